@@ -1,0 +1,1 @@
+"""The earlier name of `rto_mcp`."""

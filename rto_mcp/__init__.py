@@ -1,0 +1,3 @@
+"""The Reasoning Trace Optimizer."""
+
+__version__ = "0.1.0"

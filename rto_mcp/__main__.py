@@ -1,0 +1,3 @@
+from rto_mcp.cli import main
+
+main(prog_name="rto")

@@ -1,0 +1,1 @@
+"""From a trace to facts, and from facts to findings."""

@@ -1,0 +1,45 @@
+"""The `rto` command. Each subcommand is a file in `commands/`, imported when it is used."""
+
+import importlib
+import io
+import pkgutil
+import sys
+from pathlib import Path
+from typing import Any
+
+import click
+
+from rto_mcp import __version__
+from rto_mcp.cli.options import model_options
+from rto_mcp.core.errors import RtoError
+
+
+class Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        folder = str(Path(__file__).with_name("commands"))
+        return [module.name.replace("_", "-") for module in pkgutil.iter_modules([folder])]
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in self.list_commands(ctx):
+            return None
+        command: click.Command = importlib.import_module(f"{__name__}.commands.{cmd_name.replace('-', '_')}").command
+        return command
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except RtoError as error:
+            from rto_mcp.cli.output import complain
+
+            complain(error)
+            ctx.exit(error.exit_status)
+
+
+@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.version_option(__version__, prog_name="rto")
+@model_options
+def main() -> None:
+    """Find out why an AI agent went wrong, with quoted proof. Start with `rto demo` or `rto analyze`."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="replace")

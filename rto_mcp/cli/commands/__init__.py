@@ -1,0 +1,1 @@
+"""One file for each subcommand, holding a click command named `command`."""

@@ -1,0 +1,23 @@
+"""What commands print. Results go to stdout; progress and errors go to stderr."""
+
+import json
+from typing import Any
+
+import click
+from pydantic import BaseModel
+
+from rto_mcp.core.redaction import redact
+from rto_mcp.core.text import printable
+
+
+def print_json(value: BaseModel | dict[str, Any]) -> None:
+    """One line of ASCII, which survives any locale and cannot drive a terminal."""
+    click.echo(json.dumps(value.model_dump(mode="json") if isinstance(value, BaseModel) else value))
+
+
+def tell(message: str) -> None:
+    click.echo(printable(redact(message)), err=True)
+
+
+def complain(error: Exception) -> None:
+    tell(f"rto: {error}")

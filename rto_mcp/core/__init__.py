@@ -1,0 +1,1 @@
+"""The models and small services that every other package shares."""

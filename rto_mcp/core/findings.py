@@ -1,0 +1,122 @@
+"""What an analysis says about a trace."""
+
+from enum import StrEnum
+from typing import Literal
+
+from pydantic import Field
+
+from rto_mcp.core.model import Data, Record
+
+
+class PatternType(StrEnum):
+    CONTEXT_DEGRADATION = "context_degradation"
+    TOOL_CONFUSION = "tool_confusion"
+    INSTRUCTION_DRIFT = "instruction_drift"
+    HALLUCINATION = "hallucination"
+    GOAL_ABANDONMENT = "goal_abandonment"
+    CIRCULAR_REASONING = "circular_reasoning"
+    PREMATURE_CONCLUSION = "premature_conclusion"
+    MISSING_VALIDATION = "missing_validation"
+    INCOMPLETE_REASONING = "incomplete_reasoning"
+    TOOL_MISUSE = "tool_misuse"
+
+
+class Severity(StrEnum):
+    """`medium` and above means that a user would want to be told. A hint is `low`."""
+
+    LOW = "low"
+    MEDIUM = "medium"
+    HIGH = "high"
+    CRITICAL = "critical"
+
+    @property
+    def rank(self) -> int:
+        return list(Severity).index(self)
+
+    def at_least(self, other: "Severity") -> bool:
+        return self.rank >= other.rank
+
+
+Verdict = Literal["supported", "contradicted", "unsupported", "stale", "partial", "unknown"]
+
+
+class Pattern(Record):
+    """One incident. Each item of `evidence` is an exact excerpt of one of `steps`, with secrets masked."""
+
+    type: PatternType
+    severity: Severity
+    description: str
+    evidence: list[str] = Field(default_factory=list)
+    turn_indices: list[int] = Field(default_factory=list)
+    suggestion: str = ""
+    confidence: float = 1.0
+    rule: str = ""
+    origin: Literal["rule", "judge"] = "rule"
+    steps: list[int] = Field(default_factory=list)
+    subject: str = ""
+    """What the incident is about, in words that recur across sessions: a command, a path, an instruction."""
+    agent: str = ""
+    """For an incident inside a subagent, its id. `steps` then holds the call that started it."""
+    agent_steps: list[int] = Field(default_factory=list)
+    wasted_steps: int = 0
+    wasted_tokens: int = 0
+
+
+class Claim(Data):
+    """Something the agent said it had achieved, set against the record."""
+
+    text: str
+    kind: str
+    verdict: Verdict
+    step: int
+    reason: str = ""
+    evidence: str = ""
+    """An exact excerpt of `evidence_step`, where the verdict rests on one."""
+    evidence_step: int | None = None
+
+
+class Correction(Data):
+    """A place where the user stopped the agent or put it right."""
+
+    kind: Literal["interrupt", "rejection", "correction"]
+    step: int
+    text: str = ""
+
+
+class Stats(Data):
+    steps: int = 0
+    tool_calls: int = 0
+    tool_errors: int = 0
+    turns: int = 0
+    user_messages: int = 0
+    subagents: int = 0
+    tokens: int = 0
+    reasoning: Literal["visible", "hidden", "none"] = "none"
+
+
+class AnalysisResult(Record):
+    """The diagnosis of one trace. Scores run from 0 to 100 and describe the process, not the outcome."""
+
+    trace_id: str
+    patterns: list[Pattern] = Field(default_factory=list)
+    reasoning_clarity: float = 0
+    goal_adherence: float = 0
+    tool_usage_quality: float = 0
+    error_recovery: float = 0
+    overall_score: float = 0
+    strengths: list[str] = Field(default_factory=list)
+    weaknesses: list[str] = Field(default_factory=list)
+    recommendations: list[str] = Field(default_factory=list)
+    analyzer_model: str = ""
+    """The judge's model, or empty when only rules were used."""
+    analyzer_thinking: str = ""
+    source: str = ""
+    format: str = ""
+    critical_step: int | None = None
+    claims: list[Claim] = Field(default_factory=list)
+    corrections: list[Correction] = Field(default_factory=list)
+    stats: Stats = Field(default_factory=Stats)
+    warnings: list[str] = Field(default_factory=list)
+
+    def at_least(self, severity: Severity) -> list[Pattern]:
+        return [pattern for pattern in self.patterns if pattern.severity.at_least(severity)]

@@ -1,0 +1,99 @@
+"""Where data is kept, and how: versioned, private to the user, and written atomically."""
+
+import json
+import os
+import re
+import tempfile
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, ValidationError
+
+from rto_mcp.core.errors import InputError, StoreError
+
+M = TypeVar("M", bound=BaseModel)
+
+FORMAT_VERSION = 1
+
+
+def data_folder() -> Path:
+    """`RTO_HOME`, or the platform's folder for application data."""
+    from platformdirs import user_data_path
+
+    return Path(os.environ.get("RTO_HOME") or user_data_path("rto", appauthor=False)).expanduser()
+
+
+def config_folder() -> Path:
+    """The folder of the user's own `config.toml` and `.env`."""
+    from platformdirs import user_config_path
+
+    return user_config_path("rto", appauthor=False)
+
+
+def stored_path(collection: str, key: str, suffix: str = ".json") -> Path:
+    """The place of one item in the data folder. The key may come from a client, so it cannot name a path."""
+    if not re.fullmatch(r"[A-Za-z0-9][\w.-]{0,127}", key, re.ASCII):
+        raise InputError(f"{key[:80]!r} is not a valid id; use one that an earlier call returned")
+    return data_folder() / collection / f"{key}{suffix}"
+
+
+def make_folder(folder: Path) -> None:
+    """Create a folder and any missing parents, each private to the user."""
+    for missing in reversed([path for path in (folder, *folder.parents) if not path.exists()]):
+        missing.mkdir(mode=0o700, exist_ok=True)
+
+
+def write_atomic(path: Path, text: str, mode: int = 0o600) -> None:
+    """Replace a file whole or not at all."""
+    try:
+        make_folder(path.parent)
+        descriptor, temporary = tempfile.mkstemp(dir=path.parent, prefix=".", suffix=".part")
+        try:
+            with os.fdopen(descriptor, "w", encoding="utf-8", errors="replace", newline="") as file:
+                file.write(text)
+                file.flush()
+                os.fsync(file.fileno())
+            Path(temporary).chmod(mode)
+            Path(temporary).replace(path)
+        finally:
+            Path(temporary).unlink(missing_ok=True)
+    except OSError as error:
+        raise StoreError(f"cannot write {path}: {error.strerror}") from error
+
+
+def document(kind: str, model: BaseModel) -> dict[str, Any]:
+    """A model's fields, headed by what it is and the version of its format."""
+    return {"rto": kind, "format_version": FORMAT_VERSION, **model.model_dump(mode="json")}
+
+
+def from_document(kind: str, model: type[M], data: object, name: str) -> M:
+    """The reverse of `document`. `name` says in an error where the data came from."""
+    if not isinstance(data, dict) or data.get("rto") != kind or not isinstance(data.get("format_version"), int):
+        raise StoreError(f"{name} is not a saved {kind}")
+    if data["format_version"] > FORMAT_VERSION:
+        raise StoreError(f"{name} was saved by a newer rto (format {data['format_version']}); upgrade rto to open it")
+    try:
+        return model.model_validate(data)
+    except ValidationError as error:
+        raise StoreError(f"{name} is damaged: {first_problem(error)}") from error
+
+
+def save(path: Path, kind: str, model: BaseModel) -> None:
+    write_atomic(path, json.dumps(document(kind, model), ensure_ascii=False, indent=1) + "\n")
+
+
+def load(path: Path, kind: str, model: type[M]) -> M:
+    try:
+        data = json.loads(path.read_bytes())
+    except OSError as error:
+        raise StoreError(f"cannot read {path}: {error.strerror}") from error
+    except (ValueError, RecursionError) as error:
+        raise StoreError(f"{path} is damaged: {error}") from error
+    return from_document(kind, model, data, str(path))
+
+
+def first_problem(error: ValidationError) -> str:
+    """A validation error in one line, without the offending value."""
+    problem = error.errors()[0]
+    place = ".".join(map(str, problem["loc"]))
+    return f"{place}: {problem['msg']}" if place else problem["msg"]

@@ -1,0 +1,57 @@
+"""Text as users really save it, and text made fit to show."""
+
+import codecs
+import re
+from pathlib import Path
+
+from rto_mcp.core.errors import InputError, LimitError
+
+MAX_TEXT_FILE = 64 * 2**20
+
+_ESCAPES = re.compile(r"\x1b(?:\[[0-?]{0,64}[ -/]{0,8}[@-~]|\][^\x07\x1b]{0,2048}(?:\x07|\x1b\\))")
+_CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+_SURROGATES = re.compile("[\ud800-\udfff]")
+
+
+def read_text(path: Path) -> str:
+    """A prompt, suite or settings file: UTF-8, or UTF-16 with a byte order mark, with any line endings."""
+    try:
+        with path.open("rb") as file:
+            data = file.read(MAX_TEXT_FILE + 1)
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from error
+    if len(data) > MAX_TEXT_FILE:
+        raise LimitError(f"{path} is over the limit of {MAX_TEXT_FILE >> 20} MB")
+    try:
+        text = data.decode("utf-16" if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise InputError(f"{path} is not UTF-8 text (byte {error.start}); save it as UTF-8") from error
+    if "\0" in text:
+        raise InputError(f"{path} is binary, or UTF-16 with no byte order mark; save it as UTF-8")
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def without_escapes(text: str) -> str:
+    """Remove colour codes and other terminal sequences."""
+    return _ESCAPES.sub("", text) if "\x1b" in text else text
+
+
+def well_formed(text: str) -> str:
+    """Replace lone surrogates, which JSON allows and UTF-8 does not."""
+    return text if text.isascii() else _SURROGATES.sub("\ufffd", text)
+
+
+def printable(text: str) -> str:
+    """Text that cannot move a terminal's cursor or reorder what is shown."""
+    return _CONTROLS.sub("", well_formed(without_escapes(text)))
+
+
+def shorten(text: str, limit: int) -> str:
+    """One printable line of at most `limit` characters."""
+    line = " ".join(printable(text[: limit * 20]).split())
+    return line if len(line) <= limit and len(text) <= limit * 20 else line[: limit - 1] + "…"
+
+
+def count(number: int, noun: str, plural: str = "") -> str:
+    """`1 step`, `2,000 steps`."""
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"

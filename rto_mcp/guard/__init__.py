@@ -1,0 +1,1 @@
+"""Decide what a running agent should be told."""

@@ -1,0 +1,1 @@
+"""What keeps happening across many sessions."""

@@ -1,0 +1,1 @@
+"""One small interface to language models, and a file for each wire format."""

@@ -1,0 +1,1 @@
+"""Rewrite a prompt, then test whether the rewrite is better."""

@@ -1,0 +1,1 @@
+"""Turn a file of any known format into traces."""

@@ -1,0 +1,1 @@
+"""Rate how hard a problem is, and search for its answer."""

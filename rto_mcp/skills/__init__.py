@@ -1,0 +1,1 @@
+"""Render and validate SKILL.md."""

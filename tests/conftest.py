@@ -1,0 +1,53 @@
+"""Every test runs with a throwaway HOME, a scrubbed environment and an empty working folder."""
+
+import os
+import sys
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+ROOT = Path(__file__).parent.parent
+KEPT = ("PYTEST_", "RTO_TEST_", "SYSTEMROOT")
+
+settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=60)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def refused_assistants(tmp_path_factory):
+    """A folder for the front of PATH, whose programs hide any assistant installed on this machine."""
+    folder = tmp_path_factory.mktemp("refused")
+    for name in ("claude", "codex", "gemini"):
+        (folder / name).write_text("#!/bin/sh\necho 'an installed assistant is not run in tests' >&2\nexit 127\n")
+        (folder / name).chmod(0o755)
+    return folder
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path_factory, monkeypatch, refused_assistants):
+    folder = tmp_path_factory.mktemp("home")
+    for name in list(os.environ):
+        if not name.startswith(KEPT):
+            monkeypatch.delenv(name)
+    programs = [refused_assistants, Path(sys.executable).parent, "/usr/bin", "/bin", "/usr/sbin", "/sbin"]
+    monkeypatch.setenv("PATH", os.pathsep.join(map(str, programs)))
+    monkeypatch.setenv("HOME", str(folder))
+    monkeypatch.setenv("USERPROFILE", str(folder))
+    monkeypatch.setenv("LANG", "C.UTF-8")
+    monkeypatch.chdir(tmp_path_factory.mktemp("project"))
+    return folder
+
+
+@pytest.fixture(scope="session")
+def anyio_backend():
+    return "asyncio"
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """The folder of material that is measured against but not shipped."""
+    folder = ROOT.parent / "shared"
+    if not folder.is_dir():
+        pytest.skip(f"{folder} is missing")
+    return folder
