@@ -1,6 +1,8 @@
 """Every test runs with a throwaway HOME, a scrubbed environment and an empty working folder."""
 
 import os
+import shutil
+import subprocess
 import sys
 from pathlib import Path
 
@@ -51,3 +53,24 @@ def shared():
     if not folder.is_dir():
         pytest.skip(f"{folder} is missing")
     return folder
+
+
+@pytest.fixture(scope="session")
+def corpus(shared, tmp_path_factory):
+    """The public traces, unpacked: a folder for each set, beside its labels."""
+    if unpacked := os.environ.get("RTO_TEST_CORPUS"):
+        return Path(unpacked)
+    folder = tmp_path_factory.mktemp("corpus")
+    for archive in (shared / "corpus").glob("*.tar.xz"):
+        subprocess.run(["tar", "-xf", archive, "-C", folder], check=True)
+    for labels in (shared / "corpus").glob("*.labels.jsonl"):
+        shutil.copyfile(labels, folder / labels.name)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def claude_bin():
+    """The copy of Claude Code that was installed for these tests. PATH is never searched."""
+    if not (program := os.environ.get("RTO_TEST_CLAUDE_BIN")):
+        pytest.skip("RTO_TEST_CLAUDE_BIN is not set; `make verify` installs Claude Code and sets it")
+    return Path(program)
