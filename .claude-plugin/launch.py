@@ -1,0 +1,86 @@
+"""Start rto from the plugin's own files, building its environment in the plugin's data folder on first use.
+
+This runs on whatever `python3` the user has, so it keeps to Python 3.8 and the standard library.
+Stdin and stdout belong to the MCP client: nothing here reads the one or writes to the other.
+"""
+
+import fcntl
+import hashlib
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+DATA = Path(os.environ.get("CLAUDE_PLUGIN_DATA") or Path.home() / ".cache" / "rto-plugin")
+LOG = DATA / "build.log"
+
+# The environment holds only the dependencies, so an update that keeps them needs no new build.
+REQUIREMENTS = re.findall(
+    r'^\s*"(.+?)",',
+    (ROOT / "pyproject.toml").read_text(encoding="utf-8").partition("\ndependencies = [")[2].partition("\n]")[0],
+    re.MULTILINE,
+)
+ENVIRONMENT = DATA / f"venv-{hashlib.sha256(repr(REQUIREMENTS).encode()).hexdigest()[:12]}"
+PYTHON = ENVIRONMENT / "bin" / "python"
+FINISHED = ENVIRONMENT / "finished"
+START = "import sys; sys.path.insert(0, sys.argv.pop(1)); import rto_mcp.__main__"
+
+
+def ready():
+    return FINISHED.exists() and PYTHON.exists()
+
+
+def recent_python():
+    if sys.version_info >= (3, 11):  # noqa: UP036
+        return sys.executable
+    found = next(filter(None, (shutil.which(f"python3.{minor}") for minor in range(11, 20))), None)
+    return found or sys.exit("rto needs Python 3.11 or later, or uv, on PATH")
+
+
+def with_uv(uv):
+    yield [uv, "venv", "--no-project", "--python", ">=3.11", ENVIRONMENT]
+    yield [uv, "pip", "install", "--python", PYTHON, *REQUIREMENTS]
+
+
+def with_pip():
+    yield [recent_python(), "-I", "-m", "venv", ENVIRONMENT]
+    yield [PYTHON, "-I", "-m", "pip", "install", "--no-input", "--no-compile", *REQUIREMENTS]
+
+
+def build():
+    """One launcher builds while any others wait. What an interrupted build left behind is thrown away."""
+    with (DATA / "build.lock").open("wb") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if ready():
+            return
+        os.ftruncate(sys.stdout.fileno(), 0)
+        shutil.rmtree(ENVIRONMENT, ignore_errors=True)
+        uv = shutil.which("uv")
+        for command in with_uv(uv) if uv else with_pip():
+            if subprocess.call(command, pass_fds=[lock.fileno()]):
+                sys.exit(f"this command failed: {' '.join(map(str, command))}")
+        FINISHED.touch()
+
+
+def build_apart():
+    """The build outlives a client that tires of waiting, and no file of the user's project can steer it."""
+    DATA.mkdir(parents=True, exist_ok=True)
+    print(f"rto: building its environment, once; the log is {LOG}", file=sys.stderr, flush=True)
+    with LOG.open("ab") as log:
+        command = [sys.executable, "-I", Path(__file__).resolve(), "--build"]
+        subprocess.call(command, cwd=DATA, stdin=subprocess.DEVNULL, stdout=log, stderr=log, start_new_session=True)
+    if not ready():
+        ending = LOG.read_text(encoding="utf-8", errors="replace")[-2000:]
+        sys.exit(f"{ending}\nrto: could not build its environment; mend the above, then reconnect with /mcp")
+
+
+if __name__ == "__main__":
+    if sys.argv[1:] == ["--build"]:
+        build()
+    else:
+        if not ready():
+            build_apart()
+        os.execv(PYTHON, [str(PYTHON), "-I", "-c", START, str(ROOT), *sys.argv[1:]])
