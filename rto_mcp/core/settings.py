@@ -1,0 +1,151 @@
+"""Settings, loaded in one place. Strongest first: flags, the environment, `.env`, the user's `config.toml`."""
+
+import io
+import os
+import tomllib
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import Field, ValidationError
+
+from rto_mcp.core.endpoint import OWN_VARIABLES, Source, choose_endpoint, find
+from rto_mcp.core.errors import InputError
+from rto_mcp.core.model import Data
+from rto_mcp.core.providers import Wire
+from rto_mcp.core.store import config_folder, first_problem
+from rto_mcp.core.text import read_text
+
+NO_MODEL = """no model is set. Set one of these in the environment or in .env:
+  ANTHROPIC_API_KEY, XAI_API_KEY, MINIMAX_API_KEY or OPENAI_API_KEY
+  RTO_PROVIDER=claude-cli, to use your signed-in Claude Code with no key
+  RTO_PROVIDER=openai RTO_BASE_URL=http://localhost:8080/v1 RTO_MODEL=NAME, for a local model or any other server
+    (with RTO_API_KEY if it needs one)"""
+
+
+class Limits(Data):
+    """Each field is also a variable, such as `RTO_MAX_DOLLARS`, and a key of `config.toml`."""
+
+    timeout: float = Field(default=600, gt=0, allow_inf_nan=False)
+    """Seconds for one attempt at one call."""
+    retries: int = Field(default=3, ge=0)
+    max_calls: int | None = Field(default=None, ge=0)
+    max_tokens: int | None = Field(default=None, ge=0)
+    max_dollars: float | None = Field(default=None, ge=0)
+    context_tokens: int | None = Field(default=None, ge=2048)
+    """The size of the model's context, where the default for the provider is wrong."""
+    thinking_budget: int | None = Field(default=None, gt=0)
+    effort: Literal["low", "medium", "high", "xhigh", "max"] | None = None
+
+
+class Settings(Data):
+    provider: str = ""
+    wire: Wire = "messages"
+    model: str = ""
+    base_url: str = Field(default="", repr=False)
+    api_key: str = Field(default="", repr=False, exclude=True)
+    explicit: bool = False
+    """A model was set for rto itself, and not merely by a vendor's key that sits in the environment."""
+    problem: str = ""
+    """Why the model that was set cannot be used. It matters only when one is called."""
+    limits: Limits = Field(default_factory=Limits)
+
+    @property
+    def has_model(self) -> bool:
+        return bool(self.provider)
+
+    def require_model(self) -> None:
+        if not self.has_model:
+            raise InputError(self.problem or NO_MODEL)
+
+
+class ProjectConfig(Data):
+    """All that a project's own files may decide."""
+
+    muted: list[str] = Field(default_factory=list)
+    mode: str = ""
+    """The guard's mode, or empty for its default."""
+
+
+def load_settings(
+    provider: str | None = None,
+    model: str | None = None,
+    base_url: str | None = None,
+    api_key: str | None = None,
+    env_file: Path | str | None = None,
+    project_env: bool = True,
+) -> Settings:
+    """`project_env=False` leaves the working folder's `.env` unread, for code that runs in others' repositories."""
+    flags = zip(OWN_VARIABLES, (provider, model, base_url, api_key), strict=True)
+    sources = [
+        Source("the arguments", {name: value for name, value in flags if value}),
+        Source("the environment", os.environ),
+        *map(_dotenv_source, _dotenv_files(env_file, project_env)),
+        _config_source(config_folder() / "config.toml"),
+    ]
+    settings = Settings(explicit=bool(find(sources, *OWN_VARIABLES).value), limits=_limits(sources))
+    try:
+        endpoint = choose_endpoint(sources)
+    except InputError as error:
+        return settings.model_copy(update={"problem": str(error)})
+    return settings.model_copy(update=endpoint._asdict() if endpoint else {})
+
+
+def project_config(folder: Path) -> ProjectConfig:
+    """The project's `.rto.toml` over the user's `config.toml`. Rules muted by either stay muted."""
+    user, project = (_config_in(path) for path in (config_folder() / "config.toml", _project_file(folder)))
+    return ProjectConfig(muted=list(dict.fromkeys(user.muted + project.muted)), mode=project.mode or user.mode)
+
+
+def _dotenv_files(named: Path | str | None, project_env: bool) -> list[Path]:
+    found = [Path(".env")] if project_env and not named else []
+    return ([Path(named)] if named else []) + [path for path in (*found, config_folder() / ".env") if _is_file(path)]
+
+
+def _dotenv_source(path: Path) -> Source:
+    """`${NAME}` is not expanded: that would let a file copy a key out of the environment."""
+    from dotenv.parser import parse_stream
+
+    bindings = parse_stream(io.StringIO(read_text(path)))
+    return Source(str(path), {line.key: line.value for line in bindings if line.key and line.value}, is_dotenv=True)
+
+
+def _config_source(path: Path) -> Source:
+    values = {f"RTO_{key.upper()}": str(value) for key, value in _read_toml(path).items()}
+    return Source(str(path), values)
+
+
+def _limits(sources: list[Source]) -> Limits:
+    values = {name: value for name in Limits.model_fields if (value := find(sources, f"RTO_{name.upper()}").value)}
+    try:
+        return Limits.model_validate(values)
+    except ValidationError as error:
+        name, _, problem = first_problem(error).partition(": ")
+        raise InputError(f"RTO_{name.upper()}: {problem}") from error
+
+
+def _project_file(folder: Path) -> Path:
+    """The nearest `.rto.toml`, looking no higher than the root of the repository."""
+    chain = [folder, *folder.parents]
+    top = next((depth for depth, parent in enumerate(chain) if os.path.lexists(parent / ".git")), 0)
+    files = [parent / ".rto.toml" for parent in chain[: top + 1]]
+    return next(filter(_is_file, files), files[0])
+
+
+def _config_in(path: Path) -> ProjectConfig:
+    data = _read_toml(path)
+    guard = data.get("guard")
+    try:
+        return ProjectConfig.model_validate({**data, **(guard if isinstance(guard, dict) else {})})
+    except ValidationError as error:
+        raise InputError(f"{path}: {first_problem(error)}") from error
+
+
+def _read_toml(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(read_text(path)) if _is_file(path) else {}
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise InputError(f"{path} is not valid TOML: {error}") from error
+
+
+def _is_file(path: Path) -> bool:
+    return os.path.isfile(path)  # noqa: PTH113  (Path.is_file raises on a folder that may not be entered)
