@@ -1,0 +1,37 @@
+"""Quotes: short, exact excerpts of a step, with secrets masked."""
+
+from rto_mcp.core.redaction import redact
+from rto_mcp.core.text import without_escapes
+from rto_mcp.core.trace import Step
+
+MAX_QUOTE = 200
+_CONTEXT = 4000
+"""How far around an excerpt to look for a secret that reaches into it."""
+
+
+def excerpt(step: Step, words: str) -> str:
+    """The first line of `words` as it stands in the step, masked and cut short. Empty if the step does not hold it."""
+    line = words.strip().partition("\n")[0][:MAX_QUOTE].strip()
+    if not line:
+        return ""
+    for text in step.texts():
+        if (start := text.find(line)) >= 0:
+            return _masked(text, start, start + len(line))
+    for text in step.texts():
+        if "\x1b" in text and (coloured := _coloured_line(text, line)):
+            return _masked(text, start := text.find(coloured), start + len(coloured))
+    return ""
+
+
+def _coloured_line(text: str, plain: str) -> str:
+    return next((line.strip() for line in text.split("\n") if plain in without_escapes(line)), "")
+
+
+def _masked(text: str, start: int, end: int) -> str:
+    before = text[max(0, start - _CONTEXT) : start]
+    words = text[start:end]
+    context = redact(before + words + text[end : end + _CONTEXT])
+    if (masked := redact(words)) not in context:  # a secret crosses an edge of the excerpt
+        start = min(len(redact(before)), max(0, len(context) - len(words)))
+        masked = context[start : start + len(words)].strip().partition("\n")[0]
+    return masked[:MAX_QUOTE].strip()

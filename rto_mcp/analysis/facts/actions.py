@@ -1,0 +1,157 @@
+"""What a call did, whatever the tool is named."""
+
+import re
+import shlex
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from typing import Any, Literal
+
+from rto_mcp.analysis.facts.edits import Edit, first_text, shell_edits, tool_edits
+from rto_mcp.analysis.facts.paths import normal
+from rto_mcp.analysis.facts.shell import SHELLS, Command, parse
+from rto_mcp.core.trace import Step, ToolCall, strings
+
+ActionKind = Literal["read", "edit", "search", "run", "fetch", "plan", "delegate", "ask", "wait", "other"]
+"""`run` is any shell or code call. `wait` reads a running job's output. `delegate` starts a subagent."""
+
+_PATH_KEYS = ("file_path", "path", "filePath", "filepath", "filename", "file", "target_file", "notebook_path")
+_MORE_PATH_KEYS = (*_PATH_KEYS, "absolute_path", "relative_path", "file_name", "TargetFile")
+_SCRIPT_KEYS = ("command", "cmd", "script", "CommandLine", "commands", "keystrokes")
+_REFUSALS = ("rejected", "denied", "interrupted", "cancelled")
+_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
+
+# A tool is of the first kind for which its name holds one word of each group.
+_KINDS: tuple[tuple[ActionKind, tuple[str, ...]], ...] = (
+    ("plan", ("todo todos todowrite",)),
+    ("plan", ("update set write create", "plan checklist")),
+    ("ask", ("ask", "user question human followup")),
+    ("wait", ("wait sleep poll stdin",)),
+    ("wait", ("bash task agent shell job command", "output")),
+    ("edit", ("patch editor multiedit",)),
+    ("edit", ("edit write create replace delete remove save append insert update modify", "file files notebook str")),
+    ("edit", ("apply replace", "diff edit search")),
+    ("run", ("bash shell terminal powershell exec sh zsh cmd",)),
+    ("run", ("run execute", "command commands code python script cell")),
+    ("fetch", ("fetch webfetch browse navigate visit scrape crawl url http webpage",)),
+    ("search", ("search grep glob find ls rg websearch",)),
+    ("search", ("list", "dir directory files")),
+    ("read", ("read view open cat get", "file files notebook")),
+    ("delegate", ("subagent delegate spawn",)),
+)
+_WHOLE_NAMES: dict[str, ActionKind] = {
+    "read": "read",
+    "view": "read",
+    "edit": "edit",
+    "write": "edit",
+    "replace": "edit",
+    "multi edit": "edit",
+    "file change": "edit",
+    "run": "run",
+    "python": "run",
+    "command execution": "run",
+    "task": "delegate",
+    "agent": "delegate",
+    "task create": "plan",
+    "task update": "plan",
+}
+
+
+@dataclass
+class Action:
+    """A tool call as the rules see it. What is costly to work out is worked out on first use."""
+
+    step: Step
+    call: ToolCall
+    kind: ActionKind
+    script: str = ""
+    """The shell text of a `run`."""
+    path: str = ""
+    """The file that the arguments name, absolute where the working folder is known."""
+    folder: str = ""
+    failed: bool = False
+    """The tool ran and reported an error. A failure hidden by a pipe shows only in the output."""
+    refused: bool = False
+    """It did not run to its end, through no fault of the call: rejected, denied, interrupted or cancelled."""
+
+    @cached_property
+    def commands(self) -> tuple[Command, ...]:
+        return parse(self.script) if self.script else ()
+
+    @cached_property
+    def attempted_edits(self) -> tuple[Edit, ...]:
+        if self.kind == "edit":
+            if self.path and not {"delete", "remove"}.isdisjoint(name_words(self.call.name)):
+                return (Edit(self.path, "delete"),)
+            return tuple(tool_edits(self.path, self.call.input, self.folder))
+        return tuple(shell_edits(self.commands, self.folder)) if self.script else ()
+
+    @property
+    def edits(self) -> tuple[Edit, ...]:
+        """The changes that were made. A script that failed may have made its changes first, so they count."""
+        if self.refused or (self.failed and (self.kind == "edit" or len(self.commands) < 2)):
+            return ()
+        return self.attempted_edits
+
+    @property
+    def paths(self) -> list[str]:
+        """Every file that the call named or tried to change."""
+        return list(dict.fromkeys(filter(None, [self.path, *(edit.path for edit in self.attempted_edits)])))
+
+    @property
+    def label(self) -> str:
+        """The words of the call that best identify it: its command, its file or its first argument."""
+        return self.script or first_text(self.call.input, _MORE_PATH_KEYS) or next(strings(self.call.input), "")
+
+
+def action_of(step: Step, cwd: str = "") -> Action | None:
+    """What the step's call did, or None if it has no call."""
+    if not (call := step.call):
+        return None
+    arguments = call.input
+    action = Action(step, call, _kind_of(call.name), folder=cwd)
+    if action.kind == "edit" and arguments.get("command") in ("view", "read"):
+        action.kind = "read"
+    if action.kind in ("run", "other"):
+        action.script = (
+            _script(arguments) if action.kind == "run" or "command" in arguments or "cmd" in arguments else ""
+        )
+        if action.script:
+            action.kind = "run"
+            action.folder = normal(workdir, cwd) if (workdir := first_text(arguments, ("workdir", "cwd"))) else cwd
+    if path := first_text(arguments, _MORE_PATH_KEYS):
+        action.path = normal(path, cwd)
+        if action.kind == "other" and ("old_string" in arguments or "old_str" in arguments or "content" in arguments):
+            action.kind = "edit"
+    action.refused = call.fault in _REFUSALS
+    action.failed = not action.refused and (call.success is False or bool(call.exit_code or call.fault))
+    return action
+
+
+@lru_cache(maxsize=512)
+def name_words(name: str) -> tuple[str, ...]:
+    """`mcp__files__readFile` gives `read`, `file`."""
+    return tuple(word.lower() for word in _WORD.findall(name.rpartition("__")[2][:200]))
+
+
+@lru_cache(maxsize=512)
+def _kind_of(name: str) -> ActionKind:
+    words = name_words(name)
+    if kind := _WHOLE_NAMES.get(" ".join(words)):
+        return kind
+    for kind, groups in _KINDS:
+        if all(set(group.split()).intersection(words) for group in groups):
+            return kind
+    return "other"
+
+
+def _script(arguments: dict[str, Any]) -> str:
+    for key in _SCRIPT_KEYS:
+        value = arguments.get(key)
+        if isinstance(value, str):
+            return value
+        if isinstance(value, list) and value:
+            words = list(map(str, value))
+            if key == "commands":
+                return "\n".join(words)
+            return words[2] if len(words) == 3 and words[0].rpartition("/")[2] in SHELLS else shlex.join(words)
+    return ""

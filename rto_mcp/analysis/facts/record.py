@@ -1,0 +1,84 @@
+"""Everything that is known about a run after its latest step."""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Sequence
+from copy import copy
+from typing import Protocol, TypeVar
+
+from rto_mcp.analysis.facts.actions import Action, action_of
+from rto_mcp.core.findings import Claim
+from rto_mcp.core.trace import Step, Trace
+
+T = TypeVar("T")
+
+WINDOW = 200
+"""How many steps, and how many calls, a rule can look back."""
+
+
+class Tracker(Protocol):
+    """One kind of fact, kept up to date step by step, in bounded memory.
+
+    A text step may rebind its attributes and change the containers that it holds directly, but nothing deeper:
+    `Facts.fork` copies no further.
+    """
+
+    def update(self, facts: Facts) -> None: ...
+
+
+class Facts:
+    """What rules read. `step` is the latest step, and is already part of every other attribute."""
+
+    def __init__(self, header: Trace, instructions: Sequence[str] = (), parent: Facts | None = None) -> None:
+        self.header = header
+        self.parent = parent
+        """For a subagent, the facts of the run that started it."""
+        self.step = Step(kind="marker", index=-1)
+        self.action: Action | None = None
+        self.subagent: Facts | None = None
+        """The final facts of the subagent that the latest step started."""
+        self.steps: deque[Step] = deque(maxlen=WINDOW)
+        self.actions: deque[Action] = deque(maxlen=WINDOW)
+        self.request: Step | None = None
+        """The user's latest message."""
+        self.reply: Step | None = None
+        """The agent's latest text, if no call or user message has followed it. At the end of a turn, its answer."""
+        self.compaction: Step | None = None
+        self.claims: list[Claim] = []
+        """Every claim so far, with its verdict. It becomes `AnalysisResult.claims`."""
+        self.strengths: dict[str, str] = {}
+        """What went well, a sentence for each topic. It becomes `AnalysisResult.strengths`."""
+        self.trackers: list[Tracker] = []
+
+    def add(self, step: Step, subagent: Facts | None = None) -> None:
+        self.step, self.subagent = step, subagent
+        self.steps.append(step)
+        self.action = action_of(step, self.header.cwd)
+        if self.action:
+            self.actions.append(self.action)
+            self.reply = None
+        elif step.kind == "text":
+            self.reply = step
+        elif step.kind == "user":
+            self.request, self.reply = step, None
+        elif step.marker == "compaction":
+            self.compaction = step
+        for tracker in self.trackers:
+            tracker.update(self)
+
+    def fork(self) -> Facts:
+        """A copy to which a text step can be added without changing these facts."""
+        twin = _copied(self)
+        twin.trackers = [_copied(tracker) for tracker in self.trackers]
+        twins = {id(old): new for old, new in zip(self.trackers, twin.trackers, strict=True)}
+        vars(twin).update({name: twins[id(value)] for name, value in vars(self).items() if id(value) in twins})
+        return twin
+
+
+def _copied(holder: T) -> T:
+    twin = copy(holder)
+    for name, value in vars(holder).items():
+        if isinstance(value, list | dict | set | deque):
+            setattr(twin, name, copy(value))
+    return twin

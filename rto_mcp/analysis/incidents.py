@@ -1,0 +1,105 @@
+"""Findings gathered into incidents, so that one thing that went wrong is reported once."""
+
+from collections.abc import Hashable, Iterable
+from dataclasses import dataclass, field, replace
+
+from rto_mcp.analysis.evidence import excerpt
+from rto_mcp.analysis.rule import Finding, Rule
+from rto_mcp.core.findings import Pattern, Severity
+from rto_mcp.core.redaction import redact
+from rto_mcp.core.text import shorten
+from rto_mcp.core.trace import Step
+
+MAX_QUOTES = 5
+MAX_STEPS = 50
+"""How many steps a finding lists. All of them count towards its waste."""
+
+
+@dataclass(frozen=True)
+class Incident:
+    pattern: Pattern
+    start: int
+    """The first step at which the agent went wrong."""
+    marks: tuple[Hashable, ...] = ()
+    """What identifies it: the blamed steps and the finding's key."""
+    waste: dict[int, int] = field(default_factory=dict)
+    """The tokens of each wasted step."""
+
+
+def incident_of(rule: Rule, finding: Finding) -> Incident:
+    blamed = finding.blamed or [finding.quotes[-1][0]]
+    quoted = [step for step, _ in finding.quotes[:MAX_QUOTES]]
+    cited = [*quoted, *blamed[: MAX_STEPS - MAX_QUOTES]]
+    evidence = [excerpt(step, words) for step, words in finding.quotes[:MAX_QUOTES]]
+    waste = {step.index: tokens_of(step) for step in finding.wasted}
+    pattern = Pattern(
+        type=finding.type or rule.type,
+        severity=finding.severity or rule.severity,
+        description=redact(finding.description),
+        suggestion=redact(finding.suggestion),
+        evidence=list(dict.fromkeys(filter(None, evidence))),
+        steps=sorted({step.index for step in cited}),
+        turn_indices=sorted({step.turn for step in cited}),
+        confidence=finding.confidence,
+        rule=rule.name,
+        subject=shorten(redact(finding.subject[:4000]), 200),
+        wasted_steps=len(waste),
+        wasted_tokens=sum(waste.values()),
+    )
+    indices = [step.index for step in blamed]
+    return Incident(pattern, min(indices), (*indices, *([] if finding.key is None else [("key", finding.key)])), waste)
+
+
+def within(step: Step, agent: str, incident: Incident) -> Incident:
+    """A subagent's incident, as seen from the step that started the subagent."""
+    inner = incident.pattern
+    place = {"agent": inner.agent or agent, "agent_steps": inner.agent_steps or inner.steps}
+    pattern = inner.model_copy(update={"steps": [step.index], "turn_indices": [step.turn], **place})
+    return Incident(pattern, step.index)
+
+
+def tokens_of(step: Step) -> int:
+    """What a step added to the context, at four characters a token."""
+    return sum(map(len, step.texts())) // 4
+
+
+class Incidents:
+    """The incidents of one run. Adding to a copy leaves the original as it was."""
+
+    def __init__(self, found: Iterable[Incident] = (), places: dict[Hashable, int] | None = None) -> None:
+        self.found = list(found)
+        self._places = dict(places or {})
+
+    def copy(self) -> "Incidents":
+        return Incidents(self.found, self._places)
+
+    def add(self, incident: Incident) -> Pattern | None:
+        """Record it, and return its pattern if that is news: a new incident, or a hint that became serious."""
+        place = next((self._places[mark] for mark in incident.marks if mark in self._places), len(self.found))
+        self._places.update(dict.fromkeys(incident.marks, place))
+        if place == len(self.found):
+            self.found.append(incident)
+            return incident.pattern
+        known = self.found[place]
+        self.found[place] = merged = _merged(known, incident)
+        became_serious = known.pattern.severity is Severity.LOW and merged.pattern.severity is not Severity.LOW
+        return merged.pattern if became_serious else None
+
+
+def _merged(old: Incident, new: Incident) -> Incident:
+    """The graver account leads. Of two equals, a rule's later account replaces its own but not another rule's."""
+    rise = new.pattern.severity.rank - old.pattern.severity.rank
+    lead, other = (new, old) if rise > 0 or (rise == 0 and new.pattern.rule == old.pattern.rule) else (old, new)
+    first, second = lead.pattern, other.pattern
+    update: dict[str, object] = {}
+    if len(steps := sorted({*first.steps, *second.steps})) <= MAX_STEPS:
+        update = {
+            "steps": steps,
+            "turn_indices": sorted({*first.turn_indices, *second.turn_indices}),
+            "evidence": list(dict.fromkeys([*first.evidence, *second.evidence]))[:MAX_QUOTES],
+        }
+    fresh = [tokens for index, tokens in new.waste.items() if index not in old.waste]
+    update["wasted_steps"] = old.pattern.wasted_steps + len(fresh)
+    update["wasted_tokens"] = old.pattern.wasted_tokens + sum(fresh)
+    recent_waste = dict(sorted({**old.waste, **new.waste}.items())[-400:])
+    return replace(lead, pattern=first.model_copy(update=update), start=min(old.start, new.start), waste=recent_waste)
