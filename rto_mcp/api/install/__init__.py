@@ -1,0 +1,142 @@
+"""Register rto with a client, and take it out again. Every refusal comes before the first write."""
+
+import hashlib
+import os
+import stat
+from contextlib import suppress
+from pathlib import Path
+from typing import Literal
+
+from pydantic import Field
+
+from rto_mcp.api.install.clients import Client, find_client
+from rto_mcp.api.install.settings_file import SettingsFile
+from rto_mcp.core import store
+from rto_mcp.core.errors import InputError, StoreError
+from rto_mcp.core.model import Data
+
+RECEIPT = ".rto-install.json"
+
+
+class Receipt(Data):
+    """What an installation did. It is kept in the skill folder."""
+
+    files: dict[str, str] = Field(default_factory=dict)
+    """The digest of each file written to the skill folder."""
+    added: str = ""
+    """The text put into the client's settings."""
+    created: list[Path] = Field(default_factory=list)
+    """The folders and the settings file that did not exist before."""
+
+
+class Change(Data):
+    action: Literal["create", "update", "remove", "back up"]
+    path: Path
+    text: str = ""
+
+
+def install(client_name: str, dry_run: bool = False) -> list[Change]:
+    """The changes made or, in a dry run, needed. None are needed the second time."""
+    client = find_client(client_name)
+    old, files = read_receipt(client), client.skill_files()
+    changes = _skill_changes(client, old, files)
+    receipt = Receipt(files={name: _digest(text.encode()) for name, text in files.items()})
+    needed = [client.folder, client.skill_folder.parent]
+    if client.settings:
+        settings = SettingsFile(*client.settings)
+        receipt.added = settings.register(old.added)
+        changes += _writing(settings.path, settings.content)
+        needed.append(settings.path)
+    receipt.created = [path for path in needed if path in old.created or not path.exists()]
+    if not dry_run:
+        _check_writable(changes)
+        if receipt != old:
+            store.save(client.skill_folder / RECEIPT, "installation", receipt)
+        _apply(changes)
+    return changes
+
+
+def uninstall(client_name: str, dry_run: bool = False) -> list[Change]:
+    client = find_client(client_name)
+    receipt = read_receipt(client)
+    changes = _skill_changes(client, receipt, {})
+    if client.settings and (settings := SettingsFile(*client.settings)).command:
+        settings.unregister(receipt.added)
+        if settings.path in receipt.created and not settings.text:
+            changes.append(Change(action="remove", path=settings.path))
+        else:
+            changes += _writing(settings.path, settings.content)
+    if not dry_run:
+        _check_writable(changes)
+        _apply(changes)
+        if receipt.files:
+            _apply([Change(action="remove", path=client.skill_folder / RECEIPT)])
+            for folder in sorted([*client.skill_folder.glob("**"), *receipt.created], reverse=True):
+                with suppress(OSError):  # it holds something of the user's
+                    folder.rmdir()
+    return changes
+
+
+def read_receipt(client: Client) -> Receipt:
+    path = client.skill_folder / RECEIPT
+    return store.load(path, "installation", Receipt) if path.exists() else Receipt()
+
+
+def _skill_changes(client: Client, old: Receipt, files: dict[str, str]) -> list[Change]:
+    """Bring the skill folder from what `old` lists to `files`. A file that the user edited is kept as a backup."""
+    changes = []
+    for name in sorted({*old.files, *files}):
+        path, saved = client.skill_folder / name, _content(client.skill_folder / name)
+        if name in files and saved == files[name].encode():
+            continue
+        if saved is not None and name not in old.files:
+            raise InputError(f"{path} exists and was not put there by rto; move {client.skill_folder} away first")
+        if saved is not None and _digest(saved) != old.files[name]:
+            changes.append(Change(action="back up", path=path))
+        elif saved is not None and name not in files:
+            changes.append(Change(action="remove", path=path))
+        if name in files:
+            changes += _writing(path, files[name])
+    return changes
+
+
+def _writing(path: Path, text: str) -> list[Change]:
+    saved = _content(path)
+    return (
+        [] if saved == text.encode() else [Change(action="create" if saved is None else "update", path=path, text=text)]
+    )
+
+
+def _content(path: Path) -> bytes | None:
+    try:
+        return path.read_bytes()
+    except FileNotFoundError:
+        return None
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from error
+
+
+def _digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()
+
+
+def _check_writable(changes: list[Change]) -> None:
+    for change in changes:
+        if change.action == "update" and not os.access(change.path, os.W_OK):
+            raise InputError(f"{change.path} is read-only; make it writable and try again. Nothing was changed")
+
+
+def _apply(changes: list[Change]) -> None:
+    """A settings file keeps its permissions, and a link to one stays a link."""
+    for change in changes:
+        path = change.path
+        try:
+            if change.action == "remove":
+                path.unlink()
+            elif change.action == "back up":
+                path.replace(path.with_name(f"{path.name}.bak"))
+            else:
+                mode = stat.S_IMODE(path.stat().st_mode) if path.exists() else 0o600
+                store.write_atomic(path.resolve(), change.text, mode)
+        except OSError as error:
+            raise StoreError(f"cannot {change.action} {path}: {error.strerror}") from error

@@ -1,0 +1,71 @@
+"""What each client needs, and where it keeps it."""
+
+import json
+import os
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+import rto_mcp
+from rto_mcp.api.install.server_lists import NAME, JsonList, ServerList, TomlList
+from rto_mcp.core.errors import InputError
+from rto_mcp.core.text import read_text
+from rto_mcp.guard.transcripts import claude_folder
+
+SKILL = "reasoning-trace-optimizer"
+MANIFEST = ".claude-plugin/plugin.json"
+
+# With -P, a module in the project that the client opens cannot stand in for one of rto's.
+SERVE = [sys.executable, "-P", "-m", "rto_mcp", "serve"]
+
+
+@dataclass(frozen=True)
+class Client:
+    name: str
+    title: str
+    folder: Path
+    settings: tuple[Path, ServerList] | None = None
+    """The file that lists its servers. Claude Code needs none: it loads a whole plugin from its skills folder."""
+
+    @property
+    def skill_folder(self) -> Path:
+        return self.folder / "skills" / SKILL
+
+    def skill_files(self) -> dict[str, str]:
+        """The text of each file of the skill folder, by relative path."""
+        source = _plugin_source()
+        files = {"SKILL.md": read_text(source / "SKILL.md")}
+        if self.settings is None:
+            for path in (source / ".claude-plugin/hooks.json", *sorted(source.glob("skills/**/*.md"))):
+                files[path.relative_to(source).as_posix()] = read_text(path)
+            manifest = json.loads(read_text(source / MANIFEST))
+            manifest["mcpServers"][NAME] = {"command": SERVE[0], "args": [*SERVE[1:], "--hooks"]}
+            files[MANIFEST] = json.dumps(manifest, indent=2) + "\n"
+        return files
+
+
+def all_clients() -> list[Client]:
+    codex = Path(os.environ.get("CODEX_HOME") or Path.home() / ".codex")
+    gemini = Path(os.environ.get("GEMINI_CLI_HOME") or Path.home()) / ".gemini"
+    return [
+        Client("claude-code", "Claude Code", claude_folder()),
+        Client("codex", "Codex", codex, (codex / "config.toml", TomlList())),
+        Client("gemini", "Gemini CLI", gemini, (gemini / "settings.json", JsonList())),
+    ]
+
+
+def find_client(name: str) -> Client:
+    """`claude` and `gemini-cli` are understood too."""
+    for client in all_clients():
+        if name.lower().removesuffix("-cli").removesuffix("-code") == client.name.removesuffix("-code"):
+            return client
+    raise InputError(
+        f"rto sets up claude-code, codex and gemini, not {name!r}. In any other client, such as Cursor or VS Code, "
+        f"add a stdio server with {json.dumps({'command': SERVE[0], 'args': SERVE[1:]})}"
+    )
+
+
+def _plugin_source() -> Path:
+    """A wheel carries the plugin's files inside the package; a checkout has them at its root."""
+    package = Path(rto_mcp.__file__).parent
+    return package / "plugin" if (package / "plugin" / MANIFEST).is_file() else package.parent
