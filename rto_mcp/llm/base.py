@@ -28,6 +28,8 @@ class Block(Data):
     id: str = ""
     name: str = ""
     input: dict[str, Any] = Field(default_factory=dict)
+    problem: str = ""
+    """Why a call cannot be run, such as arguments that are not JSON."""
 
 
 class Reply(Data):
@@ -35,6 +37,10 @@ class Reply(Data):
     stop: StopReason = "end"
     usage: Usage = Field(default_factory=Usage)
     model: str = ""
+    stop_detail: str = ""
+    """The provider's own word for the stop, or the category of a refusal."""
+    notes: list[str] = Field(default_factory=list)
+    """What the user should know about how this reply was obtained."""
     raw: Any = None
     """The provider's own form of this message, which goes back unchanged on the next request."""
 
@@ -45,6 +51,10 @@ class Reply(Data):
     @property
     def thinking(self) -> str:
         return "\n".join(block.text for block in self.blocks if block.kind == "thinking")
+
+    @property
+    def calls(self) -> list[Block]:
+        return [block for block in self.blocks if block.kind == "tool_use"]
 
 
 class ToolResult(Data):
