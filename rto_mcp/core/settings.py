@@ -12,6 +12,7 @@ from rto_mcp.core.endpoint import OWN_VARIABLES, Source, choose_endpoint, find
 from rto_mcp.core.errors import InputError
 from rto_mcp.core.model import Data
 from rto_mcp.core.providers import Wire
+from rto_mcp.core.redaction import MASK
 from rto_mcp.core.store import config_folder, first_problem
 from rto_mcp.core.text import read_text
 
@@ -56,6 +57,10 @@ class Settings(Data):
     def require_model(self) -> None:
         if not self.has_model:
             raise InputError(self.problem or NO_MODEL)
+
+    def mask(self, text: str) -> str:
+        """Hide the key in use, whatever it looks like. A placeholder such as `none` would match ordinary words."""
+        return text.replace(self.api_key, MASK) if len(self.api_key) >= 8 else text
 
 
 class ProjectConfig(Data):
