@@ -23,20 +23,24 @@ class Access:
             folders = (Path.cwd(),)
         return cls(folders[0] if folders else Path.cwd(), remote=True, allowed=folders)
 
-    def permits(self, path: Path) -> bool:
+    def permits(self, path: str | Path) -> bool:
+        if "\0" in str(path):
+            return False
         if not self.remote:
             return True
-        real = Path(os.path.realpath(self.project / path))
+        real = Path(os.path.realpath(self._full(path)))
         return any(real.is_relative_to(os.path.realpath(folder)) for folder in self.allowed)
 
     def check(self, path: str | Path) -> Path:
         """The path to use. A refusal does not say whether the file exists."""
         if "\0" in str(path):
             raise InputError("a path cannot hold a NUL character")
-        full = self.project / os.path.expanduser(path)  # noqa: PTH111  (Path.expanduser raises on an unknown user)
-        if not self.permits(full):
+        if not self.permits(path):
             raise InputError(
                 f"{path} is outside the folders that this server may use; whoever starts it can add one with "
                 "`rto serve --http --allow FOLDER`, or send the run itself to capture_trace as `messages`"
             )
-        return full
+        return self._full(path)
+
+    def _full(self, path: str | Path) -> Path:
+        return self.project / os.path.expanduser(path)  # noqa: PTH111  (Path.expanduser raises on an unknown user)

@@ -1,5 +1,7 @@
 """The standing instructions that a project gives to its coding assistants."""
 
+import math
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
@@ -7,6 +9,7 @@ from rto_mcp.core.errors import InputError
 from rto_mcp.core.text import read_text
 
 INSTRUCTION_FILES = ("CLAUDE.md", "CLAUDE.local.md", ".claude/CLAUDE.md", "AGENTS.md")
+GRACE_SECONDS = 3600
 
 
 def instruction_files(folder: Path) -> list[Path]:
@@ -19,14 +22,16 @@ def instruction_files(folder: Path) -> list[Path]:
         return []
 
 
-def read_instructions(files: list[Path]) -> list[str]:
-    """Each different text once. A file that cannot be read instructs no one."""
+def standing_instructions(
+    folder: Path, until: float = math.inf, permits: Callable[[Path], bool] = lambda path: True
+) -> list[str]:
+    """Each different text once. A file that cannot be read instructs no one.
+
+    `until` is the time at which a past run ended: a file written later may say what the agent was never told.
+    """
     texts = []
-    for file in files:
-        with suppress(InputError):
-            texts.append(read_text(file))
+    for file in filter(permits, instruction_files(folder)):
+        with suppress(InputError, OSError):
+            if file.stat().st_mtime <= until + GRACE_SECONDS:
+                texts.append(read_text(file))
     return list(dict.fromkeys(texts))
-
-
-def standing_instructions(folder: Path) -> list[str]:
-    return read_instructions(instruction_files(folder))

@@ -8,7 +8,7 @@ import logging
 import threading
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
 
 import anyio
 from mcp.server.mcpserver import Context
@@ -17,9 +17,11 @@ from rto_mcp.core.errors import InputError, LimitError, RtoError
 
 MAX_RUNNING = 8
 MAX_FINISHED = 64
+MAX_READING = 2
 PATIENCE = 40.0
 """Seconds that a call waits for its job. Some clients give up at 60."""
 
+T = TypeVar("T")
 Work = Callable[["Job"], Awaitable[Any]]
 
 logger = logging.getLogger(__name__)
@@ -70,6 +72,11 @@ class Jobs:
     def __init__(self) -> None:
         self.patience = PATIENCE
         self._jobs: dict[str, Job] = {}
+        self._reading = anyio.CapacityLimiter(MAX_READING)
+
+    async def in_thread(self, function: Callable[..., T], *arguments: Any) -> T:
+        """Short blocking work. It queues by itself, which bounds memory and leaves the shared threads to hooks."""
+        return await anyio.to_thread.run_sync(function, *arguments, limiter=self._reading)
 
     def start(self, job_id: str, work: Work) -> Job:
         running = [job.id for job in self._jobs.values() if job.status == "running"]

@@ -1,0 +1,65 @@
+"""Diagnose a run with the rules, under the instructions and settings of the project in which it ran."""
+
+import math
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from rto_mcp.analysis import Analyzer
+from rto_mcp.api import sources
+from rto_mcp.core.access import Access
+from rto_mcp.core.findings import AnalysisResult
+from rto_mcp.core.project import standing_instructions
+from rto_mcp.core.settings import Settings, project_config
+from rto_mcp.core.trace import Trace
+from rto_mcp.readers.follow import Follower
+
+DEMO = Path(__file__).with_name("demo.jsonl")
+
+
+def analyze_source(source: str, access: Access | None = None, instructions: Sequence[str] = ()) -> list[AnalysisResult]:
+    """One result for each run in a file, `-`, a session or trace id, or `latest`."""
+    access = access or Access()
+    if follower := sources.large_session(source, access):
+        return [_streamed(follower, access, instructions)]
+    return [analyze_loaded(trace, access, instructions) for trace in sources.load_traces(source, access)]
+
+
+def analyze_loaded(trace: Trace, access: Access | None = None, instructions: Sequence[str] = ()) -> AnalysisResult:
+    analyzer = _analyzer(trace, access or Access(), instructions)
+    for step in trace.steps:
+        analyzer.feed(step)
+    return analyzer.result()
+
+
+async def analyze_with_judge(
+    settings: Settings, trace: Trace, access: Access | None = None, instructions: Sequence[str] = ()
+) -> AnalysisResult:
+    """The rules' findings and the judge's. This sends the trace, with secrets masked, to the model."""
+    from rto_mcp.api.judge import judged
+
+    return await judged(settings, trace, analyze_loaded(trace, access, instructions))
+
+
+def _streamed(follower: Follower, access: Access, instructions: Sequence[str]) -> AnalysisResult:
+    analyzer = _analyzer(follower.trace, access, instructions)
+    for step in sources.followed(follower):
+        if step.index == 0:
+            analyzer = _analyzer(follower.trace, access, instructions)
+        analyzer.feed(step)
+    return analyzer.result()
+
+
+def _analyzer(trace: Trace, access: Access, instructions: Sequence[str]) -> Analyzer:
+    muted = set(project_config(access.project).muted)
+    folder = Path(trace.cwd)
+    if folder.is_absolute() and access.permits(folder) and sources.is_folder(trace.cwd, access):
+        instructions = [*standing_instructions(folder, _last_written(trace), access.permits), *instructions]
+        muted.update(project_config(folder).muted)
+    return Analyzer(trace, instructions, muted)
+
+
+def _last_written(trace: Trace) -> float:
+    with suppress(OSError, ValueError):
+        return Path(trace.source).stat().st_mtime
+    return math.inf

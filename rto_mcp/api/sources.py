@@ -1,0 +1,164 @@
+"""What a SOURCE names: a file, a folder, `-`, a session or trace id, `latest`, or a task to run."""
+
+# ruff: noqa: PTH110, PTH112  (the methods of Path raise on a name that is too long)
+import os
+import re
+import sys
+from collections.abc import Iterator
+from difflib import get_close_matches
+from pathlib import Path
+
+from rto_mcp import readers
+from rto_mcp.api.stored import trace_file
+from rto_mcp.core.access import Access
+from rto_mcp.core.errors import InputError
+from rto_mcp.core.text import count, shorten
+from rto_mcp.core.trace import Step, Trace
+from rto_mcp.readers import find
+from rto_mcp.readers.follow import Follower, Restart
+
+STREAMED_BYTES = 64 * 2**20
+"""A larger session is read step by step instead of whole."""
+
+_TRACE_SUFFIXES = ("json", "jsonl", "ndjson", "traj", "eval", "gz", "log", "txt")
+_PATH_START = re.compile(r"[/\\~]|\.{1,2}[/\\]|[A-Za-z]:[/\\]")
+_UNSPACED_SCRIPT = re.compile("[\u3040-\u30ff\u4e00-\u9fff]{6}")
+_SENTENCE_ENDS = tuple(".?!。？！")
+
+
+def load_traces(source: str, access: Access | None = None) -> list[Trace]:
+    """The runs in a source. `FILE#2` picks one from a file that holds several, counting from 1."""
+    access = access or Access()
+    if source == "-":
+        return readers.read_bytes(sys.stdin.buffer.read())
+    name, number = _split_run(source, access)
+    path = locate(name, access)
+    if path.is_dir():
+        raise InputError(f"{source} is a folder; name one file in it, or use `rto scan`")
+    traces = readers.read_file(path, access.permits)
+    if number is None:
+        return traces
+    if not 1 <= number <= len(traces):
+        raise InputError(f"{name} holds {count(len(traces), 'run')}, numbered from 1; there is no run {number}")
+    return [traces[number - 1]]
+
+
+def load_trace(source: str, access: Access | None = None) -> Trace:
+    first, *others = load_traces(source, access)
+    if others:
+        raise InputError(f"{source} holds {len(others) + 1} runs; pick one, as in {source}#1")
+    return first
+
+
+def load_steps(source: str, wanted: range, access: Access | None = None) -> list[Step]:
+    """Some steps of one run, without holding the rest of a very large one."""
+    access = access or Access()
+    if follower := large_session(source, access):
+        steps: list[Step] = []
+        total = 0
+        for step in followed(follower):
+            total = step.index + 1
+            if step.index == 0:
+                steps.clear()
+            if step.index in wanted:
+                steps.append(step)
+    else:
+        everything = load_trace(source, access).steps
+        steps, total = everything[wanted.start : wanted.stop], len(everything)
+    if not steps:
+        raise InputError(f"there is no step {wanted.start}: this run has {count(total, 'step')}, numbered from 0")
+    return steps
+
+
+def step_range(text: str) -> range:
+    """`12`, `12-20`, `12-` or `-20`; both ends are included."""
+    match = re.fullmatch(r"(\d{0,9})(-|–|\.\.|:)?(\d{0,9})", text.replace(" ", ""))
+    if not match or not (match[1] or match[3]):
+        raise InputError(f"{shorten(text, 40)!r} is not a range of steps; write 12, or 12-20")
+    first = int(match[1] or 0)
+    last = int(match[3] or 10**9) if match[2] else first
+    if last < first:
+        raise InputError(f"the range {text} ends before it starts")
+    return range(first, last + 1)
+
+
+def locate(source: str, access: Access) -> Path:
+    """The file or folder behind a path, an id or `latest`."""
+    if source == "latest":
+        if sessions := find.project_sessions(access.project):
+            return access.check(sessions[0])
+        raise InputError(
+            f"no Claude Code, Codex or Gemini CLI session was found for {access.project}; "
+            "go to the folder in which you ran the assistant, or name a file or a session id"
+        )
+    if stored := trace_file(source):
+        return stored
+    path = access.check(source)
+    if source and os.path.exists(path):
+        return path
+    if re.fullmatch(r"[\w-]+", source) and (session := find.session_by_id(source)) and access.permits(session):
+        return session
+    hint = f"; did you mean {similar}?" if (similar := _similar_name(path, access)) else ""
+    raise InputError(f"no file, session or stored trace is called {shorten(source, 300)!r}{hint}")
+
+
+def expand(source: str, access: Access) -> list[str]:
+    """A folder stands for the trace files in it."""
+    if source == "-" or not is_folder(source, access):
+        return [source]
+    if files := [str(path) for path in find.trace_files([access.check(source)])]:
+        return files
+    raise InputError(f"{source} holds no trace files")
+
+
+def is_folder(source: str, access: Access) -> bool:
+    return source not in ("", "latest") and access.permits(source) and os.path.isdir(access.check(source))
+
+
+def is_task(source: str, access: Access) -> bool:
+    """Whether this is a sentence. Running it costs money, so whatever could be a mistyped path is not one."""
+    text = source.strip()
+    if _PATH_START.match(text) or not access.permits(text):
+        return False
+    path = access.check(text)
+    if os.path.exists(path) or _similar_name(path, access):
+        return False
+    if (suffix := re.search(r"\.(\w{1,8})(#\d+)?$", text)) and get_close_matches(suffix[1].lower(), _TRACE_SUFFIXES):
+        return False
+    words = re.split(r"[/\\]", text)[0].split()
+    if text.endswith(_SENTENCE_ENDS) and (len(words) > 1 or _UNSPACED_SCRIPT.search(text)):
+        return True
+    if "/" in text or "\\" in text:
+        return len(words) > 3
+    return len(words) > 2 or (len(words) == 2 and words[0].istitle() and words[1].isalpha() and words[1].islower())
+
+
+def large_session(source: str, access: Access) -> Follower | None:
+    if source == "-" or _split_run(source, access)[1] is not None:
+        return None
+    path = locate(source, access)
+    large = path.is_file() and path.stat().st_size > STREAMED_BYTES and Follower.supports(path)
+    return Follower(path, access.permits) if large else None
+
+
+def followed(follower: Follower) -> Iterator[Step]:
+    """Every step to the end of the file. After a rewind they start again from step 0."""
+    while True:
+        try:
+            yield from follower.poll(final=True)
+            return
+        except Restart:
+            continue
+
+
+def _split_run(source: str, access: Access) -> tuple[str, int | None]:
+    match = re.fullmatch(r"(.+)#(\d{1,9})", source, re.DOTALL)
+    return (match[1], int(match[2])) if match and not os.path.exists(access.check(source)) else (source, None)
+
+
+def _similar_name(path: Path, access: Access) -> str:
+    try:
+        names = [entry.name for entry in path.parent.iterdir()] if access.permits(path.parent) else []
+    except OSError:
+        return ""
+    return next(iter(get_close_matches(path.name[:255], names[:5000], n=1, cutoff=0.85)), "")

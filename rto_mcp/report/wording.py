@@ -1,0 +1,95 @@
+"""The sentences that every view of an analysis or a trace shares."""
+
+import json
+from collections import Counter
+
+from rto_mcp.core.findings import AnalysisResult, Pattern, Severity
+from rto_mcp.core.redaction import redact, redact_value
+from rto_mcp.core.text import count, printable, shorten
+from rto_mcp.core.trace import Step, ToolCall
+
+MAX_LISTED_STEPS = 6
+
+
+def verdict(result: AnalysisResult) -> str:
+    problems = result.at_least(Severity.MEDIUM)
+    if not problems:
+        return f"No problems found in {count(result.stats.steps, 'step')}. Score {result.overall_score:.0f}/100."
+    tally = Counter(pattern.severity for pattern in problems)
+    kinds = ", ".join(f"{tally[severity]} {severity}" for severity in reversed(Severity) if tally[severity])
+    start = "" if result.critical_step is None else f" Start at step {result.critical_step}."
+    return f"{count(len(problems), 'problem')} ({kinds}). Score {result.overall_score:.0f}/100.{start}"
+
+
+def worst_first(patterns: list[Pattern]) -> list[Pattern]:
+    return sorted(patterns, key=lambda pattern: (-pattern.severity.rank, pattern.steps[:1]))
+
+
+def place(pattern: Pattern) -> str:
+    """Where a finding is, and what it cost."""
+    steps = pattern.steps
+    if len(steps) > MAX_LISTED_STEPS:
+        parts = [f"{len(steps)} steps from {steps[0]} to {steps[-1]}"]
+    else:
+        parts = [f"step{'s' * (len(steps) > 1)} {', '.join(map(str, steps))}"] if steps else []
+    if pattern.agent:
+        parts.append("in a subagent")
+    if pattern.wasted_steps:
+        tokens = f" and {count(pattern.wasted_tokens, 'token')}" if pattern.wasted_tokens else ""
+        parts.append(f"wasted {count(pattern.wasted_steps, 'step')}{tokens}")
+    return "; ".join(parts)
+
+
+def size(result: AnalysisResult) -> str:
+    stats = result.stats
+    failed = f" ({stats.tool_errors:,} failed)" if stats.tool_errors else ""
+    hidden = ", reasoning hidden by the provider" if stats.reasoning == "hidden" else ""
+    return f"{count(stats.steps, 'step')}, {count(stats.tool_calls, 'tool call')}{failed}{hidden}"
+
+
+def claim_tally(result: AnalysisResult) -> str:
+    tally = Counter(claim.verdict for claim in result.claims)
+    return ", ".join(f"{number} {name}" for name, number in tally.most_common())
+
+
+def step_title(step: Step) -> str:
+    """`user`, `thinking`, `Bash (exit 1)`, `compaction`."""
+    if step.call:
+        title = f"{step.call.name}{_outcome(step.call)}"
+    else:
+        title = step.marker or {"text": "assistant"}.get(step.kind, step.kind)
+    return shorten(redact(f"{title} [{step.agent}]" if step.agent else title), 120)
+
+
+def step_body(step: Step, limit: int | None = None) -> str:
+    """A step's text, or its call and result, with secrets masked. Each part is cut to about `limit` characters."""
+    parts = [step.text or ("(withheld by the provider)" if step.kind == "thinking" else "")]
+    if step.call:
+        parts += [_arguments(step.call), step.call.output and f"→ {step.call.output}"]
+    if step.subagent:
+        inner = (f"{step.index}.{s.index} {step_title(s)}: {step_body(s, limit)}" for s in step.subagent.steps)
+        parts.append("\n".join(["Subagent:", *inner]))
+    return "\n".join(_without_middle(printable(redact(part)).strip("\n"), limit) for part in parts if part)
+
+
+def _outcome(call: ToolCall) -> str:
+    if call.fault:
+        return f" ({call.fault.replace('_', ' ')})"
+    if call.exit_code:
+        return f" (exit {call.exit_code})"
+    return {True: "", False: " (failed)", None: "" if call.result is not None else " (no result)"}[call.success]
+
+
+def _arguments(call: ToolCall) -> str:
+    return "\n".join(
+        f"{name}: {value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str)}"
+        for name, value in redact_value(call.input).items()
+    )
+
+
+def _without_middle(text: str, limit: int | None) -> str:
+    """A command says what it does at the start and how it went at the end."""
+    if limit is None or len(text) <= limit + 40:
+        return text
+    half = limit // 2
+    return f"{text[:half]}\n[… {len(text) - 2 * half:,} characters left out …]\n{text[-half:]}"

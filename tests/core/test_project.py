@@ -1,0 +1,38 @@
+import time
+from pathlib import Path
+
+import pytest
+
+from rto_mcp.core.access import Access
+from rto_mcp.core.errors import InputError
+from rto_mcp.core.project import standing_instructions
+
+
+def test_instructions_come_from_the_repository_down_to_the_folder(tmp_path):
+    (tmp_path / "repo/.git").mkdir(parents=True)
+    (tmp_path / "repo/app").mkdir()
+    files = {"CLAUDE.md": "outside", "repo/CLAUDE.md": "root", "repo/AGENTS.md": "root", "repo/app/AGENTS.md": "app"}
+    for name, text in files.items():
+        (tmp_path / name).write_text(text)
+    assert standing_instructions(tmp_path / "repo/app") == ["root", "app"]
+
+
+def test_a_file_written_after_the_run_did_not_instruct_it(tmp_path):
+    (tmp_path / "CLAUDE.md").write_text("Never commit.")
+    assert standing_instructions(tmp_path, until=time.time() - 86400) == []
+
+
+@pytest.mark.parametrize("name", ["../outside.jsonl", "link", "~/x", "missing/../../outside.jsonl"])
+def test_a_remote_caller_stays_under_the_allowed_folders(tmp_path, name):
+    (allowed := tmp_path / "allowed").mkdir()
+    (allowed / "link").symlink_to(tmp_path / "outside.jsonl")
+    access = Access.for_remote((allowed,))
+    assert access.check("run.jsonl") == allowed / "run.jsonl"
+    with pytest.raises(InputError, match="outside the folders"):
+        access.check(name)
+
+
+def test_a_server_started_in_the_home_folder_opens_none_of_it(home, monkeypatch):
+    assert Access.for_remote().allowed == (Path.cwd(),)
+    monkeypatch.chdir(home)
+    assert not Access.for_remote().permits(home / "notes")
