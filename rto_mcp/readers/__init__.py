@@ -1,1 +1,75 @@
-"""Turn a file of any known format into traces."""
+"""Turn a file of any known format into traces. The format is recognised by content."""
+
+import io
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import chain
+from pathlib import Path
+from typing import IO
+
+from rto_mcp.core.errors import InputError, LimitError
+from rto_mcp.core.text import printable
+from rto_mcp.core.trace import Trace
+from rto_mcp.readers import streams
+from rto_mcp.readers.base import Permits, Reader, Source
+from rto_mcp.readers.builder import Builder, Outcome
+from rto_mcp.readers.documents import read_document
+from rto_mcp.readers.linewise import read_lines, sniff
+from rto_mcp.readers.values import TOO_DEEP, encode
+
+__all__ = ["Builder", "Outcome", "Reader", "Source", "read_bytes", "read_data", "read_file"]
+
+
+def read_file(path: Path | str, permits: Permits | None = None) -> list[Trace]:
+    """The runs in a file: at least one, or an InputError.
+
+    `permits` is asked before any other file is opened, such as a subagent's transcript.
+    """
+    with naming(str(path)), streams.opened(Path(path)) as file:
+        return _read(file, Source(str(path), Path(path), permits))
+
+
+def read_bytes(data: bytes, source: str = "-") -> list[Trace]:
+    """The runs in the content of a file. No other file is opened."""
+    with naming("standard input" if source == "-" else source):
+        return _read(io.BytesIO(data), Source(source))
+
+
+def read_data(data: object, source: str = "") -> list[Trace]:
+    """The runs in a JSON value, such as a list of messages."""
+    with naming(source or "messages"):
+        try:
+            content = encode(data)
+        except RecursionError:
+            raise LimitError(TOO_DEEP) from None
+        except (TypeError, ValueError) as error:
+            raise InputError(f"only JSON data can be read: {error}") from error
+        return _identified(read_document(content, Source(source)), Source(source))
+
+
+@contextmanager
+def naming(name: str) -> Iterator[None]:
+    """Begin the message of any InputError with the name of the input."""
+    try:
+        yield
+    except InputError as error:
+        raise type(error)(printable(f"{name}: {error}").replace("\n", " ")) from error
+
+
+def _read(file: IO[bytes], source: Source) -> list[Trace]:
+    lines = streams.lines(streams.as_utf8(file))
+    reader, taken = sniff(lines)
+    if reader:
+        return _identified(read_lines(reader, chain(taken, lines), source), source)
+    return _identified(read_document(streams.whole(chain(taken, lines)), source), source)
+
+
+def _identified(traces: list[Trace], source: Source) -> list[Trace]:
+    """Give a run that has no id of its own one that follows from its content."""
+    for trace in traces:
+        trace.source = trace.source or source.name
+        if not trace.session_id:
+            checksum = zlib.crc32("\n".join(text for step in trace.steps for text in step.texts()).encode())
+            trace.session_id = f"{trace.format}-{len(trace.steps)}-{checksum:08x}"
+    return traces

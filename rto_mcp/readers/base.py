@@ -1,0 +1,68 @@
+"""What a format has to provide. A module with these names is a reader."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Protocol
+
+from rto_mcp.core.trace import Trace
+from rto_mcp.readers.builder import Builder
+from rto_mcp.readers.values import Object
+
+Permits = Callable[[Path], bool]
+
+MAX_COMPANION_DEPTH = 5
+
+
+@dataclass(frozen=True)
+class Source:
+    """Where the input came from, and which files beside it may be opened."""
+
+    name: str
+    path: Path | None = None
+    permits: Permits | None = None
+    parents: tuple[Path, ...] = ()
+    """The files that led to this one, when it is a subagent's."""
+
+    def companion(self, path: Path) -> "Source | None":
+        """A file that this one refers to. A trace is untrusted, so it can point only inside its own folder."""
+        if self.path is None or len(self.parents) >= MAX_COMPANION_DEPTH:
+            return None
+        try:
+            target, parents = path.resolve(), (*self.parents, self.path.resolve())
+            usable = target.is_relative_to(self.path.parent.resolve()) and target.is_file() and target not in parents
+        except (OSError, ValueError, RuntimeError):
+            return None
+        if usable and (self.permits is None or self.permits(target)):
+            return Source(str(path), path, self.permits, parents)
+        return None
+
+
+class Reader(Protocol):
+    """A format that is read whole. `data` is a JSON document, or the list of the values in a JSON Lines file."""
+
+    def recognises(self, data: Any) -> bool: ...
+
+    def read(self, data: Any, source: Source) -> Iterable[Trace]: ...
+
+
+class LineParser(Protocol):
+    out: Builder
+
+    def feed(self, line: bytes, number: int) -> None:
+        """Take one line. A ValueError means that it is damaged."""
+
+    def pause(self) -> None:
+        """The file ends here, at least for now: complete what waits for later lines."""
+
+
+class LineReader(Protocol):
+    """A format that is read line by line, so that a file can be of any size and can be followed as it grows."""
+
+    def recognises(self, record: Object) -> bool: ...
+
+    def Parser(self, source: Source) -> LineParser: ...
+
+
+class NextRun(Exception):
+    """Raised by a line parser: this line begins another run."""

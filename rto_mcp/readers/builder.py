@@ -1,0 +1,263 @@
+"""Assembles a trace: numbers the steps, pairs calls with results and keeps the totals. Every reader uses it."""
+
+from collections import Counter, deque
+from collections.abc import Iterator
+from datetime import datetime
+from typing import Any, NamedTuple
+
+from rto_mcp.core.text import count, shorten
+from rto_mcp.core.trace import Fault, Marker, Step, StepKind, ToolCall, Trace, Usage
+from rto_mcp.readers.values import Object, check_nesting, parsed
+
+MAX_OPEN_CALLS = 1000
+MAX_HELD_STEPS = 1000
+MAX_NAMED = 3  # examples that one warning lists
+
+Tokens = tuple[int, int, int, int]
+"""Input, output, cache read and cache write."""
+
+NO_TOKENS: Tokens = (0, 0, 0, 0)
+
+
+class Outcome(NamedTuple):
+    """How a call ended."""
+
+    text: str
+    success: bool = True
+    exit_code: int | None = None
+    fault: Fault | None = None
+    background: str | None = None
+
+
+class Position(NamedTuple):
+    """A place that a session can be rewound to."""
+
+    steps: int
+    turns: int
+    origin: int
+    final_response: str | None
+
+
+class Builder:
+    def __init__(self, format: str, source: str = "") -> None:
+        self.trace = Trace(format=format, source=source)
+        self.agent = ""
+        self.steps = 0
+        self.turns = 0
+        self.abandoned: list[range] = []
+        """The origins of the steps that were rewound."""
+        self.open_calls: dict[str, Step] = {}
+        self._held: deque[Step] = deque()
+        self._origin = 0
+        self._time: datetime | None = None
+        self._latest: datetime | None = None
+        self._ref: str | None = None
+        self._steps_here = 0
+        self._reply: Step | None = None
+        self._reply_tokens = NO_TOKENS
+        self._earlier_tokens = NO_TOKENS
+        self._answered = False
+        self._settled_turn = 0
+        self._last: Step | None = None
+        self._unfinished: Step | None = None
+        self._final_response: str | None = None
+        self._ending: tuple[int, str | None] | None = None
+        self._skipped: Counter[tuple[str, str]] = Counter()
+        self._examples: dict[tuple[str, str], list[str]] = {}
+
+    def at(self, origin: int, time: datetime | None = None, ref: str | None = None) -> None:
+        """Say where the next steps come from."""
+        self._origin, self._time, self._ref, self._steps_here = origin, time, ref, 0
+        if time:
+            if self._latest is None:
+                self.trace.started_at = self.trace.started_at or time
+            self._latest = time
+
+    def user(self, text: str) -> None:
+        if text.strip():
+            self._add("user", self.turns, text)
+            self._answered = True
+            if not self.trace.task or (self.turns == 0 and self.trace.task.startswith("/")):
+                self.trace.task = text
+
+    def marker(self, marker: Marker, text: str = "") -> Step:
+        if marker == "interrupt":
+            self._settled_turn = self.turns
+        return self._add("marker", self.turns, text, marker=marker)
+
+    def hold(self, step: Step) -> None:
+        """Keep a step back until the next one comes, because a later record completes it."""
+        self._unfinished = step
+
+    def reply(self, model: str = "") -> None:
+        """Begin a reply of the model. The thinking, text, calls and usage that follow are part of it."""
+        if self._answered:
+            self._settled_turn, self._answered = self.turns, False
+        self.turns += 1
+        self._earlier_tokens = add_tokens(self._earlier_tokens, self._reply_tokens)
+        self._reply, self._reply_tokens = None, NO_TOKENS
+        if model and model != self.trace.model:
+            self.trace.model = model
+
+    def usage(self, tokens: Tokens) -> None:
+        """What the current reply used. A later figure replaces an earlier one."""
+        if tokens != self._reply_tokens:
+            self._reply_tokens = tokens
+            if self._reply:
+                self._reply.usage = _usage(tokens)
+
+    def total_usage(self, tokens: Tokens) -> None:
+        """What the whole run has used so far, where the source says so and that is more than its replies add up to."""
+        if sum(tokens) > sum(self._earlier_tokens) + sum(self._reply_tokens):
+            self._earlier_tokens = add_tokens(tokens, self._reply_tokens, -1)
+
+    def thinking(self, text: str, signature: str | None = None) -> None:
+        self._act("thinking", text, signature=signature)
+
+    def text(self, text: str) -> None:
+        if text.strip():
+            self._act("text", text)
+            self._final_response = text
+
+    def call(self, id: str, name: str, arguments: Any) -> Step:
+        id = id or f"call-{self.steps}"
+        call = ToolCall(id=id, name=name, input=_as_input(arguments), turn_index=max(self.turns - 1, 0))
+        step = self._act("tool", "", call=call)
+        twin = self.open_calls.get(id)
+        self.open_calls[f"{id}#{step.index}" if twin and twin.turn == step.turn else id] = step
+        if len(self.open_calls) > MAX_OPEN_CALLS:
+            del self.open_calls[next(iter(self.open_calls))]
+        return step
+
+    def waiting(self, id: str = "", name: str = "") -> str:
+        """The key of the call that a result belongs to: by id or, with no id, the first fit in the latest reply."""
+        if id in self.open_calls:
+            return id
+        for key, step in self.open_calls.items():
+            if step.call and step.turn == self.turns - 1:
+                unnamed = not id or step.call.id == f"call-{step.index}"
+                if step.call.id == id or (unnamed and name in ("", step.call.name)):
+                    return key
+        return ""
+
+    def result(self, id: str, outcome: Outcome, name: str = "") -> Step | None:
+        step = self.open_calls.pop(self.waiting(id, name), None)
+        self._answered = True
+        if step is None or step.call is None:
+            self.skip("tool result", "with no matching call")
+            return None
+        call = step.call
+        call.result, call.success, call.result_origin = outcome.text, outcome.success, self._origin
+        if outcome.exit_code is not None or outcome.fault or outcome.background:
+            call.exit_code, call.fault, call.background = outcome.exit_code, outcome.fault, outcome.background
+        return step
+
+    def end(self, error: str | None = None) -> None:
+        """The source says that the run ended here, properly or with an error."""
+        self._ending = (self.steps, error)
+
+    def skip(self, noun: str, reason: str, example: str = "") -> None:
+        """Count something that is left out, for `warnings`."""
+        self._skipped[noun, reason] += 1
+        examples = self._examples.setdefault((noun, reason), [])
+        if example and len(examples) < MAX_NAMED and shorten(example, 40) not in examples:
+            examples.append(shorten(example, 40))
+
+    def position(self) -> Position:
+        return Position(self.steps, self.turns, self._origin, self._final_response)
+
+    def rewind(self, to: Position) -> None:
+        """Drop the steps since a position. Their tokens were spent, and stay in the totals."""
+        if to.steps < self.steps:
+            self._skipped["step", "that the user rewound"] += self.steps - to.steps
+            self.abandoned.append(range(to.origin, self._origin))
+            while self._held and self._held[-1].index >= to.steps:
+                self._held.pop()
+            self.open_calls = {id: step for id, step in self.open_calls.items() if step.index < to.steps}
+            self.steps, self.turns, self._final_response = to.steps, to.turns, to.final_response
+            self._settled_turn, self._last, self._ending = to.turns, None, None
+            if to.turns == 0:
+                self.trace.task = ""
+
+    def release(self, latest_reply: bool = False, open_calls: bool = False) -> Iterator[Step]:
+        """Hand over, and forget, the steps that are complete. The latest reply may still get its usage."""
+        while self._held:
+            step = self._held[0]
+            if len(self._held) <= MAX_HELD_STEPS:
+                waits = step.call is not None and step.call.success is None and step.turn >= self._settled_turn
+                waits = waits or (step is self._unfinished and not step.text and len(self._held) == 1)
+                if (waits and not open_calls) or (step is self._reply and not latest_reply):
+                    return
+            yield self._held.popleft()
+
+    def header(self) -> Trace:
+        """The trace without its steps, brought up to date."""
+        trace = self.trace
+        trace.usage = _usage(add_tokens(self._earlier_tokens, self._reply_tokens))
+        trace.total_tokens, trace.total_turns = trace.usage.total, self.turns
+        trace.final_response, trace.completed_at = self._final_response, self._latest or trace.completed_at
+        trace.success, trace.error = self._verdict()
+        trace.warnings = [self._warning(noun, reason) for noun, reason in self._skipped]
+        return trace
+
+    def finish(self) -> Trace:
+        self.trace.steps = list(self._held)
+        return self.header()
+
+    def _verdict(self) -> tuple[bool | None, str | None]:
+        last = self._last
+        if self._ending and (last is None or last.index < self._ending[0]):
+            return self._ending[1] is None, self._ending[1]
+        if last and last.marker in ("api_error", "cut_off", "refusal"):
+            return False, last.text or last.marker
+        return (True if last and last.kind == "text" else None), None
+
+    def _warning(self, noun: str, reason: str) -> str:
+        examples = ", ".join(self._examples.get((noun, reason), ()))
+        return f"skipped {count(self._skipped[noun, reason], noun)} {reason}" + (f" ({examples})" if examples else "")
+
+    def _act(self, kind: StepKind, text: str, **fields: Any) -> Step:
+        self.turns = self.turns or 1
+        if self._reply:
+            return self._add(kind, self.turns - 1, text, **fields)
+        usage = _usage(self._reply_tokens) if self._reply_tokens != NO_TOKENS else None
+        self._reply = self._add(kind, self.turns - 1, text, usage=usage, **fields)
+        return self._reply
+
+    def _add(self, kind: StepKind, turn: int, text: str, **fields: Any) -> Step:
+        ref = f"{self._ref}:{self._steps_here}" if self._ref and self._steps_here else self._ref
+        step = Step(
+            kind=kind,
+            index=self.steps,
+            turn=turn,
+            origin=self._origin,
+            time=self._time,
+            agent=self.agent,
+            text=text,
+            ref=ref,
+            **fields,
+        )
+        self._held.append(step)
+        self.steps += 1
+        self._steps_here += 1
+        if step.marker not in ("notice", "instructions"):
+            self._last = step
+        return step
+
+
+def add_tokens(a: Tokens, b: Tokens, sign: int = 1) -> Tokens:
+    return a[0] + sign * b[0], a[1] + sign * b[1], a[2] + sign * b[2], a[3] + sign * b[3]
+
+
+def _usage(tokens: Tokens) -> Usage:
+    fresh, output, read, written = tokens
+    return Usage(input_tokens=fresh, output_tokens=output, cache_read_tokens=read, cache_write_tokens=written)
+
+
+def _as_input(arguments: Any) -> Object:
+    """Arguments as an object. Free text, or JSON that the model left broken, is kept under `input`."""
+    value = parsed(arguments)
+    if not isinstance(value, dict):
+        value = {} if value in (None, "") else {"input": value}
+    check_nesting(value)
+    return value

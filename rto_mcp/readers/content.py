@@ -1,0 +1,86 @@
+"""The parts of a model's message that every provider has, under whichever names it gives them."""
+
+import re
+from typing import Any
+
+from rto_mcp.readers.builder import Builder, Tokens
+from rto_mcp.readers.values import Object, check_nesting, dig, encode, first, integer, mapping, string
+
+_MEDIA = ("image", "image_url", "input_image", "document", "file", "input_file", "audio", "input_audio", "video")
+_THINK = re.compile(r"\s*<(think|thinking)>")
+_CUT_OFF = ("max_tokens", "length", "max_output_tokens", "model_context_window_exceeded", "model_length")
+
+
+def text_of(content: Any) -> str:
+    """A string, a content block or a list of blocks as text. Other data is given as JSON."""
+    if isinstance(content, str):
+        return content
+    if content is None:
+        return ""
+    if isinstance(content, list) and (not content or any(_block_text(item) is not None for item in content)):
+        texts = (_block_text(item) for item in content)
+        return "\n".join(_json(item) if text is None else text for item, text in zip(content, texts, strict=True))
+    text = _block_text(content)
+    return _json(content) if text is None else text
+
+
+def _block_text(block: Any) -> str | None:
+    if not isinstance(block, dict):
+        return None
+    kind = string(block.get("type"))
+    text = first(block, "text", "content") if kind == "text" else block.get("text")
+    if isinstance(text, str) and (kind.endswith("text") or block.keys() <= {"text", "cache_prompt"}):
+        return text
+    if kind in _MEDIA and block.keys() & {"source", "data", "file", "file_id", "file_data", "image_url", kind}:
+        return "[image]" if "image" in kind else f"[{kind}]"
+    return "[image]" if "inlineData" in block else None
+
+
+def _json(value: Any) -> str:
+    check_nesting([value])
+    return value if isinstance(value, str) else encode(value).decode()
+
+
+def tokens_of(usage: Any) -> Tokens:
+    """Usage in Anthropic's or OpenAI's terms. OpenAI counts cached tokens as input, and Anthropic does not."""
+    usage = mapping(usage)
+    given = integer(first(usage, "prompt_tokens", "input_tokens")) or 0
+    output = integer(first(usage, "completion_tokens", "output_tokens")) or 0
+    read = integer(first(usage, "cache_read_input_tokens", "input_tokens_cache_read")) or 0
+    written = integer(first(usage, "cache_creation_input_tokens", "input_tokens_cache_write")) or 0
+    details = first(usage, "prompt_tokens_details", "input_tokens_details")
+    cached = integer(dig(details, "cached_tokens") or first(usage, "cached_input_tokens", "cached_tokens")) or 0
+    if cached or "prompt_tokens" in usage:
+        return max(given - (cached or read), 0), output, cached or read, written
+    return given, output, read, written
+
+
+def add_prose(out: Builder, text: str) -> None:
+    """An assistant's text, of which a leading `<think>` part is thinking. Some templates drop the opening tag."""
+    if opening := _THINK.match(text):
+        thought, _, text = text[opening.end() :].partition(f"</{opening[1]}>")
+        out.thinking(thought.strip())
+        text = text.lstrip()
+    elif "</think>\n" in text and "<think>" not in text:
+        thought, _, text = text.partition("</think>\n")
+        out.thinking(thought.strip())
+        text = text.lstrip()
+    out.text(text)
+
+
+def add_stop(out: Builder, reason: Any) -> None:
+    """A marker for a reply that did not end by the model's own choice."""
+    if reason in _CUT_OFF:
+        out.marker("cut_off", f"The reply stopped at a token limit ({reason}).")
+    elif reason in ("refusal", "content_filter"):
+        out.marker("refusal", f"The provider stopped the reply ({reason}).")
+
+
+def tool_names(tools: Any) -> list[str]:
+    """The names in a list of tool definitions."""
+    names = (_tool_name(tool) if isinstance(tool, dict) else tool for tool in tools) if isinstance(tools, list) else ()
+    return [name for name in names if name and isinstance(name, str)]
+
+
+def _tool_name(tool: Object) -> Any:
+    return dig(tool, "function", "name") or first(tool, "name", "type")

@@ -1,0 +1,98 @@
+"""Reading the formats that are parsed whole: one JSON value, or a series of them."""
+
+import io
+from collections.abc import Iterator
+from typing import Any
+
+import msgspec
+
+from rto_mcp.core.errors import InputError, LimitError
+from rto_mcp.core.text import count
+from rto_mcp.core.trace import Trace
+from rto_mcp.readers.base import Source
+from rto_mcp.readers.linewise import read_lines
+from rto_mcp.readers.registry import document_reader, line_reader
+from rto_mcp.readers.values import check_nesting, encode, loads
+
+MAX_DAMAGED_START = 1000  # lines without one JSON value, after which a file is taken to be something else
+
+
+def read_document(data: bytes, source: Source) -> list[Trace]:
+    value, damaged = _parse(data)
+    traces = read_value(value, source)
+    if not traces:
+        check_nesting([value])
+        raise InputError(
+            "the JSON is not in a known trace format; give a session file or a list of messages with role and content"
+        )
+    if damaged:
+        traces[0].warnings.append(f"skipped {count(len(damaged), 'line')} with no valid record (line {damaged[0]})")
+    return traces
+
+
+def read_value(value: Any, source: Source) -> list[Trace]:
+    """The runs in a JSON value: one that a reader knows, or a list of such values."""
+    if reader := document_reader(value):
+        return list(reader.read(value, source))
+    items = value if isinstance(value, list) else [value]
+    if by_line := next(filter(None, map(line_reader, items)), None):
+        return read_lines(by_line, (b"\n" if item is None else encode(item) + b"\n" for item in items), source)
+    return list(_each_run(value, source)) if isinstance(value, list) else []
+
+
+def _each_run(items: list[Any], source: Source) -> Iterator[Trace]:
+    traces: list[Trace] = []
+    unknown = 0
+    for item in items:
+        if isinstance(item, dict | list) and item and (reader := document_reader(item)):
+            traces.extend(reader.read(item, source))
+        else:
+            unknown += item is not None
+    if traces and unknown:
+        traces[0].warnings.append(f"skipped {count(unknown, 'record')} of an unknown type")
+    yield from traces
+
+
+def _parse(data: bytes) -> tuple[Any, list[int]]:
+    """One JSON value, or the list of a series, and the numbers of any lines that are not JSON."""
+    if not data.decode("utf-8-sig", "replace").strip() if len(data) < 16 else data.isspace():
+        raise InputError("the file is empty; there is no run to read")
+    try:
+        return loads(data), []
+    except LimitError:
+        raise
+    except ValueError as error:
+        problem = str(error)
+    first_line = io.BytesIO(data.lstrip()).readline().strip()
+    if first_line.endswith((b"{", b"[")) or first_line.startswith(b"[{"):
+        try:
+            return msgspec.json.Decoder().decode_lines(data), []
+        except (ValueError, RecursionError):
+            if first_line.endswith((b"{", b"[", b",")):
+                raise InputError(f"the JSON is damaged or cut off: {problem}") from None
+    values, damaged = _parse_lines(data)
+    if any(values):
+        return values, damaged
+    if first_line.startswith((b'{"', b"[{")):
+        raise InputError(f"the JSON is damaged or cut off: {problem}")
+    raise InputError("the file is not JSON, so it is not a trace; give a session file in JSON or JSON Lines")
+
+
+def _parse_lines(data: bytes) -> tuple[list[Any], list[int]]:
+    """The value on each line. A line without one gives None, so that indices are line numbers."""
+    values: list[Any] = []
+    damaged: list[int] = []
+    for line in io.BytesIO(data):
+        value = None
+        try:
+            value = loads(line) if line.lstrip(b"\xef\xbb\xbf \t")[:1] in (b"{", b"[") else None
+        except LimitError:
+            raise
+        except ValueError:
+            pass
+        values.append(value)
+        if value is None and line.strip():
+            damaged.append(len(values))
+            if len(damaged) == MAX_DAMAGED_START and not any(values):
+                break
+    return values, damaged

@@ -1,0 +1,170 @@
+"""Sends each record of a transcript to the part that understands it."""
+
+from collections import deque
+
+from rto_mcp.readers.base import NextRun, Source
+from rto_mcp.readers.builder import Builder
+from rto_mcp.readers.content import text_of, tokens_of, tool_names
+from rto_mcp.readers.formats.claude_code.attachments import add_attachment
+from rto_mcp.readers.formats.claude_code.companions import Companions
+from rto_mcp.readers.formats.claude_code.conversation import Conversation, is_from_harness
+from rto_mcp.readers.formats.claude_code.history import History
+from rto_mcp.readers.formats.claude_code.records import RECORD, Message, Progress, Record
+from rto_mcp.readers.formats.claude_code.subagents import Subagents
+from rto_mcp.readers.harness import add_user_text
+from rto_mcp.readers.values import Object, decode, dig, loads, mapping, moment, string
+
+# Records that say nothing about the conversation, and so are not reported as skipped.
+_BOOKKEEPING = frozenset(
+    "summary file-history-snapshot file-history-delta ai-title custom-title tag agent-name agent-color agent-setting "
+    "pr-link mode permission-mode worktree-state attribution-snapshot content-replacement cost-state atis-latch "
+    "api-request api-request-blob api-request-route call-started tools-used stream_event rate_limit_event "
+    "tool_progress tool_use_summary auth_status control_request control_response keep_alive".split()
+)
+
+
+class Parser:
+    def __init__(self, source: Source) -> None:
+        self.out = Builder("claude-code", source.name)
+        companions = Companions(source, self.out)
+        self._subagents = Subagents(self.out, companions)
+        self._main = Conversation(self.out, companions, self._subagents.returned)
+        self._history = History(self.out)
+        self._session = ""
+        self._is_subagent: bool | None = None
+        self._queue: deque[str] = deque(maxlen=100)
+        self._delivered: deque[str] = deque(maxlen=100)
+
+    def feed(self, line: bytes, number: int) -> None:
+        record = decode(line, RECORD)
+        kind = record.type
+        if kind == "progress":
+            self._progress(record, number)
+        elif kind not in _BOOKKEEPING:
+            message = record.message if kind in ("user", "assistant") else None
+            message = Message(content=message) if isinstance(message, str) else message
+            if self._history.is_repeat(record):
+                self.out.skip("record", "written twice")
+            elif record.started_by and message:
+                self._subagents.add(record.started_by, record, message, number)
+            elif self._is_aside(record, message):
+                self._subagents.add_sidechain(record, message, number)
+            else:
+                self._place(record, number)
+                if message:
+                    self._message(record, message)
+                else:
+                    self._event(record, line)
+
+    def pause(self) -> None:
+        self._subagents.catch_up()
+
+    def _is_aside(self, record: Record, message: Message | None) -> bool:
+        """Whether this is a sidechain within a main session. In a subagent's own file every record is marked so."""
+        if self._is_subagent is None and message:
+            if record.is_sidechain and not record.agent_id and text_of(message.content) == "Warmup":
+                self._is_subagent = False
+            else:
+                self._is_subagent = bool(record.is_sidechain)
+        return bool(record.is_sidechain) and self._is_subagent is False
+
+    def _place(self, record: Record, number: int) -> None:
+        trace = self.out.trace
+        session = record.session_id or record.stream_session
+        if session and session != self._session and (record.uuid or not self._session or record.subtype == "init"):
+            is_root = record.parent_uuid is None and record.subtype != "compact_boundary"
+            if self._session and self.out.turns and is_root:
+                raise NextRun
+            self._session = session
+            trace.session_id = f"agent-{record.agent_id}" if record.agent_id and record.is_sidechain else session
+        if record.cwd and not trace.cwd:
+            trace.cwd = record.cwd
+        self.out.at(number, moment(record.timestamp), record.uuid)
+
+    def _message(self, record: Record, message: Message) -> None:
+        content = message.content
+        if record.type == "user" and dig(content, 0, "type") != "tool_result":
+            text = text_of(content)
+            self._notified(text)
+            if not is_from_harness(record) and not text.startswith("[Request interrupted"):
+                self._history.prompt(record, is_command=text.startswith("<"))
+        self._main.add(record, message)
+
+    def _progress(self, record: Record, number: int) -> None:
+        data = record.data
+        if isinstance(data, Progress) and data.type in ("agent_progress", "skill_progress") and record.progress_of:
+            inner = decode(bytes(data.message), RECORD)
+            if isinstance(inner.message, Message):
+                self._subagents.add(record.progress_of, inner, inner.message, number)
+
+    def _event(self, record: Record, line: bytes) -> None:
+        match record.type, record.subtype:
+            case "system", "compact_boundary":
+                self._main.compact()
+            case "system", "init":
+                self._init(mapping(loads(line)))
+            case "system", "task_notification":
+                self._task_ended(mapping(loads(line)))
+            case "system", _:
+                pass
+            case "attachment", _ if dig(record.attachment, "type") == "queued_command":
+                self._deliver(text_of(record.attachment.get("prompt")), bool(record.attachment.get("isMeta")))
+            case "attachment", _:
+                add_attachment(self.out, mapping(record.attachment))
+            case "queue-operation", _:
+                self._queue_operation(record)
+            case "last-prompt", _:
+                self._history.cut(record.cut_uuid or "")
+            case "api-request-shape", _:
+                self.out.trace.system_prompt = self.out.trace.system_prompt or text_of(dig(record.shape, "system"))
+            case "result", _:
+                self._result(mapping(loads(line)))
+            case _:
+                self.out.skip("record", "of an unknown type", record.type)
+
+    def _queue_operation(self, record: Record) -> None:
+        """What the user types during a turn is queued. If it is handed over mid-turn, it gets no user record."""
+        if record.operation == "enqueue":
+            self._queue.append(text_of(record.content))
+        elif record.operation == "popAll":
+            self._queue.clear()
+        elif self._queue:
+            text = record.content if record.content in self._queue else self._queue[0]
+            self._queue.remove(text)
+            if record.operation == "remove":
+                self._deliver(text)
+
+    def _deliver(self, text: str, from_harness: bool = False) -> None:
+        """Newer versions record a handed-over message twice: as leaving the queue, and as an attachment."""
+        if text in self._delivered:
+            self._delivered.remove(text)
+        elif from_harness:
+            self.out.marker("notice", text)
+        else:
+            self._delivered.append(text)
+            self._notified(text)
+            add_user_text(self.out, [text])
+
+    def _notified(self, text: str) -> None:
+        if "<task-notification>" in text:
+            self._subagents.catch_up(text)
+
+    def _init(self, event: Object) -> None:
+        trace = self.out.trace
+        trace.format = "claude-stream-json"
+        trace.model, trace.tools = string(event.get("model")), tool_names(event.get("tools"))
+
+    def _task_ended(self, event: Object) -> None:
+        if string(event.get("tool_use_id")) not in self.out.open_calls:
+            fields = {"task-id": "task_id", "tool-use-id": "tool_use_id", "status": "status", "summary": "summary"}
+            text = "\n".join(f"<{tag}>{string(event.get(key))}</{tag}>" for tag, key in fields.items())
+            self._subagents.catch_up(text)
+            self.out.marker("task_result", text)
+
+    def _result(self, event: Object) -> None:
+        kind = string(event.get("subtype"))
+        self.out.total_usage(tokens_of(event.get("usage")))
+        if kind.startswith("error_max"):
+            self.out.marker("cut_off", f"The run reached a limit ({kind}).")
+        failed = event.get("is_error") or kind.startswith("error")
+        self.out.end((string(event.get("result")) or kind) if failed else None)

@@ -1,0 +1,81 @@
+"""How a call of Claude Code ended."""
+
+import re
+
+from rto_mcp.core.trace import Fault
+from rto_mcp.readers.builder import Outcome
+from rto_mcp.readers.formats.claude_code.records import Details, Record
+from rto_mcp.readers.harness import between
+from rto_mcp.readers.outcomes import WINDOW, exited, fault_in
+from rto_mcp.readers.values import integer, string
+
+SHELLS = ("Bash", "PowerShell")
+AGENTS = ("Agent", "Task")
+_POLLS = ("TaskOutput", "BashOutput", "AgentOutputTool")
+
+_NO_DETAILS = Details()
+_EXIT_CODE = re.compile(r"(?:Error: )?Exit code:? (-?\d{1,10})\b")
+_BACKGROUND = re.compile(r"Command (?:running in|was|did not|exceeded)[^\n]{0,200}? (?:with |\()ID: ([\w-]+)")
+_AGENT_ID = re.compile(r"^agentId: ([\w-]+)", re.MULTILINE)
+_TYPED = re.compile(r"(?:the user said|reason for the rejection):\s+")
+
+
+def outcome(record: Record, tool: str, arguments: dict[str, object], text: str, is_error: bool) -> Outcome:
+    details = _details(record)
+    status = _EXIT_CODE.match(text) if tool in SHELLS else None
+    exit_code = int(status[1]) if status else None
+    if is_error or exit_code:
+        return Outcome(text, False, exit_code, _fault(record, text))
+    if tool in SHELLS:
+        if details.interrupted is True:
+            return Outcome(text, False, fault="interrupted")
+        moved = _BACKGROUND.match(text)
+        if task := string(details.background_task_id) or (moved and moved[1]):
+            return Outcome(text, background=task)
+        # Claude Code counts some statuses other than 0 as success, such as that of a grep with no match.
+        return Outcome(text, exit_code=None if details.return_code_interpretation else 0)
+    if tool in AGENTS and (details.is_async or text.startswith("Async agent launched")):
+        return Outcome(text, background=agent_id(record, text) or None)
+    if tool in _POLLS:
+        head = text[:WINDOW]
+        if between(head, "status") in ("running", "pending"):
+            return Outcome(text, background=next(filter(None, map(string, _task_ids(arguments))), None))
+        return exited(text, integer(between(head, "exit_code")))
+    return Outcome(text)
+
+
+def agent_id(record: Record, text: str) -> str:
+    named = _AGENT_ID.search(text)
+    return string(_details(record).agent_id) or (named[1] if named else "")
+
+
+def typed_words(rejection: str) -> str:
+    """What the user typed when refusing a call."""
+    opening = _TYPED.search(rejection, 0, WINDOW)
+    words = rejection[opening.end() :] if opening else ""
+    if words.startswith("The user wants to clarify these questions"):
+        return ""
+    return words.partition("<system-reminder>")[0].partition("\n\nNote: The user's next message")[0].strip()
+
+
+def _details(record: Record) -> Details:
+    return record.tool_use_result if isinstance(record.tool_use_result, Details) else _NO_DETAILS
+
+
+def _task_ids(arguments: dict[str, object]) -> list[object]:
+    return [arguments.get(key) for key in ("task_id", "bash_id", "shell_id", "agentId")]
+
+
+def _fault(record: Record, text: str) -> Fault | None:
+    if record.tool_call_ended == "stopped_during_run" or "this call was stopped while running" in text[:WINDOW]:
+        return "interrupted"
+    if record.tool_call_ended == "target_unavailable":
+        return "unknown_tool"
+    if record.tool_input_invalid:
+        return "invalid_input"
+    # The text comes first, because a denial in a headless run is recorded as the user's too.
+    if fault := fault_in(text):
+        return fault
+    if record.tool_denial_kind:
+        return "rejected" if record.tool_denial_kind == "user-rejected" else "denied"
+    return None

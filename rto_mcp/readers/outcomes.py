@@ -1,0 +1,131 @@
+"""What the text of a tool result says about how the call ended, for sources that do not say it in a field."""
+
+import re
+from typing import Any
+
+from rto_mcp.core.trace import Fault
+from rto_mcp.readers.builder import Outcome
+from rto_mcp.readers.harness import between
+from rto_mcp.readers.values import first, integer, mapping, parsed
+
+WINDOW = 400  # a harness puts its verdict at one end of the output
+
+_SHELLS = frozenset(
+    "bash shell sh powershell terminal exec exec_command execute_bash execute_command local_shell shell_command "
+    "run run_command run_shell run_shell_command run_terminal_cmd".split()
+)
+_READERS = frozenset({"read", "read_file", "view", "cat", "grep", "open", "view_file", "open_file"})
+_STATUS = r"(?:exit[ _]?(?:code|status)|return[ _]?code|(?:process |command )?(?:exited|finished|failed) with "
+_STATUS += r"(?:exit )?(?:code|status))[:= ]{1,3}(-?\d{1,10})\b"
+_STATUS_FIRST = re.compile(rf"(?:error: )?[\[(]?{_STATUS}", re.IGNORECASE)
+_STATUS_LAST = re.compile(rf"(?:^|\[|\()(?:the )?(?:command completed with )?{_STATUS}\.?[\])]?\s*\Z", re.I | re.M)
+_ERROR = re.compile(r"\s*(?:<tool_use_error>|(?:tool |execution )?error(?::| executing| calling| invoking))", re.I)
+
+# The openings with which harnesses report that a tool did not run to its end.
+_FAULTS: dict[Fault, tuple[str, ...]] = {
+    "interrupted": (r"\[Request interrupted by user", r"Interrupted by user", r"(?:Command was )?aborted\b"),
+    "rejected": (
+        r"The user doesn't want to (?:proceed|take this action)",
+        r"User (?:rejected|denied)",
+        r"(?:exec command|patch|.{0,60}\() ?.?rejected by (?:the )?user",
+    ),
+    "cancelled": (r"Sibling tool call errored", r"Cancelled: parallel tool call", r"Streaming fallback"),
+    "unknown_tool": (
+        r"No such tool",
+        r"Unknown (?:tool|function|action)\b",
+        r"unsupported (?:custom tool )?call",
+        r"(?:Tool|Function) \S{1,100} (?:is )?(?:not found|not registered|not available|does not exist)",
+        r"\S{1,100} is not a valid tool",
+    ),
+    "invalid_input": (
+        r"InputValidationError",
+        r"Invalid (?:tool )?(?:arguments?|parameters?|input|JSON)\b",
+        r"failed to parse function arguments",
+        r"Missing required (?:argument|parameter)",
+        r"params must have required property",
+        r"\S{1,100}\(\) (?:got an unexpected keyword|missing \d+ required)",
+    ),
+    "denied": (
+        r"Claude requested permissions? to",
+        r"Permission (?:to use|for this) [\s\S]{0,300}(?:denied|rejected)",
+        r"This (?:Bash )?command (?:requires approval|contains multiple operations)",
+        r".{0,200} was blocked\. For security",
+        r"PreToolUse:\S{1,100} hook",
+        r"(?:Hook PreToolUse|\S{1,100} operation blocked by hook|Blocked by hook)",
+        r"(?:patch rejected|failed in sandbox|sandbox denied|approval policy is)",
+        r"Tool execution (?:for \S{1,100} )?(?:denied by policy|blocked)",
+    ),
+    "timeout": (r"(?:The )?(?:command|tool|request|execution) timed out",),
+}
+_FAULT = re.compile(
+    r"\s*(?:<tool_use_error>)?(?:Error: )?(?:Exit code \d+\n)?(?:"
+    + "|".join(f"(?P<{fault}>{'|'.join(openings)})" for fault, openings in _FAULTS.items())
+    + ")",
+    re.IGNORECASE,
+)
+
+
+def is_shell(tool: str) -> bool:
+    return tool.lower() in _SHELLS
+
+
+def fault_in(text: str) -> Fault | None:
+    match = _FAULT.match(text, 0, WINDOW)
+    return next(fault for fault in _FAULTS if match[fault]) if match else None
+
+
+def exited(text: str, exit_code: int | None, fault: Fault | None = None) -> Outcome:
+    return Outcome(text, not exit_code and not fault, exit_code, fault)
+
+
+def infer(text: str, tool: str = "", failed: bool | None = None) -> Outcome:
+    """The outcome of a call to any tool. `failed` is the source's own flag, where it has one."""
+    if tool.lower() in _READERS and not failed and (failed is False or not _ERROR.match(text, 0, WINDOW)):
+        return Outcome(text)
+    if text.startswith(("<returncode>", "<exception>")):
+        return _tagged(text)
+    fields = mapping(parsed(text))
+    exit_code = _exit_code(text, fields)
+    if failed is None:
+        # A command that ended with status 0 may print anything.
+        failed = exit_code is None and (_reports_error(fields) or bool(_ERROR.match(text, 0, WINDOW)))
+        fault = fault_in(text) if exit_code != 0 else None
+        fault = fault if failed or exit_code or fault != "invalid_input" else None
+    else:
+        fault = fault_in(text) if failed else None
+    return Outcome(_streams(fields, exit_code) or text, not (failed or exit_code or fault), exit_code, fault)
+
+
+def _tagged(text: str) -> Outcome:
+    """The `<returncode>` and `<output>` of mini-swe-agent."""
+    head, _, body = text.partition("</returncode>")
+    exit_code = integer(head.rpartition("<returncode>")[2])
+    body = body.strip()
+    if body.startswith("<output>"):
+        body = body.removeprefix("<output>").removesuffix("</output>").strip("\n")
+    elif "<output_head>" in body:
+        body = "\n".join(between(body, tag) for tag in ("output_head", "elided_chars", "output_tail"))
+    if exception := between(head, "exception"):
+        return Outcome(f"{body}\n{exception}".strip(), False, exit_code, "timeout" if "timed out" in head else None)
+    return exited(body, exit_code)
+
+
+def _exit_code(text: str, fields: dict[str, Any]) -> int | None:
+    if fields:
+        holder = {**mapping(fields.get("metadata")), **fields}
+        return integer(first(holder, "exit_code", "exitCode", "returncode", "return_code", "exit_status"))
+    match = _STATUS_FIRST.match(text, 0, WINDOW) or _STATUS_LAST.search(text, max(len(text) - 100, 0))
+    return int(match[1]) if match else None
+
+
+def _reports_error(fields: dict[str, Any]) -> bool:
+    flagged = first(fields, "is_error", "isError") is True or first(fields, "success", "ok") is False
+    return flagged or fields.get("status") == "error" or (len(fields) <= 4 and bool(fields.get("error")))
+
+
+def _streams(fields: dict[str, Any], exit_code: int | None) -> str:
+    """The output of a command that was reported as a JSON object, with its line breaks back."""
+    if exit_code is None:
+        return ""
+    streams = (fields.get(name) for name in ("output", "stdout", "output_head", "output_tail", "stderr", "error"))
+    return "\n".join(stream for stream in streams if stream and isinstance(stream, str))

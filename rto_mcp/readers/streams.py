@@ -1,0 +1,120 @@
+"""From the bytes of a file, however compressed or encoded, to lines of UTF-8 within the limits."""
+
+import codecs
+import io
+import json
+import zlib
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+from typing import IO, Any
+
+from rto_mcp.core.errors import InputError, LimitError
+from rto_mcp.readers.limits import MAX_DOCUMENT, MAX_EXPANSION, MAX_FILE, MAX_LINE, MB
+
+GZIP = b"\x1f\x8b"
+ZIP = b"PK\x03\x04"
+_CHUNK = 2**18
+
+
+@contextmanager
+def opened(path: Path) -> Iterator[IO[bytes]]:
+    """A file that can seek. A failure to open or read it is an InputError."""
+    try:
+        if "\0" in str(path):
+            raise InputError("a path cannot hold a NUL character")
+        with path.open("rb", buffering=_CHUNK) as file:
+            yield file if file.seekable() else io.BytesIO(whole(_chunks(file)))
+    except OSError as error:
+        raise InputError(f"cannot be read: {error.strerror or error}") from error
+
+
+def peek(file: IO[bytes]) -> bytes:
+    file.seek(0)
+    start = file.read(256)
+    file.seek(0)
+    return start
+
+
+def checked_size(file: IO[bytes]) -> int:
+    size = file.seek(0, io.SEEK_END)
+    if size > MAX_FILE:
+        raise LimitError(f"the file is over the limit of {MAX_FILE // MB:,} MB; split it")
+    return size
+
+
+def is_plain(start: bytes) -> bool:
+    """Whether a file that begins so is uncompressed UTF-8, which can be read on from any offset."""
+    return not start.startswith((GZIP, ZIP)) and json.detect_encoding(start).startswith("utf-8")
+
+
+def as_utf8(file: IO[bytes]) -> IO[bytes]:
+    """The same content, unpacked and recoded as it is read."""
+    size = checked_size(file)
+    start = peek(file)
+    if start.startswith(GZIP):
+        unpacked = io.BufferedReader(_Chunks(_gunzip(file, size)), _CHUNK)
+        file, start = unpacked, unpacked.peek()[:256]
+    encoding = json.detect_encoding(start)
+    if "\0" in start.decode(encoding, "replace"):
+        raise InputError("the file is binary, not a trace; give a session file in JSON or JSON Lines")
+    if encoding.startswith("utf-8"):
+        return file
+    recoded = (text.encode() for text in codecs.iterdecode(_chunks(file), encoding, "replace"))
+    return io.BufferedReader(_Chunks(recoded), _CHUNK)
+
+
+def lines(file: IO[bytes]) -> Iterator[bytes]:
+    while line := file.readline(MAX_LINE + 1):
+        if len(line) > MAX_LINE:
+            raise LimitError(f"a line is over the limit of {MAX_LINE // MB} MB; remove or shorten it")
+        yield line
+
+
+def whole(parts: Iterable[bytes]) -> bytes:
+    buffer = io.BytesIO()
+    for part in parts:
+        buffer.write(part)
+        if buffer.tell() > MAX_DOCUMENT:
+            raise LimitError(f"the input is over the limit of {MAX_DOCUMENT // MB} MB for one document; split it")
+    return buffer.getvalue()
+
+
+def check_expansion(packed: int, unpacked: int) -> None:
+    limit = min(MAX_FILE, max(MAX_LINE, packed * MAX_EXPANSION))
+    if unpacked > limit:
+        raise LimitError(f"the file unpacks to more than the limit of {limit // MB:,} MB for its size; unpack it first")
+
+
+def _chunks(file: IO[bytes]) -> Iterator[bytes]:
+    return iter(partial(file.read, _CHUNK), b"")
+
+
+def _gunzip(file: IO[bytes], size: int) -> Iterator[bytes]:
+    import gzip
+
+    try:
+        with gzip.GzipFile(fileobj=file) as unpacked:
+            while chunk := unpacked.read(_CHUNK):
+                check_expansion(size, unpacked.tell())
+                yield chunk
+    except (EOFError, gzip.BadGzipFile, zlib.error) as error:
+        raise InputError(f"the gzip data is damaged ({error}); copy the file again") from error
+
+
+class _Chunks(io.RawIOBase):
+    """Pieces of bytes as a stream."""
+
+    def __init__(self, chunks: Iterator[bytes]) -> None:
+        self._chunks = chunks
+        self._rest = b""
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        chunk = self._rest or next(self._chunks, b"")
+        size = min(len(buffer), len(chunk))
+        buffer[:size], self._rest = chunk[:size], chunk[size:]
+        return size
