@@ -1,0 +1,156 @@
+"""What a rewrite, a comparison and an optimisation report. Scores run from 0 to 100, differences from -1 to 1."""
+
+from datetime import UTC, datetime
+from typing import Literal
+
+from pydantic import Field
+
+from rto_mcp.core.findings import AnalysisResult
+from rto_mcp.core.model import Data, Record
+from rto_mcp.core.statistics import Outcome, PairedTest
+from rto_mcp.core.trace import Trace, Usage
+
+StopReason = Literal["target", "convergence", "regression", "max_iterations", "no_rewrite", "budget", "outage"]
+
+Status = Literal["running", "done", "budget", "outage"]
+"""A run that was stopped by a cap or an outage can be resumed."""
+
+STOPS: dict[StopReason, str] = {
+    "target": "a prompt reached the target score",
+    "convergence": "the score converged",
+    "regression": "rewrites regressed twice in a row",
+    "max_iterations": "it ran its last iteration",
+    "no_rewrite": "the rewriter gave no usable rewrite",
+    "budget": "the budget left no room for more",
+    "outage": "the model or the agent kept failing",
+}
+
+
+class PromptDiff(Record):
+    section: str = ""
+    original: str = ""
+    optimized: str = ""
+    reason: str = ""
+    finding: str = ""
+    """The finding or failed check behind this change."""
+
+
+class OptimizationResult(Record):
+    """One rewrite. It is untested: `predicted_improvement` and `confidence` are the rewriter's own guesses."""
+
+    original_prompt: str
+    optimized_prompt: str
+    diffs: list[PromptDiff] = Field(default_factory=list)
+    predicted_improvement: float = 0.0
+    confidence: float = 0.0
+    optimizer_thinking: str = ""
+    key_changes: list[str] = Field(default_factory=list)
+    rejected: str = ""
+    """Why the rewrite was not taken. `optimized_prompt` is then the original."""
+
+
+class Cost(Data):
+    calls: int = 0
+    usage: Usage = Field(default_factory=Usage)
+    tokens: int = 0
+    """As counted against the cap: with an estimate for any reply that reported none."""
+    dollars: float | None = 0.0
+    """None when a model has no known price."""
+
+
+class TaskScores(Data):
+    """One task's mean score under the original prompt, and under its rival."""
+
+    task: str
+    before: float
+    after: float
+
+
+class Comparison(PairedTest):
+    """Two prompts on the same fresh runs. `pairs` counts tasks or, for a single task, repeats."""
+
+    scope: Literal["tasks", "one_task"] = "tasks"
+    before: float | None = None
+    after: float | None = None
+    wins: int = 0
+    losses: int = 0
+    tasks: list[TaskScores] = Field(default_factory=list)
+    worse_tasks: list[TaskScores] = Field(default_factory=list)
+    judged: bool = False
+    """Whether the scores rest on a model's judgement."""
+    status: Status = "done"
+    run_id: str = ""
+    cost: Cost = Field(default_factory=Cost)
+    warnings: list[str] = Field(default_factory=list)
+
+
+class LoopIteration(Record):
+    """One prompt, as the search ran it. With several tasks, `trace` and `analysis` are of its worst run."""
+
+    iteration: int
+    trace: Trace
+    analysis: AnalysisResult
+    optimization: OptimizationResult | None = None
+    """The rewrite made after this iteration."""
+    task_completed: bool = False
+    error_count: int = 0
+    token_usage: int = 0
+    prompt: str = ""
+    score: float = 0.0
+    tasks: int = 1
+    dropped: bool = False
+    """It lost to its parent on a sample of the tasks, so `score` covers that sample only."""
+    failures: list[str] = Field(default_factory=list)
+
+
+class LoopResult(Record):
+    """`final_prompt` and `final_score` differ from the initial ones only when the verdict is `improved`."""
+
+    task: str
+    iterations: list[LoopIteration] = Field(default_factory=list)
+    final_prompt: str = ""
+    converged: bool = False
+    total_iterations: int = 0
+    initial_score: float = 0.0
+    final_score: float = 0.0
+    improvement_percentage: float = 0.0
+    """The proven gain as a share of `initial_score`, or in points when that is 0."""
+    generated_skill_path: str | None = None
+    verdict: Outcome = "inconclusive"
+    difference: float = 0.0
+    interval: tuple[float, float] = (-1.0, 1.0)
+    initial_prompt: str = ""
+    nominee: str | None = None
+    """The rewrite that the search put forward, proven or not."""
+    best_prompt: str = ""
+    """The prompt that scored highest in the search. That score is no proof: the best of several is lucky."""
+    best_score: float = 0.0
+    proof: Comparison | None = None
+    """None when there was no nominee to test."""
+    stop_reason: StopReason | None = None
+    status: Status = "done"
+    judged: bool = False
+    run_id: str = ""
+    cost: Cost = Field(default_factory=Cost)
+    warnings: list[str] = Field(default_factory=list)
+    timestamp: datetime = Field(default_factory=lambda: datetime.now(UTC))
+
+
+class Plan(Data):
+    """What a run will take, said before any call is made."""
+
+    tasks: int
+    search_tasks: int
+    proof_tasks: int
+    pairs: int
+    runs: int
+    """At most."""
+    calls: int
+    """At most, if each run of the agent takes one call."""
+    most_calls: int
+    """If each run takes all its turns, and each reply has to be asked for again."""
+    tokens: int
+    dollars: float | None
+    detectable_gain: float | None
+    """The least rise from a pass rate of 50% that would be proven four times in five."""
+    warnings: list[str] = Field(default_factory=list)
