@@ -17,6 +17,7 @@ Tokens = tuple[int, int, int, int]
 """Input, output, cache read and cache write."""
 
 NO_TOKENS: Tokens = (0, 0, 0, 0)
+UNMATCHED = ("tool result", "with no matching call")
 
 
 class Outcome(NamedTuple):
@@ -48,7 +49,7 @@ class Builder:
         """The origins of the steps that were rewound."""
         self.open_calls: dict[str, Step] = {}
         self._held: deque[Step] = deque()
-        self._origin = 0
+        self.origin: int | None = None
         self._time: datetime | None = None
         self._latest: datetime | None = None
         self._ref: str | None = None
@@ -65,9 +66,9 @@ class Builder:
         self._skipped: Counter[tuple[str, str]] = Counter()
         self._examples: dict[tuple[str, str], list[str]] = {}
 
-    def at(self, origin: int, time: datetime | None = None, ref: str | None = None) -> None:
+    def at(self, origin: int | None, time: datetime | None = None, ref: str | None = None) -> None:
         """Say where the next steps come from."""
-        self._origin, self._time, self._ref, self._steps_here = origin, time, ref, 0
+        self.origin, self._time, self._ref, self._steps_here = origin, time, ref, 0
         if time:
             if self._latest is None:
                 self.trace.started_at = self.trace.started_at or time
@@ -144,10 +145,10 @@ class Builder:
         step = self.open_calls.pop(self.waiting(id, name), None)
         self._answered = True
         if step is None or step.call is None:
-            self.skip("tool result", "with no matching call")
+            self.skip(*UNMATCHED)
             return None
         call = step.call
-        call.result, call.success, call.result_origin = outcome.text, outcome.success, self._origin
+        call.result, call.success, call.result_origin = outcome.text, outcome.success, self.origin
         if outcome.exit_code is not None or outcome.fault or outcome.background:
             call.exit_code, call.fault, call.background = outcome.exit_code, outcome.fault, outcome.background
         return step
@@ -156,21 +157,21 @@ class Builder:
         """The source says that the run ended here, properly or with an error."""
         self._ending = (self.steps, error)
 
-    def skip(self, noun: str, reason: str, example: str = "") -> None:
+    def skip(self, noun: str, reason: str, example: str = "", times: int = 1) -> None:
         """Count something that is left out, for `warnings`."""
-        self._skipped[noun, reason] += 1
+        self._skipped[noun, reason] += times
         examples = self._examples.setdefault((noun, reason), [])
         if example and len(examples) < MAX_NAMED and shorten(example, 40) not in examples:
             examples.append(shorten(example, 40))
 
     def position(self) -> Position:
-        return Position(self.steps, self.turns, self._origin, self._final_response)
+        return Position(self.steps, self.turns, self.origin or 0, self._final_response)
 
     def rewind(self, to: Position) -> None:
         """Drop the steps since a position. Their tokens were spent, and stay in the totals."""
         if to.steps < self.steps:
-            self._skipped["step", "that the user rewound"] += self.steps - to.steps
-            self.abandoned.append(range(to.origin, self._origin))
+            self.skip("step", "that the user rewound", times=self.steps - to.steps)
+            self.abandoned.append(range(to.origin, self.origin or 0))
             while self._held and self._held[-1].index >= to.steps:
                 self._held.pop()
             self.open_calls = {id: step for id, step in self.open_calls.items() if step.index < to.steps}
@@ -197,7 +198,7 @@ class Builder:
         trace.total_tokens, trace.total_turns = trace.usage.total, self.turns
         trace.final_response, trace.completed_at = self._final_response, self._latest or trace.completed_at
         trace.success, trace.error = self._verdict()
-        trace.warnings = [self._warning(noun, reason) for noun, reason in self._skipped]
+        trace.warnings = [self._warning(noun, reason) for noun, reason in +self._skipped]
         return trace
 
     def finish(self) -> Trace:
@@ -230,7 +231,7 @@ class Builder:
             kind=kind,
             index=self.steps,
             turn=turn,
-            origin=self._origin,
+            origin=self.origin,
             time=self._time,
             agent=self.agent,
             text=text,

@@ -62,9 +62,11 @@ def _add_reply(out: Builder, message: Object) -> None:
     reply = {**mapping(choice.get("message")), "usage": response.get("usage"), **message}
     out.reply("" if out.trace.model else string(response.get("model")))
     prose, commands = ("", []) if reply.get("tool_calls") else _split(text_of(message.get("content")))
-    add_reply(out, {**reply, "content": prose.removeprefix("THOUGHT:").strip()} if commands else reply)
-    for command in commands:
-        out.call("", "bash", {"command": command})
+    if len(commands) == 1:
+        add_reply(out, {**reply, "content": prose.removeprefix("THOUGHT:").strip()})
+        out.call("", "bash", {"command": commands[0]})
+    else:  # with no block, or several, nothing is run
+        add_reply(out, reply)
     add_stop(out, choice.get("finish_reason"))
 
 

@@ -11,4 +11,6 @@ def recognises(record: Object) -> bool:
     if kind in ("user", "assistant"):
         message = record.get("message")
         return isinstance(message, dict) and "content" in message
+    if kind in ("summary", "file-history-snapshot", "queue-operation"):
+        return not record.keys().isdisjoint(("leafUuid", "snapshot", "operation"))
     return kind == "system" and record.get("subtype") == "init" and "session_id" in record

@@ -4,13 +4,15 @@ from collections.abc import Callable
 from typing import Any
 
 from rto_mcp.core.trace import Step
-from rto_mcp.readers.builder import NO_TOKENS, Builder, Outcome
+from rto_mcp.readers.builder import NO_TOKENS, UNMATCHED, Builder, Outcome
 from rto_mcp.readers.content import add_stop, text_of
 from rto_mcp.readers.formats.claude_code import results
 from rto_mcp.readers.formats.claude_code.companions import Companions
 from rto_mcp.readers.formats.claude_code.records import Message, Record
 from rto_mcp.readers.harness import add_user_text, parts
 from rto_mcp.readers.values import Object, dig, string
+
+MAX_EARLY_RESULTS = 50
 
 _CALLS = ("tool_use", "server_tool_use", "mcp_tool_use")
 
@@ -24,6 +26,7 @@ class Conversation:
         self._reply_id: str | None = None
         self._tokens = NO_TOKENS
         self._compaction: Step | None = None
+        self._early: dict[str, tuple[Record, Object, int | None]] = {}
 
     def add(self, record: Record, message: Message) -> None:
         if record.type == "assistant":
@@ -65,7 +68,10 @@ class Conversation:
     def _reply_block(self, block: Object) -> None:
         kind = string(block.get("type"))
         if kind in _CALLS:
-            self.out.call(string(block.get("id")), string(block.get("name")), block.get("input"))
+            id = string(block.get("id"))
+            self.out.call(id, string(block.get("name")), block.get("input"))
+            if id in self._early:
+                self._early_result(*self._early.pop(id))
         elif kind == "text":
             if (text := string(block.get("text"))) != "(no content)":
                 self.out.text(text)
@@ -99,7 +105,11 @@ class Conversation:
 
     def _result(self, record: Record, block: Object) -> None:
         id = string(block.get("tool_use_id"))
-        waiting = self.out.open_calls.get(id)
+        waiting = self.out.open_calls.get(self.out.waiting(id))
+        if waiting is None:
+            self._early[id] = (record, block, self.out.origin)
+            if len(self._early) > MAX_EARLY_RESULTS:
+                del self._early[next(iter(self._early))]
         tool, arguments = (waiting.call.name, waiting.call.input) if waiting and waiting.call else ("", {})
         text = text_of(block.get("content"))
         outcome = results.outcome(record, tool, arguments, text, bool(block.get("is_error")))
@@ -110,6 +120,13 @@ class Conversation:
             self._on_agent(step, results.agent_id(record, text))
         if outcome.fault == "rejected":
             self.out.user(results.typed_words(text))
+
+    def _early_result(self, record: Record, block: Object, origin: int | None) -> None:
+        """A quick tool's result can be written before its call."""
+        here, self.out.origin = self.out.origin, origin
+        self._result(record, block)
+        self.out.origin = here
+        self.out.skip(*UNMATCHED, times=-1)
 
 
 def blocks(message: Message) -> list[dict[str, Any]]:
