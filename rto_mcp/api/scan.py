@@ -1,0 +1,146 @@
+"""Learn from many runs at once."""
+
+import json
+import os
+from collections.abc import Callable, Iterable, Sequence
+from functools import cache, partial
+from pathlib import Path
+from typing import Any, get_args
+
+from rto_mcp.analysis.rules import all_rules
+from rto_mcp.api import sources
+from rto_mcp.api.analyze import analyze_loaded, analyze_source
+from rto_mcp.core.access import Access
+from rto_mcp.core.errors import InputError
+from rto_mcp.core.findings import PatternType
+from rto_mcp.core.project import standing_instructions
+from rto_mcp.core.settings import project_config
+from rto_mcp.core.text import shorten
+from rto_mcp.history.digest import Entry, short_hash
+from rto_mcp.history.index import open_index
+from rto_mcp.history.lessons import Kind, Lesson
+from rto_mcp.history.refresh import Progress, Reader, fingerprint, refresh
+from rto_mcp.history.sessions import Selection
+from rto_mcp.history.summarize import summarize
+from rto_mcp.history.summary import Failure, Filters, Order, Row, Split, Summary
+from rto_mcp.readers import find, read_file
+
+MAX_FAILURES = 100
+BRIEF_BYTES = 5000
+
+
+def scan(
+    paths: Sequence[Path | str] = (),
+    *,
+    access: Access | None = None,
+    everywhere: bool = False,
+    filters: Filters | None = None,
+    split: Split | None = None,
+    order: Order = "sessions",
+    instructions: Sequence[str] = (),
+    jobs: int = 0,
+    scheduler: str = "",
+    progress: Progress | None = None,
+    each: Callable[[Row | Failure], None] | None = None,
+) -> Summary:
+    """Summarise files and folders; with none, this project's sessions, or those of `everywhere`.
+
+    `each` is given every trace's analysis, and then every file that could not be read.
+    """
+    access, filters = access or Access(), _checked(filters or Filters())
+    roots = [Path(os.path.realpath(access.check(path))) for path in paths]
+    files = filter(access.permits, find.trace_files(roots) if roots else _sessions(access, everywhere))
+    reader = Reader(partial(_read, access, tuple(instructions)), partial(_settings_of, access), fingerprint())
+    setup = short_hash(access.remote, access.allowed, sorted(project_config(access.project).muted), *instructions)
+    with open_index(setup) as index:
+        refresh(index, files, reader, jobs, scheduler, progress)
+        chosen, read, _ = index.counts()
+        if not chosen:
+            raise InputError(_nothing_found(paths, access, everywhere))
+        with index.transaction():
+            selection = Selection(index, filters)
+            today = cache(partial(_instructions_today, access, instructions))
+            summary = summarize(selection, filters.rule, split, order, today)
+            summary.files, summary.files_read = chosen, read
+            for row in selection.rows() if each else ():
+                if each and _shows(row, filters.rule):
+                    each(row)
+            for failure in selection.failures():
+                summary.files_failed += 1
+                summary.failures += [failure][: MAX_FAILURES - len(summary.failures)]
+                if each:
+                    each(failure)
+    return summary
+
+
+def brief(summary: Summary) -> dict[str, Any]:
+    """The summary for an assistant's context: the totals, and as many lessons as fit."""
+    data = summary.model_dump(mode="json", exclude={"lessons", "rules", "worst", "trend", "period", "failures"})
+    data["rules"] = {each.rule: each.sessions for each in summary.rules[:8]}
+    data["worst"] = [{"source": each.source[-300:], "score": each.score} for each in summary.worst[:2]]
+    data["failures"] = [{"source": f.source[-200:], "error": shorten(f.error, 150)} for f in summary.failures[:2]]
+    data["next"] = "Read a lesson's evidence with analyze_trace(source, steps); generate_skill(source) writes a skill."
+    lessons = [_brief_lesson(lesson) for lesson in summary.lessons[:10]]
+    while lessons and len(json.dumps([data, lessons])) > BRIEF_BYTES - 60:
+        lessons.pop()
+    return {**data, "lessons": lessons, "lessons_left_out": len(summary.lessons) - len(lessons)}
+
+
+def _brief_lesson(lesson: Lesson) -> dict[str, Any]:
+    fields = {"problem", "advice", "status", "sessions", "wasted_steps", "wasted_tokens", "wasted_dollars"}
+    return {**lesson.model_dump(include=fields), "evidence": lesson.evidence[0].model_dump(include={"source", "step"})}
+
+
+def _read(access: Access, instructions: Sequence[str], path: Path) -> list[Entry]:
+    from rto_mcp.history.distil import Still, distil
+
+    if path.is_file() and (follower := sources.large_session(str(path), access)):
+        (result,) = analyze_source(str(path), access, instructions)
+        still = Still(follower.trace, result)
+        for step in sources.followed(follower):
+            if step.index == 0:  # a session that was rewound starts again
+                still = Still(follower.trace, result)
+            still.add(step)
+        return [still.entry()]
+    return [distil(trace, analyze_loaded(trace, access, instructions)) for trace in read_file(path, access.permits)]
+
+
+def _sessions(access: Access, everywhere: bool) -> Iterable[Path]:
+    return map(Path.resolve, find.all_sessions() if everywhere else find.project_sessions(access.project))
+
+
+def _is_here(cwd: str, access: Access) -> bool:
+    return Path(cwd).is_absolute() and "\0" not in cwd and sources.is_folder(cwd, access)
+
+
+def _settings_of(access: Access, cwd: str) -> str:
+    if not _is_here(cwd, access):
+        return ""
+    return short_hash(project_config(Path(cwd)).muted, *standing_instructions(Path(cwd), permits=access.permits))
+
+
+def _instructions_today(access: Access, given: Sequence[str], cwd: str) -> list[str]:
+    """For sessions from another machine, the working folder stands in: that is where their lessons would go."""
+    folder = Path(cwd) if _is_here(cwd, access) else access.project
+    return [*given, *standing_instructions(folder, permits=access.permits)]
+
+
+def _checked(filters: Filters) -> Filters:
+    if filters.since and filters.until and filters.since > filters.until:
+        raise InputError(f"the dates are the wrong way round: {filters.since} is after {filters.until}")
+    if filters.rule not in ("", *PatternType, *get_args(Kind), *(rule.name for rule in all_rules())):
+        raise InputError(f"there is no rule called {shorten(filters.rule, 80)!r}; `rto rules` lists them")
+    if filters.project.startswith((".", "~", "/")) and (folder := Path(os.path.expanduser(filters.project))).is_dir():  # noqa: PTH111
+        return filters.model_copy(update={"project": str(folder.resolve())})
+    return filters
+
+
+def _shows(row: Row, rule: str) -> bool:
+    return rule in ("", *get_args(Kind)) or any(rule in (pattern.rule, pattern.type) for pattern in row.patterns)
+
+
+def _nothing_found(paths: Sequence[Path | str], access: Access, everywhere: bool) -> str:
+    if paths:
+        return f"no trace files were found in {shorten(', '.join(map(str, paths)), 300)}"
+    where = "on this machine; name" if everywhere else f"for {access.project}; use --all for every project, or name"
+    return f"no Claude Code, Codex or Gemini CLI session was found {where} files or folders"

@@ -1,0 +1,102 @@
+"""All that the index keeps of a trace besides its analysis."""
+
+import hashlib
+from datetime import datetime
+from typing import NamedTuple
+
+from pydantic import Field
+
+from rto_mcp.core.findings import Severity
+from rto_mcp.core.model import Data
+from rto_mcp.history.lessons import Kind
+
+SESSION = "session"
+"""The opportunity that every session offers once."""
+
+
+class Mark(NamedTuple):
+    """One step. Its copies in other files have the same id."""
+
+    id: str
+    tokens: int
+    calls: int
+    errors: int
+    chances: tuple[str, ...]
+    """What the step was an opportunity for, such as `run:npm test` or `tool:Edit`."""
+
+
+class Finding(NamedTuple):
+    mark: str
+    rule: str
+    type: str
+    severity: Severity
+
+
+class Incident(Data):
+    """One thing that went wrong, worded as the lesson that it would be if it recurred."""
+
+    kind: Kind
+    key: str
+    """Incidents of one kind and key are one lesson."""
+    problem: str
+    advice: str
+    remedied: bool = False
+    """Whether the advice names something that was seen to work. Such wording is preferred."""
+    chances: list[str] = Field(default_factory=lambda: [SESSION])
+    """The opportunities that it is counted against: its own, then its remedy's."""
+    unit: str = "session"
+    usual: bool = False
+    """Whether it is a lesson only if it happens at most of its own opportunities."""
+    needs: int = 2
+    """The sessions that it takes to make a lesson."""
+    cues: list[list[str]] = Field(default_factory=list)
+    """A line of standing instructions that holds every phrase of one of these already gives the advice."""
+    unless: str = ""
+    """A phrase to disregard in such a line: the failing command, which may contain the one that works."""
+    phrase: bool = False
+    """Whether the key is the stems of something that the user typed, so that similar keys are one lesson."""
+    names_checks: bool = False
+    """Whether the advice goes on to name the project's check commands."""
+    written: str = ""
+    rule: str = ""
+    general: bool = False
+    mark: str = ""
+    step: int = 0
+    time: datetime | None = None
+    action: str = ""
+    quote: str = ""
+    then: str = ""
+    wasted_steps: int = 0
+    wasted_tokens: int = 0
+
+
+class Digest(Data):
+    trace_id: str = ""
+    score: float = 0
+    headline: str = ""
+    """The description of the gravest finding."""
+    dollars_per_token: float | None = None
+    marks: list[Mark] = Field(default_factory=list)
+    findings: list[Finding] = Field(default_factory=list)
+    incidents: list[Incident] = Field(default_factory=list)
+
+
+class Entry(NamedTuple):
+    """A trace as a worker hands it to the index, with its secrets masked."""
+
+    source: str
+    origin: str
+    """The id of its first step, which its copies share."""
+    anchors: list[str]
+    """The ids at which a partial copy, or a subagent's own file, could begin."""
+    cwd: str
+    model: str
+    started: str | None
+    size: int
+    instructions: str
+    digest: str
+    row: str
+
+
+def short_hash(*parts: object) -> str:
+    return hashlib.blake2b("\0".join(map(str, parts)).encode(errors="replace"), digest_size=8).hexdigest()

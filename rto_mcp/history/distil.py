@@ -1,0 +1,161 @@
+"""Reduce a trace to what the index keeps. This is a worker's part of a scan."""
+
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
+from datetime import UTC, datetime
+from functools import lru_cache
+
+from rto_mcp.analysis.facts import action_of
+from rto_mcp.core.findings import AnalysisResult, Severity
+from rto_mcp.core.redaction import redact, redacted
+from rto_mcp.core.text import well_formed
+from rto_mcp.core.trace import Step, Trace, Usage, strings
+from rto_mcp.history.digest import Digest, Entry, Finding, Incident, Mark, short_hash
+from rto_mcp.history.events import Call, Event
+from rto_mcp.history.signals import CALL_SIGNALS
+from rto_mcp.history.signals.findings import recurring_findings
+from rto_mcp.history.signals.people import user_messages
+from rto_mcp.history.summary import Row
+from rto_mcp.llm import pricing
+
+STRETCH = 2000
+"""The signals read this many steps at a time, so that a huge session is never held whole."""
+MAX_INSTRUCTIONS = 40_000
+UNIQUE_REF = 16
+"""A source's id of this length is taken to be unique in the world; `item_3` is not."""
+
+
+def distil(trace: Trace, result: AnalysisResult) -> Entry:
+    still = Still(trace, result)
+    for step in trace.steps:
+        still.add(step)
+    return still.entry()
+
+
+class Still:
+    """Takes a run's steps one at a time."""
+
+    def __init__(self, header: Trace, result: AnalysisResult) -> None:
+        self.header, self.result = header, result
+        self.wanted = {step for pattern in result.at_least(Severity.MEDIUM) for step in pattern.steps}
+        self.cited: dict[int, Event] = {}
+        self.pending: list[Step] = []
+        self.marks: list[Mark] = []
+        self.anchors: list[str] = []
+        self.incidents: list[Incident] = []
+        self.instructions: list[str] = []
+        self.started = header.started_at
+        self.contents = ""
+        """A hash of all steps so far."""
+        self.replies = 0
+
+    def add(self, step: Step) -> None:
+        if len(self.pending) >= STRETCH:
+            self._flush()
+        self.pending.append(step)
+        self.started = self.started or step.time
+        if step.marker == "instructions":
+            self.instructions.append(step.text)
+
+    def _flush(self) -> None:
+        events = self._read(self.pending)
+        self.incidents += user_messages(events, self.result.corrections)
+        self.cited.update((event.place, event) for event in events if event.place in self.wanted)
+        self.pending = []
+
+    def _read(self, steps: list[Step], place: int | None = None) -> list[Event]:
+        """Record the steps of one agent, and those of its subagents."""
+        events = list(self._events(steps, place))
+        shared = [event for event in events if not event.mark.startswith("~")]
+        self.anchors += [e.mark for n, e in enumerate(shared) if not n or e.step.kind in ("user", "marker")]
+        for event in events:
+            self.marks.append(_mark(event))
+            self.replies += event.step.usage is not None
+            if event.step.subagent:
+                self._read(event.step.subagent.steps, event.place)
+        calls = [event for event in events if isinstance(event, Call)]
+        for signal in CALL_SIGNALS:
+            self.incidents += signal(calls)
+        return events
+
+    def _events(self, steps: list[Step], place: int | None) -> Iterator[Event]:
+        used = {step.turn: step.usage.total for step in steps if step.usage}
+        calls = Counter(step.turn for step in steps if step.call)
+        for step in steps:
+            mark, at = self._identity(step), step.index if place is None else place
+            if action := action_of(step, self.header.cwd):
+                tokens = used.get(step.turn, 0) // calls[step.turn] or sum(map(len, step.texts())) // 4
+                yield Call(step, mark, at, self.header.cwd, tokens, action=action)
+            else:
+                yield Event(step, mark, at, self.header.cwd)
+
+    def _identity(self, step: Step) -> str:
+        """A step with an id and a time is known in any file. Another, marked `~`, only in a copy of the whole run."""
+        content = (step.kind, step.text[:200], next(strings(step.call.input), "")[:200] if step.call else "")
+        self.contents = short_hash(self.contents, content, step.time, len(step.text), step.call and step.call.id)
+        if step.ref and step.time:
+            return short_hash(step.ref, content, len(step.ref) < UNIQUE_REF and step.time)
+        return f"~{self.contents}"
+
+    def entry(self) -> Entry:
+        self._flush()
+        header, result = self.header, self.result
+        findings = result.at_least(Severity.MEDIUM)
+        if not any(mark.tokens for mark in self.marks) and self.marks:  # the source gives only a total
+            self.marks[0] = self.marks[0]._replace(tokens=result.stats.tokens)
+        tokens = sum(mark.tokens for mark in self.marks)
+        self.incidents += recurring_findings(result, self.cited, tokens // max(sum(m.calls for m in self.marks), 1))
+        price = _price(header.model, header.usage, self.replies or header.total_turns)
+        digest = Digest(
+            trace_id=_clean(result.trace_id),
+            score=result.overall_score,
+            headline=_clean(max(findings, key=lambda found: found.severity.rank).description) if findings else "",
+            dollars_per_token=price,
+            marks=self.marks,
+            findings=[Finding(self.cited[p.steps[-1]].mark, p.rule, p.type, p.severity) for p in findings if p.steps],
+            incidents=[redacted(incident) for incident in self.incidents],
+        )
+        model, started = _clean(header.model), _in_utc(self.started)
+        row = Row(**redacted(result).model_dump(), model=model, started_at=started, dollars=price and price * tokens)
+        row.source = well_formed(result.source)
+        return Entry(
+            source=row.source,
+            origin=self.anchors[0] if self.anchors else short_hash(self.contents, header.cwd, header.session_id),
+            anchors=self.anchors[1:],
+            cwd=_clean(header.cwd),
+            model=model,
+            started=started and started.isoformat(),
+            size=len(self.marks),
+            instructions=_clean("\n".join(dict.fromkeys(self.instructions)))[:MAX_INSTRUCTIONS],
+            digest=digest.model_dump_json(exclude_defaults=True),
+            row=row.model_dump_json(),
+        )
+
+
+def _mark(event: Event) -> Mark:
+    tokens = event.step.usage.total if event.step.usage else 0
+    if not isinstance(event, Call):
+        return Mark(event.mark, tokens, 0, 0, ())
+    failed = event.action.failed or event.action.call.success is False
+    return Mark(event.mark, tokens, 1, int(failed), tuple(map(_chance, event.chances)))
+
+
+def _clean(text: str) -> str:
+    return well_formed(redact(text))
+
+
+_chance = lru_cache(maxsize=4096)(_clean)
+
+
+def _price(model: str, usage: Usage, replies: int) -> float | None:
+    """Dollars a token, from the mean reply: the sum of all would be priced as one very long prompt."""
+    mean = Usage(**{name: tokens // max(replies, 1) for name, tokens in usage.model_dump().items()})
+    cost = pricing.dollars(model, mean) if model and mean.total > 0 else None
+    return None if cost is None else cost / mean.total
+
+
+def _in_utc(time: datetime | None) -> datetime | None:
+    with suppress(OverflowError):
+        return time and (time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC))
+    return None

@@ -1,0 +1,37 @@
+"""Which project a session belongs to."""
+
+import re
+from contextlib import suppress
+from functools import lru_cache
+from pathlib import Path
+
+_WORKTREE = re.compile(r"(?:/\.claude)?[/.-]\.?worktrees?/.*")
+
+
+def main_folder(cwd: str) -> str:
+    """A working folder with forward slashes and, for a worktree kept inside its repository, the repository."""
+    return _WORKTREE.sub("", cwd.replace("\\", "/")).rstrip("/")
+
+
+@lru_cache(maxsize=4096)
+def project_of(cwd: str) -> str:
+    """The repository's root if it is on this machine, else the folder's name, which checkouts tend to share."""
+    folder = Path(main_folder(cwd))
+    with suppress(OSError, ValueError):
+        if folder.is_absolute() and folder.is_dir():
+            return str(
+                next((_repository(path) for path in (folder, *folder.parents) if (path / ".git").exists()), folder)
+            )
+    return folder.name or name_of(cwd.rstrip("/"))
+
+
+def name_of(project: str) -> str:
+    return project.replace("\\", "/").rpartition("/")[2]
+
+
+def _repository(root: Path) -> Path:
+    """A linked worktree's `.git` is a file that names the repository."""
+    link = root / ".git"
+    text = link.read_text(encoding="utf-8") if link.is_file() else ""
+    main, found, _ = text.removeprefix("gitdir:").strip().partition("/.git/worktrees/")
+    return (root / main).resolve() if found else root

@@ -1,0 +1,131 @@
+"""Bring the index up to date: find the files that are new or changed, and have workers read them."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cache, lru_cache
+from pathlib import Path
+from typing import NamedTuple
+
+from rto_mcp.analysis import rules_fingerprint
+from rto_mcp.core.errors import InputError, RtoError
+from rto_mcp.core.redaction import redact
+from rto_mcp.core.text import shorten
+from rto_mcp.history import workers
+from rto_mcp.history.digest import Entry, short_hash
+from rto_mcp.history.index import Index, Outcome
+
+BATCH_FILES = 32
+BATCH_BYTES = 2 * 2**20
+
+Progress = Callable[[int, int], None]
+"""Told how many files have been read, and of how many."""
+
+
+class Job(NamedTuple):
+    path: str
+    stamp: str
+
+
+@dataclass(frozen=True)
+class Reader:
+    """The work of a scan, in a form that can be sent to another process."""
+
+    read: Callable[[Path], list[Entry]]
+    settings_of: Callable[[str], str]
+    """Given a working folder, a text that changes when the instructions or settings there do."""
+    code: str
+
+    def __call__(self, jobs: list[Job]) -> list[Outcome]:
+        if self.code != fingerprint():
+            raise InputError("a worker has another version of rto or of its plug-ins; install the same everywhere")
+        return [self._outcome(job) for job in jobs]
+
+    def _outcome(self, job: Job) -> Outcome:
+        if job.stamp and not os.path.lexists(job.path):
+            return Outcome(job.path, "", [], "the worker does not see this file; workers need the same paths")
+        try:
+            entries = self.read(Path(job.path))
+        except RtoError as error:
+            lasting = os.access(job.path, os.R_OK) and not isinstance(error.__cause__, OSError)
+            return Outcome(job.path, self.stamp(job.stamp, []) if lasting else "", [], _message(str(error)))
+        except Exception as error:  # a fault in a reader or rule must cost one file, not the scan
+            return Outcome(job.path, "", [], _message(f"rto failed on this file: {error!r}"))
+        return Outcome(job.path, self.stamp(job.stamp, [entry.cwd for entry in entries if entry.cwd]), entries)
+
+    def stamp(self, file: str, folders: list[str]) -> str:
+        return short_hash(self.code, file, *map(self.settings_of, sorted(set(folders))))
+
+
+def refresh(
+    index: Index, files: Iterable[Path], reader: Reader, jobs: int, scheduler: str, progress: Progress | None
+) -> None:
+    remembering = replace(reader, settings_of=lru_cache(maxsize=4096)(reader.settings_of))
+    with index.transaction():
+        for file in files:
+            stamp, size = _file_stamp(file)
+            known = index.known(str(file))
+            index.choose(str(file), not known or known.stamp != remembering.stamp(stamp, known.folders), stamp, size)
+    index.forget_deleted()
+    _, total, size = index.counts()
+    if not total:
+        return
+    results: Iterable[list[Outcome]]
+    batches = _batches(index.waiting())
+    if scheduler:
+        results = workers.spread(workers.Cluster(scheduler), reader, batches, _crashed)
+    elif not jobs and total <= BATCH_FILES and size <= BATCH_BYTES:  # done before a process could start
+        results = map(reader, batches)
+    else:
+        results = workers.spread(workers.Processes(min(jobs or workers.cores(), total)), reader, batches, _crashed)
+    done = 0
+    for outcomes in results:
+        index.save(outcomes)
+        done += len(outcomes)
+        if progress:
+            progress(done, total)
+
+
+def _batches(waiting: Iterable[tuple[str, str, int]]) -> Iterator[list[Job]]:
+    batch: list[Job] = []
+    weight = 0
+    for path, stamp, size in waiting:
+        batch.append(Job(path, stamp))
+        weight += size
+        if len(batch) >= BATCH_FILES or weight >= BATCH_BYTES:
+            yield batch
+            batch, weight = [], 0
+    if batch:
+        yield batch
+
+
+def _file_stamp(file: Path) -> tuple[str, int]:
+    """A text that changes when the file or one of its subagents' files does, and their size."""
+    states = []
+    with suppress(OSError, ValueError):
+        states.append(file.stat())
+        states += [child.stat() for child in sorted((file.with_suffix("") / "subagents").rglob("*.jsonl"))]
+    stamp = " ".join(f"{state.st_size}:{state.st_mtime_ns}:{state.st_ctime_ns}" for state in states)
+    return stamp, sum(state.st_size for state in states)
+
+
+def _crashed(job: Job) -> Outcome:
+    return Outcome(job.path, "", [], "the worker died while reading this file, perhaps for lack of memory")
+
+
+def _message(text: str) -> str:
+    return shorten(redact(text), 600)
+
+
+@cache
+def fingerprint() -> str:
+    """Changes with the rules, and with any other code that decides what the index holds."""
+    package = Path(__file__).parent.parent
+    sources = (
+        path
+        for folder in ("core", "readers", "history")
+        for path in sorted((package / folder).rglob("*"))
+        if path.suffix in (".py", ".toml")
+    )
+    return short_hash(rules_fingerprint(), *(path.read_text(encoding="utf-8") for path in sources))

@@ -1,0 +1,242 @@
+"""The command that fails here, and what then works."""
+
+import re
+from collections.abc import Iterator
+from itertools import takewhile
+from typing import NamedTuple
+
+from rto_mcp.analysis.facts.pattern import Lazy, line_at
+from rto_mcp.history.digest import Incident
+from rto_mcp.history.events import Call, code, incident
+from rto_mcp.history.invocations import Invocation, same_aim
+
+LOOK_AHEAD = 8
+
+_WORD = r"""['"`‘]?([\w./:@+-]{1,80})"""
+_THING = r"(?:(?:sub)?command|option|flag|argument|script|task|target|recipe)s?"
+# Each names the word that was not understood. It counts only if the agent's command holds that word.
+_COMPLAINTS = (
+    Lazy(rf"command not found: {_WORD}", "command not found"),
+    Lazy(r"(?<![\w./+-])([\w./+-]{1,80}): (?:command )?not found", "not found"),
+    Lazy(r"'([\w./+-]{1,80})' is not (?:recognized|an? [\w-]{1,20} command)", "' is not "),
+    Lazy(rf"no module named {_WORD}", "no module named"),
+    Lazy(rf"(?:unrecogni[sz]ed|unknown|invalid|illegal|unexpected|no such|missing) {_THING}:? (?:-- )?{_WORD}"),
+    Lazy(rf"{_THING} not found:? {_WORD}", "not found"),
+    Lazy(rf"{_THING} {_WORD}['\"`’]? (?:not )?found", "found"),
+    Lazy(rf"no rule to make target {_WORD}", "no rule"),
+)
+_CRASH = Lazy(r"^(?:Traceback \(most|\w{0,40}Error\b|error\b|fatal:|npm ERR!|FAIL)", flags=re.MULTILINE)
+_NOISE_FLAGS = frozenset(
+    [
+        "-",
+        "--",
+        "-v",
+        "-vv",
+        "-q",
+        "-s",
+        "-x",
+        "-k",
+        "-t",
+        "-c",
+        "-e",
+        "-n",
+        "-run",
+        "-count",
+        "--verbose",
+        "--quiet",
+        "--tb",
+        "--no-verify",
+    ]
+)
+
+
+class Complaint(NamedTuple):
+    run: Invocation
+    word: str
+    line: str
+
+
+def failing_commands(calls: list[Call]) -> Iterator[Incident]:
+    for at, call in enumerate(calls):
+        if not call.runs or call.action.refused or call.action.call.fault == "timeout":
+            continue
+        later = calls[at + 1 : at + 1 + LOOK_AHEAD]
+        if complaint := _complaint(call):
+            yield _not_understood(call, complaint, later)
+        elif (run := _culprit(call)) and (found := _mended(call, run, later)):
+            yield found
+
+
+def slow_commands(calls: list[Call]) -> Iterator[Incident]:
+    for call in calls:
+        if call.action.call.fault == "timeout" and len(runs := [run for run in call.runs if not run.looks]) == 1:
+            head = runs[0].head
+            yield incident(
+                "command",
+                f"timeout {head}",
+                call,
+                quote=call.output.last_line,
+                problem=f"{code(head)} is cut off by the time limit.",
+                advice=f"Run {code(head)} in the background, or with a longer timeout: it outlasts the default.",
+                chances=[runs[0].chance],
+                unit="run",
+                cues=[[head, "background"], [head, "timeout"]],
+            )
+
+
+def _complaint(call: Call) -> Complaint | None:
+    """A pipe can hide the exit status, so the start of any output is read."""
+    text = call.output.text[: 1500 if call.action.failed else 300]
+    for pattern in _COMPLAINTS:
+        for match in pattern.finditer(text):
+            named = match[1].rstrip(".:")
+            for run in call.runs:
+                words = [run.command.name, *run.head.split()[1:], *sorted(run.flags)]
+                word = next((word for word in words if word in (named, f"-{named}", named.rpartition("/")[2])), "")
+                if word and ("module" not in match[0] or f"-m {word}" in run.head):
+                    return Complaint(run, word, line_at(text, match.start()))
+    return None
+
+
+def _not_understood(call: Call, complaint: Complaint, later: list[Call]) -> Incident:
+    run, word, line = complaint
+    program = run.command.name
+    then, working = next(((c, r) for c in later for r in c.runs if same_aim(run, r) and _worked(c)), (None, None))
+    if word.startswith("-"):
+        wrong, working = run.head, None
+        problem = f"{code(wrong)} rejects the option {code(word)}."
+        advice, cues = f"Do not pass {code(word)} to {code(wrong)}: it is rejected here.", [[program, word]]
+    else:
+        wrong = program if word == program and not working else run.head
+        reason = f"{code(program)} is not installed" if word == program else f"{code(program)} has no {code(word)}"
+        problem = f"{code(wrong)} fails: {reason}." if wrong != program else f"{reason}."
+        advice, cues = f"Do not run {code(wrong)}: {reason} here.", [[wrong, "not"], [wrong, "never"]]
+        if working and working.head == run.head:  # it was installed, or run from the right folder
+            return _mended(call, run, later) or _passing_slip(call, run, line)
+        if working:
+            advice = f"Run {code(_spelled(working))}, not {code(wrong)}: {reason} here."
+            cues = _cues(run, working)
+    return incident(
+        "command",
+        f"{program} {word}",
+        call,
+        quote=line,
+        then=then,
+        problem=problem,
+        advice=advice,
+        remedied=working is not None,
+        chances=[run.chance, *([working.chance] if working else [])],
+        unit="run",
+        cues=cues,
+        unless=wrong if working and working.head in wrong else "",
+    )
+
+
+def _passing_slip(call: Call, run: Invocation, line: str) -> Incident:
+    return incident(
+        "command",
+        f"unready {run.head}",
+        call,
+        quote=line,
+        problem=f"{code(run.head)} is not found at first, and works later in the session.",
+        advice=f"Check the working folder and the environment before you run {code(run.head)}.",
+        chances=[run.chance],
+        unit="run",
+        needs=3,
+        general=True,
+    )
+
+
+def _culprit(call: Call) -> Invocation | None:
+    """The command that failed, if the script ran only one that could have. A test run that ran is ordinary work."""
+    runs = [run for run in call.runs if not run.looks]
+    if len(runs) != 1 or runs[0].command.git or _worked(call) or (call.output.tally and call.output.tally.passed):
+        return None
+    return runs[0]
+
+
+def _worked(call: Call) -> bool:
+    if not call.succeeded or _complaint(call):
+        return False
+    hidden = any(command.then in ("|", "||", ";") for command in call.action.commands)
+    return not (hidden and (_CRASH.search(call.output.text[:400]) or (call.output.tally and call.output.tally.failed)))
+
+
+def _mended(call: Call, run: Invocation, later: list[Call]) -> Incident | None:
+    """What made it work, when no file was edited in between: another spelling, or another command first."""
+    before: Invocation | None = None
+    for then in takewhile(lambda other: not other.action.edits, later):
+        for other in then.runs if _worked(then) else ():
+            if other.purpose == "fix" and run.purpose == "lint":
+                return _prerequisite(call, run, other, then)
+            if not same_aim(run, other):
+                before = before if other.looks or other.command.git or other.purpose == "test" else other
+            elif spelling := _respelled(run, other):
+                return _other_spelling(call, run, other, spelling, then)
+            else:
+                return _prerequisite(call, run, before, then) if before and " " in before.head else None
+    return None
+
+
+def _respelled(run: Invocation, other: Invocation) -> str:
+    """The working command, if it differs in a way that would carry over to another day."""
+    if other.head != run.head or set(other.command.env) - set(run.command.env) or other.folder not in ("", run.folder):
+        return _spelled(other)
+    added = sorted(other.flags - run.flags - _NOISE_FLAGS)
+    same_targets = set(run.command.operands) == set(other.command.operands)
+    return f"{other.head} {' '.join(added)}" if added and same_targets else ""
+
+
+def _spelled(run: Invocation) -> str:
+    return " ".join([*(["cd", run.folder, "&&"] if run.folder else []), *run.command.env, run.head])
+
+
+def _other_spelling(call: Call, run: Invocation, other: Invocation, spelling: str, then: Call) -> Incident:
+    renamed = other.head != run.head
+    return incident(
+        "command",
+        f"{run.head} -> {spelling}",
+        call,
+        quote=_reason(call),
+        then=then,
+        problem=f"{code(run.head)} fails, and {code(spelling)} then works.",
+        advice=f"Run {code(spelling)}, not {'' if renamed else 'plain '}{code(run.head)}, which fails here.",
+        remedied=True,
+        chances=[run.chance, other.chance],
+        unit="run",
+        usual=renamed,
+        cues=_cues(run, other) if renamed else [[spelling]],
+        unless=run.head if renamed and other.head in run.head else "",
+    )
+
+
+def _prerequisite(call: Call, run: Invocation, first: Invocation, then: Call) -> Incident:
+    spelling = " ".join([first.head, *sorted(first.flags & {"--fix", "--write"})])
+    fixes = first.purpose == "fix"
+    return incident(
+        "command",
+        f"{spelling} && {run.head}",
+        call,
+        quote=_reason(call),
+        then=then,
+        problem=f"{code(run.head)} fails {'on faults that' if fixes else 'until'} {code(spelling)} "
+        + ("then mends." if fixes else "has run."),
+        advice=f"{'After editing, run' if fixes else 'Run'} {code(spelling)} before {code(run.head)}.",
+        remedied=True,
+        chances=[run.chance],
+        unit="run",
+        cues=[[spelling, word] for word in ("before", "first", "after", "then", "always")],
+    )
+
+
+def _cues(run: Invocation, working: Invocation) -> list[list[str]]:
+    programs = [run.command.name, working.command.name]
+    swapped = programs[0] != programs[1] and programs[1] not in run.head and programs[0] not in working.head
+    return [[working.head], *([programs] if swapped else [])]
+
+
+def _reason(call: Call) -> str:
+    """The line of a failure that most likely says why."""
+    lines = call.output.text.splitlines()
+    telling = (line for line in lines if re.search(r"error\b|ERR|[Ee]rror:|cannot|refused|failed", line[:300]))
+    return next((line for line in telling if not line.startswith("$")), call.output.last_line)

@@ -1,0 +1,110 @@
+"""One pass over the selected sessions gives the totals, the trend and the lessons."""
+
+from collections import Counter
+from collections.abc import Callable
+from contextlib import closing
+from datetime import date
+from itertools import islice
+
+from rto_mcp.core.text import count
+from rto_mcp.history.learn import Learner
+from rto_mcp.history.sessions import Selection, Session
+from rto_mcp.history.summary import Activity, Order, RuleCount, Split, Summary, Worst
+from rto_mcp.history.tally import Tally, period_start, span_for
+
+MAX_LESSONS = 100
+MAX_WORST = 10
+OBSERVATIONAL = (
+    "Before and after is observational: the tasks, the model or the code may have changed too, and among many "
+    "lessons one in twenty moves by chance. For proof, test the two prompts with `rto compare`."
+)
+
+
+def summarize(
+    selection: Selection, rule: str, split: Split | None, order: Order, instructions_for: Callable[[str], list[str]]
+) -> Summary:
+    """With a `rule`, totals are of the sessions that show it; a lesson's opportunities are still those of all."""
+    totals = _Totals(rule)
+    sides: Counter[bool | None] = Counter()
+    with closing(Tally()) as tally:
+        for session in selection.sessions():
+            after = _is_after(session, split) if split else None
+            sides[after] += 1
+            tally.add(session, after)
+            totals.add(session)
+        tally.settle()
+        summary = totals.finish()
+        learner = Learner(selection, tally, summary.period, instructions_for, split is not None)
+        summary.lessons = list(islice(learner.lessons(order, rule), MAX_LESSONS))
+    if len(summary.lessons) == MAX_LESSONS:
+        summary.notes.append(f"Only the first {MAX_LESSONS} lessons are kept; filter by project or rule for others.")
+    if split:
+        undated = f", and {sides[None]:,} with no date left out" if sides[None] else ""
+        summary.notes += [
+            f"Compared: {count(sides[False], 'session')} before, {sides[True]:,} after{undated}.",
+            OBSERVATIONAL,
+        ]
+    return summary
+
+
+def _is_after(session: Session, split: Split) -> bool | None:
+    if split.after:
+        return session.path.is_relative_to(split.after)
+    return session.day >= split.day if session.day and split.day else None
+
+
+class _Totals:
+    def __init__(self, rule: str) -> None:
+        self._rule = rule
+        self._summary = Summary()
+        self._rules: dict[str, RuleCount] = {}
+        self._days: dict[date | None, tuple[int, int, float]] = {}
+        """Sessions, those with a finding, and the sum of their scores."""
+
+    def add(self, session: Session) -> None:
+        findings = [found for found in session.findings if self._rule in ("", found.rule, found.type)]
+        if self._rule and not findings and all(it.kind != self._rule for _, it in session.incidents):
+            return
+        summary, digest = self._summary, session.digest
+        tokens = sum(mark.tokens for mark in session.marks)
+        summary.traces += session.traces
+        summary.steps += len(session.marks)
+        summary.tool_calls += sum(mark.calls for mark in session.marks)
+        summary.tool_errors += sum(mark.errors for mark in session.marks)
+        summary.tokens += tokens
+        if digest.dollars_per_token is not None:
+            summary.dollars = (summary.dollars or 0) + tokens * digest.dollars_per_token
+        self._days[session.day] = _plus(self._days.get(session.day), (1, bool(findings), digest.score))
+        for rule, times in Counter(found.rule for found in findings).items():
+            gravest = max((found for found in findings if found.rule == rule), key=lambda found: found.severity.rank)
+            total = self._rules.setdefault(rule, RuleCount(rule=rule, type=gravest.type, severity=gravest.severity))
+            total.findings, total.sessions = total.findings + times, total.sessions + 1
+            total.severity = max(total.severity, gravest.severity, key=lambda severity: severity.rank)
+        if findings:
+            worst = Worst(source=session.source, score=digest.score, findings=len(findings), headline=digest.headline)
+            summary.worst = sorted([*summary.worst, worst], key=lambda each: (each.score, each.source))[:MAX_WORST]
+
+    def finish(self) -> Summary:
+        summary = self._summary
+        summary.rules = sorted(self._rules.values(), key=lambda each: (-each.sessions, -each.findings, each.rule))
+        summary.period = span_for([day for day in self._days if day])
+        periods: dict[date, tuple[int, int, float]] = {}
+        whole = (0, 0, 0.0)
+        for day, sums in self._days.items():
+            whole = _plus(whole, sums)
+            if day:
+                start = period_start(day, summary.period)
+                periods[start] = _plus(periods.get(start), sums)
+        summary.sessions, summary.flagged = whole[:2]
+        summary.mean_score = round(whole[2] / whole[0], 1) if whole[0] else None
+        summary.dollars = summary.dollars and round(summary.dollars, 4)
+        summary.trend = [
+            Activity(start=start, sessions=sessions, flagged=flagged, mean_score=round(scores / sessions, 1))
+            for start, (sessions, flagged, scores) in sorted(periods.items())
+        ]
+        return summary
+
+
+def _plus(sums: tuple[int, int, float] | None, more: tuple[int, int, float]) -> tuple[int, int, float]:
+    sessions, flagged, scores = sums or (0, 0, 0)
+    return sessions + more[0], flagged + more[1], scores + more[2]

@@ -1,0 +1,102 @@
+"""What a scan is asked, and what it answers."""
+
+from datetime import date, datetime
+from pathlib import Path
+from typing import Literal
+
+from pydantic import Field
+
+from rto_mcp.core.findings import AnalysisResult, Severity
+from rto_mcp.core.model import Data
+from rto_mcp.history.lessons import Lesson
+
+Order = Literal["sessions", "steps", "tokens", "dollars"]
+
+
+class Filters(Data):
+    """Which sessions count. Dates are in UTC, both ends included, and leave out runs that record no time."""
+
+    since: date | None = None
+    until: date | None = None
+    project: str = ""
+    """Part of the project's name or folder."""
+    model: str = ""
+    """Part of the model's name."""
+    rule: str = ""
+    """A rule's name, a pattern type or a kind of lesson."""
+
+
+class Split(Data):
+    """What divides before from after: the first day of "after", or the folder that holds its files."""
+
+    day: date | None = None
+    after: Path | None = None
+
+
+class Row(AnalysisResult):
+    """One trace: its analysis, and what tells it from the others."""
+
+    project: str = ""
+    model: str = ""
+    started_at: datetime | None = None
+    dollars: float | None = None
+    copy_of: str = ""
+    """For a resumed or forked copy or a subagent's file, the source of the session that it counts towards."""
+
+
+class Failure(Data):
+    source: str
+    error: str
+
+
+class RuleCount(Data):
+    rule: str
+    type: str
+    severity: Severity
+    """The highest that was seen."""
+    findings: int = 0
+    sessions: int = 0
+
+
+class Worst(Data):
+    source: str
+    score: float
+    findings: int
+    headline: str
+
+
+class Activity(Data):
+    """The sessions that began in one period."""
+
+    start: date
+    sessions: int
+    flagged: int
+    mean_score: float
+
+
+class Summary(Data):
+    """Steps that several files share count once. Findings are those of medium severity and above."""
+
+    files: int = 0
+    files_read: int = 0
+    """The rest came from the index."""
+    files_failed: int = 0
+    traces: int = 0
+    sessions: int = 0
+    flagged: int = 0
+    """The sessions with a finding."""
+    steps: int = 0
+    tool_calls: int = 0
+    tool_errors: int = 0
+    tokens: int = 0
+    dollars: float | None = None
+    """At list prices, for the sessions whose model has one."""
+    mean_score: float | None = None
+    lessons: list[Lesson] = Field(default_factory=list)
+    rules: list[RuleCount] = Field(default_factory=list)
+    worst: list[Worst] = Field(default_factory=list)
+    period: Literal["day", "week", "month"] = "week"
+    trend: list[Activity] = Field(default_factory=list)
+    failures: list[Failure] = Field(default_factory=list)
+    """The first hundred."""
+    notes: list[str] = Field(default_factory=list)

@@ -1,0 +1,148 @@
+"""Where files are read: in processes on this machine, or on a Dask cluster. Either may lose a worker."""
+
+import multiprocessing
+import os
+import signal
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Executor, Future, ProcessPoolExecutor, wait
+from itertools import islice
+from typing import Protocol, TypeVar
+
+from rto_mcp.core.errors import InputError, RtoError
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+CONNECT_SECONDS = 30
+
+
+class Workers(Protocol):
+    count: int
+    crashes: tuple[type[BaseException], ...]
+    """What a task raises when its worker dies."""
+
+    def start(self) -> Executor:
+        """An executor that works. It is called again after a crash."""
+
+    def stop(self) -> None: ...
+
+
+def spread(
+    workers: Workers,
+    work: Callable[[list[Item]], list[Result]],
+    batches: Iterable[list[Item]],
+    crashed: Callable[[Item], Result],
+) -> Iterator[list[Result]]:
+    """The results of each batch, as they come. Only a few batches are held at a time.
+
+    After a crash, the items that were under way are done again one at a time, so only the guilty one is lost.
+    """
+    batches = iter(batches)
+    running: dict[Future[list[Result]], list[Item]] = {}
+    try:
+        executor = workers.start()
+        while True:
+            for batch in islice(batches, 3 * workers.count - len(running)):
+                running[_submit(executor, work, batch)] = batch
+            if not running:
+                return
+            done = wait(running, return_when=FIRST_COMPLETED).done
+            if any(isinstance(future.exception(), workers.crashes) for future in done):
+                done = wait(running).done
+            suspects: list[Item] = []
+            for future in done:
+                batch = running.pop(future)
+                if isinstance(future.exception(), workers.crashes):
+                    suspects += batch
+                else:
+                    yield future.result()
+            if suspects:
+                executor = workers.start()
+            for item in suspects:
+                try:
+                    yield _submit(executor, work, [item]).result()
+                except workers.crashes:
+                    yield [crashed(item)]
+                    executor = workers.start()
+    finally:
+        workers.stop()
+
+
+def _submit(executor: Executor, work: Callable[[list[Item]], Result], batch: list[Item]) -> Future[Result]:
+    """A pool that has just broken refuses work at once; that is told through the future, like any other crash."""
+    try:
+        return executor.submit(work, batch)
+    except BrokenExecutor as error:
+        future: Future[Result] = Future()
+        future.set_exception(error)
+        return future
+
+
+def cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+class Processes:
+    crashes: tuple[type[BaseException], ...] = (BrokenExecutor,)
+
+    def __init__(self, count: int) -> None:
+        self.count = count
+        self._pool: ProcessPoolExecutor | None = None
+
+    def start(self) -> Executor:
+        self.stop()
+        # Forking is unsafe beside the server's threads.
+        self._pool = ProcessPoolExecutor(self.count, multiprocessing.get_context("spawn"), _become_worker)
+        try:
+            self._pool.submit(os.getpid).result()
+        except (BrokenExecutor, OSError) as error:
+            raise RtoError(
+                'no worker process could start; a script must call scan under `if __name__ == "__main__":`'
+            ) from error
+        return self._pool
+
+    def stop(self) -> None:
+        if self._pool:
+            self._pool.shutdown(cancel_futures=True)
+
+
+def _become_worker() -> None:
+    """Leave Ctrl-C and stdout to the parent, and do not outlive it."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    os.dup2(2, 1)
+    threading.Thread(target=_exit_with_parent, daemon=True).start()
+
+
+def _exit_with_parent() -> None:
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(1)
+
+
+class Cluster:
+    """Dask itself moves the tasks of a lost worker to another, and gives up on a task that kills several."""
+
+    def __init__(self, address: str) -> None:
+        try:
+            import distributed
+        except ImportError as error:
+            raise InputError("--scheduler needs Dask: pip install 'rto-mcp[cluster]'") from error
+        try:
+            self._client = distributed.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+        except (OSError, ValueError) as error:
+            raise InputError(f"cannot reach a Dask scheduler at {address}: {error}") from error
+        try:
+            self._client.wait_for_workers(1, timeout=CONNECT_SECONDS)
+        except TimeoutError as error:
+            self.stop()
+            raise InputError(f"the scheduler at {address} has no workers; start some with `dask worker`") from error
+        self.count = sum(self._client.nthreads().values())
+        self.crashes: tuple[type[BaseException], ...] = (distributed.KilledWorker,)
+
+    def start(self) -> Executor:
+        executor: Executor = self._client.get_executor(pure=False)
+        return executor
+
+    def stop(self) -> None:
+        self._client.close()

@@ -1,0 +1,128 @@
+"""A scan for a terminal, and the sentences that its HTML page shares."""
+
+import shlex
+import textwrap
+from collections.abc import Iterator
+
+from click import style
+
+from rto_mcp.core.redaction import redact
+from rto_mcp.core.text import count, shorten
+from rto_mcp.history.lessons import Change, Evidence, Lesson, Rate
+from rto_mcp.history.projects import name_of
+from rto_mcp.history.summary import Summary
+
+WIDTH = 100
+MAX_RULES = 8
+
+
+def headline(summary: Summary) -> str:
+    lessons = count(len(summary.lessons), "lesson") if summary.lessons else "No lessons"
+    return f"{lessons} from {count(summary.sessions, 'session')}"
+
+
+def coverage(summary: Summary) -> str:
+    parts = [f"{count(summary.files, 'file')} ({summary.files_read:,} new or changed)"]
+    if copies := summary.traces - summary.sessions:
+        parts.append(f"{count(copies, 'copy or subagent file', 'copies or subagent files')} counted once")
+    if summary.files_failed:
+        parts.append(f"{summary.files_failed:,} unreadable")
+    return ", ".join(parts)
+
+
+def amount(number: float) -> str:
+    """`950`, `12.3k`, `4.1M`."""
+    for size, letter in ((1e9, "B"), (1e6, "M"), (1e4, "k")):
+        if number >= size:
+            return f"{number / (1e3 if letter == 'k' else size):.1f}{letter}"
+    return f"{number:,.0f}"
+
+
+def money(dollars: float | None) -> str:
+    return "cost unknown" if dollars is None else "under $0.01" if 0 < dollars < 0.01 else f"${dollars:,.2f}"
+
+
+def rate(value: Rate, unit: str) -> str:
+    return f"{value.incidents:,} of {count(value.opportunities, unit)}"
+
+
+def cost(lesson: Lesson) -> str:
+    """How often it happened, and what that wasted."""
+    often = rate(lesson.rate, lesson.unit)
+    parts = [often if lesson.unit == "session" else f"{count(lesson.sessions, 'session')}, {often}"]
+    if lesson.wasted_steps:
+        waste = [count(lesson.wasted_steps, "step"), f"{amount(lesson.wasted_tokens)} tokens"]
+        parts.append(f"wasted {', '.join([*waste, money(lesson.wasted_dollars)])}")
+    return "; ".join(parts)
+
+
+def change(value: Change, unit: str) -> str:
+    text = f"{value.verdict.capitalize()}: {rate(value.before, unit)} before, {rate(value.after, unit)} after"
+    if value.interval is None or value.difference is None:
+        return f"{text}; too few sessions on one side."
+    low, high = value.interval
+    return f"{text} ({100 * value.difference:+.0f} points, 95% interval {100 * low:+.0f} to {100 * high:+.0f})."
+
+
+def show_command(evidence: Evidence) -> str:
+    return f"rto show {shlex.quote(evidence.source)} --steps {evidence.step}"
+
+
+def project_label(lesson: Lesson, summary: Summary) -> str:
+    """Nothing, if all lessons are of one project."""
+    if all(other.project == lesson.project for other in summary.lessons):
+        return ""
+    return name_of(lesson.project) or "various projects"
+
+
+def scan_lines(summary: Summary, top: int) -> Iterator[str]:
+    yield style(f"{headline(summary)}; {summary.flagged:,} with findings.", bold=True)
+    calls = f"{count(summary.tool_calls, 'tool call')} ({summary.tool_errors:,} failed)"
+    yield style(f"{coverage(summary)}; {calls}; {amount(summary.tokens)} tokens, {money(summary.dollars)}", dim=True)
+    for number, lesson in enumerate(summary.lessons[:top], 1):
+        yield ""
+        yield from _lesson(number, lesson, project_label(lesson, summary))
+    if summary.rules:
+        yield from ("", style("Findings, by sessions", bold=True))
+        yield from (f"{each.sessions:>6,}  {_line(each.rule)} ({each.severity})" for each in summary.rules[:MAX_RULES])
+        yield f"Start with: rto analyze {_line(shlex.quote(summary.worst[0].source))}"
+    if summary.failures:
+        yield from ("", style("Could not be read", bold=True, fg="yellow"))
+        for failure in summary.failures:
+            yield f"  {_line(failure.error if failure.source in failure.error else f'{failure.source}: {failure.error}')}"
+        if more := summary.files_failed - len(summary.failures):
+            yield f"  and {more:,} more, which --json lists"
+    yield ""
+    for note in [*summary.notes, _next_step(summary, top)]:
+        yield from _wrapped(note, "", "")
+
+
+def _lesson(number: int, lesson: Lesson, project: str) -> Iterator[str]:
+    title = f"[{project}] {lesson.problem}" if project else lesson.problem
+    yield from (style(line, bold=True) for line in _wrapped(title, f"{number:>2}. "))
+    if lesson.status == "ignored":
+        yield from (style(line, fg="yellow") for line in _wrapped(f"Already written, and ignored: {lesson.written}"))
+    else:
+        yield from (style(line, fg="green") for line in _wrapped(lesson.advice))
+    yield style(f"    {cost(lesson)}", dim=True)
+    if lesson.change:
+        yield from _wrapped(change(lesson.change, lesson.unit))
+    yield style(f"    {_line(show_command(lesson.evidence[0]))}", dim=True)
+
+
+def _next_step(summary: Summary, top: int) -> str:
+    if not summary.sessions:
+        return "No session is left to learn from; check the paths and filters."
+    if not summary.lessons:
+        return "A lesson needs the same mistake in at least two sessions."
+    more = f"--top {len(summary.lessons)} shows every lesson. " if len(summary.lessons) > top else ""
+    return f"{more}`rto generate-skill NAME --from PATH` turns the lessons into a skill."
+
+
+def _wrapped(text: str, first: str = "    ", rest: str = "    ") -> list[str]:
+    wrapper = textwrap.TextWrapper(WIDTH, first, rest, break_long_words=False, break_on_hyphens=False)
+    return wrapper.wrap(_line(text))
+
+
+def _line(text: str) -> str:
+    return shorten(redact(text), 2000)
