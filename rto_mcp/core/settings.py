@@ -1,10 +1,11 @@
 """Settings, loaded in one place. Strongest first: flags, the environment, `.env`, the user's `config.toml`."""
 
 import io
+import json
 import os
 import tomllib
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
 
 from pydantic import Field, ValidationError
 
@@ -15,6 +16,8 @@ from rto_mcp.core.providers import Wire
 from rto_mcp.core.redaction import MASK
 from rto_mcp.core.store import config_folder, first_problem
 from rto_mcp.core.text import read_text
+
+M = TypeVar("M", bound=Data)
 
 NO_MODEL = """no model is set. Set one of these in the environment or in .env:
   ANTHROPIC_API_KEY, XAI_API_KEY, MINIMAX_API_KEY or OPENAI_API_KEY
@@ -61,6 +64,11 @@ class Settings(Data):
     def mask(self, text: str) -> str:
         """Hide the key in use, whatever it looks like. A placeholder such as `none` would match ordinary words."""
         return text.replace(self.api_key, MASK) if len(self.api_key) >= 8 else text
+
+    def without_key(self, data: M) -> M:
+        """`data`, or a masked copy if the key got into it, as when a tool prints its environment."""
+        text = json.dumps(data.model_dump(mode="json"))
+        return data if (masked := self.mask(text)) == text else type(data).model_validate(json.loads(masked))
 
 
 class ProjectConfig(Data):

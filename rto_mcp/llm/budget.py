@@ -110,7 +110,9 @@ class Budget:
             return Hold(usage, 0)
         cost = pricing.dollars(model_name, usage)
         if cost is None or self.dollars is None:
-            raise BudgetError(f"a cap in dollars cannot be kept, as {model_name} has no known price; cap tokens instead")
+            raise BudgetError(
+                f"a cap in dollars cannot be kept, as {model_name} has no known price; cap tokens instead"
+            )
         return Hold(usage, cost)
 
     def _cap_passed_by(self, hold: Hold) -> str:

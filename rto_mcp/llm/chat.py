@@ -124,7 +124,11 @@ class ChatStream:
 
     def _extend_detail(self, detail: Json) -> None:
         details = self._message.setdefault("reasoning_details", [])
-        if details and "data" not in detail and all(details[-1].get(key) == detail.get(key) for key in ("type", "index")):
+        if (
+            details
+            and "data" not in detail
+            and all(details[-1].get(key) == detail.get(key) for key in ("type", "index"))
+        ):
             _append(details[-1], detail, "text", "summary")
             details[-1] |= {name: value for name, value in detail.items() if value and name not in ("text", "summary")}
         else:

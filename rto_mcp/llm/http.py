@@ -3,11 +3,11 @@
 import json
 import re
 from abc import ABC, abstractmethod
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
 from functools import cache
-from typing import Any, Protocol
+from typing import Any, Literal, Protocol, TypeVar
 from urllib.parse import urlsplit
 
 import anyio
@@ -23,6 +23,7 @@ from rto_mcp.llm.blocks import announce
 from rto_mcp.llm.failures import REMEDIES, Failure, check_for_error, status_failure
 
 Json = dict[str, Any]
+T = TypeVar("T")
 
 LONGEST_WAIT = 120
 LONGEST_WHOLE_REPLY = 16_000
@@ -121,23 +122,26 @@ class HttpModel(ABC):
 
     async def _read(self, response: httpx2.Response, on_delta: OnDelta | None) -> Reply:
         """Servers do not always stream when asked to, nor label a stream, so the content decides."""
-        stream, whole, streamed = self._stream(on_delta or _ignore), [], False
+        deltas: list[tuple[Literal["thinking", "text"], str]] = []
+        stream, whole, streamed = self._stream(lambda kind, text: deltas.append((kind, text))), [], False
+
+        def pass_on() -> None:  # apart from parsing, so that a callback's error is not blamed on the server
+            while on_delta and deltas:
+                on_delta(*deltas.pop(0))
+
         async for line in _lines(response):
             if not line.startswith(b"data:"):
                 whole.append(line)
-            elif (payload := line.removeprefix(b"data:").strip()) == b"[DONE]":
-                stream.feed({"type": "done"})
-            elif payload:
+            elif payload := line.removeprefix(b"data:").strip():
                 streamed = True
-                _guarded_feed(stream, _decoded(payload))
-        data = stream.finish() if streamed else _decoded(b"\n".join(whole))
-        if data is None:
+                _parsed(stream.feed, {"type": "done"} if payload == b"[DONE]" else _decoded(payload))
+                pass_on()
+        if not streamed:
+            return announce(_parsed(self._reply, _decoded(b"\n".join(whole))), on_delta)
+        if (data := stream.finish()) is None:
             raise Failure("the stream ended before the reply did")
-        try:
-            reply = self._reply(data)
-        except (LookupError, TypeError, AttributeError, ValueError):
-            raise Failure(f"a reply that is not in this wire format: {json.dumps(data)}") from None
-        return reply if streamed else announce(reply, on_delta)
+        pass_on()
+        return _parsed(self._reply, data)
 
     def _error(self, failure: Failure, attempts: int) -> ModelError:
         address = urlsplit(self.settings.base_url).netloc.rpartition("@")[2]
@@ -195,15 +199,11 @@ def _decoded(payload: bytes) -> Json:
     return data
 
 
-def _guarded_feed(stream: Stream, event: Json) -> None:
+def _parsed(read: Callable[[Json], T], data: Json) -> T:
     try:
-        stream.feed(event)
-    except (LookupError, TypeError, AttributeError):
-        raise Failure(f"a stream event that is not in this wire format: {json.dumps(event)}") from None
-
-
-def _ignore(kind: str, text: str) -> None:
-    pass
+        return read(data)
+    except (LookupError, TypeError, AttributeError, ValueError):
+        raise Failure(f"a reply that is not in this wire format: {json.dumps(data)}") from None
 
 
 # Loading the certificates is most of the cost of a client, and a client cannot outlive its event loop.

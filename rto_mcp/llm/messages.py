@@ -210,7 +210,8 @@ def _message(message: Message) -> Json:
         written = [_written(block) for block in message.blocks if block.kind != "thinking"]
         return {"role": "assistant", "content": message.raw if isinstance(message.raw, list) else written}
     results = [
-        {"type": "tool_result", "tool_use_id": one.id, "content": one.content} | ({"is_error": True} if one.is_error else {})
+        {"type": "tool_result", "tool_use_id": one.id, "content": one.content}
+        | ({"is_error": True} if one.is_error else {})
         for one in message
     ]
     return {"role": "user", "content": results}

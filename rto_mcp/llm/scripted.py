@@ -1,7 +1,7 @@
 """A model that says what it is told to, for your tests and ours.
 
-    model = ScriptedModel([call("get_weather", city="Oslo"), "It is raining."])
-    model = ScriptedModel(lambda request: "yes" if "rain" in request.system else "no")
+model = ScriptedModel([call("get_weather", city="Oslo"), "It is raining."])
+model = ScriptedModel(lambda request: "yes" if "rain" in request.system else "no")
 """
 
 import inspect

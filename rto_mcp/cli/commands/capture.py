@@ -1,0 +1,69 @@
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from rto_mcp.cli.options import FILE, FOLDER, json_option, model_options, settings
+from rto_mcp.cli.output import print_json, print_lines, tell
+
+if TYPE_CHECKING:
+    from rto_mcp.core.trace import Trace
+
+STEP_CHARACTERS = 2000
+
+
+@click.command()
+@click.argument("task")
+@click.option("-s", "--system-prompt", default="", help="The agent's system prompt.")
+@click.option("--tools", "tools_file", type=FILE, help="A JSON file of MCP servers or canned tools.")
+@click.option("--toolset", default="", help="One toolset, server or agent of that file.")
+@click.option("--claude-code", "folder", type=FOLDER, help="Make Claude Code the agent, working in this folder.")
+@click.option("--allow", "allowed", multiple=True, help="A tool that Claude Code may use, such as Read or Bash.")
+@click.option("--max-turns", type=click.IntRange(1), default=10, show_default=True)
+@click.option("--max-tokens", type=click.IntRange(1), default=4096, show_default=True, help="For each reply.")
+@click.option("-o", "--output", type=FILE, help="Also write the trace here: Markdown for .md or .txt, else JSON.")
+@json_option
+@model_options
+def command(
+    task: str,
+    system_prompt: str,
+    tools_file: Path | None,
+    toolset: str,
+    folder: Path | None,
+    allowed: tuple[str, ...],
+    max_turns: int,
+    max_tokens: int,
+    output: Path | None,
+    as_json: bool,
+) -> None:
+    """Run an agent on TASK and record its thinking, calls and answer."""
+    from rto_mcp.api.capture import capture_task, claude_code
+    from rto_mcp.capture.loop import Listener
+    from rto_mcp.core.sync import run_sync
+
+    if (folder and tools_file) or (allowed and not folder):
+        raise click.UsageError("--allow goes with --claude-code, which replaces --tools")
+    tools = claude_code(folder, allowed) if folder else tools_file
+    listener = Listener(on_call=lambda name, _: tell(f"calling {name}"))
+    show = partial(_show, output=output, as_json=as_json)
+    run_sync(capture_task, settings(), task, system_prompt, tools, toolset, max_turns, max_tokens, listener, show)
+
+
+def _show(trace: "Trace", output: Path | None, as_json: bool) -> None:
+    from rto_mcp.api.capture import write_trace
+    from rto_mcp.api.stored import exported
+    from rto_mcp.llm.pricing import describe
+    from rto_mcp.report.terminal import step_lines
+
+    if as_json:
+        print_json(exported(trace))
+    else:
+        print_lines(step_lines(trace.steps, STEP_CHARACTERS))
+    for warning in trace.warnings:
+        tell(f"warning: {warning}")
+    ending = "Completed" if trace.success else "Not completed"
+    reason = f": {trace.error}" if trace.error and trace.steps[-1].marker != "api_error" else ""
+    tell(f"{ending}{reason}. {trace.model}: {describe(trace.model, trace.usage)}. Next: rto analyze {trace.session_id}")
+    if output:
+        write_trace(output, trace)

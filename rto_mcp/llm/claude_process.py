@@ -1,0 +1,96 @@
+"""Run the user's own `claude -p`, with nothing of rto loaded inside it."""
+
+import json
+import os
+import shutil
+import signal
+import tempfile
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import anyio
+from anyio.abc import Process
+
+from rto_mcp.core.errors import InputError, ModelError
+from rto_mcp.core.providers import ANTHROPIC, PROVIDERS
+from rto_mcp.core.redaction import redact
+from rto_mcp.core.text import shorten
+
+# --safe-mode keeps the sign-in but loads no plugin, hook or CLAUDE.md, and an unsaved session stays out of scans.
+FLAGS = (
+    *("-p", "--safe-mode", "--no-session-persistence", "--strict-mcp-config", "--disable-slash-commands"),
+    *("--thinking-display", "summarized", "--output-format", "stream-json", "--verbose"),
+)
+WITHHELD = {"RTO_API_KEY", "RTO_TOKEN", "CLAUDECODE"} | {
+    name for provider in PROVIDERS.values() if provider is not ANTHROPIC for name in provider.key_variables
+}
+
+
+class ClaudeRun:
+    """One run of the program. `output` holds what it printed, even if it was stopped."""
+
+    def __init__(self, folder: Path, arguments: Sequence[str], variables: dict[str, str] | None = None) -> None:
+        self.output = bytearray()
+        self._folder, self._arguments, self._variables = folder, arguments, variables or {}
+
+    def events(self) -> list[dict[str, Any]]:
+        events = []
+        for line in self.output.split(b"\n"):
+            with suppress(ValueError):
+                data = json.loads(line)
+                events += [event for event in (data if isinstance(data, list) else [data]) if isinstance(event, dict)]
+        return events
+
+    async def finish(self, prompt: str, seconds: float) -> dict[str, Any]:
+        """Run it to its end and return its `result` event."""
+        with tempfile.TemporaryFile() as stdin, tempfile.TemporaryFile() as stderr:
+            stdin.write(prompt.encode("utf-8", "replace"))
+            stdin.seek(0)
+            async with await self._start(stdin.fileno(), stderr.fileno()) as process:
+                try:
+                    with anyio.move_on_after(seconds) as clock:
+                        assert process.stdout
+                        async for chunk in process.stdout:
+                            self.output += chunk
+                        await process.wait()
+                finally:
+                    _stop(process)
+            stderr.seek(0)
+            complaint = stderr.read().decode("utf-8", "replace")
+        if clock.cancelled_caught:
+            raise ModelError(f"claude did not finish within {seconds:g} seconds; RTO_TIMEOUT sets the limit")
+        if results := [event for event in self.events() if event.get("type") == "result"]:
+            return results[-1]
+        raise failed(complaint or f"it exited with status {process.returncode} and no result")
+
+    async def _start(self, stdin: int, stderr: int) -> Process:
+        if not (program := shutil.which("claude")):
+            raise InputError("`claude` is not on PATH; install Claude Code and sign in, or choose another provider")
+        env = {name: value for name, value in os.environ.items() if name not in WITHHELD}
+        env |= {"RTO_GUARD": "off", "RTO_NESTED": "1", **self._variables}
+        command = [program, *FLAGS, *self._arguments]
+        try:
+            return await anyio.open_process(
+                command, stdin=stdin, stderr=stderr, cwd=self._folder, env=env, start_new_session=True
+            )
+        except OSError as error:
+            raise ModelError(f"cannot start {program}: {error.strerror}") from error
+
+
+def failed(detail: object) -> ModelError:
+    text = str(detail)
+    if len(key := os.environ.get("ANTHROPIC_API_KEY", "")) >= 8:
+        text = text.replace(key, "[secret]")
+    return ModelError(f"claude failed: {shorten(redact(text), 400)}; check that `claude -p hello` works")
+
+
+def _stop(process: Process) -> None:
+    """End it together with the commands that it started."""
+    if process.returncode is None:
+        with suppress(ProcessLookupError, PermissionError):
+            if hasattr(os, "killpg"):
+                os.killpg(process.pid, signal.SIGKILL)
+            else:
+                process.kill()
