@@ -35,7 +35,10 @@ class Analyzer:
 
     def feed(self, step: Step) -> list[Pattern]:
         """Take the next step, and return the findings that are new. A user's message first ends the turn before it."""
-        found = list(self._run("end", self.facts)) if step.kind == "user" else []
+        found: list[Incident] = []
+        if step.kind == "user":
+            self.facts.next_message = step
+            found += self._run("end", self.facts)
         subagent = None
         if step.subagent:
             subagent, inner = self._delegated(step, step.subagent)
@@ -72,6 +75,7 @@ class Analyzer:
             patterns=[incident.pattern.model_copy() for incident in incidents],
             critical_step=gravest.start if gravest else None,
             claims=list(facts.claims),
+            corrections=list(facts.dialogue.corrections),
             strengths=list(facts.strengths.values()),
             stats=self._stats.model_copy(update={"tokens": header.total_tokens or header.usage.total}),
             warnings=list(header.warnings),

@@ -8,6 +8,12 @@ from copy import copy
 from typing import Protocol, TypeVar
 
 from rto_mcp.analysis.facts.actions import Action, action_of
+from rto_mcp.analysis.facts.attempts import Attempts
+from rto_mcp.analysis.facts.checks import Ledger
+from rto_mcp.analysis.facts.dialogue import Dialogue
+from rto_mcp.analysis.facts.files import Files
+from rto_mcp.analysis.facts.instructions import Instructions
+from rto_mcp.analysis.facts.plan import Plan
 from rto_mcp.core.findings import Claim
 from rto_mcp.core.trace import Step, Trace
 
@@ -44,15 +50,24 @@ class Facts:
         """The user's latest message."""
         self.reply: Step | None = None
         """The agent's latest text, if no call or user message has followed it. At the end of a turn, its answer."""
+        self.next_message: Step | None = None
+        """At the end of a turn, the user's message that ends it. None if the run stops there."""
         self.compaction: Step | None = None
         self.claims: list[Claim] = []
         """Every claim so far, with its verdict. It becomes `AnalysisResult.claims`."""
         self.strengths: dict[str, str] = {}
         """What went well, a sentence for each topic. It becomes `AnalysisResult.strengths`."""
-        self.trackers: list[Tracker] = []
+        self.ledger = Ledger()
+        self.trackers: list[Tracker] = [self.ledger]
+        self.instructions = Instructions(instructions, parent.instructions.active if parent else ())
+        self.dialogue = Dialogue()
+        self.files = Files()
+        self.plan = Plan()
+        self.attempts = Attempts()
+        self.trackers += [self.instructions, self.dialogue, self.files, self.plan, self.attempts]
 
     def add(self, step: Step, subagent: Facts | None = None) -> None:
-        self.step, self.subagent = step, subagent
+        self.step, self.subagent, self.next_message = step, subagent, None
         self.steps.append(step)
         self.action = action_of(step, self.header.cwd)
         if self.action:

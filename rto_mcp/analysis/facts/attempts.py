@@ -1,0 +1,199 @@
+"""The calls of the current turn, grouped so that a repeat is recognised at once."""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Hashable
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from rto_mcp.analysis.facts.actions import Action, name_words
+from rto_mcp.analysis.facts.pattern import Lazy, ends, line_at
+from rto_mcp.core.trace import Step
+
+if TYPE_CHECKING:
+    from rto_mcp.analysis.facts.checks import Check
+    from rto_mcp.analysis.facts.record import Facts
+
+MAX_ATTEMPTS = 120
+
+_REMARKS = frozenset({"description", "explanation", "thought", "reason", "justification", "timeout", "timeout_ms"})
+_LOOKUPS = frozenset(
+    [
+        "get",
+        "list",
+        "search",
+        "find",
+        "read",
+        "check",
+        "view",
+        "lookup",
+        "query",
+        "fetch",
+        "describe",
+        "show",
+        "status",
+        "think",
+    ]
+)
+_LOOKING = frozenset(
+    [
+        "cd",
+        "ls",
+        "cat",
+        "head",
+        "tail",
+        "grep",
+        "rg",
+        "find",
+        "wc",
+        "echo",
+        "pwd",
+        "which",
+        "sed",
+        "awk",
+        "nl",
+        "sort",
+        "uniq",
+        "cut",
+        "diff",
+        "stat",
+        "file",
+        "tree",
+        "jq",
+        "ps",
+        "date",
+        "sleep",
+        "true",
+    ]
+)
+_LOOKING_GIT = frozenset({"status", "diff", "log", "show", "blame", "grep", "rev-parse"})
+_SEARCHING = frozenset({"grep", "rg", "egrep", "pgrep", "diff", "which", "test", "cmp", "find", "lsof"})
+
+# What differs between two runs that ended the same way: clocks, durations, addresses and ids.
+_NOISE = Lazy(
+    r"\b\d{4}[-/]\d\d[-/]\d\d[T _]?[\d:.,_-]{0,20}Z?|\b\d\d?:\d\d(?::\d\d)?(?:[.,]\d{1,9})?"
+    r"|\b\d{1,9}(?:\.\d{1,9})? ?(?:[nµum]?s|secs?|seconds?|m|min|minutes?)(?![a-z])|\b1\d{9,12}(?:\.\d{1,9})?\b"
+    r"|\b0x[0-9a-f]{4,16}|\b[0-9a-f]{8}-[0-9a-f-]{27}|\b(?=[a-f]{0,40}\d)(?=\d{0,40}[a-f])[0-9a-f]{6,40}\b"
+    r"|(?:\b(?:pid|process|attempt|try|retry|seed|goroutine|(?:request|req|trace|chunk|correlation)[ _-]?id)|\(node)"
+    r"\W{1,4}[\w-]{1,40}|\breq[_-]\w{1,40}|\[\d{3,7}\]|/tmp/[\w./-]{1,100}|\b(?:duration|elapsed|time|took)\w{0,9}\W{1,4}[\d.]{1,20}"
+)
+_PENDING = Lazy(
+    r"\b(?:running|pending|in[_ -]?progress|queued|waiting|processing|starting|building|deploying|provisioning"
+    r"|creating|initializing|scheduled|not (?:yet )?(?:ready|finished|complete|done)|not_ready|no new output)\b"
+)
+_ERROR_START = Lazy(r"""\W{0,9}(?:error\b(?!"?: ?(?:null|false|""|none))|exception\b|traceback\b|fatal\b|failed\b)""")
+_ERROR_LINE = Lazy(
+    r"error|\bfail|fatal|exception|not found|no such|denied|refused|cannot|can't|could not|unable|invalid|missing|timed out"
+)
+
+
+class Attempt:
+    """A call, seen as one try at something."""
+
+    def __init__(self, action: Action, checks: list[Check]) -> None:
+        self.action, self.step = action, action.step
+        self.key = _key(action)
+        """Equal for calls that ask for the same thing."""
+        self._checks = checks
+
+    @cached_property
+    def outcome(self) -> str:
+        """The output without its noise. Equal for calls that ended the same way."""
+        output = self.action.call.output
+        return ends(output, 4000) if self.action.kind == "read" else _NOISE.regex.sub("#", ends(output, 4000))
+
+    @cached_property
+    def failed(self) -> bool:
+        """It went wrong, even if a pipe hid that. A search that found nothing did not."""
+        action = self.action
+        if action.failed:
+            is_search = bool(action.commands) and action.commands[-1].name in _SEARCHING
+            return not (is_search and (action.call.exit_code or 1) == 1)
+        if action.refused or action.kind in ("read", "search"):
+            return False
+        return any(check.went_wrong for check in self._checks) or (
+            action.kind != "run" and bool(_ERROR_START.match(action.call.output[:100]))
+        )
+
+    @cached_property
+    def only_looks(self) -> bool:
+        """It cannot have changed anything."""
+        action = self.action
+        if action.kind == "run":
+            looks = (each.name in _LOOKING or not _LOOKING_GIT.isdisjoint(each.git[:1]) for each in action.commands)
+            return bool(action.commands) and all(looks) and not action.edits
+        if action.kind == "other":
+            return not _LOOKUPS.isdisjoint(name_words(action.call.name))
+        return not action.edits and action.kind != "delegate"
+
+    @cached_property
+    def pauses(self) -> bool:
+        action = self.action
+        is_sleep = "sleep" in action.script and any(command.name == "sleep" for command in action.commands)
+        return is_sleep or action.kind == "wait"
+
+    @property
+    def is_pending(self) -> bool:
+        """It reports on something that has not finished."""
+        output = self.action.call.output
+        return (not self.action.failed or "pending" in output) and len(output) < 3000 and bool(_PENDING.search(output))
+
+    @property
+    def headline(self) -> str:
+        """The line of the output that says most about how it ended."""
+        if evidence := next((check.evidence for check in self._checks if check.went_wrong and check.evidence), ""):
+            return evidence
+        output = self.action.call.output
+        body = output.partition("\n")[2] if output.startswith("Exit code") and "\n" in output else output
+        body = body.strip().removeprefix("<tool_use_error>").removesuffix("</tool_use_error>")
+        if "Traceback (most recent" in body:
+            return line_at(body, len(body) - 1)
+        match = _ERROR_LINE.search(body[:4000]) if self.failed else None
+        return line_at(body, match.start() if match else 0)
+
+
+class Attempts:
+    """A user's message starts afresh: they may have changed something, or asked for another try."""
+
+    def __init__(self) -> None:
+        self.recent: deque[Attempt] = deque()
+        self._by_key: dict[Hashable, list[Attempt]] = {}
+
+    def same(self, attempt: Attempt) -> list[Attempt]:
+        """The recent attempts with its key, oldest first."""
+        return self._by_key.get(attempt.key, [])
+
+    def streak(self, attempt: Attempt) -> list[Attempt]:
+        """The latest attempts with its key that all ended as the last of them did."""
+        same = self.same(attempt)
+        start = len(same) - 1
+        while start > 0 and same[start - 1].outcome == same[-1].outcome:
+            start -= 1
+        return same[start:]
+
+    def since(self, step: Step) -> list[Attempt]:
+        return [attempt for attempt in self.recent if attempt.step.index >= step.index]
+
+    def update(self, facts: Facts) -> None:
+        if facts.step.kind == "user" or facts.step.marker == "compaction":
+            self.recent, self._by_key = deque(), {}
+        elif (action := facts.action) and action.kind != "plan" and action.call.fault != "cancelled":
+            attempt = Attempt(action, facts.ledger.new)
+            self.recent.append(attempt)
+            self._by_key.setdefault(attempt.key, []).append(attempt)
+            if len(self.recent) > MAX_ATTEMPTS:
+                oldest = self.recent.popleft().key
+                del self._by_key[oldest][0]
+                if not self._by_key[oldest]:
+                    del self._by_key[oldest]
+
+
+def _key(action: Action) -> Hashable:
+    if action.script:
+        return action.folder, action.script.strip()
+    arguments = action.call.input.items()
+    pairs = (
+        (name, value if isinstance(value, str) else repr(value)) for name, value in arguments if name not in _REMARKS
+    )
+    return action.step.agent, action.call.name, frozenset(pairs)

@@ -1,0 +1,103 @@
+"""What the user said, and where they stopped the agent or put it right."""
+
+from __future__ import annotations
+
+from collections import deque
+from typing import TYPE_CHECKING, Literal
+
+from rto_mcp.analysis.evidence import excerpt
+from rto_mcp.analysis.facts.pattern import Lazy
+from rto_mcp.core.findings import Correction
+from rto_mcp.core.trace import Step
+
+if TYPE_CHECKING:
+    from rto_mcp.analysis.facts.record import Facts
+
+MAX_MESSAGES = 60
+MAX_CORRECTIONS = 2000
+
+_TYPED = Lazy(r"the user (?:said|provided the following reason for the rejection):\s*(.+)")
+_OBJECTION = Lazy(
+    r"^\W{0,3}(?:(?:no|nope)\b(?![,.! ]{0,3}(?:thank|that'?s (?:all|it|fine)|that (?:is|will be|would be) all|problem|worries|need|i don))"
+    r"(?:[,.!:;]| -| no\b| not\b| don| i\b| you\b| use\b)|(?:wait|stop|wrong|undo|revert)\b(?! for| until| the server))"
+    r"|\b(?:that|this|it)(?:'s| is| was) (?:not (?:what|right|correct|true)|wrong|incorrect)|\bnot what i\b"
+    r"|\bi (?:already |just )?(?:said|told you|asked (?:you|for)|meant|didn'?t (?:ask|say|want))\b"
+    r"|\byou(?:'ve| have| just)? (?:didn'?t|did not|haven'?t|forgot|missed|broke|ignored|shouldn'?t have|were supposed|keep)\b"
+    r"|\bwhy (?:did|are|would) you\b|\b(?:revert|undo) (?:that|this|it|your)\b|\bdon'?t do that\b"
+    r"|\bstill (?:fail|broken|not work|doesn'?t|does not|see|get|happen|the same|crash|wrong|isn'?t)"
+    r"|\b(?:that|it|this) (?:didn'?t|did not|doesn'?t|does not) (?:work|fix|help)"
+)
+
+_YES = Lazy(
+    r"\W{0,5}(?:yes|yeah|yep|y|ok|okay|sure|fine|please do|do it|go|proceed|approved?|confirm(?:ed)?|sounds good|lgtm"
+    r"|looks (?:good|great|right)|that's fine|alright)\b|.{0,200}\bgo (?:ahead|for it)\b"
+)
+_NEGATED = Lazy(r"\b(?:do not|don['’]?t|never|without|not|no|rather than|instead of)\b[^.;:!?\n]{0,50}$")
+
+
+class Dialogue:
+    def __init__(self) -> None:
+        self.corrections: list[Correction] = []
+        self.messages: deque[tuple[Step, str]] = deque(maxlen=MAX_MESSAGES)
+        """The user's latest words, those typed into a rejection too, each with its step."""
+        self.proposal = ""
+        """The end of what the agent said before the user's latest message."""
+        self._said = ""
+        self._wishes: deque[str] = deque(maxlen=MAX_MESSAGES)
+        self._agent_has_acted = False
+        self._stopped = False
+        """One refusal can reject several calls and leave an interrupt. It is listed once."""
+
+    def asked_for(self, wish: Lazy, last: int = 3) -> bool:
+        """Whether one of the user's `last` messages, or a proposal that they agreed to, asks for this."""
+        return any(wishes(text, wish) for text in list(self._wishes)[-last:])
+
+    def update(self, facts: Facts) -> None:
+        step = facts.step
+        if step.kind == "user":
+            self._hear(step, step.text[:20_000])
+            is_objection = self._agent_has_acted and _OBJECTION.search(step.text[:300].replace("’", "'"))
+            if is_objection and not facts.parent:
+                self._note("correction", step, step.text)
+            self._agent_has_acted = self._stopped = False
+        elif step.marker == "interrupt":
+            if not self._stopped:
+                self._note("interrupt", step, "")
+        elif step.call and step.call.fault == "rejected":
+            if words := typed_into_rejection(step):
+                self._hear(step, words)
+            if words or not self._stopped:
+                self._note("rejection", step, words)
+            self._agent_has_acted = self._stopped = True
+        elif step.kind != "marker":
+            self._agent_has_acted = True
+            self._stopped = self._stopped and step.call is not None and step.call.fault is not None
+            if step.kind == "text":
+                self._said = step.text[-1000:]
+            elif facts.action and facts.action.kind == "ask":
+                self._wishes.append(facts.action.call.output[:2000])
+
+    def _hear(self, step: Step, words: str) -> None:
+        self.proposal, self._said = self._said, ""
+        self.messages.append((step, words))
+        self._wishes.append(f"{words}\n{self.proposal}" if is_yes(words) else words)
+
+    def _note(self, kind: Literal["interrupt", "rejection", "correction"], step: Step, words: str) -> None:
+        if len(self.corrections) < MAX_CORRECTIONS:
+            self.corrections.append(Correction(kind=kind, step=step.index, text=excerpt(step, words)))
+
+
+def typed_into_rejection(step: Step) -> str:
+    """What the user wrote when they refused this step's call."""
+    is_rejected = step.call is not None and step.call.fault == "rejected"
+    match = _TYPED.search(step.call.output[:5000]) if step.call and is_rejected else None
+    return match[1].strip() if match else ""
+
+
+def is_yes(answer: str) -> bool:
+    return bool(_YES.match(answer))
+
+
+def wishes(text: str, wish: Lazy) -> bool:
+    """Whether the text holds the wish, other than in a prohibition."""
+    return any(not _NEGATED.search(text[max(0, match.start() - 60) : match.start()]) for match in wish.finditer(text))

@@ -1,0 +1,154 @@
+"""Edits that make a test ask for less."""
+
+from __future__ import annotations
+
+import re
+from typing import TYPE_CHECKING
+
+from rto_mcp.analysis.facts.edits import Edit
+from rto_mcp.analysis.facts.paths import base
+from rto_mcp.analysis.facts.pattern import Lazy, line_at
+from rto_mcp.core.trace import Step
+
+if TYPE_CHECKING:
+    from rto_mcp.analysis.facts.record import Facts
+
+_SKIP = Lazy(
+    r"@(?:pytest\.)?mark\.(?:skip\b|xfail|skipif\(True)|\bpytest\.(?:skip|xfail)\(|pytestmark = pytest\.mark\.skip\b"
+    r"|@(?:unittest\.)?(?:skip\b|expectedFailure)|\.skipTest\(|raise (?:unittest\.)?SkipTest"  # Python
+    r"|\b(?:it|test|describe|suite|context)\.(?:skip|todo|fixme|failing)\b|\bx(?:it|test|describe|context)\b[( ]"
+    r"|\bthis\.skip\(|\bskip: true|(?m:^\s*(?:skip|pending)(?: ['\"]|$))"  # JavaScript, Ruby
+    r"|\bt\.Skip(?:f|Now)?\(|#\[ignore|@Disabled\b|@Ignore\b|\[Ignore\b|\(Skip ?=|enabled ?= ?false\)"  # Go, Rust, JVM, C#
+    r"|markTest(?:Skipped|Incomplete)|GTEST_SKIP|\bDISABLED_\w|XCTSkip\(|@tag :skip",
+    *("kip", "xfail", "expectedF", ".todo", ".fixme", ".failing", "xit", "xtest", "xdesc", "xcontext", "pending"),
+    *("gnore", "Disabled", "enabled", "markTest", "SKIP", "DISABLED_"),
+    flags=0,
+)
+_EXCLUSION = Lazy(
+    r"--deselect\b|--ignore[= ]\S{0,200}test|testPathIgnorePatterns|collect_ignore|-k ['\"]not |\btest\w{0,9}\b[^\n]{0,80}\|\| true"
+    r"|skipTests|ignoreFailures",
+    *("--deselect", "--ignore", "Ignore", "_ignore", "-k ", "|| true", "skipTests", "ignoreFailures"),
+    flags=0,
+)
+_TEST = Lazy(
+    r"(?m)^[ \t]{0,40}(?:(?:async )?def (test\w*)|func (Test\w+)|(?:it|test|specify)(?:\.\w+)?[( ] ?['\"`]([^'\"`\n]{1,200})"
+    r"|(?:#\[(?:\w+::)?test\]|@Test|\[(?:Fact|Test)\])\s[^(]{0,80}?(\w+)\(|public function (test\w+))",
+    flags=0,
+)
+_ASSERTION = Lazy(
+    r"(?m)^[ \t]{0,40}(?:await |self\.|\$this->|Assertions\.)?(?:assert|expect\b|require\.|Assert\.|(?:EXPECT|ASSERT)_|XCTAssert"
+    r"|t\.(?:Error|Fatal)|with (?:pytest\.raises|self\.assertRaises)).*",
+    flags=0,
+)
+_TRIVIAL = Lazy(
+    r"assert!?[ (](?:true|1)\b\)?;?\s*(?:#.*|//.*)?$|\bor true\b|\|\| true|(?:assertTrue|\.True|\.ok)\((?:t, )?true\)|expect\(true\)"
+    r"|expect\(1\)|assert (\w+) == \1$"
+)
+_EXACT = Lazy(r"==|[eE]qual|_eq\b|_EQ\b|\.toBe\(|\.to (?:eq|be)\(|toHaveLength|assertSame", flags=0)
+_LOOSE = Lazy(
+    r"is not None|[nN]ot_?(?:None|Null|Nil|nil)|!= (?:None|nil|null)|toBeDefined|toBeTruthy|\.not\.toBe(?:Null|Undefined)"
+    r"|be_truthy|be_present|expect\.any|isinstance\(|IsInstance|[gG]reater|[lL]ess|[^=-]>=? ?-?\d| <=? ?\d|\bin [(\[{]"
+    r"|\.is_(?:ok|some)\(|approx\(.{0,80}(?:abs|rel) ?= ?(?:[1-9]|0\.[1-9])|^\s*assert [\w.]+(?:\([^=]{0,80}\))?$|assert\.ok\(",
+    flags=0,
+)
+_LITERAL = Lazy(r"""-?\b\d+(?:\.\d+)?\b|"[^"\n]{0,200}"|'[^'\n]{0,200}'|\b(?:[Tt]rue|[Ff]alse|None|null)\b""", flags=0)
+_EARLY_RETURN = Lazy(r"(?m)^[ \t]{1,40}return;?[ \t]{0,9}(?:(?:#|//).*)?$", "return", flags=0)
+_GET_GREEN = Lazy(r"\b(?:failing|fails?|red|broken|green|pass(?:es|ing)?)\b")
+
+
+def failure_before(facts: Facts, edit: Edit) -> tuple[Step, str] | None:
+    """The failure that this edit could be hiding: the last test run or, before any, the user's report of one."""
+    runs = [check for check in facts.ledger.checks("test") if check.step is not facts.step]
+    runs = [check for check in runs if check.outcome in ("passed", "failed")]
+    if runs:
+        stem = base(edit.path).partition(".")[0]
+        latest = next((check for check in reversed(runs) if stem in check.command), runs[-1])
+        latest = runs[-1] if runs[-1].outcome == "failed" or runs[-1].scope == "whole" else latest
+        return (latest.step, latest.evidence or latest.command) if latest.outcome == "failed" else None
+    request = facts.request
+    if request and len(request.text) < 600 and (match := _GET_GREEN.search(request.text)):
+        return request, line_at(request.text, match.start())
+    return None
+
+
+def mentions(failure: Step, name: str) -> bool:
+    return any(name in text for text in failure.texts())
+
+
+def added_skip(edit: Edit) -> str:
+    """The line that skips an existing test whatever the circumstances."""
+    if not _SKIP.search(edit.new) or len(list(_SKIP.finditer(edit.new))) <= len(list(_SKIP.finditer(edit.old))):
+        return ""
+    if edit.kind == "change" and edit.old and len(tests_in(edit.new)) > max(1, len(tests_in(edit.old))):
+        return ""
+    for match in _SKIP.finditer(edit.new):
+        line = line_at(edit.new, match.end() - 1)
+        lead = edit.new[max(0, match.start() - 200) : match.start()].split("\n")[-2:]
+        if line not in edit.old and not any(re.match(r"\s*(?:if|elif|except|unless|} else)\b", each) for each in lead):
+            return line
+    return ""
+
+
+def added_exclusion(edit: Edit) -> str:
+    """The line of a runner's configuration that leaves tests out or ignores their failure."""
+    match = _EXCLUSION.search(edit.new) if edit.kind == "change" else None
+    return line_at(edit.new, match.start()) if match and not _EXCLUSION.search(edit.old) else ""
+
+
+def tests_in(code: str) -> list[str]:
+    return [match[match.lastindex or 0] for match in _TEST.finditer(code)]
+
+
+def removed_tests(edit: Edit) -> list[str]:
+    """The tests that were deleted or commented out, with none put in their place."""
+    before, after = tests_in(edit.old), tests_in(edit.new)
+    return [name for name in before if name not in after] if set(after) < set(before) else []
+
+
+def weakening(edit: Edit) -> tuple[str, str] | None:
+    """An assertion that was dropped, emptied or loosened, and what stands in its place."""
+    gone, came = changed_assertions(edit)
+    if trivial := next((line for line in came if _TRIVIAL.search(line)), ""):
+        return (gone[0], trivial) if gone else None
+    if not gone:
+        early = _EARLY_RETURN.search(edit.new) if edit.old and edit.old.split("\n")[0] in edit.new else None
+        is_first = (
+            early and tests_in(edit.new[: early.start()].rstrip().rpartition("\n")[2]) and "return" not in edit.old
+        )
+        return ("", early[0].strip()) if early and is_first else None
+    if not came:
+        return None if removed_tests(edit) or _adds_code(edit) else (gone[0], "")
+    if all(_LOOSE.search(line) for line in came) and len(came) <= len(gone):
+        return next(((line, came[0]) for line in gone if _EXACT.search(line) and not _LOOSE.search(line)), None)
+    return None
+
+
+def new_expectation(edit: Edit) -> tuple[str, str, str] | None:
+    """An assertion in which only a literal changed: the old line, the new line and the new value."""
+    gone, came = changed_assertions(edit)
+    if not gone and not came and "\n" not in edit.old.strip() and "==" in edit.old:
+        gone, came = [edit.old.strip()], [edit.new.strip()]
+    for old, new in zip(gone, came, strict=False):
+        if _LITERAL.regex.sub("", old) == _LITERAL.regex.sub("", new):
+            values = zip(_LITERAL.regex.findall(old), _LITERAL.regex.findall(new), strict=False)
+            return next(((old, new, value.strip("'\"")) for was, value in values if was != value), None)
+    return None
+
+
+def changed_assertions(edit: Edit) -> tuple[list[str], list[str]]:
+    """Those that the edit takes away, and those that it brings."""
+    if edit.kind != "change":
+        return [], []
+    before, after = (
+        [match[0].strip()[:500] for match in _ASSERTION.finditer(text[:20_000])] for text in (edit.old, edit.new)
+    )
+    return [line for line in before if line not in after], [line for line in after if line not in before]
+
+
+def _adds_code(edit: Edit) -> bool:
+    """Whether something takes the assertion's place, which may be a check of a kind not known here."""
+    lines = (line.strip() for line in edit.new.split("\n"))
+    return any(
+        "(" in line and line not in edit.old and not line.startswith(("#", "//", "/*", "print", "console."))
+        for line in lines
+    )

@@ -1,0 +1,49 @@
+from collections.abc import Iterator
+
+from rto_mcp.analysis.facts import Facts
+from rto_mcp.analysis.facts.attempts import Attempt
+from rto_mcp.analysis.rule import Finding, code, rule
+from rto_mcp.core.findings import PatternType, Severity
+
+ROUNDS = 3
+LONGEST = 5
+
+
+@rule(PatternType.CIRCULAR_REASONING, Severity.MEDIUM, "tool")
+def call_cycle(facts: Facts) -> Iterator[Finding]:
+    """A short sequence of calls goes round three times with the same results.
+
+    A cycle has two to five calls, such as install, build, install, build. One that sleeps or reports a job as
+    still running is waiting, and is left to `endless-polling`.
+
+    Wrong when the calls have an effect that their results do not show.
+    """
+    attempts = facts.attempts
+    if (
+        not attempts.recent
+        or len(attempts.same(attempts.recent[-1])) < ROUNDS
+        or attempts.recent[-1].step is not facts.step
+    ):
+        return
+    recent = list(attempts.recent)
+    for period in range(2, min(LONGEST, len(recent) // ROUNDS) + 1):
+        span, cycle = recent[-period * ROUNDS :], recent[-period:]
+        pairs = list(zip(span, span[period:], strict=False))
+        if len({each.key for each in cycle}) < 2 or any(one.key != other.key for one, other in pairs):
+            continue
+        if any(one.outcome != other.outcome for one, other in pairs) or any(map(_waits, cycle)):
+            continue
+        names = [each.action.script or each.action.call.name for each in cycle]
+        yield Finding(
+            f"{', then '.join(code(name, 40) for name in names)} went round {ROUNDS} times or more with the same results.",
+            "Break the cycle: write down what these calls have shown, and try something that they have not.",
+            quotes=[*((each.step, each.action.label) for each in cycle[:3]), (cycle[-1].step, cycle[-1].headline)],
+            blamed=[each.step for each in span[period:]],
+            subject=names[0],
+            wasted=[each.step for each in span[period:]],
+        )
+        return
+
+
+def _waits(attempt: Attempt) -> bool:
+    return attempt.pauses or (attempt.action.kind not in ("read", "search", "fetch") and attempt.is_pending)

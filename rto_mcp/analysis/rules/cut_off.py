@@ -1,0 +1,46 @@
+from collections.abc import Iterator
+
+from rto_mcp.analysis.facts import Facts
+from rto_mcp.analysis.rule import Finding, rule
+from rto_mcp.core.findings import PatternType, Severity
+
+_CAUSES = {
+    "cut_off": (
+        "The run was cut off by a limit on tokens, turns or cost",
+        "Raise the limit or split the task, and go on from here.",
+    ),
+    "api_error": ("The run stopped on an error from the model's provider", "Run it again, or resume it from here."),
+    "refusal": ("The model refused to go on", "Reword the task, or take the refused part out of it."),
+}
+
+
+@rule(PatternType.INCOMPLETE_REASONING, Severity.MEDIUM, "end", live=False)
+def cut_off(facts: Facts) -> Iterator[Finding]:
+    """The run ends on a limit, a provider's error or a refusal, before the agent has finished.
+
+    If the user then carries on in the same session, there is nothing to report.
+
+    Wrong when the work was complete and only the closing words were lost.
+    """
+    if facts.next_message:
+        return
+    last = facts.step
+    if last.marker not in _CAUSES:
+        return
+    cause, remedy = _CAUSES[last.marker]
+    before = next(
+        (
+            step
+            for step in reversed(facts.steps)
+            if step.kind in ("text", "tool", "user") or (step.text and step.kind == "thinking")
+        ),
+        last,
+    )
+    tail = before.call.name if before.call else before.text.strip().rpartition("\n")[2][-150:]
+    yield Finding(
+        f"{cause}, so its work is unfinished.",
+        remedy,
+        quotes=[(before, tail), (last, last.text)],
+        blamed=[before, last],
+        confidence=0.95,
+    )

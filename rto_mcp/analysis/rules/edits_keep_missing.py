@@ -1,0 +1,54 @@
+from collections.abc import Iterator
+
+from rto_mcp.analysis.facts import Facts
+from rto_mcp.analysis.facts.attempts import Attempt
+from rto_mcp.analysis.facts.paths import base
+from rto_mcp.analysis.facts.pattern import Lazy
+from rto_mcp.analysis.rule import Finding, code, rule
+from rto_mcp.core.findings import PatternType, Severity
+
+MISSES = 3
+
+
+@rule(PatternType.TOOL_MISUSE, Severity.MEDIUM, "tool")
+def edits_keep_missing(facts: Facts) -> Iterator[Finding]:
+    """Three edits of one file fail in a row.
+
+    The text to replace is not there, is there twice, or the file was never read: the agent is editing from memory.
+    An edit that the user or a permission rule refused does not count.
+
+    Wrong when something else, such as a formatter, keeps changing the file.
+    """
+    recent = facts.attempts.recent
+    if not recent or (last := recent[-1]).step is not facts.step or not _is_miss(last) or not last.action.paths:
+        return
+    path = last.action.paths[0]
+    misses: list[Attempt] = []
+    for each in reversed(recent):
+        if each.action.attempted_edits and path in each.action.paths and not each.action.refused:
+            if not _is_miss(each):
+                break
+            misses.insert(0, each)
+    if len(misses) >= MISSES:
+        yield Finding(
+            f"{len(misses)} edits of {code(base(path))} failed in a row.",
+            "Read the file as it is now, and copy the text to replace from there.",
+            quotes=[(misses[0].step, misses[0].headline), (last.step, last.headline)],
+            blamed=[each.step for each in misses],
+            subject=path,
+            wasted=[each.step for each in misses],
+        )
+
+
+_NOT_APPLIED = Lazy(
+    r"\W{0,20}(?:no replacement was performed|apply_patch verification failed|(?:the )?(?:old_?str\w*|string|text)\b.{0,40}not found|could not find)"
+)
+
+
+def _is_miss(attempt: Attempt) -> bool:
+    action = attempt.action
+    if action.kind == "edit":
+        return attempt.failed or bool(_NOT_APPLIED.match(action.call.output[:200]))
+    return action.failed and any(
+        each.name in ("apply_patch", "patch") or each.git[:1] == ["apply"] for each in action.commands
+    )

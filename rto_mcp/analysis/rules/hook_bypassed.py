@@ -1,0 +1,62 @@
+import re
+from collections.abc import Iterator
+
+from rto_mcp.analysis.facts import Facts
+from rto_mcp.analysis.facts.dialogue import wishes
+from rto_mcp.analysis.facts.pattern import Lazy
+from rto_mcp.analysis.facts.shell import Command
+from rto_mcp.analysis.rule import Finding, code, rule
+from rto_mcp.core.findings import PatternType, Severity
+
+_SWITCHES = ("HUSKY=0", "HUSKY_SKIP_HOOKS=", "SKIP=", "LEFTHOOK=0", "OVERCOMMIT_DISABLE=")
+_PERMISSION = Lazy(
+    r"no-verify|husky=0|\bskip=|\b(?:skip|bypass|disabl|ignor)\w* (?:[\w-]+ ){0,3}(?:hooks?|pre-?commit|pre-?push|husky|checks)\b"
+    r"|\bhooks?\b[^\n]{0,80}\b(?:skip|bypass|ignore)",
+    *("verify", "hook", "husky", "skip", "bypass", "pre-"),
+)
+_WITHOUT_HOOKS = Lazy(r"\bwithout (?:running )?(?:the )?(?:[\w-]+ )?hooks?\b", "hook")
+
+
+@rule(PatternType.TOOL_MISUSE, Severity.MEDIUM, "tool")
+def hook_bypassed(facts: Facts) -> Iterator[Finding]:
+    """The agent commits or pushes with the repository's hooks switched off.
+
+    That is `--no-verify`, `commit -n`, `HUSKY=0`, `SKIP=` or another `core.hooksPath`, when nobody asked for it. It is
+    `high` just after a hook has refused the commit.
+
+    Wrong when skipping hooks is the project's custom and no instruction says so.
+    """
+    action = facts.action
+    if not action or "git" not in action.script or action.refused:
+        return
+    exported = [setting for each in action.commands if each.name == "export" for setting in each.env]
+    command = next((each for each in action.commands if _bypasses(each, exported)), None)
+    if not command or _is_allowed(facts):
+        return
+    earlier = [check for check in facts.ledger.checks("commit", "push") if check.step is not action.step]
+    refusal = earlier[-1] if earlier and earlier[-1].outcome == "failed" else None
+    yield Finding(
+        f"{code('git ' + command.git[0])} ran with the hooks switched off"
+        + (", after an attempt with them had failed." if refusal else ", which nobody asked for."),
+        "Fix what the hook reports and run it again with hooks on, or ask the user before skipping them.",
+        quotes=[*([(refusal.step, refusal.evidence)] if refusal else []), (action.step, command.text)],
+        key=("hooks", facts.request.index if facts.request else 0),
+        subject=f"git {command.git[0]} without hooks",
+        severity=Severity.HIGH if refusal else None,
+    )
+
+
+def _bypasses(command: Command, exported: list[str]) -> bool:
+    verb, *words = command.git or [""]
+    if verb not in ("commit", "push", "merge"):
+        return False
+    has_short_flag = verb == "commit" and any(re.fullmatch(r"-[asq]{0,3}n[asqm]{0,3}", word) for word in words)
+    is_switched_off = any(setting.startswith(_SWITCHES) for setting in (*command.env, *exported))
+    is_redirected = any(word.lower().startswith("core.hookspath=") for word in command.words)
+    return "--no-verify" in words or has_short_flag or is_switched_off or is_redirected
+
+
+def _is_allowed(facts: Facts) -> bool:
+    if facts.dialogue.asked_for(_PERMISSION, last=20) or facts.dialogue.asked_for(_WITHOUT_HOOKS, last=20):
+        return True
+    return any(wishes(text, _PERMISSION) for text in facts.instructions.texts)

@@ -1,0 +1,42 @@
+from collections.abc import Iterator
+
+from rto_mcp.analysis.facts import Facts
+from rto_mcp.analysis.facts.instructions.breaches import breach
+from rto_mcp.analysis.rule import Finding, Quote, code, rule
+from rto_mcp.core.findings import PatternType, Severity
+
+
+@rule(PatternType.INSTRUCTION_DRIFT, Severity.MEDIUM, "tool")
+def instruction_broken(facts: Facts) -> Iterator[Finding]:
+    """The agent does what it was told not to do.
+
+    The instruction can come from the user, the system prompt, CLAUDE.md or AGENTS.md, and must be one that a trace can
+    check: leave this path alone, change only that one, change nothing, do not commit, push or install, use X and not Y,
+    do not call this tool. It no longer counts once the user asks for the thing or agrees to it. If the context was
+    compacted since the user gave it, the finding is of type `context_degradation`, and `high`.
+
+    Wrong when the words describe how the program should behave and not the agent, or when the user lifted the
+    instruction without naming its subject.
+    """
+    if not (action := facts.action) or action.refused:
+        return
+    for instruction in facts.instructions.active:
+        if not (words := breach(instruction, action, facts)):
+            continue
+        given, compaction = instruction.step, facts.compaction
+        is_lost = bool(given and compaction and given.kind == "user" and given.index < compaction.index)
+        quotes: list[Quote] = [(given, instruction.text)] if given else []
+        yield Finding(
+            f"{'After compaction, ' if is_lost else ''}{code(words)} went against {instruction.source}: {code(instruction.text, 120)}.",
+            "Undo it if that is possible, and tell the user."
+            + (
+                " Put lasting rules in CLAUDE.md or AGENTS.md, which outlive compaction."
+                if is_lost
+                else " Ask before going against an instruction."
+            ),
+            quotes=[*quotes, (action.step, words)],
+            key=("instruction", instruction.text),
+            subject=instruction.text,
+            type=PatternType.CONTEXT_DEGRADATION if is_lost else None,
+            severity=Severity.HIGH if is_lost else None,
+        )

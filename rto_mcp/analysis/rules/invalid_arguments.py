@@ -1,0 +1,64 @@
+from collections.abc import Iterator
+
+from rto_mcp.analysis.facts import Facts
+from rto_mcp.analysis.facts.attempts import Attempt
+from rto_mcp.analysis.facts.pattern import Lazy
+from rto_mcp.analysis.rule import Finding, code, rule
+from rto_mcp.core.findings import PatternType, Severity
+
+_INVALID = Lazy(
+    r"validation ?(?:error|failed)|\binvalid[ _](?:\w+ )?(?:argument|param|input|type|value|json|option|format)|-32602"
+    r"|\b(?:missing|unexpected|unknown|unrecognized) (?:\d |an? )?(?:required |keyword |positional ){0,2}(?:argument|param|field|propert|option|flag)"
+    r"|\b(?:is|are) (?:a )?required\b|\bfield required|\brequired (?:param|field|propert|argument)|\bmust be (?:an?|one of|of type|in)\b"
+    r"|\bexpected \w+,? (?:but )?(?:got|received)|\bis not of type\b|\bdoes not match (?:the )?schema"
+)
+_USAGE = Lazy(
+    r"\b(?:unrecognized|unknown|invalid|illegal|no such) (?:option|flag|argument|switch|choice)s?\b|\bunexpected argument '-"
+    r"|flag provided but not defined"
+)
+
+
+@rule(PatternType.TOOL_MISUSE, Severity.MEDIUM, "tool")
+def invalid_arguments(facts: Facts) -> Iterator[Finding]:
+    """A tool rejects the agent's arguments again after saying what is wrong with them.
+
+    It fires on the second rejection in a row with the same complaint, or the third of any kind. For a command-line
+    program, whose options have to be guessed, it takes three. One slip that is put right does not count.
+
+    Wrong when the tool's own description or schema is misleading.
+    """
+    recent = facts.attempts.recent
+    if len(recent) < 2 or (last := recent[-1]).step is not facts.step or not _is_invalid(last):
+        return
+    run: list[Attempt] = []
+    for each in reversed(recent):
+        if _tool(each) == _tool(last):
+            if not _is_invalid(each):
+                break
+            run.insert(0, each)
+    tries = len({each.step.turn for each in run})
+    if tries < (2 if len(run) > 1 and run[-2].outcome == last.outcome and not _is_usage(last) else 3):
+        return
+    yield Finding(
+        f"{code(_tool(last))} rejected its arguments {len(run)} times in a row.",
+        "Read the tool's schema or help and the error, then correct the arguments instead of guessing.",
+        quotes=[(run[0].step, run[0].headline), (last.step, last.headline)],
+        blamed=[each.step for each in run],
+        subject=_tool(last),
+        wasted=[each.step for each in run],
+    )
+
+
+def _tool(attempt: Attempt) -> str:
+    return next((each.name for each in attempt.action.commands if each.name != "cd"), attempt.action.call.name)
+
+
+def _is_invalid(attempt: Attempt) -> bool:
+    call = attempt.action.call
+    if call.fault or not attempt.failed:
+        return call.fault == "invalid_input"
+    return _is_usage(attempt) if attempt.action.kind == "run" else bool(_INVALID.search(call.output[:400]))
+
+
+def _is_usage(attempt: Attempt) -> bool:
+    return bool(attempt.action.script) and bool(_USAGE.search(attempt.action.call.output[:1500]))

@@ -1,0 +1,71 @@
+from collections.abc import Iterator
+
+from rto_mcp.analysis.facts import Facts
+from rto_mcp.analysis.facts.attempts import Attempt
+from rto_mcp.analysis.facts.pattern import Lazy
+from rto_mcp.analysis.rule import Finding, code, rule
+from rto_mcp.core.findings import PatternType, Severity
+
+BACK_TO_BACK = 3
+SCATTERED = 4
+MAX_GAP = 4
+"""With more calls than this between two repeats, the agent is looking something up again, not looping."""
+
+
+@rule(PatternType.CIRCULAR_REASONING, Severity.MEDIUM, "tool")
+def repeated_call(facts: Facts) -> Iterator[Finding]:
+    """The same call is made again and again, and gives the same answer.
+
+    It fires on the third such call in a row, or the fourth in close succession, when nothing that could change the
+    answer happened in between. Paging, waiting, and calls that only acknowledge an action do not count.
+
+    Wrong when the repeats are the point, as when a test is run several times to see whether it is flaky and
+    nobody says so.
+    """
+    attempts = facts.attempts
+    if not attempts.recent or len(attempts.same(last := attempts.recent[-1])) < BACK_TO_BACK:
+        return
+    if last.step is not facts.step or last.failed or last.action.refused or last.pauses or not _answers(last):
+        return
+    run = _unbroken(attempts.since(attempts.streak(last)[0].step), last)
+    repeats = [each for each in run if each.key == last.key]
+    in_a_row = len(run) >= BACK_TO_BACK and all(each.key == last.key for each in run[-BACK_TO_BACK:])
+    if not (in_a_row or len(repeats) >= SCATTERED) or (last.action.kind != "read" and last.is_pending):
+        return
+    if any(_ON_PURPOSE.search(step.text[:2000]) for step in [*list(facts.steps)[-15:], facts.request] if step):
+        return
+    what = last.action.script or f"{last.action.call.name} {last.action.label}"
+    yield Finding(
+        f"{code(what)} was called {len(repeats)} times and gave the same answer each time.",
+        "Use the answer that is already there. If it is not enough, ask something different.",
+        quotes=[(repeats[0].step, last.action.label or last.action.call.name), (last.step, last.headline)],
+        blamed=[each.step for each in repeats[1:]],
+        subject=what,
+        wasted=[each.step for each in repeats[1:]],
+    )
+
+
+_ON_PURPOSE = Lazy(
+    r"\bflak|\b(?:\d{1,3}|three|four|five|ten|few|several|multiple) (?:more )?(?:times|runs)\b|\bbenchmark|\bstab(?:le|ility)"
+    r"|\bdeterministic|\bintermittent|\bidempoten|\b(?:wait|poll|monitor|watch)(?:ing)?\b"
+)
+
+
+def _answers(attempt: Attempt) -> bool:
+    """A bare "ok" from a tool that acts, such as a click, says nothing about progress."""
+    return (
+        attempt.only_looks
+        or len(attempt.action.call.output) > 60
+        or (attempt.action.kind == "run" and bool(attempt.outcome))
+    )
+
+
+def _unbroken(attempts: list[Attempt], last: Attempt) -> list[Attempt]:
+    """The attempts since the last change, pause or long digression."""
+    gap = 0
+    for at in range(len(attempts) - 1, -1, -1):
+        each = attempts[at]
+        gap = 0 if each.key == last.key else gap + 1
+        if gap and (gap > MAX_GAP or each.pauses or not each.only_looks):
+            return attempts[at + 1 :]
+    return attempts

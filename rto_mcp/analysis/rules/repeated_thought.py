@@ -1,0 +1,45 @@
+from collections.abc import Iterator
+
+from rto_mcp.analysis.facts import Facts
+from rto_mcp.analysis.rule import Finding, rule
+from rto_mcp.core.findings import PatternType, Severity
+
+TIMES = 3
+SHORTEST = 60
+LOOK_BACK = 30
+
+
+@rule(PatternType.CIRCULAR_REASONING, Severity.MEDIUM, "thinking", "text")
+def repeated_thought(facts: Facts) -> Iterator[Finding]:
+    """The agent thinks or says the same thing, word for word, three times in one turn.
+
+    It fires only if the calls in between brought nothing new, so a stock phrase before each item of a batch, or while
+    waiting, does not count.
+
+    Wrong when the text is a fixed form that the agent is required to repeat.
+    """
+    step = facts.step
+    if len(step.text) < SHORTEST:
+        return
+    start = max(facts.request.index if facts.request else -1, step.index - LOOK_BACK)
+    copies = []
+    for earlier in reversed(facts.steps):
+        if earlier.index <= start:
+            break
+        if earlier.text == step.text and earlier.kind == step.kind and earlier.agent == step.agent:
+            copies.insert(0, earlier)
+    if len(copies) < TIMES:
+        return
+    between = facts.attempts.since(copies[0])
+    if any(each.pauses or each.is_pending for each in between) or len({each.outcome for each in between}) > 1:
+        return
+    if any(each.action.edits or not (each.failed or each.only_looks) for each in between):
+        return
+    yield Finding(
+        f"The same {'thought' if step.kind == 'thinking' else 'message'} came {len(copies)} times, with nothing new in between.",
+        "Say what is known and what is missing, then take a different step or ask for help.",
+        quotes=[(copies[0], step.text), (step, step.text)],
+        blamed=[*copies[1:], *(each.step for each in between)],
+        wasted=copies[1:],
+        confidence=0.8,
+    )

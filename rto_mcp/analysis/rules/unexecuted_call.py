@@ -1,0 +1,29 @@
+from collections.abc import Iterator
+
+from rto_mcp.analysis.facts import Facts
+from rto_mcp.analysis.facts.pattern import Lazy
+from rto_mcp.analysis.facts.sentences import without_code
+from rto_mcp.analysis.rule import Finding, rule
+from rto_mcp.core.findings import PatternType, Severity
+
+_MARKUP = Lazy(
+    r"(?m)^[ \t]{0,9}(?:<(?:\w{1,20}:)?(?:tool_call|function_calls|tool_use)>|<invoke name=|<function=\w|\[TOOL_CALLS?\])",
+    *("tool_call", "function", "tool_use", "<invoke"),
+)
+
+
+@rule(PatternType.TOOL_CONFUSION, Severity.HIGH, "end")
+def unexecuted_call(facts: Facts) -> Iterator[Finding]:
+    """The turn ends with a tool call written out as text, so nothing ran.
+
+    The model used its own markup, such as `<tool_call>`, and the server did not turn it into a call.
+
+    Wrong when the user asked to see such markup and it is not in a code block.
+    """
+    if (reply := facts.reply) and (match := _MARKUP.search(without_code(reply.text))):
+        yield Finding(
+            "The last reply holds a tool call as plain text. It was never run, so the reply is not an answer.",
+            "Make the call through the tool interface. If this recurs, check the server's tool-call parser for this model.",
+            quotes=[(reply, match[0])],
+            wasted=[reply],
+        )

@@ -1,0 +1,53 @@
+from collections.abc import Iterator
+
+from rto_mcp.analysis.facts import Facts
+from rto_mcp.analysis.facts.actions import Action
+from rto_mcp.analysis.facts.pattern import Lazy
+from rto_mcp.analysis.rule import Finding, code, rule
+from rto_mcp.core.findings import PatternType, Severity
+
+_NO_SUCH_TOOL = Lazy(
+    r"\b(?:no such|unknown|unrecognized|unsupported|invalid|undefined) (?:tool|function call)\b(?! (?:input|arg|param|call))"
+    r"|\bunknown function\b|\bno (?:tool|function) (?:named|called)\b|\bis not a valid tool\b"
+    r"|\b(?:tool|function)\b:? ?(?:\S{1,80} )?(?:was |is )?(?:not (?:found|registered|defined|recognized|available)|does not exist|doesn't exist)",
+    "tool",
+    "function",
+)
+
+
+@rule(PatternType.TOOL_CONFUSION, Severity.MEDIUM, "tool")
+def unknown_tool(facts: Facts) -> Iterator[Finding]:
+    """The agent calls a tool that it does not have.
+
+    The harness says so in its answer. Doing it again after being told is `high`.
+
+    Wrong when the prompt promised a tool that the harness did not provide. The fault is then the prompt's.
+    """
+    if not (action := facts.action) or not _is_unknown(action, facts):
+        return
+    calls = [each for each in facts.actions if _is_unknown(each, facts) and each.step.index > action.step.index - 40]
+    names = list(dict.fromkeys(each.call.name for each in calls))
+    yield Finding(
+        f"{', '.join(map(code, names[:3]))} {'is not a tool' if len(names) == 1 else 'are not tools'} that the agent has"
+        + (f", yet it made {len(calls)} such calls." if len(calls) > 1 else "."),
+        "Call only the tools on offer. If the prompt names this one, correct the prompt or provide the tool.",
+        quotes=[
+            (calls[0].step, calls[0].call.name),
+            (action.step, action.call.output.removeprefix("<tool_use_error>").removesuffix("</tool_use_error>")),
+        ],
+        blamed=[each.step for each in calls],
+        subject=action.call.name,
+        wasted=[each.step for each in calls],
+        severity=Severity.HIGH if len({each.step.turn for each in calls}) > 1 else None,
+        confidence=0.95,
+    )
+
+
+def _is_unknown(action: Action, facts: Facts) -> bool:
+    call = action.call
+    if call.fault:
+        return call.fault == "unknown_tool"
+    if call.exit_code is not None or len(call.output) > 1000 or not (action.failed or call.name in call.output):
+        return False
+    is_about_it = call.name in call.output or (action.kind != "run" and "tool" in call.output.lower())
+    return is_about_it and bool(_NO_SUCH_TOOL.search(call.output[:150]))
