@@ -125,3 +125,7 @@ class Session:
             if events[-1]["type"] == "result":
                 return events
         raise AssertionError(f"Claude Code ended early: {self._process.stderr.read()}")
+
+    def kill(self) -> None:
+        """End the session now, with whatever it left running."""
+        os.killpg(self._process.pid, signal.SIGKILL)

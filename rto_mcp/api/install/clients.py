@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import rto_mcp
-from rto_mcp.api.install.server_lists import NAME, JsonList, ServerList, TomlList
+from rto_mcp.api.install.server_lists import NAME, Entry, JsonList, ServerList, TomlList
 from rto_mcp.core.errors import InputError
 from rto_mcp.core.text import read_text
 from rto_mcp.guard.transcripts import claude_folder
@@ -15,8 +15,10 @@ from rto_mcp.guard.transcripts import claude_folder
 SKILL = "reasoning-trace-optimizer"
 MANIFEST = ".claude-plugin/plugin.json"
 
-# With -P, a module in the project that the client opens cannot stand in for one of rto's.
-SERVE = [sys.executable, "-P", "-m", "rto_mcp", "serve"]
+
+def server_entry(*flags: str) -> Entry:
+    """With -P, a module in the project that the client opens cannot stand in for one of rto's."""
+    return {"command": sys.executable, "args": ["-P", "-m", "rto_mcp", "serve", *flags]}
 
 
 @dataclass(frozen=True)
@@ -39,7 +41,7 @@ class Client:
             for path in (source / ".claude-plugin/hooks.json", *sorted(source.glob("skills/**/*.md"))):
                 files[path.relative_to(source).as_posix()] = read_text(path)
             manifest = json.loads(read_text(source / MANIFEST))
-            manifest["mcpServers"][NAME] = {"command": SERVE[0], "args": [*SERVE[1:], "--hooks"]}
+            manifest["mcpServers"][NAME] = server_entry("--hooks")
             files[MANIFEST] = json.dumps(manifest, indent=2) + "\n"
         return files
 
@@ -61,7 +63,7 @@ def find_client(name: str) -> Client:
             return client
     raise InputError(
         f"rto sets up claude-code, codex and gemini, not {name!r}. In any other client, such as Cursor or VS Code, "
-        f"add a stdio server with {json.dumps({'command': SERVE[0], 'args': SERVE[1:]})}"
+        f"add a stdio server with {json.dumps(server_entry())}"
     )
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from rto_mcp.api.install.clients import SERVE
+from rto_mcp.api.install.clients import server_entry
 from rto_mcp.api.install.server_lists import NAME, Entry, ServerList
 from rto_mcp.core.errors import InputError
 
@@ -41,7 +41,7 @@ class SettingsFile:
         if self.entry and not self.command:
             raise InputError(f"{self.path} already has another server named {NAME}; rename or remove it first")
         flags = self.command[self.command.index("serve") + 1 :] if self.command else []
-        entry = {**(self.entry or {}), "command": SERVE[0], "args": [*SERVE[1:], *flags]}
+        entry = {**(self.entry or {}), **server_entry(*flags)}
         if entry == self.entry:
             return added
         self.unregister(added)

@@ -1,0 +1,114 @@
+"""Replay Claude Code sessions through the guard, event by event, and print every intervention.
+
+usage: python benchmarks/guard_replay.py CORPUS [--prefixes N]
+"""
+
+import argparse
+import json
+import os
+import tempfile
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+
+from rto_mcp.analysis import analyze
+from rto_mcp.api.hooks import Hooks
+from rto_mcp.guard import decide
+from rto_mcp.guard.events import HookEvent
+from rto_mcp.guard.watch import Basis
+from rto_mcp.readers import read_file
+
+
+def messages(lines: list[bytes]) -> Iterator[tuple[int, dict, list[dict]]]:
+    """The main conversation: each record with its line number and its blocks."""
+    for number, line in enumerate(lines):
+        try:
+            record = json.loads(line)
+            content = record["message"]["content"]
+        except (ValueError, LookupError, TypeError):
+            continue
+        if record.get("type") in ("user", "assistant") and not record.get("isSidechain"):
+            yield number, record, [{"type": "text", "text": content}] if isinstance(content, str) else content
+
+
+def events(lines: list[bytes]) -> Iterator[tuple[int, dict]]:
+    """The hooks that Claude Code would have fired, each after so many lines. An interrupt or API error fires none."""
+    talk, batch, active = list(messages(lines)), [], False
+    for (number, record, blocks), (_, following, coming) in zip(talk, [*talk[1:], (0, {}, [])], strict=False):
+        interrupted = any(block.get("text", "").startswith("[Request interrupted") for block in coming)
+        words = "\n".join(block["text"] for block in blocks if block["type"] == "text")
+        if results := [{"tool_use_id": block["tool_use_id"]} for block in blocks if block["type"] == "tool_result"]:
+            batch += results
+            if not any(block["type"] == "tool_result" for block in coming):
+                if not interrupted:
+                    yield number + 1, {"hook_event_name": "PostToolBatch", "tool_calls": batch}
+                batch = []
+        elif record["type"] == "user":
+            active = words.startswith("Stop hook feedback")
+        elif blocks and blocks[-1]["type"] == "text" and following.get("type") != "assistant":
+            if not (
+                interrupted or record.get("isApiErrorMessage") or record["message"].get("stop_reason") == "tool_use"
+            ):
+                yield (
+                    number + 1,
+                    {"hook_event_name": "Stop", "last_assistant_message": words, "stop_hook_active": active},
+                )
+
+
+def replay(source: Path, copy: Path, hooks: Hooks) -> Iterator[tuple[int, dict, dict]]:
+    """Grow `copy` into `source`, yielding the lines written, the payload and the reply at each hook."""
+    lines, written = source.read_bytes().splitlines(keepends=True), 0
+    with copy.open("wb", buffering=0) as file:
+        for end, payload in events(lines):
+            file.write(b"".join(lines[written:end]))
+            written, payload = end, {**payload, "transcript_path": str(copy), "cwd": str(copy.parent)}
+            yield end, payload, hooks.answer(payload)
+
+
+def agrees_with_batch(hooks: Hooks, payload: dict) -> bool:
+    watch = hooks.guard.watch(HookEvent.model_validate(payload), Basis())
+    live = watch.analyzer.result().patterns if watch.analyzer else []
+    return live == analyze(read_file(watch.path)[-1]).patterns
+
+
+def told(reply: dict) -> str:
+    return reply.get("reason") or reply.get("hookSpecificOutput", {}).get("additionalContext", "")
+
+
+def measure(source: Path, copy: Path, prefixes: int) -> Counter:
+    hooks, counts = Hooks(), Counter()
+    stride = max(1, len(list(events(source.read_bytes().splitlines()))) // max(1, prefixes))
+    for lines, payload, reply in replay(source, copy, hooks):
+        event = payload["hook_event_name"]
+        counts.update(["events", event])
+        if reply:
+            counts.update(["interventions", f"interventions at {event}"])
+            print(f"{source.parent.name}/{source.name}:{lines} {event}\n{told(reply)}\n", flush=True)
+        if prefixes and counts["events"] % stride == 0:
+            counts["prefixes compared"] += 1
+            if not agrees_with_batch(hooks, payload):
+                counts["prefixes that differ"] += 1
+                print(f"{source.name}:{lines} differs from the batch analysis\n")
+    if counts:
+        counts.update({"sessions": 1, "user turns": sum(step.kind == "user" for step in read_file(source)[-1].steps)})
+    return counts
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("corpus", type=Path)
+    parser.add_argument("--prefixes", type=int, default=5, help="about how many to compare in each session")
+    arguments = parser.parse_args()
+    decide.PATIENCE_SECONDS = 0  # nothing is written while a hook runs
+    totals = Counter({"interventions": 0, "prefixes that differ": 0})
+    with tempfile.TemporaryDirectory() as scratch:
+        os.environ["RTO_HOME"] = scratch
+        for source in sorted((arguments.corpus / "claude-code-sessions").rglob("*.jsonl")):
+            totals.update(measure(source, Path(scratch) / "session.jsonl", arguments.prefixes))
+    for name, number in sorted(totals.items()):
+        print(f"{name}: {number}")
+    print(f"interventions per 100 user turns: {100 * totals['interventions'] / totals['user turns']:.2f}")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,126 @@
+"""Is rto set up, does it start, and what have its hooks been deciding?"""
+
+import json
+import os
+import platform
+import subprocess
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+
+from rto_mcp import __version__
+from rto_mcp.analysis.rules import all_rules
+from rto_mcp.api.install import install, read_receipt
+from rto_mcp.api.install.clients import MANIFEST, Client, all_clients
+from rto_mcp.api.install.server_lists import NAME
+from rto_mcp.api.install.settings_file import SettingsFile
+from rto_mcp.core import store
+from rto_mcp.core.errors import InputError, RtoError
+from rto_mcp.core.findings import PatternType
+from rto_mcp.core.model import Data
+from rto_mcp.core.project import instruction_files
+from rto_mcp.core.redaction import redact
+from rto_mcp.core.settings import Settings, project_config
+from rto_mcp.core.text import read_text
+from rto_mcp.guard.journal import Decision, journal_file, recent_decisions
+from rto_mcp.guard.modes import mode_of
+
+START_SECONDS = 60
+
+
+class Check(Data):
+    name: str
+    ok: bool
+    detail: str
+
+
+class Diagnosis(Data):
+    checks: list[Check]
+    journal: Path
+    decisions: list[Decision]
+
+
+def diagnose(folder: Path, settings: Callable[[], Settings], last: int = 10) -> Diagnosis:
+    """Gives the `last` decisions of any kind, and as many again of those that were not silence."""
+    probes: dict[str, Callable[[], str]] = {
+        "rto": lambda: f"{__version__} on Python {platform.python_version()} ({sys.executable})",
+        "data": _data,
+        "model": lambda: _model(settings()),
+        **{client.name: partial(_client, client) for client in all_clients()},
+        "guard": partial(_guard, folder),
+    }
+    decisions = recent_decisions()
+    spoken = [place for place, decision in enumerate(decisions) if decision.action != "silent"]
+    shown = sorted({*spoken[-last:], *range(len(decisions))[-last:]})
+    checks = [_check(name, probe) for name, probe in probes.items()]
+    return Diagnosis(checks=checks, journal=journal_file(), decisions=[decisions[place] for place in shown])
+
+
+def _check(name: str, probe: Callable[[], str]) -> Check:
+    try:
+        return Check(name=name, ok=True, detail=redact(probe()))
+    except RtoError as error:
+        return Check(name=name, ok=False, detail=redact(str(error)))
+
+
+def _data() -> str:
+    folder = store.data_folder().absolute()
+    nearest = next(path for path in (folder, *folder.parents) if os.path.lexists(path))
+    if not (nearest.is_dir() and os.access(nearest, os.W_OK)):
+        raise InputError(f"cannot write to {folder}; set RTO_HOME to another folder")
+    return str(folder)
+
+
+def _model(settings: Settings) -> str:
+    if settings.problem:
+        raise InputError(settings.problem)
+    return f"{settings.provider} {settings.model}" if settings.has_model else "none; rules and hooks need none"
+
+
+def _guard(folder: Path) -> str:
+    config = project_config(folder)
+    if unknown := set(config.muted) - {rule.name for rule in all_rules()} - set(PatternType):
+        raise InputError(f"{', '.join(sorted(unknown))} is muted, but is no rule; `rto rules` lists the names")
+    files = ", ".join(os.path.relpath(file, folder) for file in instruction_files(folder))
+    return f"mode {mode_of(config)}; muted: {', '.join(config.muted) or 'none'}; instructions: {files or 'none'}"
+
+
+def _client(client: Client) -> str:
+    remedy = f"run `rto install {client.name}`"
+    if not (command := _registered_command(client)):
+        if read_receipt(client).files:
+            raise InputError(f"the skill is there but the server is not; {remedy}")
+        return "installed from a marketplace" if _from_marketplace(client) else f"not installed; {remedy}"
+    if failure := _failure_to_start(command):
+        raise InputError(f"the server does not start: {failure}; {remedy}")
+    if install(client.name, dry_run=True):
+        raise InputError(f"the server starts, but the set-up differs from this version's; {remedy}")
+    return f"installed in {client.skill_folder}; the server starts"
+
+
+def _registered_command(client: Client) -> list[str]:
+    if client.settings:
+        return SettingsFile(*client.settings).command
+    with suppress(ValueError, LookupError, TypeError):
+        server = json.loads(read_text(client.skill_folder / MANIFEST))["mcpServers"][NAME]
+        return [server["command"], *server["args"]]
+    return []
+
+
+def _from_marketplace(client: Client) -> bool:
+    with suppress(ValueError, LookupError, TypeError):
+        plugins = json.loads(read_text(client.folder / "plugins/installed_plugins.json"))["plugins"]
+        return any(name.startswith(f"{NAME}@") for name in plugins)
+    return False
+
+
+def _failure_to_start(command: list[str]) -> str:
+    """A sound server finds its input closed, and ends without a word."""
+    try:
+        ended = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, timeout=START_SECONDS)
+    except (OSError, subprocess.TimeoutExpired) as error:
+        return str(error)
+    last_line = ended.stderr.decode(errors="replace").strip().rpartition("\n")[2]
+    return (last_line or f"exit status {ended.returncode}") if ended.returncode else ""

@@ -1,0 +1,86 @@
+"""The launcher, with a stand-in for uv that logs its calls and can be held up or made to fail."""
+
+import json
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import tomllib
+from pathlib import Path
+
+import pytest
+
+from rto_mcp import __version__
+from tests.conftest import ROOT
+
+UV = """#!/bin/sh
+echo "uv noise"; cat >/dev/null
+printf '%s\\n' "$*" >>"$HOME/uv.log"
+for last; do :; done
+case $1 in
+    venv) mkdir -p "$last/bin"; cp "$HOME/python" "$last/bin/python" ;;
+    pip) [ ! -p "$HOME/gate" ] || cat "$HOME/gate"; [ ! -e "$HOME/offline" ] || { echo "no network" >&2; exit 1; } ;;
+esac
+"""
+
+
+@pytest.fixture
+def launch(tmp_path, home):
+    plugin = tmp_path / "the plugin"
+    shutil.copytree(ROOT / ".claude-plugin", plugin / ".claude-plugin")
+    shutil.copy(ROOT / "pyproject.toml", plugin)
+    (plugin / "rto_mcp").mkdir()
+    (plugin / "rto_mcp/__init__.py").touch()
+    (plugin / "rto_mcp/__main__.py").write_text("import sys; print(*sys.argv[1:], sys.stdin.read())")
+    for name, script in {"uv": UV, "python": f'#!/bin/sh\nexec "{sys.executable}" "$@"\n'}.items():
+        (home / name).write_text(script)
+        (home / name).chmod(0o755)
+    env = {**os.environ, "PATH": f"{home}:/usr/bin:/bin", "CLAUDE_PLUGIN_DATA": str(tmp_path / "its data")}
+    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+    command = [sys.executable, "-I", plugin / ".claude-plugin/launch.py", "serve"]
+    return lambda: subprocess.Popen(command, env=env, text=True, start_new_session=True, **pipes)
+
+
+def builds(home):
+    return [line for line in (home / "uv.log").read_text().splitlines() if line.startswith("pip install")]
+
+
+def test_the_first_start_installs_the_dependencies_and_leaves_stdio_to_the_server(launch, home):
+    Path("rto_mcp.py").write_text("raise SystemExit('a module of the project was run')")
+    assert launch().communicate("hello")[0] == "serve hello\n"
+    assert launch().communicate("again") == ("serve again\n", "")
+    dependencies = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
+    (build,) = builds(home)
+    assert build.endswith(" ".join(dependencies))
+
+
+def test_two_launchers_at_once_share_one_build(launch, home):
+    os.mkfifo(home / "gate")
+    launchers = [launch(), launch()]
+    assert all("building" in launcher.stderr.readline() for launcher in launchers)
+    (home / "gate").write_text("")
+    assert [launcher.communicate("hi")[0] for launcher in launchers] == ["serve hi\n"] * 2
+    assert len(builds(home)) == 1
+
+
+def test_a_slow_build_goes_on_after_the_client_gives_up(launch, home):
+    os.mkfifo(home / "gate")
+    with launch() as impatient, (home / "gate").open("w"):
+        os.killpg(impatient.pid, signal.SIGKILL)
+    assert launch().communicate("hi")[0] == "serve hi\n"
+    assert len(builds(home)) == 1
+
+
+def test_a_failed_build_says_why_and_is_tried_again(launch, home):
+    (home / "offline").touch()
+    launcher = launch()
+    stdout, stderr = launcher.communicate()
+    assert (launcher.returncode, stdout) == (1, "")
+    assert "no network" in stderr
+    (home / "offline").unlink()
+    assert launch().communicate("hi")[0] == "serve hi\n"
+
+
+def test_the_plugin_has_the_version_of_the_package():
+    assert json.loads((ROOT / ".claude-plugin/plugin.json").read_bytes())["version"] == __version__
