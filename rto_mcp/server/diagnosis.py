@@ -51,7 +51,7 @@ def _long_work(options: "Options", source: str, judge: bool) -> Work | None:
     async def scan_folder(job: Job) -> dict[str, Any]:
         from rto_mcp.api.scan import brief, scan
 
-        return brief(scan([access.check(source)], permits=access.permits if access.remote else None))
+        return brief(scan([source], access=access))
 
     async def run_task(job: Job) -> AnalysisResult:
         from rto_mcp.api.capture import capture_task
