@@ -58,6 +58,10 @@ def naming(name: str) -> Iterator[None]:
 
 
 def _read(file: IO[bytes], source: Source) -> list[Trace]:
+    if streams.peek(file).startswith(streams.ZIP):
+        from rto_mcp.readers.formats.inspect_log import read_archive
+
+        return _identified(read_archive(file, source), source)
     lines = streams.lines(streams.as_utf8(file))
     reader, taken = sniff(lines)
     if reader:

@@ -120,15 +120,17 @@ class Builder:
             self._act("text", text)
             self._final_response = text
 
-    def call(self, id: str, name: str, arguments: Any) -> Step:
+    def call(self, id: str, name: str, arguments: Any) -> str:
+        """Add a call, and give the key under which it waits for its result."""
         id = id or f"call-{self.steps}"
         call = ToolCall(id=id, name=name, input=_as_input(arguments), turn_index=max(self.turns - 1, 0))
         step = self._act("tool", "", call=call)
         twin = self.open_calls.get(id)
-        self.open_calls[f"{id}#{step.index}" if twin and twin.turn == step.turn else id] = step
+        key = f"{id}#{step.index}" if twin and twin.turn == step.turn else id
+        self.open_calls[key] = step
         if len(self.open_calls) > MAX_OPEN_CALLS:
             del self.open_calls[next(iter(self.open_calls))]
-        return step
+        return key
 
     def waiting(self, id: str = "", name: str = "") -> str:
         """The key of the call that a result belongs to: by id or, with no id, the first fit in the latest reply."""

@@ -17,6 +17,7 @@ _ROLES = {
 }
 _BODIES = frozenset({"content", "parts", "value", "tool_calls", "function_call", "reasoning_content"})
 _CALLS = ("tool_use", "server_tool_use", "mcp_tool_use", "tool_call", "tool-call")
+_FINISHES = ("finish", "submit", "final_answer", "mark_task_complete", "attempt_completion")
 _RESULTS = ("tool_result", "tool-result", "tool_call_response")
 
 
@@ -39,9 +40,9 @@ def add_messages(out: Builder, messages: list[Any]) -> None:
 def add_message(out: Builder, message: Any, continues: bool = False) -> None:
     """`continues` says that an assistant's message or item is part of the reply before it."""
     role = role_of(message)
-    if role == "assistant" or (is_item(message) and not message["type"].endswith("_output")):
-        if not continues:
-            out.reply(string(message.get("model")))
+    from_model = role == "assistant" or (is_item(message) and not message["type"].endswith("_output"))
+    if from_model and not continues:
+        out.reply(string(message.get("model")))
     if is_item(message):
         add_item(out, message)
     elif role == "assistant":
@@ -86,6 +87,17 @@ def add_result(out: Builder, id: str, content: Any, failed: bool | None = None, 
     step = out.open_calls.get(out.waiting(id, name))
     tool = step.call.name if step and step.call else name
     out.result(id, infer(text_of(content), tool, failed), name)
+
+
+def close_finish(out: Builder) -> bool:
+    """Complete a waiting call of a tool that ends the run. It gets no result, and its message is the final answer."""
+    for key, step in out.open_calls.items():
+        if step.call and step.call.name in _FINISHES and step.turn == out.turns - 1:
+            out.result(key, Outcome(""))
+            out.text(string(first(step.call.input, "message", "answer", "final_thought", "result")))
+            out.end()
+            return True
+    return False
 
 
 def _is_partial_reply(message: Any) -> bool:

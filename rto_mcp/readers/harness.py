@@ -60,7 +60,7 @@ _OPENINGS: dict[str, Marker] = {
 _ANY_OPENING = tuple(_OPENINGS)
 _TAG = re.compile(r"\s*<([\w-]{1,40})(?: [^<>]{0,500})?>")
 _LOADED_FILE = re.compile(r"^(?:# claudeMd$|Contents of [^\n]{0,500}(?:CLAUDE|AGENTS)(?:\.local)?\.md)", re.MULTILINE)
-_REMINDER = "<system-reminder>"
+_OPENING, _CLOSING = "<system-reminder>", "</system-reminder>"
 
 
 def add_user_text(out: Builder, texts: list[str]) -> None:
@@ -88,12 +88,25 @@ def parts(text: str) -> Iterator[Part]:
         yield next(marker for opening, marker in _OPENINGS.items() if rest.startswith(opening)), rest
     elif rest.startswith(("<command-name>", "<command-message>")):
         yield _command(rest)
-    elif rest.rstrip().endswith("</system-reminder>") and _REMINDER in rest:
-        words, _, reminders = rest.partition(_REMINDER)
-        yield None, words.rstrip()
-        yield _wrapped("system-reminder", reminders.rstrip().removesuffix("</system-reminder>").strip())
-    elif rest:
-        yield None, rest
+    else:
+        words, reminders = without_reminders(rest)
+        if words:
+            yield None, words
+        if reminders:
+            yield _wrapped("system-reminder", reminders)
+
+
+def without_reminders(text: str) -> tuple[str, str]:
+    """A text, and the content of the reminders that were appended to it."""
+    reminders: list[str] = []
+    end = len(text)
+    while (closing := text.rfind(_CLOSING, max(end - 40, 0), end)) >= 0:
+        opening = text.rfind(_OPENING, 0, closing)
+        if opening <= 0 or text[closing + len(_CLOSING) : end].strip():
+            break
+        reminders.append(text[opening + len(_OPENING) : closing].strip())
+        end = opening
+    return (text[:end].rstrip(), "\n".join(reversed(reminders))) if reminders else (text, "")
 
 
 def between(text: str, tag: str) -> str:

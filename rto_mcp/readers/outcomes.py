@@ -10,16 +10,23 @@ from rto_mcp.readers.values import first, integer, mapping, parsed
 
 WINDOW = 400  # a harness puts its verdict at one end of the output
 
-_SHELLS = frozenset(
-    "bash shell sh powershell terminal exec exec_command execute_bash execute_command local_shell shell_command "
-    "run run_command run_shell run_shell_command run_terminal_cmd".split()
-)
 _READERS = frozenset({"read", "read_file", "view", "cat", "grep", "open", "view_file", "open_file"})
 _STATUS = r"(?:exit[ _]?(?:code|status)|return[ _]?code|(?:process |command )?(?:exited|finished|failed) with "
 _STATUS += r"(?:exit )?(?:code|status))[:= ]{1,3}(-?\d{1,10})\b"
 _STATUS_FIRST = re.compile(rf"(?:error: )?[\[(]?{_STATUS}", re.IGNORECASE)
 _STATUS_LAST = re.compile(rf"(?:^|\[|\()(?:the )?(?:command completed with )?{_STATUS}\.?[\])]?\s*\Z", re.I | re.M)
 _ERROR = re.compile(r"\s*(?:<tool_use_error>|(?:tool |execution )?error(?::| executing| calling| invoking))", re.I)
+
+# How the file editors of SWE-agent, OpenHands and Anthropic's reference tools begin a refusal.
+_EDITOR_ERRORS = (
+    "Your proposed edit has introduced new syntax error",
+    "Your edit was not applied",
+    "Your bash command contained syntax errors",
+    "No replacement was performed",
+    "File already exists at:",
+    "Invalid `",
+    "Ran into [Errno",
+)
 
 # The openings with which harnesses report that a tool did not run to its end.
 _FAULTS: dict[Fault, tuple[str, ...]] = {
@@ -65,10 +72,6 @@ _FAULT = re.compile(
 )
 
 
-def is_shell(tool: str) -> bool:
-    return tool.lower() in _SHELLS
-
-
 def fault_in(text: str) -> Fault | None:
     match = _FAULT.match(text, 0, WINDOW)
     return next(fault for fault in _FAULTS if match[fault]) if match else None
@@ -80,7 +83,7 @@ def exited(text: str, exit_code: int | None, fault: Fault | None = None) -> Outc
 
 def infer(text: str, tool: str = "", failed: bool | None = None) -> Outcome:
     """The outcome of a call to any tool. `failed` is the source's own flag, where it has one."""
-    if tool.lower() in _READERS and not failed and (failed is False or not _ERROR.match(text, 0, WINDOW)):
+    if tool.lower() in _READERS and not failed and (failed is False or not _reads_as_error(text)):
         return Outcome(text)
     if text.startswith(("<returncode>", "<exception>")):
         return _tagged(text)
@@ -88,7 +91,7 @@ def infer(text: str, tool: str = "", failed: bool | None = None) -> Outcome:
     exit_code = _exit_code(text, fields)
     if failed is None:
         # A command that ended with status 0 may print anything.
-        failed = exit_code is None and (_reports_error(fields) or bool(_ERROR.match(text, 0, WINDOW)))
+        failed = exit_code is None and (_reports_error(fields) or _reads_as_error(text))
         fault = fault_in(text) if exit_code != 0 else None
         fault = fault if failed or exit_code or fault != "invalid_input" else None
     else:
@@ -116,6 +119,10 @@ def _exit_code(text: str, fields: dict[str, Any]) -> int | None:
         return integer(first(holder, "exit_code", "exitCode", "returncode", "return_code", "exit_status"))
     match = _STATUS_FIRST.match(text, 0, WINDOW) or _STATUS_LAST.search(text, max(len(text) - 100, 0))
     return int(match[1]) if match else None
+
+
+def _reads_as_error(text: str) -> bool:
+    return text.startswith(_EDITOR_ERRORS) or bool(_ERROR.match(text, 0, WINDOW))
 
 
 def _reports_error(fields: dict[str, Any]) -> bool:

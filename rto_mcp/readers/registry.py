@@ -12,8 +12,11 @@ ENTRY_POINTS = "rto.readers"
 
 _LINE_FORMATS = ("claude_code", "codex", "codex_exec")
 # The first that recognises a document reads it, so plain message lists come after all that contain one.
-_DOCUMENT_FORMATS = ("saved", "tau2", "mini_swe_agent")
-_GENERAL_FORMATS = ("messages",)
+_DOCUMENT_FORMATS = (
+    "saved", "tau2", "mini_swe_agent", "gemini", "atif", "inspect_log", "swe_agent", "openhands", "openhands_sdk",
+    "otel",
+)  # fmt: skip
+_GENERAL_FORMATS = ("multi_agent", "messages")
 
 
 def line_reader(record: Any) -> LineReader | None:

@@ -33,7 +33,7 @@ def add_item(out: Builder, item: Object, outcome: Callable[[str, str], Outcome] 
         name = string(item.get("name")) or kind.removesuffix("_call")
         if namespace := string(item.get("namespace")):
             name = f"{namespace.rstrip('_')}__{name.lstrip('_')}" if namespace.startswith("mcp") else name
-        step = out.call(id, name, first(item, "arguments", "input", "action", "operation", "queries", "code"))
-        if kind in _HOSTED and step.call:
+        key = out.call(id, name, first(item, "arguments", "input", "action", "operation", "queries", "code"))
+        if kind in _HOSTED:
             failed = item.get("status") == "failed" or bool(item.get("error"))
-            out.result(step.call.id, Outcome(text_of(first(item, "error", "output", "outputs", "results")), not failed))
+            out.result(key, Outcome(text_of(first(item, "error", "output", "outputs", "results")), not failed))

@@ -3,7 +3,6 @@
 import codecs
 import io
 import json
-import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -11,9 +10,10 @@ from pathlib import Path
 from typing import IO, Any
 
 from rto_mcp.core.errors import InputError, LimitError
-from rto_mcp.readers.limits import MAX_DOCUMENT, MAX_EXPANSION, MAX_FILE, MAX_LINE, MB
+from rto_mcp.readers.limits import MAX_DOCUMENT, MAX_FILE, MAX_LINE, MB
 
 GZIP = b"\x1f\x8b"
+ZSTD = b"\x28\xb5\x2f\xfd"
 ZIP = b"PK\x03\x04"
 _CHUNK = 2**18
 
@@ -46,15 +46,17 @@ def checked_size(file: IO[bytes]) -> int:
 
 def is_plain(start: bytes) -> bool:
     """Whether a file that begins so is uncompressed UTF-8, which can be read on from any offset."""
-    return not start.startswith((GZIP, ZIP)) and json.detect_encoding(start).startswith("utf-8")
+    return not start.startswith((GZIP, ZSTD, ZIP)) and json.detect_encoding(start).startswith("utf-8")
 
 
 def as_utf8(file: IO[bytes]) -> IO[bytes]:
     """The same content, unpacked and recoded as it is read."""
     size = checked_size(file)
     start = peek(file)
-    if start.startswith(GZIP):
-        unpacked = io.BufferedReader(_Chunks(_gunzip(file, size)), _CHUNK)
+    if start.startswith((GZIP, ZSTD)):
+        from rto_mcp.readers.packing import unpack
+
+        unpacked = io.BufferedReader(_Chunks(unpack(file, size, start.startswith(GZIP))), _CHUNK)
         file, start = unpacked, unpacked.peek()[:256]
     encoding = json.detect_encoding(start)
     if "\0" in start.decode(encoding, "replace"):
@@ -81,26 +83,8 @@ def whole(parts: Iterable[bytes]) -> bytes:
     return buffer.getvalue()
 
 
-def check_expansion(packed: int, unpacked: int) -> None:
-    limit = min(MAX_FILE, max(MAX_LINE, packed * MAX_EXPANSION))
-    if unpacked > limit:
-        raise LimitError(f"the file unpacks to more than the limit of {limit // MB:,} MB for its size; unpack it first")
-
-
 def _chunks(file: IO[bytes]) -> Iterator[bytes]:
     return iter(partial(file.read, _CHUNK), b"")
-
-
-def _gunzip(file: IO[bytes], size: int) -> Iterator[bytes]:
-    import gzip
-
-    try:
-        with gzip.GzipFile(fileobj=file) as unpacked:
-            while chunk := unpacked.read(_CHUNK):
-                check_expansion(size, unpacked.tell())
-                yield chunk
-    except (EOFError, gzip.BadGzipFile, zlib.error) as error:
-        raise InputError(f"the gzip data is damaged ({error}); copy the file again") from error
 
 
 class _Chunks(io.RawIOBase):

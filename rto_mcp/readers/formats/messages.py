@@ -6,7 +6,7 @@ from typing import Any
 from rto_mcp.core.trace import Trace
 from rto_mcp.readers.base import Source
 from rto_mcp.readers.builder import Builder
-from rto_mcp.readers.chat import add_messages, role_of
+from rto_mcp.readers.chat import add_messages, close_finish, role_of
 from rto_mcp.readers.content import text_of, tokens_of, tool_names
 from rto_mcp.readers.responses import is_item
 from rto_mcp.readers.values import Object, dig, first, mapping, objects, parsed, sequence, string
@@ -38,6 +38,7 @@ def read(data: Any, source: Source) -> Iterator[Trace]:
         out.marker("notice", messages[-1]["content"])
     else:
         add_messages(out, [*messages, *_response(mapping(data))])
+    close_finish(out)
     out.total_usage(tokens_of(wrapper.get("usage")))
     yield out.finish()
 

@@ -17,7 +17,7 @@ def add_attachment(out: Builder, attachment: Object) -> None:
         case "hook_additional_context":
             content = attachment.get("content")
             out.marker("notice", "\n".join(map(text_of, sequence(content) or [content])))
-        case "hook_blocking_error":
+        case "hook_blocking_error" if attachment.get("hookEvent") not in ("Stop", "SubagentStop"):  # also a message
             error = attachment.get("blockingError")
             out.marker("notice", text_of(dig(error, "blockingError") or error))
         case "hook_stopped_continuation":

@@ -9,7 +9,7 @@ from rto_mcp.readers.content import add_stop, text_of
 from rto_mcp.readers.formats.claude_code import results
 from rto_mcp.readers.formats.claude_code.companions import Companions
 from rto_mcp.readers.formats.claude_code.records import Message, Record
-from rto_mcp.readers.harness import add_user_text, parts
+from rto_mcp.readers.harness import add_user_text, parts, without_reminders
 from rto_mcp.readers.values import Object, dig, string
 
 MAX_EARLY_RESULTS = 50
@@ -111,7 +111,7 @@ class Conversation:
             if len(self._early) > MAX_EARLY_RESULTS:
                 del self._early[next(iter(self._early))]
         tool, arguments = (waiting.call.name, waiting.call.input) if waiting and waiting.call else ("", {})
-        text = text_of(block.get("content"))
+        text, reminders = without_reminders(text_of(block.get("content")))
         outcome = results.outcome(record, tool, arguments, text, bool(block.get("is_error")))
         if "<persisted-output>" in text[:50]:
             outcome = outcome._replace(text=self._companions.full_output(text))
@@ -120,6 +120,8 @@ class Conversation:
             self._on_agent(step, results.agent_id(record, text))
         if outcome.fault == "rejected":
             self.out.user(results.typed_words(text))
+        if step and ("hook" in reminders or "[rto]" in reminders):
+            self.out.marker("notice", reminders)
 
     def _early_result(self, record: Record, block: Object, origin: int | None) -> None:
         """A quick tool's result can be written before its call."""

@@ -4,7 +4,7 @@ from collections import deque
 
 from rto_mcp.readers.base import NextRun, Source
 from rto_mcp.readers.builder import Builder
-from rto_mcp.readers.content import text_of, tokens_of, tool_names
+from rto_mcp.readers.content import text_of, tokens_of
 from rto_mcp.readers.formats.claude_code.attachments import add_attachment
 from rto_mcp.readers.formats.claude_code.companions import Companions
 from rto_mcp.readers.formats.claude_code.conversation import Conversation, is_from_harness
@@ -15,12 +15,13 @@ from rto_mcp.readers.harness import add_user_text
 from rto_mcp.readers.values import Object, decode, dig, loads, mapping, moment, string
 
 # Records that say nothing about the conversation, and so are not reported as skipped.
-_BOOKKEEPING = frozenset(
-    "summary file-history-snapshot file-history-delta ai-title custom-title tag agent-name agent-color agent-setting "
-    "pr-link mode permission-mode worktree-state attribution-snapshot content-replacement cost-state atis-latch "
-    "api-request api-request-blob api-request-route call-started tools-used stream_event rate_limit_event "
-    "tool_progress tool_use_summary auth_status control_request control_response keep_alive".split()
-)
+_BOOKKEEPING = frozenset({
+    "summary", "file-history-snapshot", "file-history-delta", "ai-title", "custom-title", "tag", "agent-name",
+    "agent-color", "agent-setting", "pr-link", "mode", "permission-mode", "worktree-state", "attribution-snapshot",
+    "content-replacement", "cost-state", "atis-latch", "api-request", "api-request-blob", "api-request-route",
+    "call-started", "tools-used", "stream_event", "rate_limit_event", "tool_progress", "tool_use_summary",
+    "auth_status", "control_request", "control_response", "keep_alive",
+})  # fmt: skip
 
 
 class Parser:
@@ -152,7 +153,7 @@ class Parser:
     def _init(self, event: Object) -> None:
         trace = self.out.trace
         trace.format = "claude-stream-json"
-        trace.model, trace.tools = string(event.get("model")), tool_names(event.get("tools"))
+        trace.model = string(event.get("model"))
 
     def _task_ended(self, event: Object) -> None:
         if string(event.get("tool_use_id")) not in self.out.open_calls:

@@ -55,7 +55,7 @@ def typed_words(rejection: str) -> str:
     words = rejection[opening.end() :] if opening else ""
     if words.startswith("The user wants to clarify these questions"):
         return ""
-    return words.partition("<system-reminder>")[0].partition("\n\nNote: The user's next message")[0].strip()
+    return words.partition("\n\nNote: The user's next message")[0].strip()
 
 
 def _details(record: Record) -> Details:

@@ -1,0 +1,134 @@
+"""The Agent Trajectory Interchange Format of Harbor and Terminal-Bench."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from rto_mcp.core.trace import Trace
+from rto_mcp.readers import streams
+from rto_mcp.readers.base import Source
+from rto_mcp.readers.builder import Builder, Outcome
+from rto_mcp.readers.chat import add_result, add_system, close_finish
+from rto_mcp.readers.content import add_prose, text_of, tokens_of, tool_names
+from rto_mcp.readers.harness import add_user_text
+from rto_mcp.readers.values import Object, dig, first, loads, mapping, moment, objects, parsed, sequence, string
+
+MAX_SUBAGENTS = 200  # for a whole file, since references could otherwise multiply without end
+
+_FUNCTION = re.compile(r"<function=([\w.-]{1,100})>")
+_PARAMETER = re.compile(r"<parameter=([\w.-]{1,100})>")
+
+Call = tuple[str, str, Any]
+
+
+def recognises(data: Any) -> bool:
+    return string(dig(data, "schema_version")).startswith("ATIF") and isinstance(data.get("steps"), list)
+
+
+def read(data: Any, source: Source) -> Iterator[Trace]:
+    yield _Trajectory(data, source, iter(range(MAX_SUBAGENTS))).read()
+
+
+class _Trajectory:
+    def __init__(self, data: Object, source: Source, allowance: Iterator[int]) -> None:
+        self._data, self._source, self._allowance = data, source, allowance
+        self._out = Builder("atif", source.name)
+
+    def read(self) -> Trace:
+        out, data = self._out, self._data
+        out.trace.session_id = string(data.get("session_id"))
+        out.trace.model = string(dig(data, "agent", "model_name"))
+        out.trace.tools = tool_names(dig(data, "agent", "tool_definitions"))
+        for index, step in enumerate(map(mapping, sequence(data.get("steps")))):
+            out.at(index, moment(step.get("timestamp")))
+            self._step(step, text_of(step.get("message")), objects(dig(step, "observation", "results")))
+        totals = mapping(data.get("final_metrics"))
+        out.total_usage(tokens_of({key.removeprefix("total_"): value for key, value in totals.items()}))
+        return out.finish()
+
+    def _step(self, step: Object, text: str, results: list[Object]) -> None:
+        out = self._out
+        match source := string(step.get("source")):
+            case "agent":
+                self._agent(step, text, results)
+            case "user":
+                add_user_text(out, [text])
+            case "system" if "context summarization" in text or dig(step, "extra", "context_management"):
+                out.marker("compaction", text)
+            case "system" if not out.steps:
+                add_system(out, text)
+            case "system":
+                out.marker("notice", text)
+            case _:
+                out.skip("step", "with an unknown source", source)
+
+    def _agent(self, step: Object, text: str, results: list[Object]) -> None:
+        out = self._out
+        out.reply(string(step.get("model_name")))
+        out.usage(tokens_of(step.get("metrics")))
+        if reasoning := string(step.get("reasoning_content")):
+            out.thinking(reasoning)
+        calls: list[Call] = [
+            (string(call.get("tool_call_id")), string(call.get("function_name")), call.get("arguments"))
+            for call in objects(step.get("tool_calls"))
+        ]
+        if not calls:
+            text, calls = _calls_in_text(text)
+        add_prose(out, text)
+        for id, name, arguments in calls:
+            keys = string(dig(arguments, "keystrokes"))
+            out.call(id, name, {**arguments, "command": keys.strip()} if keys else arguments)
+        if len(results) == 1 and not results[0].get("source_call_id"):
+            # One screen shows the outcome of all the keystrokes, and goes with the last of them.
+            for _ in calls[1:]:
+                out.result("", Outcome(""))
+        for result in results:
+            self._result(result)
+        close_finish(out)
+
+    def _result(self, result: Object) -> None:
+        id = string(result.get("source_call_id"))
+        step = self._out.open_calls.get(self._out.waiting(id))
+        if step is None and not id:
+            self._out.marker("notice", text_of(result.get("content")))
+            return
+        add_result(self._out, id, result.get("content"))
+        if step and (reference := mapping(dig(result, "subagent_trajectory_ref", 0))):
+            step.subagent = self._subagent(reference)
+
+    def _subagent(self, reference: Object) -> Trace | None:
+        id, source = reference.get("trajectory_id"), self._source
+        embedded = (one for one in objects(self._data.get("subagent_trajectories")) if one.get("trajectory_id") == id)
+        data = next(embedded, None) if id else None
+        if data is None and source.path:
+            companion = source.companion(source.path.parent / string(reference.get("trajectory_path")))
+            data, source = (_load(companion), companion) if companion else (None, source)
+        if not data or next(self._allowance, None) is None:
+            self._out.skip("subagent", "that cannot be read", string(first(reference, "trajectory_path", "session_id")))
+            return None
+        return _Trajectory(data, source, self._allowance).read()
+
+
+def _load(source: Source) -> Object | None:
+    try:
+        with streams.opened(source.path or Path()) as file:
+            data = loads(streams.whole(streams.lines(streams.as_utf8(file))))
+    except ValueError:
+        return None
+    return data if recognises(data) else None
+
+
+def _calls_in_text(text: str) -> tuple[str, list[Call]]:
+    """A model without tool calling writes its calls into the reply: as JSON for Terminus, as tags for OpenHands."""
+    reply = mapping(parsed(text))
+    if isinstance(reply.get("commands"), list):
+        prose = "\n".join(string(reply.get(key)) for key in ("analysis", "plan"))
+        return prose, [("", "bash_command", command) for command in objects(reply["commands"])]
+    prose, *functions = _FUNCTION.split(text)
+    calls: list[Call] = []
+    for name, body in zip(functions[::2], functions[1::2], strict=True):
+        fields = _PARAMETER.split(body)[1:]
+        values = (value.partition("</parameter>")[0].strip("\n") for value in fields[1::2])
+        calls.append(("", name, dict(zip(fields[::2], values, strict=True))))
+    return prose, calls

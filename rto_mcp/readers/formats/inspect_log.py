@@ -1,0 +1,89 @@
+"""Logs of Inspect evaluations, as JSON or as the parts of an `.eval` archive. Each sample is a run."""
+
+from collections.abc import Iterator
+from typing import IO, Any
+
+from rto_mcp.core.errors import InputError
+from rto_mcp.core.trace import Fault, Trace
+from rto_mcp.readers.base import Source
+from rto_mcp.readers.builder import NO_TOKENS, Builder, Outcome, add_tokens
+from rto_mcp.readers.chat import add_message, close_finish
+from rto_mcp.readers.content import text_of, tokens_of, tool_names
+from rto_mcp.readers.streams import checked_size
+from rto_mcp.readers.values import Object, check_nesting, dig, loads, mapping, moment, objects, sequence, string
+
+_FAULTS: dict[str, Fault] = {"parsing": "invalid_input", "timeout": "timeout", "approval": "denied"}
+
+
+def recognises(data: Any) -> bool:
+    return isinstance(dig(data, "eval"), dict) and isinstance(data.get("samples"), list)
+
+
+def read(data: Any, source: Source) -> Iterator[Trace]:
+    for sample in objects(data["samples"]):
+        yield _read_sample(sample, source, string(data["eval"].get("model")))
+
+
+def read_archive(file: IO[bytes], source: Source) -> list[Trace]:
+    from rto_mcp.readers.packing import zip_members
+
+    traces = []
+    for content in zip_members(file, checked_size(file), lambda name: name.startswith("samples/")):
+        try:
+            traces.append(_read_sample(mapping(loads(content or b"{}")), source))
+        except InputError:
+            raise
+        except ValueError as error:
+            raise InputError(f"a sample in the archive is damaged: {error}") from error
+    if not (traces := [trace for trace in traces if trace.steps]):
+        raise InputError("the zip archive is not an Inspect log with samples; unpack it and give the files inside")
+    return traces
+
+
+def _read_sample(sample: Object, source: Source, model: str = "") -> Trace:
+    out = Builder("inspect", source.name)
+    out.trace.session_id, out.trace.model = string(sample.get("uuid")), model
+    out.trace.started_at = moment(sample.get("started_at") or dig(sample, "events", 0, "timestamp"))
+    generations = [event for event in objects(sample.get("events")) if event.get("event") == "model"]
+    by_message = {string(dig(event, "output", "choices", 0, "message", "id")): event for event in generations}
+    messages = sequence(sample.get("messages"))
+    check_nesting(messages)
+    for index, message in enumerate(_resolved(messages, mapping(sample.get("attachments")))):
+        id = string(dig(message, "id"))
+        event = by_message.get(id, {}) if id else {}
+        out.at(index, moment(event.get("timestamp")), id or None)
+        out.trace.tools += [name for name in tool_names(event.get("tools")) if name not in out.trace.tools]
+        _add_message(out, mapping(message), mapping(event.get("output")))
+    close_finish(out)
+    total = NO_TOKENS
+    for usage in mapping(sample.get("model_usage")).values():
+        total = add_tokens(total, tokens_of(usage))
+    out.total_usage(total)
+    if limit := string(dig(sample, "limit", "type")):
+        out.marker("cut_off", f"The run reached a limit ({limit}).")
+    out.end(string(dig(sample, "error", "message")) or (f"{limit} limit" if limit else None))
+    return out.finish()
+
+
+def _add_message(out: Builder, message: Object, output: Object) -> None:
+    if error := mapping(message.get("error")):
+        text = string(error.get("message")) or text_of(message.get("content"))
+        fault = _FAULTS.get(string(error.get("type")))
+        unknown = fault == "invalid_input" and text.startswith("Tool ") and text.endswith(" not found")
+        out.result(
+            string(message.get("tool_call_id")), Outcome(text, False, fault="unknown_tool" if unknown else fault)
+        )
+    else:
+        stop = dig(output, "choices", 0, "stop_reason")
+        add_message(out, {**message, "usage": output.get("usage"), "stop_reason": stop})
+
+
+def _resolved(value: Any, attachments: Object) -> Any:
+    """Long texts are stored once, and referred to as `attachment://HASH`."""
+    if isinstance(value, dict):
+        return {key: _resolved(item, attachments) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_resolved(item, attachments) for item in value]
+    if isinstance(value, str) and value.startswith("attachment://"):
+        return string(attachments.get(value.removeprefix("attachment://"))) or value
+    return value
