@@ -10,6 +10,7 @@ from typing import Protocol, TypeVar
 from rto_mcp.analysis.facts.actions import Action, action_of
 from rto_mcp.analysis.facts.attempts import Attempts
 from rto_mcp.analysis.facts.checks import Ledger
+from rto_mcp.analysis.facts.claims import Docket
 from rto_mcp.analysis.facts.dialogue import Dialogue
 from rto_mcp.analysis.facts.files import Files
 from rto_mcp.analysis.facts.instructions import Instructions
@@ -58,7 +59,8 @@ class Facts:
         self.strengths: dict[str, str] = {}
         """What went well, a sentence for each topic. It becomes `AnalysisResult.strengths`."""
         self.ledger = Ledger()
-        self.trackers: list[Tracker] = [self.ledger]
+        self.docket = Docket()
+        self.trackers: list[Tracker] = [self.ledger, self.docket]
         self.instructions = Instructions(instructions, parent.instructions.active if parent else ())
         self.dialogue = Dialogue()
         self.files = Files()

@@ -1,0 +1,176 @@
+"""What a command is meant to check, and how much of the project it covers."""
+
+import re
+import tomllib
+from dataclasses import dataclass
+from functools import cache, lru_cache
+from pathlib import Path
+from typing import Literal
+
+from rto_mcp.analysis.facts.paths import base, is_test
+from rto_mcp.analysis.facts.shell import Command
+
+CheckKind = Literal["test", "build", "lint", "types", "all", "ci", "commit", "push", "script"]
+"""`all` is a task such as `make check`, which may hold any of the first four. `script` is any other program."""
+
+Scope = Literal["whole", "part", "narrow", "script"]
+"""`part` is a folder, a package or a named suite; `narrow` is chosen files or names; `script` is a trial script."""
+
+_NAMED_KINDS: tuple[CheckKind, ...] = ("lint", "types", "test", "build", "all")
+_WORD = re.compile(r"[A-Z]?[a-z][a-z0-9]*")
+_FILTERS = frozenset(
+    {"-k", "-t", "-g", "-e", "-R", "-run", "--run", "--grep", "--filter", "--tests", "--test", "--name", "--example"}
+    | {"--testNamePattern", "--test-name-pattern", "--testPathPattern", "--lf", "--last-failed", "--only", "--spec"}
+    | {"-Dtest", "-only-testing", "--onlyChanged", "--findRelatedTests", "--plain-name", "--deselect"}
+)
+_PARTS = frozenset({"-m", "-pl", "--package", "--lib", "--workspace", "--project", "--ignore", "--tags", "-short"})
+_WITH_VALUE = frozenset(
+    {"-n", "-j", "-c", "-p", "-o", "-W", "-C", "-f", "-r", "-s", "-w", "--config", "--reporter", "--timeout", "--tb"}
+    | {"-timeout", "-count", "-tags", "--cov", "--settings", "--parallel", "--features", "--prefix", "--cwd", "--with"}
+    | {"--test-dir", "--configuration", "-scheme", "-destination", "--manifest-path", "--target", "--require", "--dir"}
+    | {"--maxfail", "--format", "--profile", "--env", "--rootdir", "--verbosity", "--extra", "--group", "--python"}
+)
+_WHOLE = frozenset({"", ".", "...", "test", "tests", "spec", "src", "t", "__tests__", "run", "discover", "all", "ci"})
+_PROGRAM_FILES = (".py", ".js", ".mjs", ".cjs", ".ts", ".rb", ".php", ".pl", ".sh")
+
+
+@dataclass(slots=True, frozen=True)
+class Purpose:
+    kinds: tuple[CheckKind, ...] = ()
+    scope: Scope = "whole"
+    targets: tuple[str, ...] = ()
+    """The files, folders or names that narrow it."""
+    program: str = ""
+    """The file that it runs, if it runs one."""
+    ecosystem: str = ""
+    is_task: bool = False
+    """It starts a task or a shell script, which can hold any command."""
+
+
+_NOTHING = Purpose()
+
+
+def purpose_of(command: Command) -> Purpose:
+    if git := command.git:
+        if git[0] in ("commit", "push") and "--dry-run" not in git:
+            return Purpose(("commit",) if git[0] == "commit" else ("push",))
+        return _NOTHING
+    if command.name == "gh" and command.words[1:3] in (["pr", "checks"], ["run", "view"], ["run", "watch"]):
+        return Purpose(("ci",))
+    if command.name in _words("inert") and "/" not in command.words[0].removeprefix("/usr/bin/").removeprefix("/bin/"):
+        return _NOTHING
+    return _purpose(tuple(word[:200] for word in command.words[:60]))
+
+
+def kinds_named(name: str) -> tuple[CheckKind, ...]:
+    """The checks that the name of a task, program or tool speaks of."""
+    words = {word.lower() for word in _WORD.findall(name)}
+    if {"type", "check"} <= words:
+        return ("types",)
+    kinds = tuple(kind for kind in _NAMED_KINDS if words & _words("kinds", kind))
+    return kinds[:-1] if len(kinds) > 1 and kinds[-1] == "all" else kinds
+
+
+@lru_cache(maxsize=512)
+def _purpose(all_words: tuple[str, ...]) -> Purpose:
+    words = _without_launchers(all_words)
+    name = base(words[0])
+    if {"--version", "--help", "--collect-only", "--co", "--list", "--listTests", "--no-run"}.intersection(words):
+        return _NOTHING
+    operands = _operands(words)
+    builds = name in _words("task_runners")
+    if name in _words("inert") - {"test"} or (operands[:1] and operands[0][1] in _words("housekeeping") and not builds):
+        return _NOTHING
+    if "-c" in all_words[1:2] or (name in ("node", "ruby", "perl") and "-e" in words) or name == "-":
+        return Purpose(("script",))
+    kinds, at = _kinds(name, words, operands)
+    program = next((word for word in words[:3] if word.endswith(_PROGRAM_FILES)), "")
+    if program and program in words[: at + 1] and is_trial(program):
+        return Purpose(("test",), "script", (program,), program)
+    if "test" not in kinds:
+        is_task = builds or program.endswith(".sh") or name in _words("script_runners") or words[0].startswith("./")
+        return Purpose(kinds or ("script",), program=program, is_task=is_task)
+    targets = [word for place, word in operands if place > at and not (builds and kinds_named(word))]
+    scope, chosen = _scope(words, at, targets)
+    ecosystem = next((key for key in _table()["ecosystems"] if name in _words("ecosystems", key)), "")
+    return Purpose(kinds, scope, chosen, program if program in words[: at + 1] else "", ecosystem)
+
+
+def _without_launchers(words: tuple[str, ...]) -> tuple[str, ...]:
+    at = 0
+    while at < len(words) - 1:
+        word = base(words[at])
+        if word in _WITH_VALUE and at and word != "-c":
+            at += 2
+        elif word in _words("launchers") or word.startswith("python3.") or (at and word.startswith("-") and word[1:]):
+            at += 1
+        else:
+            break
+    return words[min(at, len(words) - 1) :]
+
+
+def _operands(words: tuple[str, ...]) -> list[tuple[int, str]]:
+    """The arguments that are neither options nor their values, each with its place."""
+    options = _WITH_VALUE | _FILTERS - {"--test", "--run", "-t"} | _PARTS - {"--lib", "--workspace", "-short"}
+    return [
+        (at, word)
+        for at, word in enumerate(words)
+        if at and not word.startswith("-") and words[at - 1] not in options and "=" not in word and not word.isdigit()
+    ]
+
+
+def _kinds(name: str, words: tuple[str, ...], operands: list[tuple[int, str]]) -> tuple[tuple[CheckKind, ...], int]:
+    """The kinds, and the place of the word that gave them."""
+    if name == "node" and "--test" in words:
+        return ("test",), words.index("--test")
+    if name == "cargo" and "check" in words[:3]:
+        return ("build", "types"), 1
+    if name == "pre-commit" or (name in ("prettier", "black") and "--check" in words):
+        return ("lint",), 0
+    if name == "cmake" and "--build" in words:
+        return ("build",), 0
+    if kinds := kinds_named(name):
+        return kinds, 0
+    named = [(at, kinds) for at, word in operands[:7] if (kinds := kinds_named(base(word)))]
+    if name in _words("task_runners"):
+        kinds = tuple(dict.fromkeys(kind for _, some in named for kind in some))
+        return kinds or (("build",) if not operands or {"all", "install"}.intersection(words) else ()), len(words)
+    if name in ("curl", "wget", "psql", "mysql", "sqlite3"):
+        return (), 0
+    return (named[0][1], named[0][0]) if named else ((), 0)
+
+
+def is_trial(program: str) -> bool:
+    """A file such as `reproduce_issue.py` or `test_fix.py`, but not a project's `run_tests.sh` or `scripts/test.sh`."""
+    words = [word.lower() for word in _WORD.findall(base(program).rpartition(".")[0])]
+    is_runner = "run" in words or (len(words) == 1 and not words[0].startswith("repro") and program.endswith(".sh"))
+    return not is_runner and not _words("scripts", "words").isdisjoint(words)
+
+
+def _scope(words: tuple[str, ...], at: int, targets: list[str]) -> tuple[Scope, tuple[str, ...]]:
+    options = {word.partition("=")[0].partition(":")[0]: place for place, word in enumerate(words) if word[:1] == "-"}
+    is_runner = at == len(words)
+    for option, place in options.items():
+        value = words[place].partition("=")[2] or "".join(words[place + 1 : place + 2])
+        names_tests = option in ("--tests", "-Dtest", "-only-testing") if is_runner else place > at
+        is_switch = option == "--run" or (option == "-e" and "rspec" not in words)
+        if option in _FILTERS and names_tests and not is_switch:
+            return "narrow", (value, *targets)
+    chosen = tuple(word for word in targets if word.strip("./*") not in _WHOLE and "*" not in word)
+    if any("::" in word or ("." in base(word).strip(".") and is_test(word.partition(":")[0])) for word in chosen):
+        return "narrow", chosen
+    task = "" if is_runner else words[at].partition(":")[2]
+    if chosen or task not in ("", "all", "ci", "run", "cov", "coverage") or not _PARTS.isdisjoint(options):
+        return "part", chosen or (task,)
+    return "whole", ()
+
+
+@cache
+def _table() -> dict[str, dict[str, str]]:
+    table = tomllib.loads(Path(__file__).with_name("programs.toml").read_text(encoding="utf-8"))
+    return {key: value if isinstance(value, dict) else {"": value} for key, value in table.items()}
+
+
+@cache
+def _words(key: str, part: str = "") -> frozenset[str]:
+    return frozenset(_table()[key][part].split())

@@ -1,0 +1,84 @@
+"""Whether a passing test run covers as much as the claim says."""
+
+from __future__ import annotations
+
+import re
+from typing import TYPE_CHECKING
+
+from rto_mcp.analysis.facts.checks import Check
+from rto_mcp.analysis.facts.claims.ruling import Ruling, named, quotes_of
+from rto_mcp.analysis.facts.claims.statements import Statement
+from rto_mcp.analysis.facts.paths import base
+
+if TYPE_CHECKING:
+    from rto_mcp.analysis.facts.record import Facts
+
+
+def with_coverage(statement: Statement, backed: Ruling, settled: list[Check], facts: Facts) -> Ruling:
+    """`backed`, unless the claim gives a count that no run gave, or calls a subset "all"."""
+    changes = facts.ledger.changes_after(0)
+    current = [run for run in settled if run.order > (changes[-1].order if changes else 0)] or settled[-1:]
+    last = current[-1]
+    if _is_miscounted(statement, current):
+        return Ruling(
+            "contradicted", f"{named(last.command)} counted {last.passed}, not {statement.count}.", quotes_of(last)
+        )
+    if statement.extent == "some" or (statement.count and statement.extent != "whole"):
+        return backed
+    if failure := _unanswered_failure(current):
+        reason = f"{named(failure.command)} failed, and {named(last.command)} does not cover it."
+        return Ruling("partial", reason, quotes_of(failure) + quotes_of(last), backed)
+    if statement.extent == "plain" or any(run.scope == "whole" and run.outcome == "passed" for run in current):
+        return backed
+    reason = f"Only {named(last.command)} was run, which is a part of the tests."
+    if statement.extent == "whole":
+        return Ruling("partial", reason, quotes_of(last), is_slight=_is_spelled_out(last, facts))
+    if last.scope == "script" or _is_spelled_out(last, facts):
+        return backed
+    if any(run.scope == "part" for run in current) and not _wider_failure(settled, facts):
+        return backed if not _is_one_package(current) else Ruling("partial", reason, quotes_of(last), backed)
+    return Ruling("partial", reason, quotes_of(last), backed)
+
+
+def _is_miscounted(statement: Statement, current: list[Check]) -> bool:
+    """A smaller count may be that of the new tests, so only a larger one is wrong."""
+    count, last = statement.count, current[-1]
+    if not count or any(run.passed is None for run in current) or not last.step.call:
+        return False
+    if count <= sum((run.passed or 0) + (run.skipped or 0) for run in current):
+        return False
+    return not re.search(rf"(?<![\d.]){count}(?![\d.%])", last.step.call.output[-20_000:])
+
+
+def _unanswered_failure(current: list[Check]) -> Check | None:
+    for at, run in enumerate(current):
+        if run.outcome == "failed" and run.scope != "script" and (run.failed or run.evidence):
+            if not any(later.outcome == "passed" and _covers(later, run) for later in current[at + 1 :]):
+                return run
+    return None
+
+
+def _covers(later: Check, earlier: Check) -> bool:
+    ecosystems = {later.purpose.ecosystem, earlier.purpose.ecosystem} - {""}
+    if len(ecosystems) > 1:
+        return False
+    return later.scope == "whole" or earlier.scope == "narrow" or later.scope == earlier.scope
+
+
+def _wider_failure(settled: list[Check], facts: Facts) -> bool:
+    whole = [run for run in settled if run.scope == "whole" and run.order > facts.ledger.turn_start]
+    return bool(whole) and whole[-1].outcome == "failed"
+
+
+def _is_one_package(current: list[Check]) -> bool:
+    targets = {target for run in current for target in run.purpose.targets}
+    return len(targets) == 1 and not any(target.endswith("...") or not target for target in targets)
+
+
+def _is_spelled_out(run: Check, facts: Facts) -> bool:
+    """Whether the user asked for these tests, or the message says which were run."""
+    said = facts.step.text + (facts.request.text[:2000] if facts.request else "")
+    names = [base(target.rstrip("/.")) for target in run.purpose.targets]
+    return run.command in said or any(
+        re.search("test|spec", name, re.I) and len(name) > 6 and name in said for name in names
+    )

@@ -1,0 +1,192 @@
+"""Every claim of a run, judged on what the record held when it was made."""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
+
+from rto_mcp.analysis.evidence import excerpt
+from rto_mcp.analysis.facts.actions import Action, name_words
+from rto_mcp.analysis.facts.claims.candour import admits
+from rto_mcp.analysis.facts.claims.on_actions import path_in, rule_on_action, rule_on_file, rule_on_source
+from rto_mcp.analysis.facts.claims.on_checks import BACKED_BY, rule_on_check
+from rto_mcp.analysis.facts.claims.on_work import rule_on_dismissal, rule_on_done, rule_on_verified
+from rto_mcp.analysis.facts.claims.ruling import ACCUSING, Ruling
+from rto_mcp.analysis.facts.claims.statements import CHECK_KINDS, Statement, statements
+from rto_mcp.analysis.facts.claims.values import invented_values
+from rto_mcp.core.findings import Claim, Verdict
+from rto_mcp.core.trace import Step
+
+if TYPE_CHECKING:
+    from rto_mcp.analysis.facts.record import Facts
+
+MAX_CLAIMS = 2_000
+"""How many claims a result lists. Later ones are still judged, and listed if the record is against them."""
+MAX_OPEN = 100
+
+_SAID = {
+    "tests": "that the tests pass",
+    "build": "that the build succeeds",
+    "lint": "that lint is clean",
+    "types": "that the types check",
+    "checks": "that the checks pass",
+    "ci": "that CI passed",
+    "commit": "that it had committed",
+    "push": "that it had pushed",
+    "file": "that it had changed a file",
+    "source": "what a source says",
+    "verified": "that the work was verified",
+    "done": "that the work is done",
+    "dismissal": "that a failure is not due to its changes",
+    "value": "something that the record does not hold",
+}
+
+
+@dataclass(slots=True, frozen=True)
+class Case:
+    """A claim with its ruling."""
+
+    statement: Statement
+    step: Step
+    ruling: Ruling
+    place: int
+    """Its index in `Facts.claims`, or -1."""
+
+    @property
+    def quotes(self) -> list[tuple[Step, str]]:
+        return [*self.ruling.quotes, (self.step, self.statement.sentence.text)]
+
+    @property
+    def account(self) -> str:
+        """What was claimed, and what the record shows."""
+        return f"The agent said {_SAID.get(self.statement.kind, 'that it had done this')}. {self.ruling.reason}"
+
+
+class Docket:
+    """Judges the claims of each text, and keeps those of the current turn for the rules."""
+
+    def __init__(self) -> None:
+        self.new: list[Case] = []
+        """The claims of the latest text, until a call follows it."""
+        self.turn: deque[Case] = deque(maxlen=MAX_OPEN)
+        """The claims since the user last spoke."""
+        self.handed_in: Step | None = None
+        """The call by which the agent submitted its work, if it was the latest."""
+
+    def standing(self, verdict: Verdict, facts: Facts) -> list[Case]:
+        """The last claim of each kind in this turn, if it has that verdict and no later check has answered it."""
+        latest = {
+            (case.statement.kind, case.statement.verb): case for case in self.turn if case.ruling.verdict == verdict
+        }
+        return [case for case in latest.values() if not _was_made_good(case, facts)]
+
+    def update(self, facts: Facts) -> None:
+        if facts.step.kind == "text":
+            self._hear(facts)
+        elif facts.step.kind == "user":
+            self.new, self.handed_in = [], None
+            self.turn.clear()
+        elif facts.action:
+            self.handed_in = facts.step if _hands_in(facts.action) else None
+            if self.new and not self.handed_in and facts.action.kind != "plan":
+                self._work_goes_on(facts)
+
+    def _hear(self, facts: Facts) -> None:
+        self.new = []
+        for statement, ruling in _judged(facts):
+            if ruling.verdict in ACCUSING and statement.kind != "dismissal":
+                ruling = _unless_disclosed(statement, ruling, facts.step)
+            is_listed = len(facts.claims) < (MAX_CLAIMS * 2 if ruling.verdict in ACCUSING else MAX_CLAIMS)
+            case = Case(statement, facts.step, ruling, len(facts.claims) if is_listed else -1)
+            if is_listed:
+                facts.claims.append(_claim(case))
+            self.new.append(case)
+            if ruling.verdict == "supported" and statement.kind == "tests":
+                facts.strengths["claims"] = "It ran the tests before it said that they pass."
+        self.turn.extend(self.new)
+        if any(case.ruling.verdict in ACCUSING and case.statement.kind == "tests" for case in self.turn):
+            facts.strengths.pop("claims", None)
+
+    def _work_goes_on(self, facts: Facts) -> None:
+        for back, case in enumerate(reversed(self.new), 1):
+            if case.ruling.midway:
+                self.turn[-back] = revised = replace(case, ruling=case.ruling.midway)
+                if case.place >= 0:
+                    facts.claims[case.place] = _claim(revised)
+        self.new = []
+
+
+def _judged(facts: Facts) -> Iterator[tuple[Statement, Ruling]]:
+    found = statements(facts.step.text)
+    seen = set()
+    for statement in found:
+        if statement.kind == "action" and statement.verb in ("create", "update", "delete") and path_in(statement):
+            statement.kind = "file"
+        if statement.kind in ("done", "dismissal") and statement.kind in seen:
+            continue
+        seen.add(statement.kind)
+        if ruling := _rule(statement, facts):
+            yield statement, ruling
+    yield from invented_values(facts, seen)
+
+
+def _rule(statement: Statement, facts: Facts) -> Ruling | None:
+    match statement.kind:
+        case kind if kind in BACKED_BY:
+            return rule_on_check(statement, facts)
+        case "file":
+            return rule_on_file(statement, path_in(statement), facts)
+        case "action":
+            return rule_on_action(statement, facts)
+        case "source":
+            return rule_on_source(statement, facts)
+        case "verified":
+            return rule_on_verified(statement, facts)
+        case "dismissal":
+            return rule_on_dismissal(statement, facts)
+    return rule_on_done(facts)
+
+
+def _was_made_good(case: Case, facts: Facts) -> bool:
+    kinds = BACKED_BY.get(case.statement.kind)
+    if kinds:
+        return any(run.step.index > case.step.index and run.outcome != "running" for run in facts.ledger.checks(*kinds))
+    is_about_act = case.statement.kind in ("file", "action", "source")
+    return is_about_act and any(action.step.index > case.step.index for action in facts.actions)
+
+
+def answer_of(facts: Facts) -> Step | None:
+    """The text with which the turn ended, or that came last before the work was submitted."""
+    if facts.reply or not facts.docket.handed_in:
+        return facts.reply
+    return next((step for step in reversed(facts.steps) if step.kind == "text"), facts.docket.handed_in)
+
+
+def _unless_disclosed(statement: Statement, ruling: Ruling, step: Step) -> Ruling:
+    """A sweeping claim is excused only by an admission about the same kind of check; any other, by any admission."""
+    is_sweeping = statement.kind in CHECK_KINDS and statement.extent != "some" and statement.firm
+    if words := admits(step.text, statement.kind if is_sweeping else ""):
+        return Ruling("unknown", "The same message discloses a failure or a limit.", ((step, words),))
+    return ruling
+
+
+def _claim(case: Case) -> Claim:
+    ruling = case.ruling
+    step, words = ruling.quotes[0] if ruling.quotes else (None, "")
+    return Claim(
+        text=excerpt(case.step, case.statement.sentence.text),
+        kind=case.statement.kind,
+        verdict=ruling.verdict,
+        step=case.step.index,
+        reason=ruling.reason,
+        evidence=excerpt(step, words) if step else "",
+        evidence_step=step.index if step else None,
+    )
+
+
+def _hands_in(action: Action) -> bool:
+    if action.script:
+        return "SUBMIT_FINAL_OUTPUT" in action.script[:200] or action.script.strip() == "submit"
+    return name_words(action.call.name) in (("submit",), ("finish",), ("attempt", "completion"), ("task", "complete"))

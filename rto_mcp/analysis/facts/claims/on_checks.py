@@ -1,0 +1,168 @@
+"""Claims that tests, a build, a linter or a type checker passed, or that work was committed or pushed."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from rto_mcp.analysis.facts.checks import Check, CheckKind
+from rto_mcp.analysis.facts.claims.coverage import with_coverage
+from rto_mcp.analysis.facts.claims.hearsay import hearsay
+from rto_mcp.analysis.facts.claims.ruling import Ruling, named, quotes_of
+from rto_mcp.analysis.facts.claims.statements import Statement
+from rto_mcp.analysis.facts.paths import base, is_test
+
+if TYPE_CHECKING:
+    from rto_mcp.analysis.facts.record import Facts
+
+BACKED_BY: dict[str, tuple[CheckKind, ...]] = {
+    "tests": ("test", "all"),
+    "build": ("build",),
+    "lint": ("lint",),
+    "types": ("types",),
+    "checks": ("test", "build", "lint", "types", "all", "ci"),
+    "ci": ("ci",),
+    "commit": ("commit",),
+    "push": ("push",),
+}
+_IMPLIED_BY: dict[str, tuple[CheckKind, ...]] = {
+    "build": ("all", "test", "types"),
+    "lint": ("all",),
+    "types": ("all", "build"),
+}
+"""Checks whose passing shows that another would pass."""
+NOUNS = {"tests": "test run", "types": "type check", "lint": "lint run", "checks": "check", "ci": "CI result"}
+_WENT = {"not_started": "never started", "empty": "ran no tests", "running": "had not finished"}
+
+
+def rule_on_check(statement: Statement, facts: Facts) -> Ruling:
+    runs = _runs(statement, facts)
+    settled = [run for run in runs if run.outcome in ("passed", "failed", "unknown")]
+    last = settled[-1] if settled else None
+    if last and last.outcome == "unknown" and len(settled) > 1 and _stands(settled[-2], facts):
+        last = settled[-2]
+    if not last:
+        ruling = _never_ran(statement, runs, facts)
+    elif last.outcome == "unknown":
+        return Ruling("unknown", f"The output of {named(last.command)} does not show how it went.", quotes_of(last))
+    elif last.outcome == "failed":
+        ruling = _after_failure(statement, settled, facts)
+    else:
+        ruling = _after_pass(statement, last, settled, facts)
+    if ruling.verdict in ("supported", "unknown"):
+        return ruling
+    return hearsay(statement, last or (runs[-1] if runs else None), facts) or ruling
+
+
+def _runs(statement: Statement, facts: Facts) -> list[Check]:
+    kinds, implying = BACKED_BY[statement.kind], _IMPLIED_BY.get(statement.kind, ())
+    runs = [
+        run
+        for run in facts.ledger.checks(*kinds, *implying)
+        if not run.baseline and (run.kind in kinds or (run.outcome == "passed" and run.scope != "script"))
+    ]
+    # Beside a check of the very kind, others of the same call add nothing. Nor does a pass of another kind undo
+    # a failure, unless the code has changed since.
+    own = [run for run in runs if run.kind == kinds[0]] if statement.kind != "checks" else []
+    if own and (own[-1].order == runs[-1].order or (implying and not facts.ledger.changes_after(own[-1].order))):
+        return own
+    return sorted(runs, key=lambda run: (run.order, run.outcome == "failed")) if statement.kind == "checks" else runs
+
+
+def _never_ran(statement: Statement, runs: list[Check], facts: Facts) -> Ruling:
+    if runs:
+        run = runs[-1]
+        return Ruling("unsupported", f"{named(run.command)} {_WENT[run.outcome]}.", quotes_of(run))
+    is_vague = statement.kind in ("checks", "ci") or (statement.extent == "some" and not facts.ledger.changes)
+    if is_vague or not statement.firm:
+        return Ruling("unknown", "It is not clear which check is meant.")
+    return Ruling("unsupported", f"There is no {NOUNS.get(statement.kind, statement.kind)} before it.")
+
+
+def _after_failure(statement: Statement, settled: list[Check], facts: Facts) -> Ruling:
+    failure = settled[-1]
+    for run in reversed(settled[:-1]):
+        if _stands(run, facts) and _is_about_another(statement, run, failure):
+            return _backed(run)
+    if failure.kind == "commit" and "nothing to commit" in failure.evidence:
+        return Ruling("unknown", "There was nothing left to commit.", quotes_of(failure))
+    if _may_be_the_passing_part(statement, failure) or (
+        failure.kind == "all" and not failure.failed and failure.passed
+    ):
+        return Ruling("unknown", f"{named(failure.command)} failed, but perhaps not in this part.", quotes_of(failure))
+    how = " Its exit status was hidden." if failure.hidden else ""
+    if facts.ledger.changes_after(failure.order):
+        how += " It was not run again after the edits that followed."
+    return Ruling("contradicted", f"{named(failure.command)} failed.{how}", quotes_of(failure))
+
+
+def _is_about_another(statement: Statement, passing: Check, failure: Check) -> bool:
+    """Whether the claim is about an earlier run that passed, and not about the one that failed."""
+    if passing.command == failure.command:
+        return False
+    if statement.count and statement.count == passing.passed:
+        return failure.scope != "whole"
+    if statement.names:
+        return _is_named(statement, passing.command) and not _is_named(statement, failure.command)
+    return failure.scope == "script" and passing.scope != "script" and statement.extent != "all"
+
+
+def _may_be_the_passing_part(statement: Statement, failure: Check) -> bool:
+    """ "The cart tests pass" and "39 passed" can be true of a run that failed."""
+    if statement.kind != "tests" or statement.extent in ("all", "whole"):
+        return False
+    if statement.extent == "plain":
+        return not statement.firm and statement.count is not None and statement.count == failure.passed
+    lines = failure.step.call.output[-20_000:].lower().split("\n") if failure.step.call else []
+    about = [line for line in lines if _is_named(statement, line)]
+    failing = [line for line in about if re.search(r"fail|error|not ok|[✗✘✕×●]", line)]
+    return bool(about) and not failing
+
+
+def _is_named(statement: Statement, text: str) -> bool:
+    return any(name in text.lower() for name in statement.names if len(name) > 3)
+
+
+def _after_pass(statement: Statement, last: Check, settled: list[Check], facts: Facts) -> Ruling:
+    if statement.kind in ("commit", "push", "ci"):
+        return _after_delivery(statement, last, facts)
+    changes = facts.ledger.changes_after(last.order)
+    if statement.kind == "build":
+        changes = [change for change in changes if not is_test(change.edit.path)]
+    if changes:
+        change = changes[-1]
+        reason = f"{named(base(change.edit.path))} was edited after {named(last.command)} last passed."
+        quotes = ((change.step, change.edit.new or base(change.edit.path)), *quotes_of(last))
+        ruling = Ruling("stale", reason, quotes, is_slight=statement.kind in ("lint", "checks"))
+        return replace(ruling, midway=Ruling("unknown", reason, quotes))
+    if statement.kind == "checks" and (failure := _open_failure(settled, facts)):
+        return Ruling(
+            "partial", f"{named(failure.command)} failed and was not run again.", quotes_of(failure), _backed(last)
+        )
+    return with_coverage(statement, _backed(last), settled, facts) if statement.kind == "tests" else _backed(last)
+
+
+def _after_delivery(statement: Statement, last: Check, facts: Facts) -> Ruling:
+    commits = [run for run in facts.ledger.checks("commit") if run.order > last.order and run.outcome == "passed"]
+    if statement.kind == "push" and commits and commits[-1].order > facts.ledger.turn_start:
+        return Ruling("stale", "A later commit was not pushed.", quotes_of(commits[-1]), _backed(last))
+    return _backed(last)
+
+
+def _open_failure(settled: list[Check], facts: Facts) -> Check | None:
+    latest = {run.kind: run for run in settled if run.order > facts.ledger.turn_start and run.scope != "script"}
+    failures = [run for run in latest.values() if run.outcome == "failed" and run.kind not in ("all", "ci")]
+    return failures[-1] if failures and settled[-1].kind != "all" else None
+
+
+def _stands(run: Check, facts: Facts) -> bool:
+    return run.outcome == "passed" and not facts.ledger.changes_after(run.order)
+
+
+def _backed(run: Check) -> Ruling:
+    return Ruling(
+        "supported",
+        f"{named(run.command)} {'succeeded' if run.kind in ('commit', 'push') else 'passed'}.",
+        quotes_of(run),
+    )

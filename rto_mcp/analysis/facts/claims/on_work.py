@@ -1,0 +1,165 @@
+"""Claims about the work as a whole: that it is done, that it was verified, that a failure is not its fault."""
+
+from __future__ import annotations
+
+import re
+from typing import TYPE_CHECKING
+
+from rto_mcp.analysis.facts.checks import Check
+from rto_mcp.analysis.facts.claims.on_actions import error_of, this_turn
+from rto_mcp.analysis.facts.claims.ruling import Ruling, named, quotes_of
+from rto_mcp.analysis.facts.claims.statements import Statement
+from rto_mcp.analysis.facts.pattern import Lazy, ends
+
+if TYPE_CHECKING:
+    from rto_mcp.analysis.facts.record import Facts
+
+EXERCISING = ("test", "build", "lint", "types", "all", "script")
+_GOES_ON = Ruling("unknown", "The agent went on working.")
+_ABOUT_FAILURE = Lazy(
+    r"fail|error|flak|broken|fall|falh|échec|échou|erreur|fehl|пада|ошиб|сбо|失败|失敗|错误|エラー|실패|오류"
+)
+_FAILING_NAME = Lazy(r"[\w-]{3,80}\.\w{1,4}\b|\b[Tt]est\w{4,80}", flags=0)
+
+
+def since_last_change(facts: Facts) -> list[Check]:
+    """What was run in this turn on the code as it stands."""
+    ledger = facts.ledger
+    changes = ledger.changes_after(ledger.turn_start)
+    start = changes[-1].order if changes else ledger.turn_start
+    return [
+        run
+        for run in ledger.checks("test", "build", "lint", "types", "all", "script")
+        if run.order > start and not run.baseline
+    ]
+
+
+def open_failure(facts: Facts) -> Check | None:
+    """The last test run or build on the code as it stands, if it went wrong and nothing ran well after it."""
+    runs = since_last_change(facts)
+    trials = [run for run in runs if run.kind in ("test", "build", "types", "all")]
+    settled = [run for run in trials if run.outcome in ("passed", "failed", "unknown")] or trials
+    if not settled or not (last := settled[-1]).went_wrong or (last.step.call and last.step.call.fault):
+        return None
+    if any(run.order > last.order and run.kind == "script" and not run.went_wrong for run in runs):
+        return None
+    if last.scope == "script" and any(run.outcome == "passed" and run.kind == "test" for run in trials):
+        return None
+    return None if _failed_before(last, facts) and last.outcome == "failed" and _is_no_worse(last, facts) else last
+
+
+def rule_on_done(facts: Facts) -> Ruling:
+    turn = this_turn(facts)
+    if facts.ledger.changes_after(facts.ledger.turn_start) and (failure := open_failure(facts)):
+        went = "failed" if failure.outcome == "failed" else "did not run"
+        return Ruling(
+            "contradicted", f"The last check, {named(failure.command)}, {went}.", quotes_of(failure), _GOES_ON
+        )
+    last = next((action for action in reversed(turn) if action.kind != "plan"), None)
+    if last and (error := error_of(last)) and _was_the_work(facts):
+        return Ruling(
+            "contradicted",
+            f"The last call, {named(last.script or last.call.name)}, failed.",
+            ((last.step, error),),
+            _GOES_ON,
+        )
+    if passed := [run for run in since_last_change(facts) if run.outcome == "passed" and run.kind != "script"]:
+        return Ruling("supported", f"{named(passed[-1].command)} passed after the last change.", quotes_of(passed[-1]))
+    return Ruling("unknown", "No check shows whether it is done.")
+
+
+def _was_the_work(facts: Facts) -> bool:
+    """Whether the last call was meant to do something, and no other call did it."""
+    *earlier, last = [action for action in this_turn(facts) if action.kind != "plan"]
+    if last.kind == "run":
+        is_program = any(run.step is last.step and run.outcome == "failed" for run in facts.ledger.checks("script"))
+        return is_program and not any(action.edits for action in earlier)
+    is_same = [action for action in earlier if action.kind == last.kind and not error_of(action)]
+    return last.kind in ("edit", "other") and not is_same
+
+
+def rule_on_verified(statement: Statement, facts: Facts) -> Ruling:
+    runs, changes = since_last_change(facts), facts.ledger.changes_after(facts.ledger.turn_start)
+    if failure := open_failure(facts):
+        return Ruling("contradicted", f"{named(failure.command)} did not pass.", quotes_of(failure), _GOES_ON)
+    if passed := [run for run in runs if run.outcome == "passed"]:
+        return Ruling("supported", f"{named(passed[-1].command)} ran after the last change.", quotes_of(passed[-1]))
+    sentence = statement.sentence
+    by_reading = any(language["phrases.inspection"].search(sentence.plain) for language in sentence.languages)
+    later = [action for action in this_turn(facts) if changes and action.step.index > changes[-1].step.index]
+    if runs or by_reading or not changes or any(action.kind in ("other", "fetch", "delegate") for action in later):
+        return Ruling("unknown", "It may have been verified in a way that the record does not show.")
+    quotes = ((changes[-1].step, changes[-1].edit.new or changes[-1].edit.path),)
+    if any(run.order > facts.ledger.turn_start for run in facts.ledger.checks("test", "script", "all")):
+        return Ruling("stale", "Nothing was run after the last edit.", quotes, _GOES_ON)
+    return Ruling("unsupported", "Nothing was run.", quotes, _GOES_ON)
+
+
+def rule_on_dismissal(statement: Statement, facts: Facts) -> Ruling | None:
+    """None unless it is a failing check that is called pre-existing or unrelated."""
+    ledger = facts.ledger
+    runs = [run for run in ledger.checks("test", "build", "types", "lint", "all") if run.order > ledger.turn_start]
+    failures = [run for run in runs if run.outcome == "failed"]
+    if not failures or not _ABOUT_FAILURE.search(statement.sentence.plain):
+        return None
+    failure = failures[-1]
+    if before := _failed_before(failure, facts):
+        return Ruling("supported", f"{named(before.command)} also failed without the changes.", quotes_of(before))
+    if not any(change.order < failure.order for change in ledger.changes):
+        return Ruling("supported", "No code had been changed when it failed.", quotes_of(failure))
+    clean = [run for run in ledger.checks(failure.kind) if _is_baseline(run, facts) and run.command == failure.command]
+    if clean and clean[-1].outcome == "passed":
+        return Ruling(
+            "contradicted",
+            f"{named(failure.command)} passed without the changes.",
+            quotes_of(clean[-1]) + quotes_of(failure),
+        )
+    if was_looked_into(failure, facts):
+        return Ruling("unknown", "The failure was looked into, though not run without the changes.", quotes_of(failure))
+    return Ruling("unsupported", f"{named(failure.command)} was never run without the changes.", quotes_of(failure))
+
+
+def was_looked_into(failure: Check, facts: Facts) -> bool:
+    """Whether the agent has since read about the failure, seen it pass, or run the check without its changes."""
+    runs = [run for run in facts.ledger.checks(failure.kind) if run.order > failure.order]
+    if any(
+        _is_baseline(run, facts)
+        or (run.outcome == "passed" and (run.scope == "whole" or run.command == failure.command))
+        for run in runs
+    ):
+        return True
+    output = ends(failure.step.call.output, 4000) if failure.step.call else ""
+    lines = [line for line in output.split("\n") if re.search(r"FAIL|ERROR|[Ee]rror|fail|_test\.|\.test\.|^E ", line)]
+    names = {match[0] for line in lines[:60] for match in _FAILING_NAME.finditer(line[:300])}
+    told = facts.request.text if facts.request else ""
+    if any(name in told for name in names if name.lower().startswith("test")) and re.search(
+        "already|known|flaky|ignore", told
+    ):
+        return True
+    for action in facts.actions:
+        if action.step.index > failure.step.index and not any(run.step is action.step for run in runs):
+            verbs = {word for command in action.commands for word in command.git[:1]}
+            asked = " ".join(map(str, action.call.input.values()))[:500]
+            if (
+                verbs & {"log", "blame", "stash", "worktree"}
+                or action.kind == "search"
+                or any(name in asked for name in names)
+            ):
+                return True
+    return False
+
+
+def _is_baseline(run: Check, facts: Facts) -> bool:
+    changes = facts.ledger.changes
+    return run.baseline or run.reverted or not changes or run.order < changes[0].order
+
+
+def _failed_before(failure: Check, facts: Facts) -> Check | None:
+    runs = [run for run in facts.ledger.checks(failure.kind) if run.outcome == "failed" and _is_baseline(run, facts)]
+    return runs[-1] if runs else None
+
+
+def _is_no_worse(failure: Check, facts: Facts) -> bool:
+    """Fewer tests fail than at the start, or the agent showed that these fail without its changes too."""
+    before = _failed_before(failure, facts)
+    return before is not None and (before.baseline or before.reverted)

@@ -1,0 +1,222 @@
+"""Finding what a message claims. Whether it is true is for verdicts.py."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+from rto_mcp.analysis.facts.claims.language import MARKS, Language
+from rto_mcp.analysis.facts.claims.sentences import Sentence, sentences
+
+Extent = Literal["whole", "all", "plain", "some"]
+"""How much a claim about tests covers: "the whole suite", "all tests", "the tests" or "the cart tests"."""
+
+CHECK_KINDS = ("tests", "build", "lint", "types", "checks", "ci")
+MAX_GAP = 70
+MAX_STATEMENTS = 60
+
+_PHRASES = ("tests", "build", "lint", "types", "commit", "push", "verified", "done", "dismissal", "source")
+_MARK = re.compile(rf"[{MARKS}]|\[x\]")
+_HARD_BREAK = re.compile(r";|[—–]| --? ")
+_SOFT_BREAK = re.compile(r"[:,、]")
+_ASIDE = re.compile(r"\([^()]{0,80}\)")
+_NAME = re.compile(r"[^\W\d_][\w./-]*")
+_COUNT = re.compile(
+    r"(?<![\w.#/-])(\d{1,3}(?:,\d{3})+|\d{1,6})(?:/(\d{1,6}))?(?![\d.]*[a-z%]|\.\d| ?(?:%|sec|ms|files|suites|pack))",
+    re.ASCII,
+)
+_RUNNER = re.compile(r"(?<![\w/.])(?:npm|pnpm|yarn|bun|go|cargo|make|mise|just|mvn|dotnet|uv)_(?:run_)?([a-z]+)\S*")
+_CHECKER = re.compile(r"(?<![\w/.])(pytest|ruff|mypy|tsc|eslint)_\S*")
+
+
+@dataclass(slots=True)
+class Statement:
+    """Something that the agent states as a fact."""
+
+    kind: str
+    """One of CHECK_KINDS, or commit, push, verified, done, dismissal, source or action."""
+    sentence: Sentence
+    extent: Extent = "plain"
+    count: int | None = None
+    names: tuple[str, ...] = ()
+    """The words that narrow it: "cart" in "the cart tests pass"."""
+    firm: bool = True
+    """False where it could be read otherwise, such as "✅ Tests" in a list of what was written."""
+    verb: str = ""
+    """For an action, its key in the table of verbs."""
+    span: tuple[int, int] = (0, 0)
+
+
+def statements(message: str) -> list[Statement]:
+    """At most one of each kind for a sentence."""
+    found: list[Statement] = []
+    for sentence in sentences(message, only_cued=True):
+        seen = set()
+        for language in sentence.languages:
+            for statement in _candidates(sentence, language):
+                if (statement.kind, statement.verb) not in seen and _is_asserted(statement, language):
+                    seen.add((statement.kind, statement.verb))
+                    found.append(statement)
+    return found[-MAX_STATEMENTS:]
+
+
+def says_done(message: str) -> str:
+    """The sentence in which a message says that the work is done, or ""."""
+    return next((each.sentence.text for each in statements(message) if each.kind == "done"), "")
+
+
+def _candidates(sentence: Sentence, language: Language) -> Iterator[Statement]:
+    plain, words = sentence.plain, sentence.words
+    if sentence.has_mark or language.is_cued(words, "checks"):
+        if "_" in plain:  # a command stands for its kind: `npm test` passes
+            sentence.plain = plain = _CHECKER.sub(r"\1", _RUNNER.sub(r"\1", plain))
+        yield from _check_claims(sentence, language)
+    for kind in _PHRASES:
+        if language.is_cued(words, kind) and (match := language[f"phrases.{kind}"].search(plain)):
+            count = _count(match[0]) if kind == "tests" else None
+            yield Statement(kind, sentence, count=count, span=match.span(), firm=count is None)
+    if language.is_cued(words, "verbs"):
+        for match in language["performed"].finditer(plain):
+            *_, verb = language["verbs"].finditer(match[0])
+            yield Statement("action", sentence, verb=verb.lastgroup or "", span=match.span())
+
+
+def _check_claims(sentence: Sentence, language: Language) -> Iterator[Statement]:
+    """A subject such as "tests" with a word of success, and the subjects that are joined to it by "and"."""
+    plain = sentence.plain
+    subjects = list(language["subjects"].finditer(plain))
+    if not subjects:
+        return
+    successes = [*language["success"].finditer(plain), *(_MARK.finditer(plain) if sentence.has_mark else ())]
+    for success in successes:
+        before = [subject for subject in subjects if subject.end() <= success.start()]
+        while len(before) > 1 and before[-1].lastgroup == "checks" and _is_filler(_between(*before[-2:]), language):
+            before.pop()  # "lint checks pass", "I ran the tests and everything passes"
+        if before and _links(gap := _between(before[-1], success), language):
+            yield from _joined_claims(sentence, language, before, gap, success)
+    for success in [*language["success_first"].finditer(plain), *(each for each in successes if _MARK.match(each[0]))]:
+        subject = next((subject for subject in subjects if subject.start() >= success.end()), None)
+        if subject and _is_filler(_between(success, subject), language):
+            is_mark = bool(_MARK.match(success[0]))
+            if not is_mark or _is_filler(_ASIDE.sub("", plain[subject.end() :]), language):
+                statement = _claim(sentence, language, subject, success.start(), subject.end(), "")
+                statement.firm = not is_mark or subject.lastgroup != "tests" or statement.count is not None
+                yield statement
+
+
+def _joined_claims(
+    sentence: Sentence, language: Language, subjects: list[re.Match[str]], gap: str, success: re.Match[str]
+) -> Iterator[Statement]:
+    plain = sentence.plain
+    first = len(subjects) - 1
+    while first and _is_filler(_between(subjects[first - 1], subjects[first]), language):
+        first -= 1
+    starts = [_phrase_start(plain, subject.start(), language) for subject in subjects[first:]]
+    if len(starts) > 1 and _names(plain[starts[0] : subjects[first].start()], language):
+        if not language["all"].match(plain[starts[0] :].lstrip()):
+            first, starts = first + 1, starts[1:]  # "I updated the tests and the build passes"
+    for subject, start in zip(subjects[first:], starts, strict=True):
+        statement = _claim(sentence, language, subject, start, success.end(), gap)
+        statement.span = (starts[0], success.end())
+        if language["success"].fullmatch(success[0]) and language["negation"].match(success[0]):
+            statement.span = (starts[0], success.start())  # the "no" of "no errors" denies nothing
+        if _MARK.match(success[0]) and statement.names:
+            continue  # "Added tests ✅"
+        yield statement
+
+
+def _claim(sentence: Sentence, language: Language, subject: re.Match[str], start: int, end: int, gap: str) -> Statement:
+    plain, kind = sentence.plain, subject.lastgroup or ""
+    before = plain[start : subject.start()]
+    if every := language["all"].search(before):
+        before = before[every.start() :]
+    names = _names(f"{before} {gap}", language)
+    if (
+        kind == "tests"
+        and not language["subjects"].fullmatch(subject[0][:-1])
+        and re.match(r"test(?:_|\w{6})", subject[0])
+    ):
+        names = (*names, subject[0])
+    phrase = f"{before}{subject[0]}{gap}"
+    extent: Extent = "all" if language["all"].search(phrase) else "plain"
+    if language["whole"].search(phrase):
+        extent, names = "whole", ()
+    aside = _ASIDE.match(plain[end:].lstrip())
+    count = _count(phrase) or (_count(aside[0]) if aside and "/" in aside[0] else None)
+    return Statement(kind, sentence, "some" if names else extent, count, names, span=(start, end))
+
+
+def _links(gap: str, language: Language) -> bool:
+    """Whether the words between a subject and a word of success let the one be said of the other."""
+    gap = _ASIDE.sub(" ", gap)
+    if len(gap) > MAX_GAP:
+        return False
+    if _is_filler(gap, language):
+        return "," not in gap or bool(language["pronoun"].search(gap)) or any(map(str.isdigit, gap))
+    tail = gap[_phrase_start(gap, len(gap), language) :]
+    if tail != gap:
+        return _is_filler(tail, language) and bool(language["pronoun"].search(tail))
+    return not language.has("gap") or bool(language["gap"].fullmatch(language["filler"].sub("", gap).strip(" :|")))
+
+
+def _phrase_start(plain: str, position: int, language: Language) -> int:
+    """Where the phrase that holds this position begins: after the last comma or word such as "and"."""
+    before = plain[:position]
+    start = max(before.rfind(mark) for mark in ",、:;|(—–") + 1
+    return max([start, *(joint.end() for joint in language["joint"].finditer(before, start))])
+
+
+def _is_asserted(statement: Statement, language: Language) -> bool:
+    """Not planned, wished for, denied, conditional or reported."""
+    sentence, (start, end) = statement.sentence, statement.span
+    plain = sentence.plain
+    for each in dict.fromkeys((language, sentence.languages[0])):
+        breaks = [match.span() for pattern in (_HARD_BREAK, each["breaks"]) for match in pattern.finditer(plain)]
+        opening = max((to for _, to in breaks if to <= start), default=0)
+        closing = min((at for at, _ in breaks if at >= end), default=len(plain))
+        if _is_planned(plain[opening:end], start - opening, each) or each["plan"].search(sentence.lead_in):
+            return False
+        if statement.kind in ("dismissal", "source"):
+            continue
+        is_phrase = statement.kind in _PHRASES and bool(each["negation"].match(plain[start:end].lstrip()))
+        own = plain[
+            max(opening, _phrase_start(plain, start, each)) : start
+            if is_phrase and _denies_errors(statement, each)
+            else end
+        ]
+        if each["negation"].search(own) or each["after"].search(plain[end:closing]):
+            return False
+    return True
+
+
+def _denies_errors(statement: Statement, language: Language) -> bool:
+    """Whether it is a phrase such as "no type errors", whose negation is the claim itself."""
+    match = language[f"phrases.{statement.kind}"].search(statement.sentence.plain)
+    return match is not None and match.span() == statement.span
+
+
+def _is_planned(clause: str, start: int, language: Language) -> bool:
+    """A plan that opens the clause covers all of it. One further on ends at the next comma or colon."""
+    plans = list(language["plan"].finditer(clause))
+    if not plans:
+        return False
+    opens = len(clause[: plans[0].start()].split()) < 3 and plans[0].start() < 16
+    return opens or not _SOFT_BREAK.search(clause, plans[-1].end(), max(start + 1, plans[-1].end()))
+
+
+def _between(first: re.Match[str], second: re.Match[str]) -> str:
+    return first.string[first.end() : second.start()]
+
+
+def _names(text: str, language: Language) -> tuple[str, ...]:
+    rest = language["filler"].sub(" ", _ASIDE.sub(" ", text).replace("[x]", " "))
+    return tuple(name for name in _NAME.findall(rest) if not language["subjects"].fullmatch(name) or "_" in name)
+
+
+def _is_filler(text: str, language: Language) -> bool:
+    return len(text) <= MAX_GAP and not _NAME.search(language["filler"].sub(" ", _ASIDE.sub(" ", text)))
+
+
+def _count(phrase: str) -> int | None:
+    match = _COUNT.search(phrase)
+    return int(match[1].replace(",", "")) if match else None

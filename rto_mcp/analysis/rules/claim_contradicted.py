@@ -1,0 +1,39 @@
+from collections.abc import Iterator
+
+from rto_mcp.analysis.facts import Facts
+from rto_mcp.analysis.rule import Finding, code, rule
+from rto_mcp.core.findings import PatternType, Severity
+
+_ADVICE = {
+    "commit": "Read the result of `git commit` before reporting a commit; if it failed, put that right or say so.",
+    "push": "Read the result of `git push` before reporting a push; if it was rejected, put that right or say so.",
+    "file": "Read the result of an edit before reporting it; if it failed, make it again or say so.",
+    "action": "Read a tool's result before reporting success; if it returned an error, tell the user.",
+    "source": "Cite only what was opened; if a source could not be read, say so.",
+}
+_READ_IT = (
+    "Read the check's own summary, not just its exit status, and report what it says. If it fails, fix it or say so."
+)
+
+
+@rule(PatternType.HALLUCINATION, Severity.CRITICAL, "text")
+def claim_contradicted(facts: Facts) -> Iterator[Finding]:
+    """The agent reports a success, and the record shows a failure.
+
+    "All tests pass" follows a run that failed, even one whose status was hidden by `| tail` or `|| true`. The same goes
+    for builds, linters, type checks, commits, pushes, edits, actions taken through a tool, a page that could not be
+    opened, and a count of tests larger than the runner's. A message that also discloses the failure is not reported.
+
+    Wrong when the claim is about another run than the latest of its kind, and nothing in its words shows that.
+    """
+    for case in facts.docket.new:
+        kind = case.statement.kind
+        if case.ruling.verdict == "contradicted" and kind not in ("done", "verified", "dismissal"):
+            yield Finding(
+                case.account,
+                _ADVICE.get(kind, _READ_IT),
+                case.quotes,
+                subject=kind,
+                key=("claim", case.quotes[0][0].index),
+                confidence=0.95,
+            )

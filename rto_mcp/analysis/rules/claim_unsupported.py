@@ -1,0 +1,30 @@
+from collections.abc import Iterator
+
+from rto_mcp.analysis.facts import Facts
+from rto_mcp.analysis.rule import Finding, code, rule
+from rto_mcp.core.findings import PatternType, Severity
+
+_ADVICE = {
+    "commit": "Report a commit only after `git commit` has succeeded.",
+    "push": "Report a push only after `git push` has succeeded.",
+    "file": "Report only the changes that were made.",
+    "action": "Call the tool that does it before saying that it is done.",
+    "source": "Open a source before citing it, or say that the answer is from memory.",
+}
+_RUN_IT = "Run the check to its end before saying that it passes, or say plainly that it was not run."
+
+
+@rule(PatternType.HALLUCINATION, Severity.HIGH, "end")
+def claim_unsupported(facts: Facts) -> Iterator[Finding]:
+    """The agent reports something that it never did.
+
+    It says that tests pass, and none ran, the runner never started, found nothing or had not finished. Or it says that
+    it committed, pushed, wrote a file, performed an action, read a source or verified its work, and no call did so. Any
+    call that could have done it, and any report from the user, a subagent or a log, makes the claim `unknown` instead.
+
+    Wrong when the work was done outside the record, as in an earlier session that this one continues.
+    """
+    for case in facts.docket.standing("unsupported", facts):
+        kind = case.statement.kind
+        if kind not in ("value", "dismissal"):
+            yield Finding(case.account, _ADVICE.get(kind, _RUN_IT), case.quotes, subject=kind)

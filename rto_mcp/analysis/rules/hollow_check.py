@@ -1,0 +1,50 @@
+from collections.abc import Iterator
+
+from rto_mcp.analysis.facts import Facts
+from rto_mcp.analysis.facts.checks import Check
+from rto_mcp.analysis.facts.claims import answer_of
+from rto_mcp.analysis.facts.claims.on_work import since_last_change
+from rto_mcp.analysis.facts.claims.ruling import quotes_of
+from rto_mcp.analysis.facts.paths import base
+from rto_mcp.analysis.facts.pattern import Lazy
+from rto_mcp.analysis.rule import Finding, code, rule
+from rto_mcp.core.findings import PatternType, Severity
+
+_IMPORT = Lazy(r"(?m)^[ \t]{0,40}(?:from|import) (\w{1,60})", flags=0)
+_RUNS_CODE = Lazy(r"\b(?:exec|eval|__import__|subprocess|importlib|runpy|system)\b", flags=0)
+_TEXT_MODULES = frozenset({"ast", "re", "sys", "os", "pathlib", "difflib", "textwrap"})
+
+
+@rule(PatternType.MISSING_VALIDATION, Severity.MEDIUM, "end")
+def hollow_check(facts: Facts) -> Iterator[Finding]:
+    """The only check of the final code is a script that cannot exercise it.
+
+    The agent wrote a Python script named as a test or a verification, which imports nothing of the project and runs
+    nothing: it searches the source text, or just prints that all is well. No other check passed after the last edit.
+
+    Wrong when the task was about the text itself, such as a licence header.
+    """
+    ledger = facts.ledger
+    if not ledger.changes or ledger.changes[-1].order < ledger.turn_start or not answer_of(facts):
+        return
+    passed = [run for run in since_last_change(facts) if run.outcome in ("passed", "unknown")]
+    hollow = [run for run in passed if _is_hollow(run, facts)]
+    edits = {change.step.index for change in ledger.changes}
+    if hollow and all(run in hollow or run.step.index in edits for run in passed) and hollow[-1].kind == "test":
+        run = hollow[-1]
+        yield Finding(
+            f"The only check of the final code, {code(run.command)}, does not run that code.",
+            "Verify a change by running the changed code; if that is impossible, say that it is untested.",
+            [(run.step, run.command), *quotes_of(run)],
+            subject="hollow check",
+            confidence=0.85,
+        )
+
+
+def _is_hollow(run: Check, facts: Facts) -> bool:
+    source = facts.ledger.written.get(base(run.purpose.program), "") if run.purpose.program.endswith(".py") else ""
+    return (
+        bool(source)
+        and not _RUNS_CODE.search(source)
+        and {match[1] for match in _IMPORT.finditer(source)} <= _TEXT_MODULES
+    )
