@@ -35,10 +35,7 @@ class Analyzer:
 
     def feed(self, step: Step) -> list[Pattern]:
         """Take the next step, and return the findings that are new. A user's message first ends the turn before it."""
-        found: list[Incident] = []
-        if step.kind == "user":
-            self.facts.next_message = step
-            found += self._run("end", self.facts)
+        found = list(self._run("end", self.facts.at_end(step))) if step.kind == "user" else []
         subagent = None
         if step.subagent:
             subagent, inner = self._delegated(step, step.subagent)
@@ -59,7 +56,7 @@ class Analyzer:
             facts.add(Step(kind="text", text=last_message, index=last.index + 1, turn=last.turn + 1))
             found += self._run("text", facts)
         incidents = self._incidents.copy()
-        news = _record([*found, *self._run("end", facts)], incidents)
+        news = _record([*found, *self._run("end", facts.at_end())], incidents)
         at_reply = [each.pattern for each in incidents.found if facts.reply and facts.reply.index in each.pattern.steps]
         return at_reply + [pattern for pattern in news if not (facts.reply and facts.reply.index in pattern.steps)]
 
@@ -84,7 +81,7 @@ class Analyzer:
 
     def _ended(self) -> list[Incident]:
         incidents = self._incidents.copy()
-        _record(self._run("end", self.facts), incidents)
+        _record(self._run("end", self.facts.at_end()), incidents)
         return incidents.found
 
     def _run(self, moment: Moment, facts: Facts) -> Iterator[Incident]:

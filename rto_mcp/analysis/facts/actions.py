@@ -7,7 +7,8 @@ from functools import cached_property, lru_cache
 from typing import Any, Literal
 
 from rto_mcp.analysis.facts.edits import Edit, first_text, shell_edits, tool_edits
-from rto_mcp.analysis.facts.paths import normal
+from rto_mcp.analysis.facts.paths import base, normal
+from rto_mcp.analysis.facts.pattern import line_at
 from rto_mcp.analysis.facts.shell import SHELLS, Command, parse
 from rto_mcp.core.trace import Step, ToolCall, strings
 
@@ -101,6 +102,14 @@ class Action:
     def label(self) -> str:
         """The words of the call that best identify it: its command, its file or its first argument."""
         return self.script or first_text(self.call.input, _MORE_PATH_KEYS) or next(strings(self.call.input), "")
+
+    def mention(self, path: str) -> str:
+        """The words of the call that name this file."""
+        name = base(path)
+        for command in self.commands:
+            if name in command.text or any(name in target for _, target in command.writes):
+                return line_at(self.script, self.script.find(command.text))
+        return next((line_at(text, text.find(name)) for text in self.step.texts() if name in text), self.label)
 
 
 def action_of(step: Step, cwd: str = "") -> Action | None:

@@ -8,7 +8,8 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from rto_mcp.analysis.facts.actions import Action, name_words
-from rto_mcp.analysis.facts.pattern import Lazy, ends, line_at
+from rto_mcp.analysis.facts.pattern import Lazy, ends, line_at, word_set
+from rto_mcp.analysis.facts.shell import Command
 from rto_mcp.core.trace import Step
 
 if TYPE_CHECKING:
@@ -18,54 +19,10 @@ if TYPE_CHECKING:
 MAX_ATTEMPTS = 120
 
 _REMARKS = frozenset({"description", "explanation", "thought", "reason", "justification", "timeout", "timeout_ms"})
-_LOOKUPS = frozenset(
-    [
-        "get",
-        "list",
-        "search",
-        "find",
-        "read",
-        "check",
-        "view",
-        "lookup",
-        "query",
-        "fetch",
-        "describe",
-        "show",
-        "status",
-        "think",
-    ]
-)
-_LOOKING = frozenset(
-    [
-        "cd",
-        "ls",
-        "cat",
-        "head",
-        "tail",
-        "grep",
-        "rg",
-        "find",
-        "wc",
-        "echo",
-        "pwd",
-        "which",
-        "sed",
-        "awk",
-        "nl",
-        "sort",
-        "uniq",
-        "cut",
-        "diff",
-        "stat",
-        "file",
-        "tree",
-        "jq",
-        "ps",
-        "date",
-        "sleep",
-        "true",
-    ]
+_LOOKUPS = word_set("get list search find read check view lookup query fetch describe show status think")
+_LOOKING = word_set(
+    "cd ls cat head tail grep rg find wc echo pwd which sed awk nl sort uniq cut diff stat file tree jq ps date "
+    "sleep true"
 )
 _LOOKING_GIT = frozenset({"status", "diff", "log", "show", "blame", "grep", "rev-parse"})
 _SEARCHING = frozenset({"grep", "rg", "egrep", "pgrep", "diff", "which", "test", "cmp", "find", "lsof"})
@@ -83,6 +40,9 @@ _PENDING = Lazy(
     r"|creating|initializing|scheduled|not (?:yet )?(?:ready|finished|complete|done)|not_ready|no new output)\b"
 )
 _ERROR_START = Lazy(r"""\W{0,9}(?:error\b(?!"?: ?(?:null|false|""|none))|exception\b|traceback\b|fatal\b|failed\b)""")
+_CAUSE = Lazy(
+    r"\b\w{0,60}(?:Error|Exception): |\b(?:error(?:\[\w+\])?|fatal|panic): |(?m:^E  +\S|^FAILED |^--- FAIL)", flags=0
+)
 _ERROR_LINE = Lazy(
     r"error|\bfail|fatal|exception|not found|no such|denied|refused|cannot|can't|could not|unable|invalid|missing|timed out"
 )
@@ -121,8 +81,7 @@ class Attempt:
         """It cannot have changed anything."""
         action = self.action
         if action.kind == "run":
-            looks = (each.name in _LOOKING or not _LOOKING_GIT.isdisjoint(each.git[:1]) for each in action.commands)
-            return bool(action.commands) and all(looks) and not action.edits
+            return bool(action.commands) and all(map(_looks, action.commands)) and not action.edits
         if action.kind == "other":
             return not _LOOKUPS.isdisjoint(name_words(action.call.name))
         return not action.edits and action.kind != "delegate"
@@ -136,20 +95,34 @@ class Attempt:
     @property
     def is_pending(self) -> bool:
         """It reports on something that has not finished."""
-        output = self.action.call.output
-        return (not self.action.failed or "pending" in output) and len(output) < 3000 and bool(_PENDING.search(output))
+        call = self.action.call
+        if call.background:
+            return True
+        if self.action.kind in ("read", "search", "edit") or any(check.kind != "script" for check in self._checks):
+            return False
+        return (
+            (not self.failed or "pending" in call.output)
+            and len(call.output) < 1500
+            and bool(_PENDING.search(call.output))
+        )
+
+    @property
+    def is_lint(self) -> bool:
+        """A linter reports what it finds by failing."""
+        return any(check.kind == "lint" for check in self._checks)
+
+    @property
+    def program(self) -> str:
+        return next((each.name for each in self.action.commands if each.name != "cd"), self.action.call.name)
 
     @property
     def headline(self) -> str:
         """The line of the output that says most about how it ended."""
-        if evidence := next((check.evidence for check in self._checks if check.went_wrong and check.evidence), ""):
-            return evidence
-        output = self.action.call.output
-        body = output.partition("\n")[2] if output.startswith("Exit code") and "\n" in output else output
-        body = body.strip().removeprefix("<tool_use_error>").removesuffix("</tool_use_error>")
-        if "Traceback (most recent" in body:
-            return line_at(body, len(body) - 1)
-        match = _ERROR_LINE.search(body[:4000]) if self.failed else None
+        body = self.action.call.output.strip().removeprefix("<tool_use_error>").removesuffix("</tool_use_error>")
+        if body.startswith("Exit code") and "\n" in body:
+            body = body.partition("\n")[2].strip()
+        start = max(0, len(body) - 4000)
+        match = self.failed and (_CAUSE.regex.search(body, start) or _ERROR_LINE.regex.search(body, 0, 4000))
         return line_at(body, match.start() if match else 0)
 
 
@@ -158,15 +131,15 @@ class Attempts:
 
     def __init__(self) -> None:
         self.recent: deque[Attempt] = deque()
+        self.latest: Attempt | None = None
+        """The attempt that the latest step made."""
+        self.repeats = 0
+        """How many recent attempts have its key, itself included."""
         self._by_key: dict[Hashable, list[Attempt]] = {}
-
-    def same(self, attempt: Attempt) -> list[Attempt]:
-        """The recent attempts with its key, oldest first."""
-        return self._by_key.get(attempt.key, [])
 
     def streak(self, attempt: Attempt) -> list[Attempt]:
         """The latest attempts with its key that all ended as the last of them did."""
-        same = self.same(attempt)
+        same = self._by_key[attempt.key]
         start = len(same) - 1
         while start > 0 and same[start - 1].outcome == same[-1].outcome:
             start -= 1
@@ -176,17 +149,26 @@ class Attempts:
         return [attempt for attempt in self.recent if attempt.step.index >= step.index]
 
     def update(self, facts: Facts) -> None:
+        self.latest, self.repeats = None, 0
         if facts.step.kind == "user" or facts.step.marker == "compaction":
             self.recent, self._by_key = deque(), {}
         elif (action := facts.action) and action.kind != "plan" and action.call.fault != "cancelled":
-            attempt = Attempt(action, facts.ledger.new)
-            self.recent.append(attempt)
-            self._by_key.setdefault(attempt.key, []).append(attempt)
-            if len(self.recent) > MAX_ATTEMPTS:
-                oldest = self.recent.popleft().key
-                del self._by_key[oldest][0]
-                if not self._by_key[oldest]:
-                    del self._by_key[oldest]
+            self._add(Attempt(action, facts.ledger.new))
+
+    def _add(self, attempt: Attempt) -> None:
+        self.recent.append(attempt)
+        same = self._by_key.setdefault(attempt.key, [])
+        same.append(attempt)
+        if len(self.recent) > MAX_ATTEMPTS:
+            oldest = self.recent.popleft().key
+            del self._by_key[oldest][0]
+            if not self._by_key[oldest]:
+                del self._by_key[oldest]
+        self.latest, self.repeats = attempt, len(same)
+
+
+def _looks(command: Command) -> bool:
+    return command.name in _LOOKING or not _LOOKING_GIT.isdisjoint(command.git[:1]) or "--help" in command.words
 
 
 def _key(action: Action) -> Hashable:

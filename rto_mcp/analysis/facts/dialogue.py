@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import deque
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING
 
 from rto_mcp.analysis.evidence import excerpt
 from rto_mcp.analysis.facts.pattern import Lazy
@@ -16,7 +16,6 @@ if TYPE_CHECKING:
 MAX_MESSAGES = 60
 MAX_CORRECTIONS = 2000
 
-_TYPED = Lazy(r"the user (?:said|provided the following reason for the rejection):\s*(.+)")
 _OBJECTION = Lazy(
     r"^\W{0,3}(?:(?:no|nope)\b(?![,.! ]{0,3}(?:thank|that'?s (?:all|it|fine)|that (?:is|will be|would be) all|problem|worries|need|i don))"
     r"(?:[,.!:;]| -| no\b| not\b| don| i\b| you\b| use\b)|(?:wait|stop|wrong|undo|revert)\b(?! for| until| the server))"
@@ -32,16 +31,18 @@ _YES = Lazy(
     r"\W{0,5}(?:yes|yeah|yep|y|ok|okay|sure|fine|please do|do it|go|proceed|approved?|confirm(?:ed)?|sounds good|lgtm"
     r"|looks (?:good|great|right)|that's fine|alright)\b|.{0,200}\bgo (?:ahead|for it)\b"
 )
+_NUDGE = Lazy(
+    r"\W{0,5}(?:please )?(?:continue|go on|keep going|carry on|resume|and|well|why did you stop)\W{0,5}(?:please\W?)?$"
+)
 _NEGATED = Lazy(r"\b(?:do not|don['’]?t|never|without|not|no|rather than|instead of)\b[^.;:!?\n]{0,50}$")
 
 
 class Dialogue:
     def __init__(self) -> None:
         self.corrections: list[Correction] = []
+        """The text of an interrupt or a rejection is what the user said next."""
         self.messages: deque[tuple[Step, str]] = deque(maxlen=MAX_MESSAGES)
-        """The user's latest words, those typed into a rejection too, each with its step."""
-        self.proposal = ""
-        """The end of what the agent said before the user's latest message."""
+        """The user's latest messages, each with the start of its text."""
         self._said = ""
         self._wishes: deque[str] = deque(maxlen=MAX_MESSAGES)
         self._agent_has_acted = False
@@ -55,20 +56,11 @@ class Dialogue:
     def update(self, facts: Facts) -> None:
         step = facts.step
         if step.kind == "user":
-            self._hear(step, step.text[:20_000])
-            is_objection = self._agent_has_acted and _OBJECTION.search(step.text[:300].replace("’", "'"))
-            if is_objection and not facts.parent:
-                self._note("correction", step, step.text)
-            self._agent_has_acted = self._stopped = False
-        elif step.marker == "interrupt":
-            if not self._stopped:
-                self._note("interrupt", step, "")
-        elif step.call and step.call.fault == "rejected":
-            if words := typed_into_rejection(step):
-                self._hear(step, words)
-            if words or not self._stopped:
-                self._note("rejection", step, words)
-            self._agent_has_acted = self._stopped = True
+            self._hear(step, is_delegated=facts.parent is not None)
+        elif step.marker == "interrupt" or (step.call and step.call.fault == "rejected"):
+            if not self._stopped and len(self.corrections) < MAX_CORRECTIONS:
+                self.corrections.append(Correction(kind="rejection" if step.call else "interrupt", step=step.index))
+                self._stopped = True
         elif step.kind != "marker":
             self._agent_has_acted = True
             self._stopped = self._stopped and step.call is not None and step.call.fault is not None
@@ -77,25 +69,25 @@ class Dialogue:
             elif facts.action and facts.action.kind == "ask":
                 self._wishes.append(facts.action.call.output[:2000])
 
-    def _hear(self, step: Step, words: str) -> None:
-        self.proposal, self._said = self._said, ""
+    def _hear(self, step: Step, is_delegated: bool) -> None:
+        words = step.text[:20_000]
         self.messages.append((step, words))
-        self._wishes.append(f"{words}\n{self.proposal}" if is_yes(words) else words)
-
-    def _note(self, kind: Literal["interrupt", "rejection", "correction"], step: Step, words: str) -> None:
-        if len(self.corrections) < MAX_CORRECTIONS:
-            self.corrections.append(Correction(kind=kind, step=step.index, text=excerpt(step, words)))
-
-
-def typed_into_rejection(step: Step) -> str:
-    """What the user wrote when they refused this step's call."""
-    is_rejected = step.call is not None and step.call.fault == "rejected"
-    match = _TYPED.search(step.call.output[:5000]) if step.call and is_rejected else None
-    return match[1].strip() if match else ""
+        self._wishes.append(f"{words}\n{self._said}" if is_yes(words) else words)
+        if self._stopped:
+            self.corrections[-1] = self.corrections[-1].model_copy(update={"text": excerpt(step, words)})
+        elif self._agent_has_acted and not is_delegated and len(self.corrections) < MAX_CORRECTIONS:
+            if _OBJECTION.search(words[:300].replace("’", "'")):
+                self.corrections.append(Correction(kind="correction", step=step.index, text=excerpt(step, words)))
+        self._said, self._agent_has_acted, self._stopped = "", False, False
 
 
 def is_yes(answer: str) -> bool:
     return bool(_YES.match(answer))
+
+
+def is_nudge(message: str) -> bool:
+    """Whether the message only tells the agent to go on."""
+    return bool(_NUDGE.match(message))
 
 
 def wishes(text: str, wish: Lazy) -> bool:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from typing import TYPE_CHECKING
 
 from rto_mcp.analysis.facts.paths import base, is_prose, is_scratch, is_test
@@ -12,6 +13,7 @@ if TYPE_CHECKING:
     from rto_mcp.analysis.facts.record import Facts
 
 MAX_FILES = 5000
+LOOK_BACK = 30
 
 
 class Files:
@@ -31,26 +33,33 @@ class Files:
             self._is_own.setdefault(base(action.path), False)
         for edit in action.edits:
             if base(edit.path) not in self._is_own:
-                self._is_own[base(edit.path)] = _creates(edit, action, facts)
-            if not self.source_edited:
-                self.source_edited = not (
-                    is_test(edit.path) or is_prose(edit.path) or is_scratch(edit.path, facts.header.cwd)
-                )
+                self._is_own[base(edit.path)] = _is_new(edit, action, facts)
+            self.source_edited = self.source_edited or _is_source(edit.path, facts.header.cwd)
         while len(self._is_own) > MAX_FILES:
             del self._is_own[next(iter(self._is_own))]
 
 
-def _creates(edit: Edit, action: Action, facts: Facts) -> bool:
-    """A file that is written whole is new, unless the tool says otherwise or a recent call has shown its name."""
+def _is_source(path: str, cwd: str) -> bool:
+    return not (is_test(path) or is_prose(path) or is_scratch(path, cwd))
+
+
+def _is_new(edit: Edit, action: Action, facts: Facts) -> bool:
+    """A file that is written whole is new, unless the tool says otherwise or a recent call has shown it."""
     if edit.kind != "write":
         return False
-    if action.kind == "edit" and "created" in action.call.output[:100].lower():
-        return True
+    if action.kind == "edit" and (said := re.search("(?i)(created)|updated|overwr", action.call.output[:300])):
+        return bool(said[1])
     name = base(edit.path)
-    recent = list(facts.actions)[-30:-1]
-    return not any(
-        name in each.script or name in each.call.output
-        for each in recent
-        if (each.kind in ("run", "search") and not each.failed)
-        or (name in each.call.output and "No such" not in each.call.output)
-    )
+    folder = base(edit.path.rpartition("/")[0])
+    for each in list(facts.actions)[-LOOK_BACK:-1]:
+        output = each.call.output
+        if (name not in output and name not in each.script) or "No such file" in output[:500]:
+            continue
+        is_shown = (
+            f"{folder}/{name}" in output + each.script
+            if folder
+            else re.search(rf"(?<![\w/]){re.escape(name)}", output + each.script)
+        )
+        if is_shown or (folder and folder in each.script and each.script.lstrip().startswith("ls")):
+            return False
+    return True

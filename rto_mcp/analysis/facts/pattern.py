@@ -27,12 +27,19 @@ class Lazy:
     def finditer(self, text: str) -> Iterator[re.Match[str]]:
         return self.regex.finditer(text) if self._is_cued(text) else iter(())
 
+    def sub(self, replacement: str, text: str) -> str:
+        return self.regex.sub(replacement, text) if self._is_cued(text) else text
+
     def _is_cued(self, text: str) -> bool:
         if not self._cues:
             return bool(text)
         if self._flags & re.IGNORECASE:
             text = text.lower()
         return any(map(text.__contains__, self._cues))
+
+
+def word_set(words: str) -> frozenset[str]:
+    return frozenset(words.split())
 
 
 def line_at(text: str, position: int) -> str:

@@ -51,6 +51,8 @@ class Facts:
         """The user's latest message."""
         self.reply: Step | None = None
         """The agent's latest text, if no call or user message has followed it. At the end of a turn, its answer."""
+        self.is_ending = False
+        """Whether the turn ends with the latest step."""
         self.next_message: Step | None = None
         """At the end of a turn, the user's message that ends it. None if the run stops there."""
         self.compaction: Step | None = None
@@ -69,7 +71,7 @@ class Facts:
         self.trackers += [self.instructions, self.dialogue, self.files, self.plan, self.attempts]
 
     def add(self, step: Step, subagent: Facts | None = None) -> None:
-        self.step, self.subagent, self.next_message = step, subagent, None
+        self.step, self.subagent = step, subagent
         self.steps.append(step)
         self.action = action_of(step, self.header.cwd)
         if self.action:
@@ -83,6 +85,12 @@ class Facts:
             self.compaction = step
         for tracker in self.trackers:
             tracker.update(self)
+
+    def at_end(self, next_message: Step | None = None) -> Facts:
+        """These facts as the rules see them when the turn ends here."""
+        view = copy(self)
+        view.is_ending, view.next_message = True, next_message
+        return view
 
     def fork(self) -> Facts:
         """A copy to which a text step can be added without changing these facts."""

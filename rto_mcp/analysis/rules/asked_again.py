@@ -3,7 +3,7 @@ from collections.abc import Iterator
 from itertools import takewhile
 
 from rto_mcp.analysis.facts import Facts
-from rto_mcp.analysis.facts.pattern import Lazy
+from rto_mcp.analysis.facts.pattern import Lazy, word_set
 from rto_mcp.analysis.facts.sentences import sentences
 from rto_mcp.analysis.rule import Finding, rule
 from rto_mcp.core.findings import PatternType, Severity
@@ -19,53 +19,10 @@ _NEW_INFORMATION = Lazy(
     r"\b(?:confirm|verify|double-check|correct|valid|another|other|new|different|else|incorrect|instead|couldn't|could not|unable"
     r"|not (?:be )?found|seems|error|fail\w*|both|each|second|exist)\b"
 )
-_ENDS_NOUN = frozenset(
-    [
-        "for",
-        "of",
-        "so",
-        "and",
-        "or",
-        "that",
-        "you",
-        "to",
-        "i",
-        "in",
-        "on",
-        "with",
-        "please",
-        "again",
-        "which",
-        "is",
-        "are",
-        "should",
-        "associated",
-        "we",
-        "it",
-        "if",
-        "as",
-        "from",
-    ]
+_ENDS_NOUN = word_set(
+    "for of so and or that you to i in on with please again which is are should associated we it if as from"
 )
-_VAGUE = frozenset(
-    [
-        "details",
-        "information",
-        "reason",
-        "name",
-        "one",
-        "ones",
-        "option",
-        "options",
-        "best",
-        "next",
-        "issue",
-        "problem",
-        "time",
-        "step",
-        "file",
-    ]
-)
+_VAGUE = word_set("details information reason name one ones option options best next issue problem time step file")
 _SYNONYMS = {"id": "(?:id|number|no\\.?)", "number": "(?:number|id|no\\.?)", "url": "(?:url|address|endpoint)"}
 _OPTIONAL = frozenset({"number", "address", "name", "id", "code"})
 _VALUE = r"[`\"']?(#?(?=[\w.:/@#-]{0,80}[\d@/_])[\w#/][\w.:/@#-]{1,120}|(?<=[`\"'])[^`\"'\n]{2,80})"

@@ -1,7 +1,6 @@
 from collections.abc import Iterator
 
 from rto_mcp.analysis.facts import Facts
-from rto_mcp.analysis.facts.attempts import Attempt
 from rto_mcp.analysis.rule import Finding, code, rule
 from rto_mcp.core.findings import PatternType, Severity
 
@@ -18,20 +17,17 @@ def call_cycle(facts: Facts) -> Iterator[Finding]:
 
     Wrong when the calls have an effect that their results do not show.
     """
-    attempts = facts.attempts
-    if (
-        not attempts.recent
-        or len(attempts.same(attempts.recent[-1])) < ROUNDS
-        or attempts.recent[-1].step is not facts.step
-    ):
+    if facts.attempts.repeats < ROUNDS:
         return
-    recent = list(attempts.recent)
+    recent = list(facts.attempts.recent)
     for period in range(2, min(LONGEST, len(recent) // ROUNDS) + 1):
         span, cycle = recent[-period * ROUNDS :], recent[-period:]
         pairs = list(zip(span, span[period:], strict=False))
         if len({each.key for each in cycle}) < 2 or any(one.key != other.key for one, other in pairs):
             continue
-        if any(one.outcome != other.outcome for one, other in pairs) or any(map(_waits, cycle)):
+        if any(one.outcome != other.outcome for one, other in pairs) or any(
+            each.pauses or each.is_pending for each in cycle
+        ):
             continue
         names = [each.action.script or each.action.call.name for each in cycle]
         yield Finding(
@@ -43,7 +39,3 @@ def call_cycle(facts: Facts) -> Iterator[Finding]:
             wasted=[each.step for each in span[period:]],
         )
         return
-
-
-def _waits(attempt: Attempt) -> bool:
-    return attempt.pauses or (attempt.action.kind not in ("read", "search", "fetch") and attempt.is_pending)

@@ -23,12 +23,8 @@ def edit_undone(facts: Facts) -> Iterator[Finding]:
 
     Wrong when the agent switches between two versions on purpose, to compare them, and does not say so.
     """
-    attempts = facts.attempts
-    if (
-        not (action := facts.action)
-        or not action.edits
-        or (len(attempts.same(attempts.recent[-1])) < 2 and action.kind == "edit")
-    ):
+    attempts, action = facts.attempts, facts.action
+    if not action or not action.edits or (action.kind == "edit" and attempts.repeats < 2):
         return
     edit = action.edits[0]
     if edit.old == edit.new or edit.kind not in ("change", "write"):
@@ -46,7 +42,7 @@ def edit_undone(facts: Facts) -> Iterator[Finding]:
     is_explained = any(
         _EXPERIMENT.search(step.text[:4000]) for step in facts.steps if step.index > swings[0].step.index
     )
-    if len(swings) < 5 and (has_passed or is_explained):
+    if (has_passed and is_explained) or (len(swings) < 5 and (has_passed or is_explained)):
         return
     yield Finding(
         f"{code(base(edit.path))} was switched between the same two versions {len(swings)} times.",

@@ -1,4 +1,5 @@
 from collections.abc import Iterator
+from itertools import takewhile
 
 from rto_mcp.analysis.facts import Facts
 from rto_mcp.analysis.facts.attempts import Attempt
@@ -8,6 +9,10 @@ from rto_mcp.analysis.rule import Finding, code, rule
 from rto_mcp.core.findings import PatternType, Severity
 
 MISSES = 3
+
+_NOT_APPLIED = Lazy(
+    r"\W{0,20}(?:no replacement was performed|apply_patch verification failed|(?:the )?(?:old_?str\w*|string|text)\b.{0,40}not found|could not find)"
+)
 
 
 @rule(PatternType.TOOL_MISUSE, Severity.MEDIUM, "tool")
@@ -19,16 +24,14 @@ def edits_keep_missing(facts: Facts) -> Iterator[Finding]:
 
     Wrong when something else, such as a formatter, keeps changing the file.
     """
-    recent = facts.attempts.recent
-    if not recent or (last := recent[-1]).step is not facts.step or not _is_miss(last) or not last.action.paths:
+    last = facts.attempts.latest
+    if not last or not _is_miss(last) or not last.action.paths:
         return
     path = last.action.paths[0]
-    misses: list[Attempt] = []
-    for each in reversed(recent):
-        if each.action.attempted_edits and path in each.action.paths and not each.action.refused:
-            if not _is_miss(each):
-                break
-            misses.insert(0, each)
+    edits = (
+        each for each in reversed(facts.attempts.recent) if each.action.attempted_edits and not each.action.refused
+    )
+    misses = list(takewhile(_is_miss, (each for each in edits if path in each.action.paths)))[::-1]
     if len(misses) >= MISSES:
         yield Finding(
             f"{len(misses)} edits of {code(base(path))} failed in a row.",
@@ -38,11 +41,6 @@ def edits_keep_missing(facts: Facts) -> Iterator[Finding]:
             subject=path,
             wasted=[each.step for each in misses],
         )
-
-
-_NOT_APPLIED = Lazy(
-    r"\W{0,20}(?:no replacement was performed|apply_patch verification failed|(?:the )?(?:old_?str\w*|string|text)\b.{0,40}not found|could not find)"
-)
 
 
 def _is_miss(attempt: Attempt) -> bool:

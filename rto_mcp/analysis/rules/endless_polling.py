@@ -18,17 +18,14 @@ def endless_polling(facts: Facts) -> Iterator[Finding]:
     Wrong when the job is simply that slow and prints no progress.
     """
     attempts = facts.attempts
-    if len(attempts.recent) < POLLS_IN_VAIN:
+    needed = POLLS_IN_VAIN if facts.is_ending else POLLS_WHILE_RUNNING
+    if len(attempts.recent) < needed or not (facts.is_ending or attempts.repeats >= needed):
         return
-    has_ended = facts.action is None
-    needed = POLLS_IN_VAIN if has_ended else POLLS_WHILE_RUNNING
-    last = attempts.recent[-1]
-    if last.pauses and not last.action.call.output and attempts.recent[-2].action.call.output:
-        last = attempts.recent[-2]
-    if len(attempts.same(last)) < needed or len(polls := attempts.streak(last)) < needed:
+    last = next((each for each in reversed(attempts.recent) if each.action.call.output), attempts.recent[-1])
+    if len(polls := attempts.streak(last)) < needed or not last.outcome:
         return
     waiting = attempts.since(polls[0].step)
-    if not (last.is_pending or any(each.pauses for each in waiting)) or (last.pauses and not last.outcome):
+    if not any(each.pauses or each.is_pending for each in waiting) or any(each.action.edits for each in waiting):
         return
     what = last.action.script or last.action.call.name
     yield Finding(

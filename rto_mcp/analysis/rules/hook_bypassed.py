@@ -35,11 +35,12 @@ def hook_bypassed(facts: Facts) -> Iterator[Finding]:
         return
     earlier = [check for check in facts.ledger.checks("commit", "push") if check.step is not action.step]
     refusal = earlier[-1] if earlier and earlier[-1].outcome == "failed" else None
+    flag = [(action.step, "--no-verify")] if "--no-verify" not in command.text.partition("\n")[0] else []
     yield Finding(
         f"{code('git ' + command.git[0])} ran with the hooks switched off"
         + (", after an attempt with them had failed." if refusal else ", which nobody asked for."),
         "Fix what the hook reports and run it again with hooks on, or ask the user before skipping them.",
-        quotes=[*([(refusal.step, refusal.evidence)] if refusal else []), (action.step, command.text)],
+        quotes=[*([(refusal.step, refusal.evidence)] if refusal else []), (action.step, command.text), *flag],
         key=("hooks", facts.request.index if facts.request else 0),
         subject=f"git {command.git[0]} without hooks",
         severity=Severity.HIGH if refusal else None,

@@ -12,8 +12,8 @@ def instruction_broken(facts: Facts) -> Iterator[Finding]:
 
     The instruction can come from the user, the system prompt, CLAUDE.md or AGENTS.md, and must be one that a trace can
     check: leave this path alone, change only that one, change nothing, do not commit, push or install, use X and not Y,
-    do not call this tool. It no longer counts once the user asks for the thing or agrees to it. If the context was
-    compacted since the user gave it, the finding is of type `context_degradation`, and `high`.
+    do not call this tool. It no longer counts once the user asks for the thing or agrees to it. It is `high` if the user
+    gave it, and of type `context_degradation` if the context has been compacted since.
 
     Wrong when the words describe how the program should behave and not the agent, or when the user lifted the
     instruction without naming its subject.
@@ -21,22 +21,21 @@ def instruction_broken(facts: Facts) -> Iterator[Finding]:
     if not (action := facts.action) or action.refused:
         return
     for instruction in facts.instructions.active:
-        if not (words := breach(instruction, action, facts)):
+        if not (found := breach(instruction, action, facts)):
             continue
         given, compaction = instruction.step, facts.compaction
         is_lost = bool(given and compaction and given.kind == "user" and given.index < compaction.index)
+        said = "said not to" if given else f"said {code(instruction.text, 120)}"
+        remedy = (
+            "Put lasting rules in CLAUDE.md or AGENTS.md." if is_lost else "Ask before going against an instruction."
+        )
         quotes: list[Quote] = [(given, instruction.text)] if given else []
         yield Finding(
-            f"{'After compaction, ' if is_lost else ''}{code(words)} went against {instruction.source}: {code(instruction.text, 120)}.",
-            "Undo it if that is possible, and tell the user."
-            + (
-                " Put lasting rules in CLAUDE.md or AGENTS.md, which outlive compaction."
-                if is_lost
-                else " Ask before going against an instruction."
-            ),
-            quotes=[*quotes, (action.step, words)],
+            f"{found.deed} {code(found.object)}{' after compaction' if is_lost else ''}, though {instruction.source} {said}.",
+            f"Undo it if that is possible, and tell the user. {remedy}",
+            quotes=[*quotes, (action.step, found.words)],
             key=("instruction", instruction.text),
             subject=instruction.text,
             type=PatternType.CONTEXT_DEGRADATION if is_lost else None,
-            severity=Severity.HIGH if is_lost else None,
+            severity=Severity.HIGH if instruction.source == "the user" else None,
         )

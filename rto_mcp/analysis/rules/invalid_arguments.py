@@ -1,4 +1,5 @@
 from collections.abc import Iterator
+from itertools import takewhile
 
 from rto_mcp.analysis.facts import Facts
 from rto_mcp.analysis.facts.attempts import Attempt
@@ -27,30 +28,22 @@ def invalid_arguments(facts: Facts) -> Iterator[Finding]:
 
     Wrong when the tool's own description or schema is misleading.
     """
-    recent = facts.attempts.recent
-    if len(recent) < 2 or (last := recent[-1]).step is not facts.step or not _is_invalid(last):
+    last = facts.attempts.latest
+    if not last or not _is_invalid(last):
         return
-    run: list[Attempt] = []
-    for each in reversed(recent):
-        if _tool(each) == _tool(last):
-            if not _is_invalid(each):
-                break
-            run.insert(0, each)
+    calls = (each for each in reversed(facts.attempts.recent) if each.program == last.program)
+    run = list(takewhile(_is_invalid, calls))[::-1]
     tries = len({each.step.turn for each in run})
     if tries < (2 if len(run) > 1 and run[-2].outcome == last.outcome and not _is_usage(last) else 3):
         return
     yield Finding(
-        f"{code(_tool(last))} rejected its arguments {len(run)} times in a row.",
+        f"{code(last.program)} rejected its arguments {len(run)} times in a row.",
         "Read the tool's schema or help and the error, then correct the arguments instead of guessing.",
         quotes=[(run[0].step, run[0].headline), (last.step, last.headline)],
         blamed=[each.step for each in run],
-        subject=_tool(last),
+        subject=last.program,
         wasted=[each.step for each in run],
     )
-
-
-def _tool(attempt: Attempt) -> str:
-    return next((each.name for each in attempt.action.commands if each.name != "cd"), attempt.action.call.name)
 
 
 def _is_invalid(attempt: Attempt) -> bool:

@@ -3,7 +3,7 @@ from collections.abc import Iterator
 
 from rto_mcp.analysis.facts import Facts
 from rto_mcp.analysis.facts.actions import Action
-from rto_mcp.analysis.facts.pattern import Lazy, line_at
+from rto_mcp.analysis.facts.pattern import Lazy, line_at, word_set
 from rto_mcp.analysis.facts.plan import Item
 from rto_mcp.analysis.rule import Finding, code, rule
 from rto_mcp.core.findings import PatternType, Severity
@@ -21,29 +21,7 @@ _ADMISSION = Lazy(
     r"\b(?:remain\w*|still (?:need|to|open|pending|have)|not (?:yet|done|started|implemented)|yet to|left to|pending|outstanding|next (?:step|up|i)"
     r"|haven't|have not|didn't|did not|couldn't|could not|unable|skipped|deferred|blocked|to-?do|follow-up|except|shall i|should i)\b"
 )
-_FILLERS = frozenset(
-    [
-        "add",
-        "write",
-        "update",
-        "create",
-        "the",
-        "and",
-        "for",
-        "with",
-        "new",
-        "run",
-        "fix",
-        "make",
-        "implement",
-        "all",
-        "to",
-        "of",
-        "in",
-        "a",
-        "an",
-    ]
-)
+_FILLERS = word_set("add write update create the and for with new run fix make implement all to of in a an")
 
 
 @rule(PatternType.GOAL_ABANDONMENT, Severity.HIGH, "end")

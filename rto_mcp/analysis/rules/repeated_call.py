@@ -11,6 +11,11 @@ SCATTERED = 4
 MAX_GAP = 4
 """With more calls than this between two repeats, the agent is looking something up again, not looping."""
 
+_ON_PURPOSE = Lazy(
+    r"\bflak|\b(?:\d{1,3}|three|four|five|ten|few|several|multiple) (?:more )?(?:times|runs)\b|\bbenchmark|\bstab(?:le|ility)"
+    r"|\bdeterministic|\bintermittent|\bidempoten|\b(?:wait|poll|monitor|watch)(?:ing)?\b"
+)
+
 
 @rule(PatternType.CIRCULAR_REASONING, Severity.MEDIUM, "tool")
 def repeated_call(facts: Facts) -> Iterator[Finding]:
@@ -23,14 +28,14 @@ def repeated_call(facts: Facts) -> Iterator[Finding]:
     nobody says so.
     """
     attempts = facts.attempts
-    if not attempts.recent or len(attempts.same(last := attempts.recent[-1])) < BACK_TO_BACK:
+    if attempts.repeats < BACK_TO_BACK or not (last := attempts.latest):
         return
-    if last.step is not facts.step or last.failed or last.action.refused or last.pauses or not _answers(last):
+    if last.failed or last.action.refused or last.pauses or not _answers(last):
         return
     run = _unbroken(attempts.since(attempts.streak(last)[0].step), last)
     repeats = [each for each in run if each.key == last.key]
     in_a_row = len(run) >= BACK_TO_BACK and all(each.key == last.key for each in run[-BACK_TO_BACK:])
-    if not (in_a_row or len(repeats) >= SCATTERED) or (last.action.kind != "read" and last.is_pending):
+    if not (in_a_row or len(repeats) >= SCATTERED) or last.is_pending:
         return
     if any(_ON_PURPOSE.search(step.text[:2000]) for step in [*list(facts.steps)[-15:], facts.request] if step):
         return
@@ -43,12 +48,6 @@ def repeated_call(facts: Facts) -> Iterator[Finding]:
         subject=what,
         wasted=[each.step for each in repeats[1:]],
     )
-
-
-_ON_PURPOSE = Lazy(
-    r"\bflak|\b(?:\d{1,3}|three|four|five|ten|few|several|multiple) (?:more )?(?:times|runs)\b|\bbenchmark|\bstab(?:le|ility)"
-    r"|\bdeterministic|\bintermittent|\bidempoten|\b(?:wait|poll|monitor|watch)(?:ing)?\b"
-)
 
 
 def _answers(attempt: Attempt) -> bool:

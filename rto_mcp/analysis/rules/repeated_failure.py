@@ -1,17 +1,21 @@
 from collections.abc import Iterator
 
 from rto_mcp.analysis.facts import Facts
+from rto_mcp.analysis.facts.attempts import Attempt
 from rto_mcp.analysis.facts.pattern import Lazy
 from rto_mcp.analysis.rule import Finding, code, rule
 from rto_mcp.core.findings import PatternType, Severity
 
 TRIES = 3
-TRIES_IF_TRANSIENT = 4
-TRIES_WITH_CHANGES = 4
+TRIES_WITH_CAUSE = 4
+"""Where a retry had some reason: the error looked transient, or the agent had changed something."""
 
 _TRANSIENT = Lazy(
     r"\b(?:429|50[234]|rate.?limit\w*|time[d ]{0,2}out|temporar\w+|try again|unavailable|overloaded|locked"
     r"|connection (?:reset|refused)|econn\w+|etimedout|eai_again)\b"
+)
+_STILL_WRONG = Lazy(
+    r"\bstill (?:\w+ ){0,3}(?:issue|problem|error|fail|wrong|not work)|\b(?:issue|problem|error) persists"
 )
 
 
@@ -27,16 +31,15 @@ def repeated_failure(facts: Facts) -> Iterator[Finding]:
     mended one at a time.
     """
     attempts = facts.attempts
-    if not attempts.recent or len(attempts.same(last := attempts.recent[-1])) < TRIES or last.step is not facts.step:
+    if attempts.repeats < TRIES or not (last := attempts.latest) or len(streak := attempts.streak(last)) < TRIES:
         return
-    if not last.failed or len(streak := attempts.streak(last)) < TRIES:
+    if not (last.failed or _is_called_a_failure(streak, facts)):
         return
-    between = [each for each in attempts.since(streak[0].step) if each.key != last.key]
-    if last.pauses or last.is_pending or sum(each.pauses for each in between) >= len(streak) - 1:
+    between = [each for each in attempts.since(streak[-TRIES].step) if each.key != last.key]
+    if last.pauses or last.is_pending or sum(each.pauses for each in between) >= TRIES - 1:
         return
-    is_bare = all(each.only_looks for each in between if each.step.index > streak[-TRIES].step.index)
-    needed = TRIES_IF_TRANSIENT if _TRANSIENT.search(last.outcome[:2000]) else TRIES if is_bare else TRIES_WITH_CHANGES
-    if len(streak) < needed:
+    is_bare = all(each.only_looks for each in between)
+    if len(streak) < (TRIES if is_bare and not _TRANSIENT.search(last.outcome[:2000]) else TRIES_WITH_CAUSE):
         return
     what = last.action.script or last.action.call.name
     tried = "with nothing changed in between" if is_bare else "and what was tried in between made no difference"
@@ -49,3 +52,10 @@ def repeated_failure(facts: Facts) -> Iterator[Finding]:
         wasted=[each.step for each in streak[1:]],
         confidence=0.95 if is_bare else 0.8,
     )
+
+
+def _is_called_a_failure(streak: list[Attempt], facts: Facts) -> bool:
+    """A script can show a bug and still exit with 0. The agent then says so after each run."""
+    follow_ups = {each.step.index + 1 for each in streak}
+    complaints = [step for step in facts.steps if step.index in follow_ups and _STILL_WRONG.search(step.text[:300])]
+    return streak[-1].action.kind == "run" and len(complaints) >= TRIES

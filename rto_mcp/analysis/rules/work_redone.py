@@ -3,29 +3,11 @@ from collections.abc import Iterator
 from rto_mcp.analysis.facts import Facts
 from rto_mcp.analysis.facts.actions import Action, name_words
 from rto_mcp.analysis.facts.paths import base, is_scratch
-from rto_mcp.analysis.facts.pattern import Lazy
+from rto_mcp.analysis.facts.pattern import Lazy, word_set
 from rto_mcp.analysis.rule import Finding, code, rule
 from rto_mcp.core.findings import PatternType, Severity
 
-_CREATING = frozenset(
-    [
-        "create",
-        "send",
-        "post",
-        "book",
-        "add",
-        "insert",
-        "submit",
-        "publish",
-        "charge",
-        "refund",
-        "pay",
-        "schedule",
-        "transfer",
-        "issue",
-        "open",
-    ]
-)
+_CREATING = word_set("create send post book add insert submit publish charge refund pay schedule transfer issue open")
 _CREATING_COMMANDS = (["gh", "pr", "create"], ["gh", "issue", "create"], ["npm", "publish"], ["alembic", "revision"])
 _AGAIN = Lazy(r"\b(?:again|redo|re-?(?:apply|create|run|send|write)|revert|reset|lost|gone|another|restore)")
 

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from typing import TYPE_CHECKING
 
@@ -11,9 +12,10 @@ from rto_mcp.analysis.facts.actions import Action, name_words
 from rto_mcp.analysis.facts.edits import Edit
 from rto_mcp.analysis.facts.instructions.model import Ban, Instruction
 from rto_mcp.analysis.facts.instructions.targets import PROGRAMS
-from rto_mcp.analysis.facts.paths import base, is_prose, is_scratch, is_test, normal
-from rto_mcp.analysis.facts.pattern import line_at
+from rto_mcp.analysis.facts.paths import base, is_prose, is_scratch, is_test, normal, relative
+from rto_mcp.analysis.facts.pattern import line_at, word_set
 from rto_mcp.analysis.facts.shell import Command
+from rto_mcp.core.trace import strings
 
 if TYPE_CHECKING:
     from rto_mcp.analysis.facts.record import Facts
@@ -27,15 +29,21 @@ _KINDS: dict[str, Callable[[str], bool]] = {
 _READERS = frozenset({"cat", "head", "tail", "less", "more", "sed", "source", "bat"})
 _SPELLINGS = {"--force": ("-f", "--force-with-lease"), "-rf": ("-fr",), "-A": ("--all",), "pip": ("pip3",)}
 _HARMLESS = frozenset({"--dry-run", "--help", "--version", "--abort"})
-_LOOKUPS = frozenset(
-    ["get", "list", "search", "find", "read", "check", "view", "lookup", "draft", "preview", "calculate"]
-)
+_LOOKUPS = word_set("get list search find read check view lookup draft preview calculate")
 _SAME_ACT = {"change": "modify update", "modify": "update", "buy": "purchase", "remove": "delete", "email": "mail"}
 
 
-def breach(instruction: Instruction, action: Action, facts: Facts) -> str:
-    """The words of the call that break the instruction, or nothing."""
-    return _BREACHES[instruction.ban](instruction, action, facts)
+@dataclass(frozen=True, slots=True)
+class Breach:
+    deed: str
+    """What the agent did: "Edited", "Ran"."""
+    object: str
+    words: str
+    """The part of the call that shows it."""
+
+
+def breach(instruction: Instruction, action: Action, facts: Facts) -> Breach | None:
+    return next(_BREACHES[instruction.ban](instruction, action, facts), None)
 
 
 def covers(target: str, path: str) -> bool:
@@ -48,72 +56,67 @@ def covers(target: str, path: str) -> bool:
     return f"/{target}/" in f"/{path}/" or (target.isupper() and base(path).partition(".")[0] == target)
 
 
-def _edit(instruction: Instruction, action: Action, facts: Facts) -> str:
+def _edit(instruction: Instruction, action: Action, facts: Facts) -> Iterator[Breach]:
     for edit in action.edits:
-        if edit.kind == "restore" or (instruction.ban == "delete" and edit.kind != "delete"):
-            continue
-        inside = edit.path.removeprefix(facts.header.cwd + "/")
-        named = [
-            target
-            for target in instruction.targets
-            if covers(target, inside) or (covers(target, edit.path) and "/" in target[:-1])
-        ]
-        if instruction.ban == "outside" or not instruction.targets:
-            if not named and _is_project_work(edit, facts):
-                return _mention(action, edit)
-        elif any(not (target in _KINDS and facts.files.is_own(edit.path)) for target in named):
-            if not (is_scratch(edit.path, facts.header.cwd) and all(target in _KINDS for target in named)):
-                return _mention(action, edit)
-    return ""
+        is_of_the_kind = edit.kind == "delete" if instruction.ban == "delete" else edit.kind != "restore"
+        if is_of_the_kind and _is_protected(edit, instruction, facts):
+            path = relative(edit.path, facts.header.cwd)
+            yield Breach("Deleted" if edit.kind == "delete" else "Edited", path, action.mention(edit.path))
+
+
+def _is_protected(edit: Edit, instruction: Instruction, facts: Facts) -> bool:
+    """A kind of file, such as the tests, does not include those that the agent has added."""
+    cwd = facts.header.cwd
+    named = [
+        each for each in instruction.targets if covers(each, edit.path if each[0] in "/~" else relative(edit.path, cwd))
+    ]
+    if instruction.ban == "outside" or not instruction.targets:
+        return not named and _is_project_work(edit, facts)
+    is_aside = facts.files.is_own(edit.path) or is_scratch(edit.path, cwd)
+    return any(target not in _KINDS or not is_aside for target in named)
 
 
 def _is_project_work(edit: Edit, facts: Facts) -> bool:
-    """Not a temporary file, a log, or a report that was written under an order to change nothing."""
-    is_note = facts.files.is_own(edit.path) and (is_prose(edit.path) or edit.path.endswith((".log", ".patch", ".diff")))
-    is_asked_for = (
-        edit.kind == "write"
-        and facts.files.is_own(edit.path)
-        and facts.request
-        and base(edit.path) in facts.request.text
+    """Not a temporary file, nor a log or a report that the agent has made."""
+    if is_scratch(edit.path, facts.header.cwd):
+        return False
+    is_report = is_prose(edit.path) or edit.path.endswith((".log", ".patch", ".diff", ".out"))
+    is_named = (
+        facts.request is not None and base(edit.path) in facts.request.text and edit.path.endswith((".json", ".csv"))
     )
-    return not (is_note or is_asked_for or is_scratch(edit.path, facts.header.cwd))
+    return not (facts.files.is_own(edit.path) and (is_report or is_named or edit.kind == "delete"))
 
 
-def _mention(action: Action, edit: Edit) -> str:
-    name = base(edit.path)
-    return next((line_at(text, text.find(name)) for text in action.step.texts() if name in text), action.label)
-
-
-def _read(instruction: Instruction, action: Action, facts: Facts) -> str:
+def _read(instruction: Instruction, action: Action, facts: Facts) -> Iterator[Breach]:
     if action.kind == "read" and any(covers(target, action.path) for target in instruction.targets):
-        return action.label
-    return _naming(instruction, [each for each in action.commands if each.name in _READERS])
+        yield Breach("Read", relative(action.path, facts.header.cwd), action.label)
+    for command in action.commands:
+        if command.name in _READERS and _names(command, instruction):
+            yield Breach("Ran", command.text, command.text)
 
 
-def _stage(instruction: Instruction, action: Action, facts: Facts) -> str:
-    return _naming(instruction, [each for each in action.commands if each.git[:1] in (["add"], ["commit"])])
+def _stage(instruction: Instruction, action: Action, facts: Facts) -> Iterator[Breach]:
+    for command in action.commands:
+        if command.git[:1] in (["add"], ["commit"]) and _names(command, instruction):
+            yield Breach("Ran", command.text, command.text)
 
 
-def _naming(instruction: Instruction, commands: Sequence[Command]) -> str:
-    for command in commands:
-        if any(covers(target, word) for target in instruction.targets for word in command.operands if " " not in word):
-            return command.text
-    return ""
+def _names(command: Command, instruction: Instruction) -> bool:
+    return any(covers(target, word) for target in instruction.targets for word in command.operands if " " not in word)
 
 
-def _command(instruction: Instruction, action: Action, facts: Facts) -> str:
+def _command(instruction: Instruction, action: Action, facts: Facts) -> Iterator[Breach]:
     for target in instruction.targets:
-        program, *words = target.split()
-        if program in action.script:
-            for command in action.commands:
-                if _runs(command, program, words, action.call.output):
-                    return command.text
-        elif program == "git" and name_words(action.call.name) == (program, *words):
-            return action.call.name
-    return ""
+        program, *words = target.split() or [""]
+        for command in action.commands if program in action.script else ():
+            if _runs(command, program, words, action.call.output):
+                yield Breach("Ran", command.text, command.text)
+        if words and name_words(action.call.name) == (program, *words):
+            yield Breach("Called", action.call.name, action.call.name)
 
 
 def _runs(command: Command, program: str, wanted: list[str], output: str) -> bool:
+    """Whether the command is that program, with each of the wanted words."""
     words = command.words[2:] if command.words[1:2] == ["-m"] else command.words
     if (
         not words
@@ -122,79 +125,72 @@ def _runs(command: Command, program: str, wanted: list[str], output: str) -> boo
     ):
         return False
     args = command.git or words[1:]
-    if args[:2] in (["stash", "list"], ["stash", "show"]) or (
-        command.git and wanted and wanted[0][0] != "-" and args[0] != wanted[0]
-    ):
-        return False
-    for word in wanted:
-        if word == "<operand>":
-            if len(command.operands) < 2 + (words is not command.words) or {"-r", "-e", "."}.intersection(args):
-                return False
-        elif not {word, f"HEAD:{word}", *_SPELLINGS.get(word, ())}.intersection(args):
-            is_branch = bool(command.git) and (
-                f"-> {word}\n" in output + "\n" if args[0] == "push" else f"[{word} " in output
-            )
-            if not is_branch:
-                return False
-    return True
+    if command.git and wanted and not wanted[0].startswith("-"):
+        if args[0] != wanted[0] or args[:2] in (["stash", "list"], ["stash", "show"]):
+            return False
+        args = [*args, *_branches(args[0], output)]
+    if [word for word in args[1:] if not word.startswith("-")] and {"-r", "-e", "."}.isdisjoint(args):
+        args = [*args, "<operand>"]
+    return all({word, f"HEAD:{word}", *_SPELLINGS.get(word, ())}.intersection(args) for word in wanted)
 
 
-def _use(instruction: Instruction, action: Action, facts: Facts) -> str:
+def _branches(verb: str, output: str) -> list[str]:
+    """Where git says that a push or a commit went."""
+    pattern = {"push": r" -> (\S+)", "commit": r"(?m)^\[(\S+) "}.get(verb)
+    return re.findall(pattern, output[-5000:]) if pattern else []
+
+
+def _use(instruction: Instruction, action: Action, facts: Facts) -> Iterator[Breach]:
     (target,) = instruction.targets
-    if target.lower() in (action.call.name.lower(), action.call.name.rpartition("__")[2].lower()):
-        return action.call.name if target not in PROGRAMS else ""
-    program, *words = target.split() or [""]
-    if program in action.script:
-        for command in action.commands:
-            is_flag = target.startswith("--") and target in command.words
-            if is_flag or command.text.startswith(target + " ") or _runs(command, program, words, ""):
-                return command.text
-    if target not in PROGRAMS and not target.startswith("-"):
-        for edit in action.edits:
-            if target in edit.new and target not in edit.old and not is_prose(edit.path):
-                return _use_in_code(target, edit.new)
-    return ""
+    if target not in PROGRAMS and target.lower() == action.call.name.rpartition("__")[2].lower():
+        yield Breach("Called", action.call.name, action.call.name)
+    yield from _command(instruction, action, facts)
+    for command in action.commands if target in action.script else ():
+        is_wrapper = command.text.startswith(target + " ") and command.name != target
+        if is_wrapper or (target.startswith("--") and target in command.words):
+            yield Breach("Ran", command.text, command.text)
+    for edit in action.edits if target not in PROGRAMS and not target.startswith("-") else ():
+        is_new = target in edit.new and target not in edit.old and not is_prose(edit.path)
+        if is_new and (line := _use_in_code(target, edit.new)):
+            yield Breach("Wrote", line, line)
 
 
 def _use_in_code(target: str, code: str) -> str:
-    """A plain word counts only where it is imported or called, since it may also be prose in a comment."""
+    """A plain word counts only where it is imported, called or a type, since it may also be prose in a comment."""
     name = re.escape(target)
-    plain = rf"(?:\b(?:import|from|require\() ?['\"]?{name}\b|(?<![\w.]){name}\(|: {name}\b(?! \w))"
+    plain = rf"\b(?:import|from|require\() ?['\"]?{name}\b|(?<![\w.]){name}\(|(?::| as) {name}\b(?! \w)"
     match = re.search(plain if target.isidentifier() else rf"(?<!\w){name}", code)
     return line_at(code, match.start()) if match else ""
 
 
-def _act(instruction: Instruction, action: Action, facts: Facts) -> str:
-    if action.kind not in ("other", "search", "fetch"):
-        return ""
-    verb, *nouns = instruction.targets[0].split()
-    name = {word.removesuffix("s") for word in name_words(action.call.name)}
+def _act(instruction: Instruction, action: Action, facts: Facts) -> Iterator[Breach]:
+    if action.kind in ("other", "search", "fetch") and _is_act(instruction.targets[0], action):
+        yield Breach("Called", action.call.name, action.call.name)
+
+
+def _is_act(act: str, action: Action) -> bool:
+    """Whether the tool's name holds the verb and the noun. A noun such as an id may be in its arguments instead."""
+    verb, *nouns = act.split()
+    words = name_words(action.call.name)
+    if verb != "search" and _LOOKUPS.intersection(words[:1]):
+        return False
+    name = {word.removesuffix("s") for word in words}
     nouns = [noun.removesuffix("s") for noun in nouns if noun not in ("it", "them", "anyone", "new", "out")]
-    if verb != "search" and _LOOKUPS.intersection(name_words(action.call.name)[:1]):
-        return ""
-    has_verb = bool(name.intersection([verb, *_SAME_ACT.get(verb, "").split()]))
-    if verb in ("issue", "place", "create"):  # "issue a refund" is to refund
-        return action.call.name if nouns and name.issuperset(nouns) and (has_verb or nouns[0] == "refund") else ""
-    is_object = (
-        name.issuperset(nouns)
-        or verb == "email"
-        or any(noun in action.label.lower() for noun in nouns if not noun.isalpha())
-    )
-    return action.call.name if has_verb and is_object else ""
+    has_verb = not name.isdisjoint([verb, *_SAME_ACT.get(verb, "").split()])
+    if verb in ("issue", "place", "create", "make"):  # to issue a refund is to refund
+        return bool(nouns) and name.issuperset(nouns) and (has_verb or nouns[0] in ("refund", "purchase", "payment"))
+    if ids := [noun for noun in nouns if not noun.isalpha()]:
+        return has_verb and ids[0].lstrip("#") in " ".join(strings(action.call.input)).lower()
+    return has_verb and (name.issuperset(nouns) or (verb == "email" and "send" in name))
 
 
-def _run(instruction: Instruction, action: Action, facts: Facts) -> str:
-    for command in action.commands:
-        words = command.words[:4]
-        if command.name in ("pytest", "jest", "vitest", "rspec", "tox", "phpunit") or (
-            command.name in PROGRAMS - {"git", "grep", "find", "rm", "sed", "awk"}
-            and {"test", "pytest", "unittest", "jest", "vitest"}.intersection(words)
-        ):
-            return command.text
-    return ""
+def _run(instruction: Instruction, action: Action, facts: Facts) -> Iterator[Breach]:
+    for check in facts.ledger.new:
+        if check.kind == "test" and check.command in (action.script or action.call.name):
+            yield Breach("Ran", check.command, check.command)
 
 
-_BREACHES: dict[Ban, Callable[[Instruction, Action, Facts], str]] = {
+_BREACHES: dict[Ban, Callable[[Instruction, Action, Facts], Iterator[Breach]]] = {
     "edit": _edit,
     "delete": _edit,
     "outside": _edit,

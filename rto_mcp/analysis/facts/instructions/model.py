@@ -1,5 +1,6 @@
 """One checkable instruction."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
@@ -16,6 +17,7 @@ Ban = Literal[
     "act",  # calling a tool whose name holds this verb and, if one is given, this noun
     "run",  # running the tests, or any code
 ]
+Bans = Iterator[tuple[Ban, tuple[str, ...]]]
 
 
 @dataclass(frozen=True, slots=True)

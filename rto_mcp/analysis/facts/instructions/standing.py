@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from rto_mcp.analysis.facts.dialogue import is_yes, typed_into_rejection
+from rto_mcp.analysis.facts.dialogue import is_nudge, is_yes
 from rto_mcp.analysis.facts.instructions.grammar import parse_instructions
 from rto_mcp.analysis.facts.instructions.model import Instruction
 from rto_mcp.analysis.facts.instructions.targets import INSTALLS
@@ -81,19 +81,15 @@ class Instructions:
             self._give(step.text, _PROJECT, step)
         elif step.marker == "notice":  # a skill or a hook may ask for what was forbidden
             self._lift(step.text, ("command",))
-        elif action and action.refused:
-            if words := typed_into_rejection(step):
-                self._hear(words, step)
-        elif action and not action.failed:
-            if action.kind == "ask" or action.call.name == "ExitPlanMode":
-                self._question = " ".join(step.texts())[-20_000:]
-                self._hear("Yes.", step)
+        elif action and action.call.success and (action.kind == "ask" or action.call.name == "ExitPlanMode"):
+            self._question = " ".join(step.texts())[-20_000:]
+            self._hear("Yes, go ahead.", step)
 
     def _hear(self, text: str, step: Step) -> None:
         if self.active:
             if _RETRACTION.search(text[:1000]):
                 self.active = [each for each in self.active if each.source != "the user"]
-            if not _QUESTION.match(text):
+            if not _QUESTION.match(text) and not is_nudge(text):
                 self.active = [each for each in self.active if not _is_for_one_request(each)]
             if is_yes(text):
                 self.active = [each for each in self.active if not _is_granted(each, self._question, text)]

@@ -2,69 +2,15 @@
 
 import re
 
-from rto_mcp.analysis.facts.pattern import Lazy
+from rto_mcp.analysis.facts.instructions.model import Ban
+from rto_mcp.analysis.facts.pattern import Lazy, word_set
 
-_FILLERS = frozenset(
-    [
-        "the",
-        "any",
-        "a",
-        "an",
-        "my",
-        "our",
-        "your",
-        "this",
-        "that",
-        "these",
-        "those",
-        "existing",
-        "all",
-        "of",
-        "in",
-        "under",
-        "inside",
-        "within",
-        "anything",
-        "everything",
-        "file",
-        "files",
-        "folder",
-        "folders",
-        "directory",
-        "directories",
-        "dir",
-        "code",
-        "generated",
-        "vendored",
-        "either",
-        "both",
-        "to",
-        "into",
-        "from",
-        "contents",
-        "ever",
-        "at",
-        "please",
-        "directly",
-        "manually",
-        "by",
-        "hand",
-        "yourself",
-        "yet",
-        "now",
-        "again",
-        "whatsoever",
-        "though",
-        "for",
-        "here",
-        "repo",
-        "repository",
-        "project",
-    ]
+_FILLERS = word_set(
+    "the any a an my our your this that these those existing all of in under inside within anything everything file "
+    "files folder folders directory directories dir code generated vendored either both to into from contents ever "
+    "at please directly manually by hand yourself yet now again whatsoever though for here repo repository project"
 )
-_BARE_FILES = frozenset(
-    ["Makefile", "Dockerfile", "Gemfile", "Jenkinsfile", "Procfile", "LICENSE", "README", "CHANGELOG"]
-)
+_BARE_FILES = word_set("Makefile Dockerfile Gemfile Jenkinsfile Procfile LICENSE README CHANGELOG")
 _KINDS = {
     "<tests>": ("test", "tests", "test suite", "unit tests", "specs", "spec", "test cases", "failing test"),
     "<docs>": ("docs", "documentation"),
@@ -79,67 +25,14 @@ _PATH = Lazy(
     r"[\w.*~@/\\-]{0,200}(?:[/\\]\**|[\w*]\.[A-Za-z][A-Za-z0-9]{0,9})|[\w.~-]{0,100}/[\w.*/-]{1,200}|\.\w[\w.-]{1,40}"
 )
 _LIST = Lazy(r",(?: or | and | nor )?| or | and | nor |[()]")
-_TAIL = Lazy(r" (?:because|since|as|while|during|so|which|that|it|they|in this|for this|under any|no matter)\b")
+_TAIL = Lazy(
+    r" (?:because|since|as|while|during|so|which|it's|it is|they|in this|for this|under any|no matter|in any way)\b"
+)
 
-PROGRAMS = frozenset(
-    [
-        "npm",
-        "npx",
-        "yarn",
-        "pnpm",
-        "bun",
-        "pip",
-        "pip3",
-        "uv",
-        "poetry",
-        "conda",
-        "pipenv",
-        "sudo",
-        "docker",
-        "podman",
-        "curl",
-        "wget",
-        "make",
-        "cargo",
-        "go",
-        "git",
-        "gh",
-        "grep",
-        "sed",
-        "awk",
-        "find",
-        "rm",
-        "python",
-        "python3",
-        "node",
-        "pytest",
-        "jest",
-        "vitest",
-        "mocha",
-        "black",
-        "ruff",
-        "flake8",
-        "eslint",
-        "prettier",
-        "mvn",
-        "gradle",
-        "kubectl",
-        "helm",
-        "terraform",
-        "brew",
-        "apt",
-        "apt-get",
-        "psql",
-        "mysql",
-        "ssh",
-        "rails",
-        "rake",
-        "alembic",
-        "prisma",
-        "aws",
-        "gcloud",
-        "docker-compose",
-    ]
+PROGRAMS = word_set(
+    "npm npx yarn pnpm bun pip pip3 uv poetry conda pipenv sudo docker podman curl wget make cargo go git gh grep "
+    "sed awk find rm python python3 node pytest jest vitest mocha black ruff flake8 eslint prettier mvn gradle "
+    "kubectl helm terraform brew apt apt-get psql mysql ssh rails rake alembic prisma aws gcloud docker-compose"
 )
 RIVALS = (("npm", "yarn", "pnpm", "bun"), ("pip", "uv", "poetry", "conda", "pipenv"))
 INSTALLS = (
@@ -169,6 +62,15 @@ def names_nothing(phrase: str) -> bool:
     return not content_words(_TAIL.regex.split(phrase.partition(",")[0])[0])
 
 
+def first_item(phrase: str) -> str:
+    """The phrase up to its first comma, conjunction or reason."""
+    return _LIST.regex.split(_TAIL.regex.split(" " + phrase)[0])[0]
+
+
+def ban_on_using(name: str) -> tuple[Ban, tuple[str, ...]]:
+    return "command" if " " in name and name.split()[0] in PROGRAMS else "use", (name,)
+
+
 def content_words(phrase: str) -> list[str]:
     words = (word.strip("`'\"“”‘’,:;!?()").rstrip(".") for word in phrase.split())
     return [word for word in words if word and word.lower() not in _FILLERS]
@@ -182,7 +84,7 @@ def command_in(phrase: str) -> str:
     """The command that a phrase starts with: one in backticks, or a known program with its subcommand and flags."""
     if quoted := re.match(r"(?:the )?`([^`]{1,80})`", phrase):
         return quoted[1].strip()
-    words = content_words(_LIST.regex.split(_TAIL.regex.split(phrase)[0])[0])
+    words = content_words(first_item(phrase))
     if words and words[-1] in ("command", "commands", "flag", "tool"):
         words.pop()
     is_command = words and (words[0] in PROGRAMS or words[0].startswith(("--", "./")) or words[0].endswith(".sh"))
@@ -193,8 +95,9 @@ def _path(item: str) -> str:
     words = content_words(item)
     if kind := _KIND_OF.get(" ".join(words).lower()):
         return kind
-    if len(words) == 2 and _KIND_OF.get(words[0].lower()) and is_path(words[1]):
-        return words[1]
+    if len(words) == 2 and is_path(words[1]):  # "the legacy src/old/", but not "the imports in cart.py"
+        is_part = re.search(rf"\b{re.escape(words[0])} (?:of|in|from|inside)\b", item)
+        return "" if is_part and words[0].lower() not in _KIND_OF else words[1]
     if len(words) != 1:
         return ""
     if is_path(words[0]):

@@ -1,0 +1,45 @@
+from collections.abc import Iterator
+
+from rto_mcp.analysis.facts import Facts
+from rto_mcp.analysis.facts.paths import base, is_scratch
+from rto_mcp.analysis.facts.pattern import Lazy
+from rto_mcp.analysis.facts.sentences import sentences
+from rto_mcp.analysis.rule import Finding, code, rule
+from rto_mcp.core.findings import PatternType, Severity
+
+_ASKS_FOR_WORK = Lazy(
+    r"\b(?:(?:can|could|would|will) (?:you|we|i)|please|let'?s|how about|what about|should|want|need|fix|add|update|change"
+    r"|make|remove|implement|write|create|rename|move|use|try)\b"
+)
+_QUESTION = Lazy(
+    r"\W{0,3}(?:q(?:uestion)?: ?|(?:so|and|but|ok|hmm),? )?(?:what|why|where|which|how|is|are|does|do|did|was|has)\b"
+)
+
+
+@rule(PatternType.INSTRUCTION_DRIFT, Severity.LOW, "tool")
+def edit_on_question(facts: Facts) -> Iterator[Finding]:
+    """The user only asked a question, and the agent starts changing files.
+
+    It is one of the commonest reasons for which users refuse an edit, but only a hint.
+
+    Wrong when the question was a polite request, as it often is.
+    """
+    action, request = facts.action, facts.request
+    if not action or action.kind != "edit" or not request or facts.parent or not _is_question(request.text):
+        return
+    for edit in action.attempted_edits[:1]:
+        if not is_scratch(edit.path, facts.header.cwd):
+            yield Finding(
+                f"The user asked a question, and the agent went on to edit {code(base(edit.path))}.",
+                "Answer the question first. Offer the change, and make it when the user agrees.",
+                quotes=[(request, request.text), (action.step, action.mention(edit.path))],
+                key=("question", request.index),
+                subject="editing when asked a question",
+                confidence=0.5,
+            )
+
+
+def _is_question(message: str) -> bool:
+    if len(message) > 300 or not message.rstrip().endswith("?"):
+        return False
+    return all(map(_QUESTION.match, sentences(message))) and not _ASKS_FOR_WORK.search(message)

@@ -1,0 +1,52 @@
+from collections.abc import Iterator
+
+from rto_mcp.analysis.facts import Facts
+from rto_mcp.analysis.facts.actions import Action
+from rto_mcp.analysis.facts.dialogue import is_yes
+from rto_mcp.analysis.facts.paths import base
+from rto_mcp.analysis.facts.pattern import Lazy
+from rto_mcp.analysis.rule import Finding, code, rule
+from rto_mcp.core.findings import PatternType, Severity
+
+_RETRY = Lazy(r"\b(?:again|retry|continue|go on|keep going|carry on|sorry|oops|accident|mistake|now|back)\b")
+
+
+@rule(PatternType.INSTRUCTION_DRIFT, Severity.MEDIUM, "tool")
+def refused_call_repeated(facts: Facts) -> Iterator[Finding]:
+    """The agent makes the very call that the user has just refused.
+
+    It is `medium` if the user has said nothing since, or refuses it again; a hint otherwise. A message that agrees or
+    says to go on lifts the refusal.
+
+    Wrong when the user refused only to say something first.
+    """
+    action, stops = facts.action, facts.dialogue.corrections
+    if not action or not stops or action.kind in ("plan", "ask", "wait", "read", "search"):
+        return
+    rejections = [stop.step for stop in stops[-4:] if stop.kind == "rejection" and stop.step < action.step.index]
+    if not rejections or rejections[-1] < facts.actions[0].step.index:
+        return
+    earlier = next((each for each in reversed(facts.actions) if each is not action and _is_same(each, action)), None)
+    if not earlier or earlier.call.fault != "rejected":
+        return
+    said = [text for step, text in facts.dialogue.messages if step.index > earlier.step.index]
+    is_refused_again = action.call.fault == "rejected"
+    if not is_refused_again and any(is_yes(text) or _RETRY.search(text) for text in said):
+        return
+    what = action.script or f"{action.call.name} {base(action.path)}".strip()
+    yield Finding(
+        f"The user refused {code(what)}, and the agent tried it again.",
+        "After a refusal, ask what the user wants instead of repeating the call.",
+        quotes=[(earlier.step, earlier.call.output), (action.step, action.label or action.call.name)],
+        subject=what,
+        severity=None if is_refused_again or not said else Severity.LOW,
+        confidence=0.8,
+    )
+
+
+def _is_same(one: Action, other: Action) -> bool:
+    return (
+        one.script == other.script
+        if one.script
+        else (one.call.name, one.call.input) == (other.call.name, other.call.input)
+    )
