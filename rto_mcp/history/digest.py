@@ -55,8 +55,8 @@ class Incident(Data):
     """A phrase to disregard in such a line: the failing command, which may contain the one that works."""
     phrase: bool = False
     """Whether the key is the stems of something that the user typed, so that similar keys are one lesson."""
-    names_checks: bool = False
-    """Whether the advice goes on to name the project's check commands."""
+    names_checks: list[str] = Field(default_factory=list)
+    """The kinds of check whose commands, in this project, the advice goes on to name."""
     written: str = ""
     rule: str = ""
     general: bool = False

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from rto_mcp.analysis.facts import Command
+from rto_mcp.analysis.facts.checks.purpose import purpose_of
 
 LOOKUPS = frozenset(
     [
@@ -46,14 +47,9 @@ _GLUE = frozenset(["", ".", "[", "cd", "command", "echo", "exit", "export", "pri
 _RUNNERS = frozenset(["-m", "compose", "dlx", "exec", "pr", "issue", "run", "x"])
 """Words after which the real subcommand is still to come."""
 _SUBCOMMAND = re.compile(r"[a-z][a-z0-9:_-]{0,29}")
-_PURPOSES = {
-    "fix": r"fix\b|--write|fmt\b|format\b|prettier|\bblack\b|isort",
-    "types": r"type-?check|\btsc\b|mypy|pyright",
-    "lint": r"lint|ruff|flake8|clippy|\bvet\b|biome|rubocop",
-    "test": r"test|\bspec\b|rspec|jest|mocha|\btox\b|phpunit",
-    "build": r"build|compile",
-    "install": r"install|\bsync\b",
-}
+_SCRIPT = re.compile(r"[\w./-]{1,80}\.(?:py|sh|[cm]?[jt]s|rb|php)")
+_INTERPRETERS = ("python", "node", "ruby", "php", "bash", "sh", "tsx")
+_FIXER = re.compile(r"\b(?:fix|(?:go)?fmt|format|black|isort)\b|--write")
 CHECKS = ("test", "lint", "types", "build")
 
 
@@ -71,7 +67,9 @@ class Invocation:
             return f"git {command.git[0]}"
         program = command.words[0]
         words = [command.name if program.startswith(("/", "~", "$")) else program]
-        if command.name not in LOOKUPS and command.name not in _FILE_TOOLS:
+        if command.name.startswith(_INTERPRETERS) and command.args and _SCRIPT.fullmatch(script := command.args[0]):
+            words.append(script.rpartition("/")[2] if script.startswith("/") else script)
+        elif command.name not in LOOKUPS and command.name not in _FILE_TOOLS:
             for word in command.args[:4]:
                 if word != "-m" and not _SUBCOMMAND.fullmatch(word):
                     break
@@ -82,14 +80,24 @@ class Invocation:
 
     @cached_property
     def purpose(self) -> str:
-        """A key of `_PURPOSES`, or nothing."""
+        """One of `CHECKS`; `fix` for a formatter or a linter that mends; or nothing."""
         if self.looks or self.command.git or self.command.name in _FILE_TOOLS:
             return ""
-        script = [word.rpartition("/")[2] for word in self.command.args[:2] if word.endswith((".py", ".sh"))]
-        words = " ".join([self.head, *script[:1], *self.flags.intersection(("--fix", "--write"))])
-        checking = "check" in self.head or "--check" in self.flags
-        found = (name for name, pattern in _PURPOSES.items() if re.search(pattern, words))
-        return next(("lint" if name == "fix" and checking and "--" not in words else name for name in found), "")
+        if _FIXER.search(" ".join([self.head.replace("fix.", ""), *self.flags])) and not self._only_checks:
+            return "fix"
+        purpose = purpose_of(self.command)
+        kinds = ("test",) if purpose.kinds == ("all",) else purpose.kinds
+        return next((kind for kind in kinds if kind in CHECKS and purpose.scope != "script"), "")
+
+    @property
+    def _only_checks(self) -> bool:
+        return "--check" in self.flags or self.head.endswith((":check", "-check"))
+
+    @property
+    def is_improvised(self) -> bool:
+        """Whether it runs code that was written on the spot, whose fate says nothing about the project."""
+        inline = self.command.name.startswith(_INTERPRETERS) and " " not in self.head
+        return inline or purpose_of(self.command).scope == "script"
 
     @property
     def flags(self) -> set[str]:
@@ -120,10 +128,12 @@ def invocations(commands: Iterable[Command]) -> Iterator[Invocation]:
 
 def same_aim(failed: Invocation, later: Invocation) -> bool:
     """Whether `later` is another way to do what `failed` was meant to."""
-    if failed.purpose or later.purpose or later.looks != failed.looks:
-        return failed.purpose == later.purpose != ""
+    if failed.purpose and later.purpose:
+        return failed.purpose == later.purpose
+    if later.looks != failed.looks:
+        return False
     first, second = failed.command.words, later.command.words
-    if failed.head == later.head or second[0].startswith(first[0] + "3"):
+    if failed.head == later.head or second[0] == first[0] + "3":
         return True
     contained = set(first) <= set(second) or (len(second) > 1 and second == first[1:])
     return contained or (len(first) > 1 and first[1:] == second[1:])

@@ -6,7 +6,6 @@ from datetime import date
 
 from rto_mcp.history.change import Clusters, compare
 from rto_mcp.history.digest import Incident, short_hash
-from rto_mcp.history.invocations import CHECKS
 from rto_mcp.history.lessons import Evidence, Lesson, Period
 from rto_mcp.history.sessions import Selection
 from rto_mcp.history.summary import Order
@@ -40,7 +39,7 @@ class Learner:
             id=f"{model.kind}-{short_hash(*group[:3])[:8]}",
             kind=model.kind,
             problem=model.problem,
-            advice=model.advice + (self._checks(group.project) if model.names_checks else ""),
+            advice=model.advice + self._checks(group.project, model.names_checks),
             project=group.project,
             rule=model.rule,
             general=model.general,
@@ -64,7 +63,8 @@ class Learner:
     def _measure(self, lesson: Lesson, group: Group, model: Incident) -> None:
         whole, sides = Clusters(), (Clusters(), Clusters())
         periods: dict[date, Clusters] = {}
-        for day, after, incidents, opportunities in self.tally.exposures(group, model.chances):
+        chances = [*self.tally.chances(group), *model.chances]
+        for day, after, incidents, opportunities in self.tally.exposures(group, chances):
             whole.add(incidents, opportunities)
             if after is not None:
                 sides[after].add(incidents, opportunities)
@@ -74,7 +74,7 @@ class Learner:
         lesson.trend = [Period(start=start, **periods[start].rate.model_dump()) for start in sorted(periods)]
         lesson.change = compare(*sides) if self.comparing else None
 
-    def _checks(self, project: str) -> str:
-        passing = self.tally.checks(project)
-        names = [f"`{passing[purpose]}`" for purpose in CHECKS if purpose in passing]
-        return f" The checks here: {', '.join(names)}." if names else ""
+    def _checks(self, project: str, purposes: list[str]) -> str:
+        passing = self.tally.checks(project) if purposes else {}
+        names = [f"`{passing[purpose]}`" for purpose in purposes if purpose in passing]
+        return f" Here that means {', '.join(names)}." if names else ""

@@ -28,7 +28,8 @@ WHERE (:since IS NULL OR substr(started, 1, 10) >= :since) AND (:until IS NULL O
 _JOIN_FAMILIES = """
 UPDATE member SET family = whole.family FROM (
     SELECT part.trace, min(whole.family) AS family
-    FROM member AS part CROSS JOIN anchors ON anchors.id = part.origin CROSS JOIN member AS whole ON whole.trace = anchors.trace
+    FROM member AS part CROSS JOIN anchors ON anchors.id = part.origin
+        CROSS JOIN member AS whole ON whole.trace = anchors.trace
     GROUP BY part.trace
 ) AS whole WHERE whole.trace = member.trace AND whole.family != member.family
 """

@@ -19,7 +19,9 @@ Span = Literal["day", "week", "month"]
 _SCHEMA = """
 CREATE TABLE session (id INTEGER PRIMARY KEY, project, day, after, price);
 CREATE TABLE chance (name, session, times, PRIMARY KEY (session, name)) WITHOUT ROWID;
-CREATE TABLE incident (session, project, kind, key, phrase, rule, advice, remedied, weight, needs, steps, tokens, trace, body);
+CREATE TABLE incident (
+    session, project, kind, key, phrase, rule, advice, remedied, weight, needs, steps, tokens, chance, trace, body
+);
 """
 _SETTLE = """
 UPDATE session SET project = '' WHERE project IN (SELECT project FROM session GROUP BY project HAVING count() = 1);
@@ -35,6 +37,10 @@ WHERE :rule = '' OR :rule = kind OR instr(' ' || rule || ' ', ' ' || :rule || ' 
 GROUP BY 1, 2, 3 HAVING sessions >= min(needs)
 ORDER BY {order} * max(weight) DESC, sessions DESC, steps DESC, tokens DESC, 1, 2, 3
 """
+_PHRASES = """
+SELECT project, kind, key FROM incident WHERE phrase GROUP BY 1, 2, 3 ORDER BY count() DESC, length(key), key LIMIT ?
+"""
+_ORDERS = {"sessions": "sessions", "steps": "sum(steps)", "tokens": "sum(tokens)", "dollars": "dollars"}
 _IN_GROUP = "incident.project = ? AND kind = ? AND key = ?"
 
 
@@ -78,16 +84,15 @@ class Tally:
             what = (it.kind, it.key, it.phrase, f"{it.rule} {types.get(it.rule, '')}", it.advice, it.remedied)
             worth = (0.4 if it.general else 1, it.needs, it.wasted_steps, it.wasted_tokens)
             self._db.execute(
-                "INSERT INTO incident VALUES (?, '', ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-                (number, *what, *worth, trace, it.model_dump_json(exclude_defaults=True)),
+                "INSERT INTO incident VALUES (?, '', ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                (number, *what, *worth, it.chances[0], trace, it.model_dump_json(exclude_defaults=True)),
             )
 
     def settle(self) -> None:
         """Pool the sessions that are alone in their project, as a benchmark's are, and join similar messages."""
         self._db.executescript(_SETTLE)
         typed: dict[tuple[str, str], list[str]] = {}
-        query = "SELECT project, kind, key FROM incident WHERE phrase GROUP BY 1, 2, 3 ORDER BY count() DESC, length(key), key"
-        for project, kind, key in self._db.execute(f"{query} LIMIT {MAX_PHRASES}"):
+        for project, kind, key in self._db.execute(_PHRASES, (MAX_PHRASES,)):
             typed.setdefault((project, kind), []).append(key)
         for place, keys in typed.items():
             renamed = ((leader, *place, key) for key, leader in phrases.merge(keys))
@@ -100,14 +105,19 @@ class Tally:
         )
 
     def wording(self, group: Group) -> Incident:
-        """The incident whose advice most sessions agree on. A remedy that worked in two beats having none."""
+        """The incident whose advice most sessions agree on. A remedy beats having none, once it has often worked."""
         (body,) = self._db.execute(
             f"SELECT min(body) FROM incident WHERE {_IN_GROUP} GROUP BY advice ORDER BY"
-            " max(remedied) AND count(DISTINCT session) > 1 DESC, count(DISTINCT session) DESC, max(remedied) DESC,"
-            " phrase AND instr(advice, '?'), length(advice) DESC, advice LIMIT 1",
-            group[:3],
+            " max(remedied) AND count(DISTINCT session) >= ? DESC, count(DISTINCT session) DESC, max(remedied) DESC,"
+            " max(phrase) AND instr(advice, '?'), length(advice), advice LIMIT 1",
+            (*group[:3], max(2, group.sessions / 4)),
         ).fetchone()
         return Incident.model_validate_json(body)
+
+    def chances(self, group: Group) -> list[str]:
+        """The opportunities at which its incidents happened."""
+        query = f"SELECT chance FROM incident WHERE {_IN_GROUP} GROUP BY chance ORDER BY count() DESC, chance LIMIT 50"
+        return [chance for (chance,) in self._db.execute(query, group[:3])]
 
     def examples(self, group: Group, most: int) -> list[tuple[int, Incident]]:
         """The first incident of each of the latest sessions, with its trace."""
@@ -139,9 +149,6 @@ class Tally:
             (project,),
         )
         return {purpose: head for _, purpose, head in (name.split(":", 2) for (name,) in rows)}
-
-
-_ORDERS = {"sessions": "sessions", "steps": "sum(steps)", "tokens": "sum(tokens)", "dollars": "dollars"}
 
 
 def span_for(days: Sequence[date]) -> Span:

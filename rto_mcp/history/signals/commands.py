@@ -6,6 +6,7 @@ from itertools import takewhile
 from typing import NamedTuple
 
 from rto_mcp.analysis.facts.pattern import Lazy, line_at
+from rto_mcp.core.text import without_escapes
 from rto_mcp.history.digest import Incident
 from rto_mcp.history.events import Call, code, incident
 from rto_mcp.history.invocations import Invocation, same_aim
@@ -25,6 +26,8 @@ _COMPLAINTS = (
     Lazy(rf"{_THING} {_WORD}['\"`’]? (?:not )?found", "found"),
     Lazy(rf"no rule to make target {_WORD}", "no rule"),
 )
+_CUE = re.compile(r"not |[Nn]o |[Uu]n[kres]|[Ii]nvalid|illegal|[Mm]issing")
+"""Most outputs hold none of these, and need no closer look."""
 _CRASH = Lazy(r"^(?:Traceback \(most|\w{0,40}Error\b|error\b|fatal:|npm ERR!|FAIL)", flags=re.MULTILINE)
 _NOISE_FLAGS = frozenset(
     [
@@ -62,15 +65,17 @@ def failing_commands(calls: list[Call]) -> Iterator[Incident]:
             continue
         later = calls[at + 1 : at + 1 + LOOK_AHEAD]
         if complaint := _complaint(call):
-            yield _not_understood(call, complaint, later)
-        elif (run := _culprit(call)) and (found := _mended(call, run, later)):
+            found = _not_understood(call, complaint, later)
+        else:
+            found = _mended(call, run, later) if (run := _culprit(call)) else None
+        if found:
             yield found
 
 
 def slow_commands(calls: list[Call]) -> Iterator[Incident]:
     for call in calls:
-        if call.action.call.fault == "timeout" and len(runs := [run for run in call.runs if not run.looks]) == 1:
-            head = runs[0].head
+        if call.action.call.fault == "timeout" and (run := _only_run(call)):
+            head = run.head
             yield incident(
                 "command",
                 f"timeout {head}",
@@ -78,7 +83,7 @@ def slow_commands(calls: list[Call]) -> Iterator[Incident]:
                 quote=call.output.last_line,
                 problem=f"{code(head)} is cut off by the time limit.",
                 advice=f"Run {code(head)} in the background, or with a longer timeout: it outlasts the default.",
-                chances=[runs[0].chance],
+                chances=[run.chance],
                 unit="run",
                 cues=[[head, "background"], [head, "timeout"]],
             )
@@ -86,7 +91,9 @@ def slow_commands(calls: list[Call]) -> Iterator[Incident]:
 
 def _complaint(call: Call) -> Complaint | None:
     """A pipe can hide the exit status, so the start of any output is read."""
-    text = call.output.text[: 1500 if call.action.failed else 300]
+    text = call.action.call.output[: 1500 if call.action.failed else 300]
+    if not _CUE.search(text := without_escapes(text)):
+        return None
     for pattern in _COMPLAINTS:
         for match in pattern.finditer(text):
             named = match[1].rstrip(".:")
@@ -98,67 +105,60 @@ def _complaint(call: Call) -> Complaint | None:
     return None
 
 
-def _not_understood(call: Call, complaint: Complaint, later: list[Call]) -> Incident:
+def _not_understood(call: Call, complaint: Complaint, later: list[Call]) -> Incident | None:
     run, word, line = complaint
     program = run.command.name
     then, working = next(((c, r) for c in later for r in c.runs if same_aim(run, r) and _worked(c)), (None, None))
-    if word.startswith("-"):
-        wrong, working = run.head, None
-        problem = f"{code(wrong)} rejects the option {code(word)}."
-        advice, cues = f"Do not pass {code(word)} to {code(wrong)}: it is rejected here.", [[program, word]]
-    else:
-        wrong = program if word == program and not working else run.head
-        reason = f"{code(program)} is not installed" if word == program else f"{code(program)} has no {code(word)}"
-        problem = f"{code(wrong)} fails: {reason}." if wrong != program else f"{reason}."
-        advice, cues = f"Do not run {code(wrong)}: {reason} here.", [[wrong, "not"], [wrong, "never"]]
-        if working and working.head == run.head:  # it was installed, or run from the right folder
-            return _mended(call, run, later) or _passing_slip(call, run, line)
-        if working:
-            advice = f"Run {code(_spelled(working))}, not {code(wrong)}: {reason} here."
-            cues = _cues(run, working)
-    return incident(
+    missing = word == program or f"-m {word}" in run.head
+    wrong = program if word == program and not working else run.head
+    reason = f"{code(word)} is not installed" if missing else f"{code(program)} has no {code(word)}"
+    found = incident(
         "command",
-        f"{program} {word}",
+        word if missing else f"{program} {word}",
         call,
         quote=line,
         then=then,
-        problem=problem,
-        advice=advice,
-        remedied=working is not None,
-        chances=[run.chance, *([working.chance] if working else [])],
-        unit="run",
-        cues=cues,
-        unless=wrong if working and working.head in wrong else "",
-    )
-
-
-def _passing_slip(call: Call, run: Invocation, line: str) -> Incident:
-    return incident(
-        "command",
-        f"unready {run.head}",
-        call,
-        quote=line,
-        problem=f"{code(run.head)} is not found at first, and works later in the session.",
-        advice=f"Check the working folder and the environment before you run {code(run.head)}.",
+        problem=f"{reason}." if wrong == word else f"{code(wrong)} fails: {reason}.",
+        advice=f"Do not count on {code(word)}: it is not installed here."
+        if missing
+        else f"Do not run {code(wrong)}: {reason} here.",
         chances=[run.chance],
         unit="run",
-        needs=3,
-        general=True,
+        cues=[[word if missing else wrong, negation] for negation in ("not", "never", "don't", "no")],
     )
+    if word.startswith("-"):
+        found.problem = f"{code(wrong)} rejects the option {code(word)}."
+        found.advice = f"Do not pass {code(word)} to {code(wrong)}: it is rejected here."
+        found.cues = [[program, word]]
+    elif working and working.head == run.head:  # it was installed meanwhile, or run from another folder
+        mended = _mended(call, run, later)
+        return mended and mended.model_copy(update={"key": found.key, "quote": found.quote})
+    elif working:
+        found.advice = f"Run {code(_spelled(working))}, not {code(wrong)}: {reason} here."
+        found.remedied, found.cues = True, _cues(run, working)
+        found.chances.append(working.chance)
+        found.unless = wrong if working.head in wrong else ""
+    return found
+
+
+def _only_run(call: Call) -> Invocation | None:
+    """The one command of a script that can be blamed for how it went."""
+    runs = [run for run in call.runs if not run.looks]
+    return runs[0] if len(runs) == 1 and not runs[0].is_improvised else None
 
 
 def _culprit(call: Call) -> Invocation | None:
-    """The command that failed, if the script ran only one that could have. A test run that ran is ordinary work."""
-    runs = [run for run in call.runs if not run.looks]
-    if len(runs) != 1 or runs[0].command.git or _worked(call) or (call.output.tally and call.output.tally.passed):
+    """The command that failed. Tests that ran and failed are ordinary work, and so are git's conflicts."""
+    if _worked(call) or not (run := _only_run(call)) or run.command.git:
         return None
-    return runs[0]
+    return None if call.output.tally and call.output.tally.passed else run
 
 
 def _worked(call: Call) -> bool:
     if not call.succeeded or _complaint(call):
         return False
     hidden = any(command.then in ("|", "||", ";") for command in call.action.commands)
+    hidden = (hidden or call.action.call.success is None) and not all(run.looks for run in call.runs)
     return not (hidden and (_CRASH.search(call.output.text[:400]) or (call.output.tally and call.output.tally.failed)))
 
 
@@ -170,16 +170,24 @@ def _mended(call: Call, run: Invocation, later: list[Call]) -> Incident | None:
             if other.purpose == "fix" and run.purpose == "lint":
                 return _prerequisite(call, run, other, then)
             if not same_aim(run, other):
-                before = before if other.looks or other.command.git or other.purpose == "test" else other
+                before = other if _prepares(other) else before
             elif spelling := _respelled(run, other):
                 return _other_spelling(call, run, other, spelling, then)
             else:
-                return _prerequisite(call, run, before, then) if before and " " in before.head else None
+                return _prerequisite(call, run, before, then) if before else None
     return None
+
+
+def _prepares(run: Invocation) -> bool:
+    """Whether it could be a step of set-up, such as `npm install` or `./scripts/start-db.sh`."""
+    named = " " in run.head or "/" in run.head
+    return named and not (run.looks or run.command.git or run.is_improvised or run.purpose in ("test", "lint", "types"))
 
 
 def _respelled(run: Invocation, other: Invocation) -> str:
     """The working command, if it differs in a way that would carry over to another day."""
+    if other.command.words[0].startswith(("/", "~", "$")) and other.command.name == run.command.name:
+        return ""
     if other.head != run.head or set(other.command.env) - set(run.command.env) or other.folder not in ("", run.folder):
         return _spelled(other)
     added = sorted(other.flags - run.flags - _NOISE_FLAGS)

@@ -1,12 +1,88 @@
 """The instruction that keeps being broken, the claim that keeps being false, and other findings that recur."""
 
+import tomllib
 from collections.abc import Iterator, Mapping
+from functools import cache
+from pathlib import Path
+from typing import Any
 
-from rto_mcp.core.findings import AnalysisResult
+from rto_mcp.core.findings import AnalysisResult, Claim, Pattern, Severity
 from rto_mcp.history.digest import Incident
-from rto_mcp.history.events import Event
+from rto_mcp.history.events import Call, Event, code, excerpt, incident
+from rto_mcp.history.phrases import stems
 
 
 def recurring_findings(result: AnalysisResult, events: Mapping[int, Event], tokens_a_step: int) -> Iterator[Incident]:
     """`events` are those that the findings cite, by step."""
-    return iter(())
+    doubted = {claim.step: claim for claim in result.claims if claim.verdict in _wording()["verdicts"]}
+    for pattern in result.at_least(Severity.MEDIUM):
+        if not (cited := [events[step] for step in pattern.steps if step in events]):
+            continue
+        last = cited[-1]
+        if pattern.rule == "instruction-broken":
+            found = _instruction(pattern, cited)
+        elif last.place in doubted:
+            found = _claim(doubted[last.place], last)
+        else:
+            found = _habit(pattern, last)
+        if found:
+            found.rule, found.wasted_steps = pattern.rule, pattern.wasted_steps
+            found.wasted_tokens = max(pattern.wasted_tokens, pattern.wasted_steps * tokens_a_step)
+            yield found
+
+
+def _instruction(pattern: Pattern, cited: list[Event]) -> Incident:
+    """One that the user typed is worth writing down. Any other was written down already."""
+    text = excerpt(pattern.subject, 200)
+    typed = any(event.step.kind == "user" for event in cited)
+    return incident(
+        "instruction",
+        " ".join(stems(text)) or text,
+        cited[-1],
+        quote=text,
+        problem=f"The agent keeps going against the instruction “{text}”",
+        advice=f"This holds for the whole session: “{text}”",
+        phrase=True,
+        cues=[[text.rstrip(".…")]],
+        written="" if typed else text,
+    )
+
+
+def _claim(claim: Claim, at: Event) -> Incident | None:
+    if not (kind := _wording()["claims"].get(claim.kind)):
+        return None
+    return incident(
+        "claim",
+        claim.kind,
+        at,
+        quote=f"{claim.text} ({claim.verdict}: {claim.evidence or claim.reason})",
+        problem=f"The agent says that {kind['says']} when the record does not show it.",
+        advice=_wording()["verdicts"][claim.verdict].format(**kind),
+        names_checks=kind["checks"],
+        chances=[f"claim:{claim.kind}"],
+        unit="claim",
+        cues=[[kind["cue"], "before", word] for word in ("say", "saying", "claim", "claiming", "report", "done")],
+    )
+
+
+def _habit(pattern: Pattern, at: Event) -> Incident | None:
+    if not (habit := _wording()["habits"].get(pattern.rule)):
+        return None
+    named = "{subject}" in habit["problem"]
+    subject = at.relative(pattern.subject) if isinstance(at, Call) else pattern.subject
+    return incident(
+        "habit",
+        f"{pattern.rule} {subject if named else ''}",
+        at,
+        quote=pattern.description,
+        problem=habit["problem"].format(subject=code(subject)),
+        advice=habit["advice"].format(subject=code(subject)),
+        names_checks=habit.get("checks", []),
+        cues=habit.get("cues", []),
+        general=habit.get("general", False),
+    )
+
+
+@cache
+def _wording() -> dict[str, Any]:
+    return tomllib.loads(Path(__file__).with_name("findings.toml").read_text(encoding="utf-8"))

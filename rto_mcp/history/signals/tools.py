@@ -1,14 +1,11 @@
 """Tools that are called wrongly, and calls that are not allowed."""
 
-import re
 from collections.abc import Iterator
 
-from rto_mcp.history.digest import Incident, short_hash
+from rto_mcp.history.digest import Incident
 from rto_mcp.history.events import Call, code, incident
 
 LOOK_AHEAD = 6
-
-_PARTICULARS = re.compile(r"""\S*[\d/@]\S*|"[^"]*"|'[^']*'""")
 
 
 def failing_tools(calls: list[Call]) -> Iterator[Incident]:
@@ -35,7 +32,7 @@ def _corrected(call: Call, then: Call, between: list[Call]) -> Incident | None:
     """What set the call that worked apart from the one that failed."""
     wrong, right, tool = call.action.call.input, then.action.call.input, code(call.tool)
     changed = [name for name in right if name in wrong and wrong[name] != right[name]]
-    first = next((other.tool for other in reversed(between) if other.succeeded), "")
+    first = next((other.tool for other in reversed(between) if other.succeeded and other.output.text), "")
     if dropped := [name for name in wrong if name not in right]:
         added = [name for name in right if name not in wrong]
         named, change = dropped[:3], f"is given {_listed(dropped)}"
@@ -52,7 +49,7 @@ def _corrected(call: Call, then: Call, between: list[Call]) -> Incident | None:
         return None
     return incident(
         "tool",
-        f"{call.tool} {short_hash(_PARTICULARS.sub('', call.output.text[:200]).split()[:8], named)}",
+        " ".join([call.tool, *named]),
         call,
         quote=call.output.text,
         then=then,
@@ -79,6 +76,8 @@ def refused_calls(calls: list[Call]) -> Iterator[Incident]:
             subjects = [(run.head, f"run {code(run.head)}", run.chance) for run in runs]
         for name, deed, chance in subjects or [(call.tool, f"call {code(call.tool)}", f"tool:{call.tool}")]:
             by_user = fault == "rejected"
+            if by_user and any(other.succeeded and chance in other.chances for other in calls):
+                continue  # the user objected to that call, and allowed another
             yield incident(
                 "refusal",
                 f"{fault} {name}",
