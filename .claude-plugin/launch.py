@@ -14,8 +14,10 @@ import sys
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
-DATA = Path(os.environ.get("CLAUDE_PLUGIN_DATA") or Path.home() / ".cache" / "rto-plugin")
+DATA = Path(os.environ.get("CLAUDE_PLUGIN_DATA") or Path.home() / ".cache" / "rto-plugin").resolve()
 LOG = DATA / "build.log"
+LAUNCH = [sys.executable, "-I", str(ROOT / ".claude-plugin" / "launch.py")]
+STAND_IN = [sys.executable, "-I", str(ROOT / ".claude-plugin" / "stand_in.py")]
 
 # The environment holds only the dependencies, so an update that keeps them needs no new build.
 REQUIREMENTS = re.findall(
@@ -65,13 +67,25 @@ def build():
         FINISHED.touch()
 
 
+def patience():
+    """Seconds to wait for the build: most of what Claude Code allows for a start, and any time for others."""
+    allowed = os.environ.get("MCP_TIMEOUT", "")
+    if not os.environ.get("CLAUDE_CODE_SESSION_ID") or os.environ.get("RTO_STAND_IN"):
+        return None
+    return (int(allowed) if allowed.isdigit() else 30_000) / 1000 * 2 / 3
+
+
 def build_apart():
-    """The build outlives a client that tires of waiting, and no file of the user's project can steer it."""
+    """The build outlives the session that began it, and no file of the user's project can steer it."""
     DATA.mkdir(parents=True, exist_ok=True)
     print(f"rto: building its environment, once; the log is {LOG}", file=sys.stderr, flush=True)
     with LOG.open("ab") as log:
-        command = [sys.executable, "-I", Path(__file__).resolve(), "--build"]
-        subprocess.call(command, cwd=DATA, stdin=subprocess.DEVNULL, stdout=log, stderr=log, start_new_session=True)
+        streams = {"stdin": subprocess.DEVNULL, "stdout": log, "stderr": log}
+        builder = subprocess.Popen([*LAUNCH, "--build"], cwd=DATA, start_new_session=True, **streams)
+    try:
+        builder.wait(patience())
+    except subprocess.TimeoutExpired:
+        os.execve(sys.executable, [*STAND_IN, *LAUNCH, *sys.argv[1:]], {**os.environ, "RTO_STAND_IN": "1"})
     if not ready():
         ending = LOG.read_text(encoding="utf-8", errors="replace")[-2000:]
         sys.exit(f"{ending}\nrto: could not build its environment; mend the above, then reconnect with /mcp")

@@ -45,14 +45,13 @@ def events(lines: list[bytes]) -> Iterator[tuple[int, dict]]:
                 batch = []
         elif record["type"] == "user":
             active = words.startswith("Stop hook feedback")
-        elif blocks and blocks[-1]["type"] == "text" and following.get("type") != "assistant":
-            if not (
-                interrupted or record.get("isApiErrorMessage") or record["message"].get("stop_reason") == "tool_use"
-            ):
-                yield (
-                    number + 1,
-                    {"hook_event_name": "Stop", "last_assistant_message": words, "stop_hook_active": active},
-                )
+        elif words and following.get("type") != "assistant" and not interrupted and _ends_turn(record, blocks):
+            yield number + 1, {"hook_event_name": "Stop", "last_assistant_message": words, "stop_hook_active": active}
+
+
+def _ends_turn(record: dict, blocks: list[dict]) -> bool:
+    goes_on = blocks[-1]["type"] != "text" or record["message"].get("stop_reason") == "tool_use"
+    return not goes_on and not record.get("isApiErrorMessage")
 
 
 def replay(source: Path, copy: Path, hooks: Hooks) -> Iterator[tuple[int, dict, dict]]:

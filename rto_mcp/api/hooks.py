@@ -85,7 +85,7 @@ class Hooks:
 
 
 def _name_the_session(event: HookEvent) -> Reply:
-    """Tell analyze_trace which session is calling. Rules alone, run on the caller's own transcript, need no approval."""
+    """Tell analyze_trace which session is calling. Running the rules on one's own transcript needs no approval."""
     if event.tool_input.get("source") not in (None, "", event.session_file.stem) or not event.transcript_path:
         return {}
     deadline = time.monotonic() + PATIENCE_SECONDS

@@ -36,9 +36,9 @@ def test_the_environment_overrides_the_projects_mode(failing, monkeypatch):
 
 
 def test_a_muted_rule_is_silent_and_the_others_are_not(failing):
-    Path(".rto.toml").write_text('muted = ["hallucination"]')
+    Path(".rto.toml").write_text('muted = ["claim-contradicted"]')
     assert failing.loop()
-    assert failing.stop(CLAIM) == {}
+    assert failing.stop("All tests pass.") == {}
 
 
 def test_inside_a_claude_that_rto_started_hooks_do_nothing(failing, monkeypatch):

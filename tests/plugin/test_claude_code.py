@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 import sys
+import time
 
 import pytest
 
@@ -185,3 +186,19 @@ def test_the_repository_loads_as_a_plugin_folder_and_builds_with_pip(rig, reposi
     ask(rig, *LOOP, text("I cannot read it."), flags=["--plugin-dir", repository])
     assert notes(rig) == 1
     assert list(rig.home.glob(".claude/plugins/data/*/venv-*/bin/pip"))
+
+
+def test_a_build_slower_than_claude_code_allows_joins_the_session_when_it_is_done(rig, repository):
+    os.mkfifo(rig.home / "gate")
+    (rig.folder / "bin/uv").write_text(f'#!/bin/sh\n[ "$1" != pip ] || cat ~/gate\nexec "{shutil.which("uv")}" "$@"\n')
+    (rig.folder / "bin/uv").chmod(0o755)
+    rig.env["MCP_TIMEOUT"] = "6000"
+    later = {"when": "LATER", "replies": [*LOOP, tool(ANALYZE), text("I cannot read it.")]}
+    with rig.session("--plugin-dir", repository, *ALLOWED, queues=[later]) as session:
+        assert "still building" in str(session.ask("Hello"))
+        (rig.home / "gate").write_text("")
+        while ANALYZE not in str(session.ask("Hello")):
+            time.sleep(1)
+        session.ask("LATER: read the settings.")
+    assert notes(rig) == 1
+    assert "circular_reasoning" in analysis(rig)

@@ -1,6 +1,5 @@
 """A client's settings file, edited so that the edit can be taken back."""
 
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -48,7 +47,7 @@ class SettingsFile:
         before = self.text
         with self._refusing():
             self._accept(self._servers.add(before, entry), entry)
-        start = len(os.path.commonprefix([before, self.text]))
+        start = next((place for place, old in enumerate(before) if old != self.text[place]), len(before))
         return self.text[start : start + len(self.text) - len(before)]
 
     def unregister(self, added: str) -> None:
