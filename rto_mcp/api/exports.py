@@ -15,25 +15,12 @@ from rto_mcp.core.text import printable
 from rto_mcp.history.summary import Failure, Row, Summary
 
 SUFFIXES = (".html", ".htm", ".json", ".csv")
-COLUMNS = [
-    "source",
-    "trace_id",
-    "format",
-    "project",
-    "model",
-    "started_at",
-    "overall_score",
-    "critical_step",
-    "findings",
-    "rules",
-    "steps",
-    "tool_calls",
-    "tool_errors",
-    "tokens",
-    "dollars",
-    "copy_of",
-    "error",
-]
+COLUMNS = list(
+    """
+    source trace_id format model started_at overall_score critical_step findings rules steps tool_calls tool_errors
+    tokens dollars copy_of error
+    """.split()  # noqa: SIM905
+)
 
 
 class Export:

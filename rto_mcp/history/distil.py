@@ -39,6 +39,9 @@ class Still:
     def __init__(self, header: Trace, result: AnalysisResult) -> None:
         self.header, self.result = header, result
         self.wanted = {step for pattern in result.at_least(Severity.MEDIUM) for step in pattern.steps}
+        self.claims: dict[int, tuple[str, ...]] = {}
+        for claim in result.claims:
+            self.claims[claim.step] = (*self.claims.get(claim.step, ()), f"claim:{claim.kind}")
         self.cited: dict[int, Event] = {}
         self.pending: list[Step] = []
         self.marks: list[Mark] = []
@@ -70,7 +73,7 @@ class Still:
         shared = [event for event in events if not event.mark.startswith("~")]
         self.anchors += [e.mark for n, e in enumerate(shared) if not n or e.step.kind in ("user", "marker")]
         for event in events:
-            self.marks.append(_mark(event))
+            self.marks.append(_mark(event, self.claims.get(event.place, ()) if place is None else ()))
             self.replies += event.step.usage is not None
             if event.step.subagent:
                 self._read(event.step.subagent.steps, event.place)
@@ -133,10 +136,10 @@ class Still:
         )
 
 
-def _mark(event: Event) -> Mark:
+def _mark(event: Event, claims: tuple[str, ...]) -> Mark:
     tokens = event.step.usage.total if event.step.usage else 0
     if not isinstance(event, Call):
-        return Mark(event.mark, tokens, 0, 0, ())
+        return Mark(event.mark, tokens, 0, 0, claims)
     failed = event.action.failed or event.action.call.success is False
     return Mark(event.mark, tokens, 1, int(failed), tuple(map(_chance, event.chances)))
 

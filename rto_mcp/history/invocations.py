@@ -9,38 +9,10 @@ from rto_mcp.analysis.facts import Command
 from rto_mcp.analysis.facts.checks.purpose import purpose_of
 
 LOOKUPS = frozenset(
-    [
-        "awk",
-        "cat",
-        "cut",
-        "diff",
-        "du",
-        "file",
-        "find",
-        "grep",
-        "head",
-        "jq",
-        "less",
-        "ls",
-        "nl",
-        "od",
-        "printenv",
-        "ps",
-        "pwd",
-        "rg",
-        "sed",
-        "sort",
-        "stat",
-        "tail",
-        "tee",
-        "tr",
-        "tree",
-        "type",
-        "uniq",
-        "wc",
-        "which",
-        "xxd",
-    ]
+    """
+    awk cat cut diff du file find grep head jq less ls nl od printenv ps pwd rg sed sort stat tail tee tr tree type uniq
+    wc which xxd
+    """.split()  # noqa: SIM905
 )
 _FILE_TOOLS = frozenset(["chmod", "cp", "curl", "kill", "ln", "mkdir", "mv", "rm", "touch", "wget"])
 _GLUE = frozenset(["", ".", "[", "cd", "command", "echo", "exit", "export", "printf", "set", "sleep", "test", "true"])

@@ -39,7 +39,7 @@ class Reader:
 
     def __call__(self, jobs: list[Job]) -> list[Outcome]:
         if self.code != fingerprint():
-            raise InputError("a worker has another version of rto or of its plug-ins; install the same everywhere")
+            raise InputError("a worker has another version of rto or its plug-ins; install one everywhere, and restart")
         return [self._outcome(job) for job in jobs]
 
     def _outcome(self, job: Job) -> Outcome:

@@ -13,7 +13,7 @@ from rto_mcp.history.projects import name_of
 from rto_mcp.history.summary import Summary
 
 WIDTH = 100
-MAX_RULES = 8
+MAX_RULES = MAX_FAILURES = 10
 
 
 def headline(summary: Summary) -> str:
@@ -88,9 +88,10 @@ def scan_lines(summary: Summary, top: int) -> Iterator[str]:
         yield f"Start with: rto analyze {_line(shlex.quote(summary.worst[0].source))}"
     if summary.failures:
         yield from ("", style("Could not be read", bold=True, fg="yellow"))
-        for failure in summary.failures:
-            yield f"  {_line(failure.error if failure.source in failure.error else f'{failure.source}: {failure.error}')}"
-        if more := summary.files_failed - len(summary.failures):
+        for failure in summary.failures[:MAX_FAILURES]:
+            named = failure.error if failure.source in failure.error else f"{failure.source}: {failure.error}"
+            yield f"  {_line(named)}"
+        if (more := summary.files_failed - MAX_FAILURES) > 0:
             yield f"  and {more:,} more, which --json lists"
     yield ""
     for note in [*summary.notes, _next_step(summary, top)]:

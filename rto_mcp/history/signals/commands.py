@@ -30,26 +30,9 @@ _CUE = re.compile(r"not |[Nn]o |[Uu]n[kres]|[Ii]nvalid|illegal|[Mm]issing")
 """Most outputs hold none of these, and need no closer look."""
 _CRASH = Lazy(r"^(?:Traceback \(most|\w{0,40}Error\b|error\b|fatal:|npm ERR!|FAIL)", flags=re.MULTILINE)
 _NOISE_FLAGS = frozenset(
-    [
-        "-",
-        "--",
-        "-v",
-        "-vv",
-        "-q",
-        "-s",
-        "-x",
-        "-k",
-        "-t",
-        "-c",
-        "-e",
-        "-n",
-        "-run",
-        "-count",
-        "--verbose",
-        "--quiet",
-        "--tb",
-        "--no-verify",
-    ]
+    """
+    - -- -v -vv -q -s -x -k -t -c -e -n -run -count --verbose --quiet --tb --no-verify
+    """.split()  # noqa: SIM905
 )
 
 

@@ -4,13 +4,14 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from rto_mcp.analysis.facts.sentences import sentences
 from rto_mcp.core.findings import Correction
 from rto_mcp.history.digest import Incident
-from rto_mcp.history.events import Call, Event, excerpt, incident
+from rto_mcp.history.events import Call, Event, code, excerpt, incident
 from rto_mcp.history.phrases import stems
 
-MAX_MESSAGE = 400
-"""A longer message is a new task or a pasted log."""
+SHORT, LONG = 240, 1500
+"""A short message counts as a whole. Of a longer one only the orders count, and beyond that it is a new task."""
 
 
 class Chore(NamedTuple):
@@ -18,6 +19,8 @@ class Chore(NamedTuple):
     asked: str
     advice: str
     cues: list[list[str]]
+    checks: tuple[str, ...] = ()
+    general: bool = False
 
 
 _START = r"(?:^|[.,;!?+] |\b(?:and|then|please|now|also|just|ok|yes|can you|can we|could you|let's) )"
@@ -34,12 +37,14 @@ _CHORES = (
         rf"{_START}(?:re-?)?run{_SOME} tests\b|\bdid you run{_SOME} tests\b",
         "Run the tests after your last edit, without waiting to be asked.",
         [["run", "tests", word] for word in ("before", "after", "always")],
+        checks=("test",),
     ),
     Chore(
         "run the linter",
         rf"{_START}(?:run|fix){_SOME} (?:lint|format)|^lint(?:ing|er)? (?:is )?fail",
         "Run the formatter and the linter after your last edit, without waiting to be asked.",
         [["lint", word] for word in ("before", "after", "always")],
+        checks=("lint",),
     ),
     Chore(
         "update the changelog",
@@ -58,31 +63,57 @@ _CHORES = (
         rf"{_START}commit(?:$|[,.!?]| (?:this|it|that|the|these|your|and|then|please|all|both|everything)\b)",
         "When a change is finished and its checks pass, offer to commit it.",
         [["commit", word] for word in ("when", "after", "unless", "ask", "asked", "never")],
+        general=True,
     ),
 )
 _NEGATED = re.compile(r"\b(?:don'?t|do not|never|no need to|without|stop)\b")
-_DIRECTIVE = re.compile(r"\b(?:always|never|don'?t|do not|stop|instead|not|remember|make sure|should|must|only)\b")
+_ORDER = re.compile(
+    r"(?:^|[,:;—–-] ?|\b(?:no|please|again|and|but|also) )"  # at the start of a clause
+    r"(?:always|never|don't|do not|stop|use|remember|make sure)\b(?! (?:worry|mind|know|think|have|want))"
+    r"|\b(?:you (?:should|must|need to|have to|keep|forgot)|we (?:use|don't|do not|always|never)|i told you)\b"
+    r"|\binstead of\b|\w, not (?!sure|yet|really)\w"
+)
 
 
 def user_messages(events: list[Event], corrections: list[Correction]) -> Iterator[Incident]:
-    """Only what follows some work counts: the opening request corrects nothing."""
-    corrected = {correction.step: correction.text for correction in corrections if correction.text}
-    worked = edited = False
+    """Only what answers the agent counts: the opening request corrects nothing."""
+    corrected = {correction.step for correction in corrections}
+    answered = edited = False
+    rejected: Call | None = None
     for event in events:
-        text = event.step.text.strip()
+        step = event.step
+        if step.kind == "user" and answered and len(step.text) <= LONG and not step.text.startswith(("/", "<")):
+            correcting = rejected is not None or (edited and step.index in corrected)
+            yield from _message(event, edited, correcting, rejected)
+        answered = answered or step.kind in ("tool", "text")
         if isinstance(event, Call):
-            worked, edited = True, edited or bool(event.action.edits)
-            if event.step.index in corrected:
-                yield from _said(event, corrected[event.step.index], correcting=True)
-        elif event.step.kind == "user" and (worked or event.step.index in corrected) and len(text) <= MAX_MESSAGE:
-            lower = " ".join(text.lower().replace("’", "'").split())
-            chores = [] if _NEGATED.search(lower) else [chore for chore in _CHORES if re.search(chore.asked, lower)]
-            if chores and edited:
-                yield from (_asked(event, chore) for chore in chores)
-            elif event.step.index in corrected or (edited and not chores):
-                yield from _said(
-                    event, text, correcting=event.step.index in corrected or bool(_DIRECTIVE.search(lower))
-                )
+            edited = edited or bool(event.action.edits)
+            rejected = event if event.action.call.fault == "rejected" else None
+        elif step.kind != "marker":
+            rejected = None
+
+
+def _message(event: Event, edited: bool, correcting: bool, rejected: Call | None) -> Iterator[Incident]:
+    text = event.step.text.strip()
+    parts = list(sentences(text))
+    orders = [part for part in parts if _ORDER.search(_plain(part))]
+    wishes = [_plain(part) for part in parts if edited and part not in orders and len(text) <= 2 * SHORT]
+    chores = [chore for chore in _CHORES if any(_asks(wish, chore) for wish in wishes)]
+    yield from (_asked(event, chore) for chore in chores)
+    if len(text) <= SHORT and len(orders) < 2 and not chores and (orders or correcting or edited):
+        gist = text if not orders or len(stems(orders[0])) < 2 else orders[0]
+        yield from _said(event, gist, bool(orders) or correcting, rejected)
+    else:
+        for order in orders[:5]:
+            yield from _said(event, order, True, rejected)
+
+
+def _plain(text: str) -> str:
+    return " ".join(text.lower().replace("’", "'").split())
+
+
+def _asks(sentence: str, chore: Chore) -> bool:
+    return bool(re.search(chore.asked, sentence)) and not _NEGATED.search(sentence)
 
 
 def _asked(event: Event, chore: Chore) -> Incident:
@@ -93,29 +124,26 @@ def _asked(event: Event, chore: Chore) -> Incident:
         quote=event.step.text,
         problem=f"After a change, the user has to ask the agent to {chore.name}.",
         advice=chore.advice,
-        names_checks=chore.name.startswith("run"),
+        names_checks=chore.checks,
         cues=chore.cues,
-        needs=3 if chore.name == "commit" else 2,
+        general=chore.general,
+        needs=3 if chore.general else 2,
     )
 
 
-def _said(event: Event, text: str, correcting: bool) -> Iterator[Incident]:
-    words = stems(text)
-    if len(words) < 2 or len(text) > MAX_MESSAGE or text.startswith(("/", "<")):
+def _said(event: Event, text: str, correcting: bool, rejected: Call | None) -> Iterator[Incident]:
+    if len(words := stems(text)) < 2 or len(text) > SHORT:
         return
-    said = excerpt(text, 240)
-    where = (
-        f" when it calls `{excerpt(event.tool, 60)}`"
-        if isinstance(event, Call) and event.action.kind == "other"
-        else ""
-    )
+    said = excerpt(text, SHORT)
+    tool = code(rejected.tool) if rejected and rejected.action.kind == "other" else ""
     yield incident(
         "correction" if correcting else "request",
         " ".join(words),
         event,
-        quote=text,
-        problem=f"The user keeps {'correcting' if correcting else 'asking'} the agent{where}: “{said}”",
-        advice=f"Follow this without being told{where.replace('it calls', 'you call')}: “{said}”",
+        quote=event.step.text,
+        cost=[rejected] if rejected else [],
+        problem=f"The user keeps {'correcting' if correcting else 'asking'} the agent{tool and f' on {tool}'}: “{said}”",
+        advice=f"{f'Before you call {tool}, heed' if tool else 'Heed'} what the user has had to repeat: “{said}”",
         phrase=True,
         needs=2 if correcting else 3,
     )
