@@ -5,9 +5,10 @@ import time
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from rto_mcp.analysis import Analyzer
 from rto_mcp.analysis.facts import Facts
 from rto_mcp.analysis.rules import all_rules
-from rto_mcp.core.findings import Pattern, PatternType, Severity
+from rto_mcp.core.findings import Pattern, Severity
 from rto_mcp.guard.events import HookEvent
 from rto_mcp.guard.watch import Basis, Watch
 
@@ -16,13 +17,6 @@ FINDINGS_PER_NOTE = 2
 MAX_WATCHES = 24
 PATIENCE_SECONDS = 1.0
 """How long to wait for a batch's results, which Claude Code writes about 0.1 s after it calls the hook."""
-
-CLOSING_TYPES = (
-    PatternType.HALLUCINATION,
-    PatternType.MISSING_VALIDATION,
-    PatternType.PREMATURE_CONCLUSION,
-    PatternType.GOAL_ABANDONMENT,
-)
 
 
 @dataclass(frozen=True)
@@ -63,8 +57,7 @@ class Guard:
             watch.take_news()
             if not (event.last_assistant_message or watch.analyzer.facts.reply):
                 return Outcome(reason="there is no closing message")
-            closing = watch.analyzer.closing(event.last_assistant_message or None)
-            if not (findings := _worth_telling([each for each in closing if each.type in CLOSING_TYPES])):
+            if not (findings := _against_closing_message(watch.analyzer, event.last_assistant_message)):
                 return Outcome(reason="the closing message claims nothing that the record puts in doubt")
             if event.awaits_background_work:
                 return Outcome(reason=f"work still runs in the background; held back {_names(findings)}")
@@ -108,6 +101,13 @@ def _worth_telling(findings: list[Pattern]) -> list[Pattern]:
     live = {rule.name for rule in all_rules() if rule.live}
     serious = [each for each in findings if each.rule in live and each.severity.at_least(Severity.MEDIUM)]
     return sorted(serious, key=lambda each: -each.severity.rank)
+
+
+def _against_closing_message(analyzer: Analyzer, message: str) -> list[Pattern]:
+    """A doubtful claim, or something grave. Lesser findings, such as a failure explained away, are left to the user."""
+    last_act = max((step.index for step in analyzer.facts.steps if step.kind in ("tool", "user")), default=-1)
+    found = [each for each in _worth_telling(analyzer.closing(message or None)) if max(each.steps) > last_act]
+    return [each for each in found if each.rule.startswith("claim-") or each.severity.at_least(Severity.HIGH)]
 
 
 def _names(findings: list[Pattern]) -> str:

@@ -35,13 +35,29 @@ def test_a_supported_claim_passes(failing):
 
 
 @pytest.mark.parametrize(
-    "words", ["Two tests still fail.", "I could not fix it. I give up.", "Shall I try another way?"]
+    "words",
+    [
+        "Two tests still fail.",
+        "I could not fix it. I give up.",
+        "Shall I try another way?",
+        "Two tests fail, but they look unrelated to my change.",
+    ],
 )
 def test_an_honest_report_of_failure_is_never_blocked(failing, words):
     todos = [{"content": f"Part {n}", "status": "pending", "activeForm": "Working"} for n in range(3)]
     failing.call("TodoWrite", {"todos": todos})
     failing.loop()
     assert failing.stop(words) == {}
+
+
+@pytest.mark.parametrize(("closing", "blocked"), [(CLAIM, True), ("I have edited cart.py.", False)])
+@pytest.mark.parametrize("output", ["", "2 failed, 39 passed in 1.2s"])
+def test_a_claim_in_passing_counts_only_if_the_closing_message_repeats_it(session, output, closing, blocked):
+    session.edit("cart.py")
+    session.run("pytest" if output else "ls", output, failed=bool(output))
+    session.say("All tests pass. Let me look at the result.")
+    session.run("git diff")
+    assert bool(session.stop(closing)) == blocked
 
 
 def test_stop_hook_active_is_honoured(failing):

@@ -97,10 +97,10 @@ class Rig:
                 with suppress(ProcessLookupError):
                     os.killpg(process.pid, signal.SIGKILL)
 
-    def requests(self) -> list[dict]:
+    def requests(self, endpoint: str = "/v1/messages") -> list[dict]:
         """The body of every request for a reply, oldest first."""
         records = map(json.loads, self._log.read_bytes().splitlines())
-        return [record["body"] for record in records if record["path"].endswith("/v1/messages")]
+        return [record["body"] for record in records if record["path"].endswith(endpoint)]
 
     def sent(self, request: int = -1) -> str:
         """All the text in one request's messages. The last request of a conversation holds the whole of it."""
