@@ -1,0 +1,143 @@
+"""Read candidates as an assistant or a model writes them, in any of the obvious spellings."""
+
+import json
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from rto_mcp.core.errors import InputError, LimitError
+from rto_mcp.core.text import shorten
+from rto_mcp.reasoning.ratings import read_rating
+from rto_mcp.reasoning.tree import Candidate, Check
+
+MAX_CANDIDATES = 30
+MAX_STEPS = 50
+MAX_TEXT = 50_000
+MAX_FEEDBACK = 1000
+
+# Names are compared in lower case and without `_`, `-` or spaces.
+STEP = ("steps", "step", "thought", "thoughts", "text", "content", "idea", "approach", "proposal", "candidate")
+REASON = ("justification", "reason", "rationale", "explanation", "why")
+ANSWER = ("answer", "finalanswer", "solution")
+IS_ANSWER = ("isanswer", "final", "isfinal", "terminal", "isterminal", "done", "complete")
+RATING = ("rating", "score", "confidence", "probability")
+PARENT = ("parent", "parentid", "node", "nodeid")
+CHECK = ("check", "checkpassed", "checkresult", "passed", "result", "status", "ok")
+FEEDBACK = ("checkoutput", "checkfeedback", "feedback", "output", "detail", "details", "error")
+LISTS = ("candidates", "thoughts", "proposals", "options", "nextsteps")
+
+_PASSED = re.compile(r"(?:pass(?:ed|es)?|true|ok|success|succeeded)\s*(?:$|[:(-])", re.IGNORECASE)
+_FAILED = re.compile(r"(?:fail(?:ed|s|ure)?|false)\b", re.IGNORECASE)
+_NOT_RUN = ("", "none", "null", "notrun", "skipped", "n/a", "unchecked", "unknown")
+_ANSWER_LABEL = re.compile(r"\s*(?:final )?answer\s*:", re.IGNORECASE)
+
+
+def read_candidates(given: object) -> list[Candidate]:
+    """A caller's candidates. One that cannot be read refuses them all, so that nothing is half taken."""
+    items = listed(_decoded(given))
+    if len(items) > MAX_CANDIDATES:
+        raise LimitError(f"a round takes at most {MAX_CANDIDATES} candidates; send the best ones")
+    candidates = []
+    for number, item in enumerate(items, 1):
+        try:
+            candidates.append(_judged(_decoded(item)))
+        except InputError as error:
+            raise InputError(f"candidate {number}: {error}. Nothing was recorded; send them all again") from None
+    return candidates
+
+
+def listed(value: object) -> list[Any]:
+    """The candidates in a list, in an object that wraps a list, or alone."""
+    if isinstance(value, Mapping) and first(value, ANSWER) is None:
+        value = inner if isinstance(inner := first(value, LISTS), list) else value
+    return list(value) if isinstance(value, list | tuple) else [value]
+
+
+def proposal(item: object) -> Candidate:
+    """The steps and the answer of one candidate, without any judgement of them."""
+    fields = item if isinstance(item, Mapping) else {"step": item}
+    given = first(fields, STEP) or first(fields, REASON)
+    steps = [text for part in (given if isinstance(given, list) else [given]) if (text := _step_text(part))]
+    answer = first(fields, ANSWER)
+    # `"answer": true` beside a step marks that step, which is what such a caller means.
+    marked = answer is True or first(fields, IS_ANSWER) is True or first(fields, ("kind", "type")) in ANSWER
+    answer = "" if steps and isinstance(answer, bool) else _text(answer)
+    if steps and not answer:
+        label = _ANSWER_LABEL.match(steps[-1])
+        answer = steps.pop()[label.end() if label else 0 :].strip() if label or marked else ""
+    if not steps and not answer:
+        raise InputError("it has neither a `step` nor an `answer`")
+    if len(steps) > MAX_STEPS or len(answer) + sum(map(len, steps)) > MAX_TEXT:
+        raise LimitError(f"it is over the limit of {MAX_STEPS} steps or {MAX_TEXT:,} characters")
+    return Candidate(steps=steps, answer=answer)
+
+
+def first(fields: Mapping[Any, Any], names: tuple[str, ...]) -> Any:
+    """The value under the first of `names` that has one."""
+    known = {_plain(key): value for key, value in fields.items() if value is not None and value != ""}
+    return next((known[name] for name in names if name in known), None)
+
+
+def _judged(item: object) -> Candidate:
+    candidate = proposal(item)
+    if isinstance(item, Mapping):
+        candidate.parent = _parent(first(item, PARENT))
+        candidate.rating = _rating(first(item, RATING))
+        candidate.check = _check(first(item, CHECK[:4]), first(item, FEEDBACK))
+    return candidate
+
+
+def _parent(value: object) -> int | None:
+    if value is None:
+        return None
+    if match := re.fullmatch(r"root|(?:#|n|node ?)?(\d{1,6})(?:\.0)?", str(value).strip().lower()):
+        return int(match[1] or 0)
+    raise InputError(f"the parent {_quoted(value)} is not the number of a node")
+
+
+def _rating(value: object) -> float | None:
+    if (rating := read_rating(value)) is None and value is not None:
+        raise InputError(f"the rating {_quoted(value)} is not a number from 0 to 1 (or a text such as 8/10 or 80%)")
+    return rating
+
+
+def _check(value: object, feedback: object) -> Check | None:
+    if isinstance(value, Mapping):
+        return (
+            None if first(value, ("ran",)) is False else _check(first(value, CHECK), first(value, FEEDBACK) or feedback)
+        )
+    word = str(value).strip()
+    if _plain(word) in _NOT_RUN:
+        return None
+    if not (verdict := _PASSED.match(word) or _FAILED.match(word)):
+        raise InputError(f"`check` is {_quoted(value)}; make it passed or failed, with the details in `check_output`")
+    said = _text(feedback) or word[verdict.end() :].strip(" :-()")
+    return Check(passed=verdict.re is _PASSED, feedback=said[-MAX_FEEDBACK:])
+
+
+def _decoded(value: object) -> object:
+    """Some clients send an object or a list as its JSON text. Other text that happens to be JSON stays text."""
+    if not isinstance(value, str) or not re.match(r'\s*(?:\[\s*)?(?:\{\s*)?"', value) or value.lstrip()[0] == '"':
+        return value
+    try:
+        return json.loads(value, strict=False)
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"this is not valid JSON ({error})") from None
+
+
+def _step_text(part: object) -> str:
+    return _text((first(part, STEP[2:]) or part) if isinstance(part, Mapping) else part)
+
+
+def _text(value: object) -> str:
+    if value is None or isinstance(value, str):
+        return (value or "").strip()
+    return json.dumps(value, ensure_ascii=False, default=str)
+
+
+def _plain(name: object) -> str:
+    return re.sub(r"[_\- ]", "", str(name).lower())
+
+
+def _quoted(value: object) -> str:
+    return repr(shorten(str(value), 40))

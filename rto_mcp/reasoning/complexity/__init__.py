@@ -1,0 +1,53 @@
+"""How hard a request is, judged from its words in nine languages. No model is called.
+
+`none` is a look-up or a mechanical edit. `cot` has one clear route of a few steps. `tot` has several designs or causes
+to weigh. `mcts` is a large search under interacting constraints, where errors are costly.
+"""
+
+from typing import Literal
+
+from rto_mcp.core.model import Data
+from rto_mcp.reasoning.complexity.request import request_of
+from rto_mcp.reasoning.complexity.signals import measure
+
+Level = Literal["none", "cot", "tot", "mcts"]
+
+LEVELS: dict[Level, float] = {"none": 0, "cot": 3, "tot": 6, "mcts": 10}
+"""The score at which each level starts."""
+
+BASE = 2.0
+
+# Each kind of sign, with its name in a result and its points. benchmarks/routing.py --fit derives the points.
+SIGNALS = {
+    "action": ("action_verbs", 1.0),
+    "constraint": ("constraint_language", 1.0),
+    "exploration": ("exploration_language", 1.0),
+    "steps": ("multi_step_indicators", 1.0),
+    "length": ("length_bonus", 1.0),
+    "diagnosis": ("unknown_cause", 1.0),
+    "search": ("proof_or_optimum", 1.0),
+    "domain": ("hard_domain", 1.0),
+    "stakes": ("high_stakes", 1.0),
+    "scale": ("large_scale", 1.0),
+    "effort": ("asks_for_care", 1.0),
+    "routine": ("routine_work", 1.0),
+    "numbers": ("quantities", 1.0),
+    "clauses": ("clauses", 1.0),
+    "lookup": ("lookup", -1.0),
+    "mechanical": ("mechanical_edit", -1.0),
+}
+
+
+class Complexity(Data):
+    level: Level
+    score: float
+    signals: dict[str, float]
+    """The points that each signal adds to the base score."""
+
+
+def detect_complexity(message: str) -> Complexity:
+    strengths = measure(request_of(message))
+    signals = {name: round(points * strengths.get(kind, 0), 1) + 0 for kind, (name, points) in SIGNALS.items()}
+    score = max(round(BASE + sum(signals.values()), 1), 0)
+    level = [level for level, start in LEVELS.items() if score >= start][-1]
+    return Complexity(level=level, score=score, signals=signals)

@@ -1,0 +1,68 @@
+"""Find the terms of `terms/*.toml` in a sentence, in any of their languages at once.
+
+A term is a whole word or phrase; with a closing `*` it is a stem. `#` stands for any number. Chinese, Japanese and
+Korean terms match anywhere. Case and accents are ignored, and the longest term at a place wins.
+"""
+
+import re
+import tomllib
+import unicodedata
+from collections.abc import Iterator
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+UNSPACED = "\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
+KEY = 3
+
+_ACCENTS = re.compile("[\u0300-\u036f]")
+_NUMBER = re.compile(r"\d++(?:[.,]\d++)*+")
+_GAPS = re.compile(r"[^\w#%$€£]+")
+_START = re.compile(rf"[{UNSPACED}]|(?<![^ {UNSPACED}])\S")
+_LATIN_BESIDE = re.compile(rf"(?<=[a-z])(?=[{UNSPACED}])")
+
+
+class Hit(NamedTuple):
+    kind: str
+    term: str
+    position: int
+    """How many words come before it."""
+
+
+def hits(text: str) -> Iterator[Hit]:
+    plain, index, end = f"{_plain(text)} ", _index(), 0
+    for position, start in enumerate(match.start() for match in _START.finditer(plain)):
+        if start < end:
+            continue
+        known = index.get(plain[start : start + KEY]) or index.get(plain[start : start + KEY - 1], ())
+        for term, kind in known:
+            if plain.startswith(term, start):
+                end = start + len(term)
+                yield Hit(kind, term, position)
+                break
+
+
+def _plain(text: str) -> str:
+    if not text.isascii():
+        text = unicodedata.normalize("NFC", _ACCENTS.sub("", unicodedata.normalize("NFKD", text)))
+        text = _LATIN_BESIDE.sub(" ", text.casefold())
+    return " ".join(_GAPS.sub(" ", _NUMBER.sub(" # ", text.lower())).split())
+
+
+@cache
+def _index() -> dict[str, list[tuple[str, str]]]:
+    """The terms and their kinds, by their first letters, longest first."""
+    index: dict[str, list[tuple[str, str]]] = {}
+    for term, kind in sorted(_terms(), key=lambda entry: -len(entry[0])):
+        index.setdefault(term[:KEY], []).append((term, kind))
+    for key, known in index.items():
+        known += index.get(key[:-1], []) if len(key) == KEY else []
+    return index
+
+
+def _terms() -> Iterator[tuple[str, str]]:
+    for file in sorted(Path(__file__).with_name("terms").glob("*.toml")):
+        for kind, listed in tomllib.loads(file.read_text(encoding="utf-8")).items():
+            for written in listed.split(","):
+                open_ended = written.strip().endswith("*") or re.search(f"[{UNSPACED}]", written)
+                yield _plain(written) + ("" if open_ended else " "), kind

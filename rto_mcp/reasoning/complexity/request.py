@@ -1,0 +1,49 @@
+"""Separate what a message asks from what was pasted into it."""
+
+import re
+
+HEAD, TAIL = 1800, 700
+"""Characters read from each end of a long message. People ask before a paste or after it."""
+
+_FENCED = re.compile(r"```.*?(?:```|\Z)|~~~.*?(?:~~~|\Z)|\"\"\".*?\"\"\"", re.DOTALL)
+_TAGGED = re.compile(
+    r"<((?:system|pasted|log|code|file|doc|ide|output|local|bash)[\w-]{0,30})[ >].*?(?:</\1>|\Z)", re.DOTALL
+)
+_QUOTED = re.compile(
+    r"""`[^`\n]{1,400}+` | "[^"]{1,1500}+" | “[^“”]{1,1500}+” | „[^„“]{1,1500}+“ | «[^«»]{1,1500}+» | 「[^「」]{1,1500}+」
+    | (?<![\w'])'[^'\n]{1,400}+'(?!\w)
+    | https?://\S++""",
+    re.VERBOSE,
+)
+_PASTED_LINE = re.compile(
+    r"""
+      (?:\ {4}|\t)(?!\s*+(?:[-*]|\d+[.)])\ )                            # indented, and not a list
+    | \s*+(?:[>$|{}\[\]<]|//|/\*|@@|\+\+\+|---|at\ \S++\ ?\(|File\ ")     # quoted, a prompt, a table, data, a stack
+    | \s*+(?:\d{4}[-/]\d\d[-/]\d\d|(?:\w{3}\ ++\d++\ )?\d\d:\d\d:\d\d)    # a time
+    | \s*+(?:TRACE|DEBUG|INFO|WARN|ERROR|FATAL|FAIL|PASS|Traceback|npm\ |[\w.]{0,60}(?:Error|Exception):)
+    | \s*+(?:def|class|import|const|var|function|return|try|except|finally|fn|func|SELECT|\#include)\b(?!\ \w++\ \w++\ )
+    | \s*+[\w.\[\]]{1,60}+(?:\ ?[:+]?=\ ?\S++$|\ =\ \S*[(\[{]|\(.*\)$)   # an assignment or a call
+    | .*[{}]\s*+$ | .*\);\s*+$
+    """,
+    re.VERBOSE,
+)
+_WHOLLY_QUOTED = re.compile(r'\s*+["“][^"“”]++["”]\s*+')
+
+
+def request_of(message: str) -> str:
+    """The message without its code, logs, data and quotations. Each quotation leaves one word behind."""
+    if _WHOLLY_QUOTED.fullmatch(text := _ends(message)):
+        text = text.strip()[1:-1]
+    text = _TAGGED.sub("\n", _FENCED.sub("\n", text))
+    lines = text.strip().splitlines()
+    kept = lines if len(lines) == 1 else [line for line in lines if not _PASTED_LINE.match(line)]
+    return _QUOTED.sub("it", "\n".join(kept))
+
+
+def _ends(message: str) -> str:
+    if len(message) <= HEAD + TAIL:
+        return message
+    head, tail = message[:HEAD], message[-TAIL:]
+    # Each end is cut at a line break, and a fence that the cut opened is closed.
+    head, tail = head.rpartition("\n")[0] or head, tail.partition("\n")[2] or tail
+    return "\n".join([head, "```" * (head.count("```") % 2), "```" * (tail.count("```") % 2), tail])

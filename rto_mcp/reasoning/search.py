@@ -1,0 +1,174 @@
+"""A search as pure ask and tell: it says what it wants next, and whoever drives it brings the candidates."""
+
+from collections.abc import Sequence
+from typing import Literal
+
+from pydantic import Field
+
+from rto_mcp.core.errors import InputError
+from rto_mcp.core.model import Data
+from rto_mcp.reasoning import beam, mcts
+from rto_mcp.reasoning.modes import MODES, Limits, Method, Mode, deeper
+from rto_mcp.reasoning.problem import Problem
+from rto_mcp.reasoning.tree import Candidate, Node, Task, Tree
+
+ESCALATE_BELOW = 0.5
+MAX_FAILURES = 3
+
+Stop = Literal["verified", "settled", "rounds", "calls", "tokens", "time", "model_failed", "stopped"]
+
+
+class Search(Data):
+    """The whole state of a search, which can be saved between any two calls."""
+
+    problem: Problem
+    modes: list[Mode]
+    """The modes used so far. The last is the current one."""
+    method: Method | None = None
+    """Replaces the method of the modes that search."""
+    auto_escalate: bool = False
+    driver: Literal["caller", "model"] = "caller"
+    tree: Tree = Field(default_factory=Tree)
+    tasks: list[Task] = Field(default_factory=list)
+    rounds: int = 0
+    rounds_in_mode: int = 0
+    stop: Stop | None = None
+    calls: int = 0
+    tokens: int = 0
+    seconds: float = 0
+    warnings: list[str] = Field(default_factory=list)
+
+    @property
+    def mode(self) -> Mode:
+        return self.modes[-1]
+
+    @property
+    def limits(self) -> Limits:
+        return self.limits_of(self.mode)
+
+    def limits_of(self, mode: Mode) -> Limits:
+        limits = MODES[mode]
+        return limits.model_copy(update={"method": self.method}) if self.method and mode != "shallow" else limits
+
+    @property
+    def best(self) -> Node | None:
+        return next(iter(self.tree.answers()), None)
+
+    @property
+    def leader(self) -> Node:
+        """The best answer or, while there is none, the most promising step."""
+        return self.best or self._most_promising()[0]
+
+    @property
+    def has_sound_answer(self) -> bool:
+        return any(node.answer and self.tree.is_sound(node) for node in self.tree.nodes)
+
+    @property
+    def confidence(self) -> float | None:
+        """1 or 0 after a check, else the best answer's rating. None when there is nothing to go on."""
+        best = self.best
+        if best is None:
+            return None
+        if best.passed:
+            return 1
+        return best.rating if self.tree.is_sound(best) else 0
+
+    def ask(self, last: bool = False) -> list[Task]:
+        """The tasks of the next round, or none when this mode has nothing more to try.
+
+        `last` says that the budget allows only one more round, which then asks for complete answers.
+        """
+        self.tasks = self._plan()
+        if (last and self.tasks) or not (self.tasks or self.best or self.stop):
+            self.tasks = [Task(action="finish", parent=node.id) for node in self._most_promising()]
+        return self.tasks
+
+    def tried_for(self, task: Task) -> list[str]:
+        """What a task need not propose again."""
+        return [child.text for child in self.tree.children(self.tree.nodes[task.parent]) if child.id != task.failed]
+
+    def failures_for(self, task: Task) -> list[Node]:
+        """The failed checks that a task should learn from."""
+        if task.failed is not None:
+            return [self.tree.nodes[task.failed]]
+        return [node for node in self.tree.nodes if node.failed][-MAX_FAILURES:] if task.action == "finish" else []
+
+    def tell(self, candidates: Sequence[Candidate], unanswered: Sequence[Task] = ()) -> None:
+        """End a round. A candidate that names no parent belongs to the first task.
+
+        `unanswered` tasks met an outage, which says nothing about their nodes.
+        """
+        groups: dict[int, list[Candidate]] = {}
+        for candidate in candidates:
+            groups.setdefault(self._parent_of(candidate), []).append(candidate)
+        self.rounds += 1
+        self.rounds_in_mode += 1
+        for task in self.tasks:
+            if task not in unanswered:
+                groups.setdefault(task.parent, [])
+                if task.failed is not None:
+                    self.tree.nodes[task.failed].refined = True
+        for parent, group in groups.items():
+            self._expand(self.tree.nodes[parent], group)
+        self.tasks = []
+
+    def escalate(self) -> bool:
+        """Move up a mode if that is allowed and needed. The tree, and so the best answer, is kept."""
+        confidence, mode = self.confidence, deeper(self.mode)
+        doubtful = self.best is None or (confidence is not None and confidence < ESCALATE_BELOW)
+        if not (self.auto_escalate and doubtful and mode):
+            return False
+        self.modes.append(mode)
+        self.rounds_in_mode = 0
+        for node in self.tree.nodes:
+            node.pruned, node.barren = False, 0
+        return True
+
+    def end(self, reason: Stop) -> None:
+        self.stop = "verified" if self._verified() else reason
+        self.tasks = []
+
+    def warn(self, message: str) -> None:
+        if message not in self.warnings:
+            self.warnings.append(message)
+
+    def _verified(self) -> bool:
+        return any(node.answer and node.passed for node in self.tree.nodes)
+
+    def _plan(self) -> list[Task]:
+        limits = self.limits
+        if self.stop or self._verified():
+            return []
+        if limits.method == "cot":
+            return [] if self.best else [Task(action="finish", parent=self._chain_end().id)]
+        if limits.method == "tot":
+            latest = [node for node in self.tree.nodes if node.round == self.rounds and not node.children]
+            return beam.next_tasks(self.tree, limits, latest if self.rounds_in_mode else [])
+        return mcts.next_tasks(self.tree, limits, self.rounds_in_mode)
+
+    def _most_promising(self) -> list[Node]:
+        """The open ends that are worth finishing, or else the root."""
+        tree = self.tree
+        ends = [node for node in tree.nodes[1:] if not (node.answer or node.children) and tree.is_sound(node)]
+        return sorted(ends, key=lambda node: (-node.worth, -node.depth))[: self.limits.width] or [tree.root]
+
+    def _chain_end(self) -> Node:
+        return next(node for node in reversed(self.tree.nodes) if self.tree.is_sound(node))
+
+    def _parent_of(self, candidate: Candidate) -> int:
+        wanted = [task.parent for task in self.tasks] or [0]
+        if candidate.parent is None:
+            return wanted[0]
+        if not 0 <= candidate.parent < len(self.tree.nodes):
+            raise InputError(f"there is no node {candidate.parent}; set parent to {' or '.join(map(str, wanted))}")
+        node = self.tree.nodes[candidate.parent]
+        # Nothing follows an answer: a candidate that names one is a repair of it, and so its sibling.
+        return node.parent or 0 if node.answer else node.id
+
+    def _expand(self, parent: Node, candidates: list[Candidate]) -> None:
+        known = len(self.tree.nodes)
+        grown = [self.tree.add(parent, candidate, self.rounds) for candidate in candidates]
+        new = [node for node in grown if node.id >= known]
+        parent.pruned = False
+        parent.barren += not new
+        self.tree.back_up(parent, max((node.worth for node in new), default=0))

@@ -1,0 +1,104 @@
+"""The thinking mode and usage of one project, or of one remote client."""
+
+import hashlib
+import os
+import re
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from pydantic import Field
+
+from rto_mcp.core import store
+from rto_mcp.core.errors import InputError, StoreError
+from rto_mcp.core.model import Data
+from rto_mcp.reasoning.modes import MODES, Mode
+from rto_mcp.reasoning.result import ReasoningResult, Stats
+
+KIND = "thinking state"
+LOCK_SECONDS = 10
+
+
+class ReasoningUsage(Data):
+    total_calls: int = 0
+    """Problems taken on. One that escalated also counts under the method of each mode that it went through."""
+    cot_calls: int = 0
+    tot_calls: int = 0
+    mcts_calls: int = 0
+    model_calls: int = 0
+    total_tokens: int = 0
+    """As the provider reported them."""
+    total_time_ms: float = 0
+
+    def add(self, result: ReasoningResult) -> None:
+        methods = [MODES[mode].method for mode in result.escalated_from] + [result.method]
+        self.total_calls += 1
+        self.cot_calls += methods.count("cot")
+        self.tot_calls += methods.count("tot")
+        self.mcts_calls += methods.count("mcts")
+        self.model_calls += result.stats.calls
+        self.total_tokens += result.stats.tokens
+        self.total_time_ms += result.stats.seconds * 1000
+
+
+class ThinkingState(Data):
+    mode: Mode | None = None
+    auto_detect: bool = True
+    usage: ReasoningUsage = Field(default_factory=ReasoningUsage)
+    last: Stats | None = None
+
+
+@dataclass(frozen=True)
+class Scope:
+    """Whose state is meant."""
+
+    id: str
+
+    @classmethod
+    def of_project(cls, folder: Path) -> "Scope":
+        """A repository is one project in all its folders, unless it is the home folder, which holds them all."""
+        real = Path(os.path.realpath(folder))
+        roots = (path for path in (real, *real.parents) if os.path.lexists(path / ".git") and path != Path.home())
+        return cls(f"project-{hashlib.sha256(os.fsencode(next(roots, real))).hexdigest()[:32]}")
+
+    @classmethod
+    def of_client(cls, given: str = "") -> "Scope":
+        """A client's id cannot be guessed, and cannot name a project. With none given, a new one is made."""
+        if given and not re.fullmatch(r"client-[0-9a-f]{32}", given):
+            raise InputError("`scope` must be an id that an earlier call returned; leave it out to get one")
+        return cls(given or f"client-{secrets.token_hex(16)}")
+
+    def read(self) -> ThinkingState:
+        return store.load(self._path, KIND, ThinkingState) if self._path.exists() else ThinkingState()
+
+    @contextmanager
+    def changing(self) -> Iterator[ThinkingState]:
+        with locked(self._path):
+            state = self.read()
+            yield state
+            store.save(self._path, KIND, state)
+
+    def record(self, result: ReasoningResult) -> None:
+        with self.changing() as state:
+            state.usage.add(result)
+            state.last = result.stats
+
+    @property
+    def _path(self) -> Path:
+        return store.stored_path("thinking", self.id)
+
+
+@contextmanager
+def locked(path: Path) -> Iterator[None]:
+    """One change at a time to the files of a folder, among all threads and processes."""
+    from filelock import FileLock
+
+    try:
+        store.make_folder(path.parent)
+        held = FileLock(path.with_name(".lock"), timeout=LOCK_SECONDS, mode=0o600).acquire()
+    except OSError as error:
+        raise StoreError(f"cannot write in {path.parent}: {error.strerror or 'it is locked'}") from error
+    with held:
+        yield

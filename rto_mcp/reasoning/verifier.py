@@ -1,0 +1,51 @@
+"""A caller's own test of an answer, which outranks any rating."""
+
+import inspect
+import shlex
+import shutil
+import subprocess
+from collections.abc import Awaitable, Callable
+
+import anyio.to_thread
+
+from rto_mcp.core.errors import InputError
+from rto_mcp.reasoning.candidates import MAX_FEEDBACK
+from rto_mcp.reasoning.tree import Check
+
+Verdict = bool | tuple[bool, str] | Check
+Verifier = Callable[[str], Verdict | Awaitable[Verdict]]
+"""Takes an answer. Returns whether it is right, with feedback for the next attempt if it has any."""
+
+CHECK_SECONDS = 120
+
+
+def command_verifier(command: str) -> Verifier:
+    """The user's own program, run with no shell. It reads the answer on standard input and exits with 0 to pass it."""
+    try:
+        words = shlex.split(command)
+    except ValueError as error:
+        raise InputError(f"cannot read the check command: {error}") from error
+    if not words or not shutil.which(words[0]):
+        raise InputError(f"the check command {command!r} is not a program that can be run; give its path")
+
+    async def check(answer: str) -> Verdict:
+        with anyio.fail_after(CHECK_SECONDS):
+            given = f"{answer}\n".encode(errors="replace")
+            done = await anyio.run_process(words, input=given, stderr=subprocess.STDOUT, check=False)
+        return done.returncode == 0, done.stdout.decode(errors="replace").strip()
+
+    return check
+
+
+async def verify(verifier: Verifier, answer: str) -> Check:
+    """Raises what the verifier raises. A plain function runs in a thread, so that a time cap need not wait for it."""
+    verdict = await anyio.to_thread.run_sync(verifier, answer, abandon_on_cancel=True)
+    match await verdict if inspect.isawaitable(verdict) else verdict:
+        case Check() as check:
+            return check
+        case (passed, feedback) if passed in (True, False):
+            return Check(passed=passed, feedback=str(feedback or "")[-MAX_FEEDBACK:])
+        case passed if passed in (True, False):
+            return Check(passed=passed)
+        case other:
+            raise TypeError(f"it returned a {type(other).__name__}, not a bool, (bool, feedback) or Check")

@@ -1,0 +1,123 @@
+"""What `think` answers: the next tasks, word of a search that a model is running, or the result."""
+
+import json
+from typing import TYPE_CHECKING, Any
+
+import anyio.to_thread
+from mcp.server.mcpserver import Context
+
+from rto_mcp import llm
+from rto_mcp.api import searches
+from rto_mcp.api.searches import StoredSearch
+from rto_mcp.core.errors import InputError
+from rto_mcp.core.redaction import redact_value
+from rto_mcp.reasoning import caller_driver
+from rto_mcp.reasoning.drawing import draw_tree
+from rto_mcp.reasoning.result import ReasoningResult
+from rto_mcp.reasoning.search import Search
+from rto_mcp.server.jobs import Job
+from rto_mcp.server.pages import PAGE_BYTES, pieces
+from rto_mcp.server.replies import compact
+
+if TYPE_CHECKING:
+    from rto_mcp.server.app import Server
+
+Reply = dict[str, Any]
+
+LENGTHS = (800, 400, 200, 100, 50, 24, 12)
+MAIN_TEXTS = ("answer", "problem", "confidence_basis")
+ROOM = PAGE_BYTES - 900
+"""What is left of a page beside the instructions."""
+
+
+async def start(
+    server: "Server", ctx: Context[Any, Any], stored: StoredSearch, driver: str, candidates: object
+) -> Reply:
+    """The server inherits its client's keys, and a key that merely sits there is no request to spend it."""
+    settings = server.options.settings
+    if candidates is not None or driver == "caller" or not (driver or settings.explicit):
+        return _standing(await anyio.to_thread.run_sync(searches.begin_with_caller, stored, candidates))
+    model = llm.connect(settings)
+
+    async def work(job: Job) -> None:
+        await searches.solve_with_model(stored, model, on_round=lambda search: job.report(search.calls))
+
+    return await _follow(server, ctx, server.jobs.start(stored.id, work))
+
+
+async def go_on(server: "Server", ctx: Context[Any, Any], search_id: str, candidates: object, stop: bool) -> Reply:
+    by_model = searches.load_search(search_id).search.driver == "model"
+    if by_model and candidates is not None:
+        raise InputError("a model drives this search, so it takes no candidates; send the search_id alone")
+    if job := server.jobs.get(search_id):
+        if stop:
+            job.cancel()
+        return await _follow(server, ctx, job)
+    # A model's search with no job was cut short by a restart.
+    return _standing(await anyio.to_thread.run_sync(searches.continue_search, search_id, candidates, stop or by_model))
+
+
+def read_whole(search_id: str, cursor: str) -> Reply:
+    """One part of the JSON text of a reply that had to be shortened."""
+    parts = pieces(compact(redact_value(_details(searches.load_search(search_id).search))))
+    if cursor not in [str(number) for number in range(1, len(parts) + 1)]:
+        raise InputError(f"`cursor` must be a number from 1 to {len(parts)}, from an earlier reply")
+    number = int(cursor)
+    rest = {"cursor": str(number + 1)} if number < len(parts) else {}
+    return {"search_id": search_id, "part": f"{number} of {len(parts)}", "text": parts[number - 1], **rest}
+
+
+async def _follow(server: "Server", ctx: Context[Any, Any], job: Job) -> Reply:
+    await server.jobs.wait(job, ctx)
+    if job.status != "running":
+        return _standing(searches.load_search(job.id))
+    advice = "Call think with this search_id to wait for the result, or add `stop` to take the best so far."
+    return {"search_id": job.id, "status": "running", "model_calls": int(job.done), "next": advice}
+
+
+def _standing(stored: StoredSearch) -> Reply:
+    search = stored.search
+    whole = redact_value(_details(search))
+    shown = _fitted(whole, search)
+    head = {"search_id": stored.id, "status": "done" if search.stop else "needs_candidates"}
+    rest = {"shortened": True, "cursor": "1"} if shown != whole else {}
+    return head | shown | rest | ({} if search.stop else {"next": caller_driver.instructions(search)})
+
+
+def _details(search: Search) -> Reply:
+    if search.stop:
+        return {"driver": search.driver, **ReasoningResult.of(search).model_dump(mode="json")}
+    best = {"best_so_far": search.best.answer, "confidence": search.confidence} if search.best else {}
+    return {
+        "mode": search.mode,
+        "round": search.rounds_in_mode + 1,
+        "max_rounds": max(search.limits.rounds, search.rounds_in_mode + 1),
+        "problem": search.problem.statement(),
+        "tasks": [task.model_dump(exclude_defaults=True) for task in caller_driver.assignments(search)],
+        **best,
+    }
+
+
+def _fitted(whole: Reply, search: Search) -> Reply:
+    """Shorten texts, lists of texts and the tree until the reply fits. Every task stays, and the answer goes last."""
+    shown = whole
+    for length in LENGTHS:
+        if len(json.dumps(shown)) <= ROOM:
+            break
+        shown = {key: _clipped(value, length * 10 if key in MAIN_TEXTS else length) for key, value in whole.items()}
+        if "tree" in whole:
+            shown["tree"] = draw_tree(search.tree, search.leader, max_nodes=length // 20)
+    return shown
+
+
+def _clipped(value: Any, length: int) -> Any:
+    match value:
+        case str() if len(value) > length:
+            return f"{value[:length]}…"
+        case dict():
+            return {key: _clipped(item, length) for key, item in value.items()}
+        case [str(), *_] if len(value) > length // 6:
+            return ["…", *_clipped(value[-(length // 6) :], length)]
+        case list():
+            return [_clipped(item, length) for item in value]
+    return value
