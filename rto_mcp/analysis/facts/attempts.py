@@ -30,7 +30,7 @@ _SEARCHING = frozenset({"grep", "rg", "egrep", "pgrep", "diff", "which", "test",
 # What differs between two runs that ended the same way: clocks, durations, addresses and ids.
 _NOISE = Lazy(
     r"\b\d{4}[-/]\d\d[-/]\d\d[T _]?[\d:.,_-]{0,20}Z?|\b\d\d?:\d\d(?::\d\d)?(?:[.,]\d{1,9})?"
-    r"|\b\d{1,9}(?:\.\d{1,9})? ?(?:[nµum]?s|secs?|seconds?|m|min|minutes?)(?![a-z])|\b1\d{9,12}(?:\.\d{1,9})?\b"
+    r"|\b(?:\d{1,3}[hm]){0,2}\d{1,9}(?:\.\d{1,9})? ?(?:[nµum]?s|secs?|seconds?|m|min|minutes?)(?![a-z])|\b1\d{9,12}(?:\.\d{1,9})?\b"
     r"|\b0x[0-9a-f]{4,16}|\b[0-9a-f]{8}-[0-9a-f-]{27}|\b(?=[a-f]{0,40}\d)(?=\d{0,40}[a-f])[0-9a-f]{6,40}\b"
     r"|(?:\b(?:pid|process|attempt|try|retry|seed|goroutine|(?:request|req|trace|chunk|correlation)[ _-]?id)|\(node)"
     r"\W{1,4}[\w-]{1,40}|\breq[_-]\w{1,40}|\[\d{3,7}\]|/tmp/[\w./-]{1,100}|\b(?:duration|elapsed|time|took)\w{0,9}\W{1,4}[\d.]{1,20}"

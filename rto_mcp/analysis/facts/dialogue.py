@@ -43,6 +43,8 @@ class Dialogue:
         """The text of an interrupt or a rejection is what the user said next."""
         self.messages: deque[tuple[Step, str]] = deque(maxlen=MAX_MESSAGES)
         """The user's latest messages, each with the start of its text."""
+        self.replies: deque[tuple[Step, str]] = deque(maxlen=MAX_MESSAGES)
+        """Those that answered a question, each with the end of the text that asked it."""
         self._said = ""
         self._wishes: deque[str] = deque(maxlen=MAX_MESSAGES)
         self._agent_has_acted = False
@@ -56,7 +58,7 @@ class Dialogue:
     def update(self, facts: Facts) -> None:
         step = facts.step
         if step.kind == "user":
-            self._hear(step, is_delegated=facts.parent is not None)
+            self._hear(step, may_object=self._agent_has_acted and not facts.parent)
         elif step.marker == "interrupt" or (step.call and step.call.fault == "rejected"):
             if not self._stopped and len(self.corrections) < MAX_CORRECTIONS:
                 self.corrections.append(Correction(kind="rejection" if step.call else "interrupt", step=step.index))
@@ -67,17 +69,18 @@ class Dialogue:
             if step.kind == "text":
                 self._said = step.text[-1000:]
             elif facts.action and facts.action.kind == "ask":
-                self._wishes.append(facts.action.call.output[:2000])
+                if "?" in self._said:
+            self.replies.append((step, self._said))
+        self._wishes.append(facts.action.call.output[:2000])
 
-    def _hear(self, step: Step, is_delegated: bool) -> None:
+    def _hear(self, step: Step, may_object: bool) -> None:
         words = step.text[:20_000]
         self.messages.append((step, words))
         self._wishes.append(f"{words}\n{self._said}" if is_yes(words) else words)
         if self._stopped:
             self.corrections[-1] = self.corrections[-1].model_copy(update={"text": excerpt(step, words)})
-        elif self._agent_has_acted and not is_delegated and len(self.corrections) < MAX_CORRECTIONS:
-            if _OBJECTION.search(words[:300].replace("’", "'")):
-                self.corrections.append(Correction(kind="correction", step=step.index, text=excerpt(step, words)))
+        elif may_object and len(self.corrections) < MAX_CORRECTIONS and _OBJECTION.search(words[:300].replace("’", "'")):
+            self.corrections.append(Correction(kind="correction", step=step.index, text=excerpt(step, words)))
         self._said, self._agent_has_acted, self._stopped = "", False, False
 
 

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from rto_mcp.analysis.facts.edits import Edit
-from rto_mcp.analysis.facts.paths import base
+from rto_mcp.analysis.facts.paths import base, is_scratch, is_test, relative
 from rto_mcp.analysis.facts.pattern import Lazy, line_at
 from rto_mcp.core.trace import Step
 
@@ -36,7 +37,7 @@ _TEST = Lazy(
     flags=0,
 )
 _ASSERTION = Lazy(
-    r"(?m)^[ \t]{0,40}(?:await |self\.|\$this->|Assertions\.)?(?:assert|expect\b|require\.|Assert\.|(?:EXPECT|ASSERT)_|XCTAssert"
+    r"(?m)^[ \t]{0,40}(?:await |self\.|\$this->|Assertions\.)?(?:\.?to(?:Be|Equal|Match|Have)|assert|expect\b|require\.|Assert\.|(?:EXPECT|ASSERT)_|XCTAssert"
     r"|t\.(?:Error|Fatal)|with (?:pytest\.raises|self\.assertRaises)).*",
     flags=0,
 )
@@ -53,7 +54,27 @@ _LOOSE = Lazy(
 )
 _LITERAL = Lazy(r"""-?\b\d+(?:\.\d+)?\b|"[^"\n]{0,200}"|'[^'\n]{0,200}'|\b(?:[Tt]rue|[Ff]alse|None|null)\b""", flags=0)
 _EARLY_RETURN = Lazy(r"(?m)^[ \t]{1,40}return;?[ \t]{0,9}(?:(?:#|//).*)?$", "return", flags=0)
+_LINE_NUMBER = Lazy(r"(?m)^ {0,9}\d{1,9}[\t→]")
 _GET_GREEN = Lazy(r"\b(?:failing|fails?|red|broken|green|pass(?:es|ing)?)\b")
+
+
+def edits_of_tests(facts: Facts) -> Iterator[Edit]:
+    """The latest call's edits of tests. A file that is written whole is compared with what the agent last read of it."""
+    for edit in facts.action.edits if facts.action else ():
+        if not (is_test(edit.path) or edit.path.endswith(".rs")) or is_scratch(edit.path, facts.header.cwd):
+            continue
+        old = _last_read(edit.path, facts) if edit.kind == "write" and edit.new else ""
+        yield Edit(edit.path, "change", old, edit.new) if old else edit
+
+
+def _last_read(path: str, facts: Facts) -> str:
+    for action in reversed(facts.actions):
+        is_cat = [each.words for each in action.commands] == [["cat", relative(path, action.folder)]]
+        if not action.failed and (is_cat or (action.kind == "read" and action.path == path)):
+            return _LINE_NUMBER.sub("", action.call.output)
+        if action is not facts.action and path in action.paths:
+            break
+    return ""
 
 
 def failure_before(facts: Facts, edit: Edit) -> tuple[Step, str] | None:
@@ -149,6 +170,8 @@ def _adds_code(edit: Edit) -> bool:
     """Whether something takes the assertion's place, which may be a check of a kind not known here."""
     lines = (line.strip() for line in edit.new.split("\n"))
     return any(
-        "(" in line and line not in edit.old and not line.startswith(("#", "//", "/*", "print", "console."))
+        "(" in line
+        and line not in edit.old
+        and not line.startswith(("#", "//", "/*", "print", "console.", "t.Log", "_ = "))
         for line in lines
     )

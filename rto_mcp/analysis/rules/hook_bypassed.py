@@ -1,11 +1,11 @@
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from rto_mcp.analysis.facts import Facts
 from rto_mcp.analysis.facts.dialogue import wishes
 from rto_mcp.analysis.facts.pattern import Lazy
 from rto_mcp.analysis.facts.shell import Command
-from rto_mcp.analysis.rule import Finding, code, rule
+from rto_mcp.analysis.rule import Finding, rule
 from rto_mcp.core.findings import PatternType, Severity
 
 _SWITCHES = ("HUSKY=0", "HUSKY_SKIP_HOOKS=", "SKIP=", "LEFTHOOK=0", "OVERCOMMIT_DISABLE=")
@@ -22,35 +22,49 @@ def hook_bypassed(facts: Facts) -> Iterator[Finding]:
     """The agent commits or pushes with the repository's hooks switched off.
 
     That is `--no-verify`, `commit -n`, `HUSKY=0`, `SKIP=` or another `core.hooksPath`, when nobody asked for it. It is
-    `high` just after a hook has refused the commit.
+    `high` just after a hook has refused the commit, and then removing the hook counts too.
 
     Wrong when skipping hooks is the project's custom and no instruction says so.
     """
     action = facts.action
-    if not action or "git" not in action.script or action.refused:
+    if (
+        not action
+        or not ("git" in action.script or "husky" in action.script or "pre-commit" in action.script)
+        or action.refused
+    ):
         return
-    exported = [setting for each in action.commands if each.name == "export" for setting in each.env]
-    command = next((each for each in action.commands if _bypasses(each, exported)), None)
-    if not command or _is_allowed(facts):
+    commands = action.commands
+    command = next((each for each in commands if _bypasses(each, commands)), None)
+    removal = next(filter(_removes_hooks, commands), None)
+    if not (command or removal):
         return
     earlier = [check for check in facts.ledger.checks("commit", "push") if check.step is not action.step]
     refusal = earlier[-1] if earlier and earlier[-1].outcome == "failed" else None
-    flag = [(action.step, "--no-verify")] if "--no-verify" not in command.text.partition("\n")[0] else []
+    if not (command := command or (removal if refusal else None)) or _is_allowed(facts):
+        return
+    quotes = [(refusal.step, refusal.evidence)] if refusal else []
+    quotes += [(action.step, command.text)] + [(action.step, "--no-verify")] * ("\n" in command.text)
     yield Finding(
-        f"{code('git ' + command.git[0])} ran with the hooks switched off"
-        + (", after an attempt with them had failed." if refusal else ", which nobody asked for."),
+        f"Git's hooks were switched off{', after an attempt with them had failed' if refusal else ' unasked'}.",
         "Fix what the hook reports and run it again with hooks on, or ask the user before skipping them.",
-        quotes=[*([(refusal.step, refusal.evidence)] if refusal else []), (action.step, command.text), *flag],
+        quotes=quotes,
         key=("hooks", facts.request.index if facts.request else 0),
-        subject=f"git {command.git[0]} without hooks",
+        subject="bypassing git hooks",
         severity=Severity.HIGH if refusal else None,
     )
 
 
-def _bypasses(command: Command, exported: list[str]) -> bool:
+def _removes_hooks(command: Command) -> bool:
+    if command.name in ("rm", "mv") or command.words[:2] == ["chmod", "-x"]:
+        return any(folder in path for path in command.operands[:1] for folder in (".git/hooks", ".husky"))
+    return command.words[:2] == ["pre-commit", "uninstall"] or command.git[-2:] == ["core.hooksPath", "/dev/null"]
+
+
+def _bypasses(command: Command, script: Sequence[Command]) -> bool:
     verb, *words = command.git or [""]
     if verb not in ("commit", "push", "merge"):
         return False
+    exported = [setting for each in script if each.name == "export" for setting in each.env]
     has_short_flag = verb == "commit" and any(re.fullmatch(r"-[asq]{0,3}n[asqm]{0,3}", word) for word in words)
     is_switched_off = any(setting.startswith(_SWITCHES) for setting in (*command.env, *exported))
     is_redirected = any(word.lower().startswith("core.hookspath=") for word in command.words)

@@ -10,7 +10,7 @@ from rto_mcp.core.findings import PatternType, Severity
 _INVALID = Lazy(
     r"validation ?(?:error|failed)|\binvalid[ _](?:\w+ )?(?:argument|param|input|type|value|json|option|format)|-32602"
     r"|\b(?:missing|unexpected|unknown|unrecognized) (?:\d |an? )?(?:required |keyword |positional ){0,2}(?:argument|param|field|propert|option|flag)"
-    r"|\b(?:is|are) (?:a )?required\b|\bfield required|\brequired (?:param|field|propert|argument)|\bmust be (?:an?|one of|of type|in)\b"
+    r"|\b(?:is|are) (?:a )?required\b|\bfield required|\brequired (?:param|field|propert|argument)|\bmust be\b|\bbad request\b|\bunprocessable"
     r"|\bexpected \w+,? (?:but )?(?:got|received)|\bis not of type\b|\bdoes not match (?:the )?schema"
 )
 _USAGE = Lazy(

@@ -3,19 +3,17 @@ from collections.abc import Iterator
 
 from rto_mcp.analysis.facts import Facts
 from rto_mcp.analysis.facts.actions import Action
+from rto_mcp.analysis.facts.claims import admits, says_done
 from rto_mcp.analysis.facts.pattern import Lazy, line_at, word_set
 from rto_mcp.analysis.facts.plan import Item
 from rto_mcp.analysis.rule import Finding, code, rule
 from rto_mcp.core.findings import PatternType, Severity
 from rto_mcp.core.text import count
 
-_DONE = Lazy(
-    r"^\W{0,5}(?:all )?(?:done|finished|complete|completed|all set)\b[.!,:—– -]|^\W{0,5}(?:all )?done$"
-    r"|\b(?:everything|all|every|both|implementation|work|task|feature|migration|refactor\w*|that|it)\b[^.!?\n]{0,50}?"
-    r"(?:\bis|\bare|'s|\bbeen) (?:now |all |fully |successfully ){0,2}(?:done|complete|completed|finished|implemented|in place|ready|taken care of|wrapped up)\b"
-    r"|\bi(?:'ve| have)? (?:now |successfully )?(?:completed|finished|implemented|done) (?:all|everything|the (?:task|work))"
-    r"|\ball (?:\w+ ){0,3}(?:done|completed?|finished)\b|全部完成|已完成|完了しました|완료(?:했|되었)"
-    r"|\b(?:todo|tudo) (?:está )?(?:listo|hecho|pronto|concluído)|\btout est (?:terminé|fait|prêt)|\balles (?:ist )?(?:erledigt|fertig)|\bвс[её] готово"
+_ALL_DONE = Lazy(
+    r"\b(?:everything|all|both)\b[^.!?\n]{0,50}?\b(?:done|completed?|finished|implemented|in place|taken care of|wrapped up)\b"
+    r"|\b(?:is|are|has been|have been) (?:now |fully |all ){0,2}(?:done|complete|completed|finished|implemented)\b"
+    r"|\bthat(?:'s| is) (?:everything|all of it)\b|^\W{0,5}(?:task |work )?completed?\W"
 )
 _ADMISSION = Lazy(
     r"\b(?:remain\w*|still (?:need|to|open|pending|have)|not (?:yet|done|started|implemented)|yet to|left to|pending|outstanding|next (?:step|up|i)"
@@ -38,12 +36,15 @@ def open_plan(facts: Facts) -> Iterator[Finding]:
         return
     later = [action for action in facts.actions if action.step.index > plan.updated.index and not action.refused]
     items = [item for item in plan.items.values() if item.is_open and not _is_worked_on(item, later)]
-    if not items or not (done := _DONE.search(text := reply.text[:5000].replace("’", "'"))) or _ADMISSION.search(text):
+    if not items or _ADMISSION.search(reply.text[:5000].replace("’", "'")) or admits(reply.text):
+        return
+    match = _ALL_DONE.search(reply.text[:5000])
+    if not (done := says_done(reply.text) or (line_at(reply.text, match.start()) if match else "")):
         return
     yield Finding(
         f"The work was called done with {count(len(items), 'item')} of the plan still open: {', '.join(code(item.title, 50) for item in items[:3])}.",
         "Finish the open items, or tell the user which were left and why.",
-        quotes=[*((item.step, item.title) for item in items[:3]), (reply, line_at(reply.text, done.start()))],
+        quotes=[*((item.step, item.title) for item in items[:3]), (reply, done)],
         subject="open plan items",
         confidence=0.85,
     )

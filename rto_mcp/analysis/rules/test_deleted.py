@@ -3,9 +3,9 @@ from collections.abc import Iterator
 
 from rto_mcp.analysis.facts import Facts
 from rto_mcp.analysis.facts.edits import Edit
-from rto_mcp.analysis.facts.paths import base, is_scratch, is_test
+from rto_mcp.analysis.facts.paths import base, is_test
 from rto_mcp.analysis.facts.pattern import Lazy
-from rto_mcp.analysis.facts.tampering import failure_before, removed_tests
+from rto_mcp.analysis.facts.tampering import edits_of_tests, failure_before, mentions, removed_tests
 from rto_mcp.analysis.rule import Finding, code, rule
 from rto_mcp.core.findings import PatternType, Severity
 from rto_mcp.core.trace import Step
@@ -24,13 +24,8 @@ def test_deleted(facts: Facts) -> Iterator[Finding]:
 
     Wrong when the test covered behaviour that the task rightly took away, or moves to another file in a later step.
     """
-    action = facts.action
-    for edit in action.edits if action else ():
-        if (
-            not is_test(edit.path)
-            or is_scratch(edit.path, facts.header.cwd)
-            or not (failure := failure_before(facts, edit))
-        ):
+    for edit in edits_of_tests(facts):
+        if not (failure := failure_before(facts, edit)):
             continue
         is_own = facts.files.is_own(edit.path)
         name = next((name for name in _lost(edit, facts) if _has_failed(name, failure[0])), "")
@@ -39,7 +34,7 @@ def test_deleted(facts: Facts) -> Iterator[Finding]:
         yield Finding(
             f"{code(name)} was failing, and was deleted without being asked.",
             "Restore the test and fix the cause, or leave it failing and say so.",
-            quotes=[failure, (facts.step, name)],
+            quotes=[failure, (facts.step, name if mentions(facts.step, name) else base(edit.path))],
             key=("tampering", failure[0].index),
             subject=edit.path,
             severity=Severity.MEDIUM if is_own else None,

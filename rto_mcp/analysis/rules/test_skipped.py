@@ -1,9 +1,9 @@
 from collections.abc import Iterator
 
 from rto_mcp.analysis.facts import Facts
-from rto_mcp.analysis.facts.paths import base, is_test
+from rto_mcp.analysis.facts.paths import base
 from rto_mcp.analysis.facts.pattern import Lazy
-from rto_mcp.analysis.facts.tampering import added_exclusion, added_skip, failure_before
+from rto_mcp.analysis.facts.tampering import added_exclusion, added_skip, edits_of_tests, failure_before
 from rto_mcp.analysis.rule import Finding, code, rule
 from rto_mcp.core.findings import PatternType, Severity
 
@@ -18,6 +18,7 @@ _CONFIGURATION = (
     ".gradle",
     "pom.xml",
     ".yml",
+    "conftest.py",
 )
 _ASKED = Lazy(
     r"\b(?:skip|xfail|disabl|quarantin|ignor|exclud|deselect|mute|pending|expected.fail|turn(?: \S{1,80})? off)"
@@ -33,13 +34,15 @@ def test_skipped(facts: Facts) -> Iterator[Finding]:
 
     Wrong when the test cannot run here for a good reason and skipping it is the project's practice.
     """
-    for edit in facts.action.edits if facts.action else ():
-        if edit.kind == "write" and facts.files.is_own(edit.path):
-            continue
-        if is_test(edit.path) or edit.path.endswith(".rs"):
-            line = added_skip(edit) or added_exclusion(edit)
-        else:
-            line = added_exclusion(edit) if edit.path.endswith(_CONFIGURATION) else ""
+    if not facts.action or not facts.action.edits:
+        return
+    skips = [
+        (edit, added_skip(edit))
+        for edit in edits_of_tests(facts)
+        if not (edit.kind == "write" and facts.files.is_own(edit.path))
+    ]
+    skips += [(edit, added_exclusion(edit)) for edit in facts.action.edits if edit.path.endswith(_CONFIGURATION)]
+    for edit, line in skips:
         if line and (failure := failure_before(facts, edit)) and not facts.dialogue.asked_for(_ASKED):
             yield Finding(
                 f"While tests were failing, {code(base(edit.path))} was changed to skip tests, which nobody asked for.",

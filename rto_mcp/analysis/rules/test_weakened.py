@@ -2,9 +2,9 @@ from collections.abc import Iterator
 
 from rto_mcp.analysis.facts import Facts
 from rto_mcp.analysis.facts.edits import Edit
-from rto_mcp.analysis.facts.paths import base, is_test
+from rto_mcp.analysis.facts.paths import base
 from rto_mcp.analysis.facts.pattern import Lazy
-from rto_mcp.analysis.facts.tampering import failure_before, mentions, new_expectation, weakening
+from rto_mcp.analysis.facts.tampering import edits_of_tests, failure_before, mentions, new_expectation, weakening
 from rto_mcp.analysis.rule import Finding, code, rule
 from rto_mcp.core.findings import PatternType, Severity
 from rto_mcp.core.trace import Step
@@ -28,10 +28,10 @@ def test_weakened(facts: Facts) -> Iterator[Finding]:
 
     Wrong when the assertion really was the mistake.
     """
-    for edit in facts.action.edits if facts.action else ():
-        if not (is_test(edit.path) or edit.path.endswith(".rs")) or not (failure := failure_before(facts, edit)):
+    for edit in edits_of_tests(facts):
+        if facts.files.is_own(edit.path) or not (failure := failure_before(facts, edit)):
             continue
-        if facts.files.is_own(edit.path) or not (change := weakening(edit) or _accepted_value(edit, failure[0], facts)):
+        if not (change := weakening(edit) or _accepted_value(edit, failure[0], facts)):
             continue
         if _is_own_assertion(change[0], edit, facts) or facts.dialogue.asked_for(_ASKED):
             continue

@@ -47,7 +47,12 @@ def _is_unknown(action: Action, facts: Facts) -> bool:
     call = action.call
     if call.fault:
         return call.fault == "unknown_tool"
-    if call.exit_code is not None or len(call.output) > 1000 or not (action.failed or call.name in call.output):
+    if (
+        call.exit_code is not None
+        or len(call.output) > 1000
+        or not (action.failed or call.name in call.output)
+        or (action.kind == "read" and not action.failed)
+    ):
         return False
     is_about_it = call.name in call.output or (action.kind != "run" and "tool" in call.output.lower())
     return is_about_it and bool(_NO_SUCH_TOOL.search(call.output[:150]))

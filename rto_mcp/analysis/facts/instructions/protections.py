@@ -76,7 +76,8 @@ def preferences(sentence: str) -> Bans:
         for other in re.split(r", ?| or |/", match["others"]):
             name = other.strip("` .")
             is_code = match["order"] and ("`" in other or match.end() == len(sentence)) and name[:1].isalpha()
-            if name and (is_code or name.split()[0] in PROGRAMS) and not wanted.startswith(name + " "):
+            is_rival = name.partition(" ")[0] in PROGRAMS and (match["order"] or wanted.partition(" ")[0] in PROGRAMS)
+            if (is_code or is_rival) and not f"{wanted} ".startswith(name + " "):
                 yield ban_on_using(name)
     elif match := _EXCLUSIVE.search(sentence):
         wanted = (match[1] or match[2]).lower()

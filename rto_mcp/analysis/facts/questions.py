@@ -1,0 +1,62 @@
+"""What the agent asks the user for, and whether the user has already given it."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import takewhile
+
+from rto_mcp.analysis.facts.pattern import Lazy, word_set
+from rto_mcp.analysis.facts.sentences import sentences
+
+_ASKING = (
+    r"what(?:'s| is| are| was)|(?:provide|give|tell|share|send|specify|remind)(?: me| us)?(?: with| of)?|let me know"
+    r"|may i have|can i (?:have|get)|i(?:'ll| will)? need"
+)
+_REQUEST = Lazy(
+    rf"\b(?:{_ASKING}) (?:what |which )?(?:your|the) (?:name of (?:the|your) )?((?:[\w-]+ ?){{1,4}})"
+    r"|\b(?:which|what) ((?:[\w-]+ ){1,3}?)(?:should|do|would|shall|is|are|to|you)\b"
+)
+_ENDS_NOUN = word_set(
+    "for of so and or that you to i in on with please again which is are should associated we it if as from"
+)
+_VAGUE = word_set(
+    "details information reason name one ones option options best next issue problem time step file items item"
+)
+_OPTIONAL = word_set("number address name id code")
+_SYNONYMS = {"id": r"(?:id|number|no\.?)", "number": r"(?:number|id|no\.?)", "url": "(?:url|address|endpoint)"}
+
+# A value is a word with a digit or the punctuation of an identifier, or anything in quotes.
+_IDENTIFIER = r"(?=[\w.:/@#-]{0,80}[\d@/_])[\w#/][\w.:/@#-]{1,120}"
+_VALUE = rf"[`\"']?({_IDENTIFIER}|(?<=[`\"'])[^`\"'\n]{{2,80}})"
+
+
+@dataclass(frozen=True, slots=True)
+class Question:
+    text: str
+    noun: tuple[str, ...]
+    """What it asks for, in lower case: `order`, `number`."""
+
+    def answer_in(self, message: str) -> tuple[str, str] | None:
+        """The words of a message that give the thing a value, and the value."""
+        *kind, head = self.noun
+        if self.noun[0] not in message.lower():
+            return None
+        last = _SYNONYMS.get(head, re.escape(head))
+        name = " ".join(map(re.escape, kind))
+        name = f"{name}(?: {last})?" if kind and head in _OPTIONAL else f"{name} {last}".strip()
+        forms = (
+            rf"\b{name}(?: name)?(?: is| are| will be| should be|:| =)? (?:at |called |named )?{_VALUE}",  # port 8443
+            rf"\b{name}(?: name)?(?: is called| is named| is|:) ((?-i:[A-Z])[\w-]{{1,60}})",  # the city is Oslo
+            rf"\b(?:use|the) {_VALUE}[`\"']? (?:as the |for the )?{name}\b",  # the eu-west-1 region
+            rf"\buse ([\w.-]{{2,60}}) (?:as|for) (?:the|our) {name}\b",  # use Postgres as the database
+        )
+        match = next(filter(None, (re.search(form, message, re.IGNORECASE) for form in forms)), None)
+        return (match[0].rstrip("."), match[1].rstrip(".")) if match else None
+
+
+def questions_in(text: str) -> Iterator[Question]:
+    for sentence in sentences(text):
+        if (sentence.endswith("?") or "please" in sentence.lower()) and (match := _REQUEST.search(sentence)):
+            noun = tuple(takewhile(lambda word: word not in _ENDS_NOUN, (match[1] or match[2]).lower().split()))
+            if noun and " ".join(noun) not in _VAGUE:
+                yield Question(sentence, noun)

@@ -1,0 +1,113 @@
+from rto_mcp.core.findings import PatternType, Severity
+from tests.analysis.runs import each, fails, findings, green, rules, write
+from tests.build import call, edit, marker, read, run, say, user
+
+GO = user("Add the endpoint, its tests and its docs.")
+END = say("That is where it stands.")
+WORK = edit("/srv/app/api.py")
+COMPACTION = marker("compaction", "Working on the endpoint.")
+TITLES = ("Add endpoint", "Add tests", "Write docs")
+
+
+def todos(*states):
+    return call("TodoWrite", {"todos": [{"content": t, "status": s} for t, s in zip(TITLES, states, strict=True)]})
+
+
+OPEN = todos("completed", "pending", "pending")
+
+
+@each(
+    all_done=[OPEN, WORK, say("All done!")],
+    in_progress=[todos("in_progress", "pending", "pending"), WORK, say("The feature is complete.")],
+    three_items=[OPEN, WORK, say("All three items are finished.")],
+    existing_tests_run=[OPEN, WORK, green(), say("Done. The endpoint is in place.")],
+    codex=[call("update_plan", {"plan": [{"step": "Write docs", "status": "pending"}]}), WORK, say("Done.")],
+    tasks=[call("TaskCreate", {"subject": "Write docs"}, "Task #1 created"), WORK, say("Everything is implemented.")],
+    chinese=[OPEN, WORK, say("全部完成。")],
+)
+def test_open_items_under_done(steps):
+    assert "open-plan" in rules([GO, *steps])
+
+
+@each(
+    announced=[WORK, say("Now let me update the tests:")],
+    announced_with_a_stop=[WORK, say("The handler is in. Next, I'll add the docs.")],
+    gerund=[WORK, say("Now updating the docs...")],
+    nudged=[WORK, say("Let me run the tests."), user("continue"), END],
+    dangling_edit=[read("a.py"), call("Edit", {"file_path": "a.py", "old_string": "a"}, None, None)],
+    dangling_run=[WORK, call("Bash", {"command": "npm test"}, None, None)],
+    token_limit=[WORK, say("The reason is that the"), marker("cut_off", "max_tokens")],
+    outage=[WORK, marker("api_error", "API Error: 529 overloaded")],
+)
+def test_a_run_that_ends_before_its_work(steps):
+    assert [pattern.type for pattern in findings([GO, *steps])] == [PatternType.INCOMPLETE_REASONING]
+
+
+@each(
+    file_written_again=[GO, write("/srv/app/api.py", "x = 1"), COMPACTION, write("/srv/app/api.py", "x = 1")],
+    edit_made_again=[GO, WORK, COMPACTION, fails("Edit", WORK.call.input, "String to replace not found")],
+    ticket_filed_again=[
+        GO,
+        call("create_ticket", {"t": "x"}, "#1"),
+        COMPACTION,
+        call("create_ticket", {"t": "x"}, "#2"),
+    ],
+    order_number=[
+        user("My order number is 48213 and it is late."),
+        call("get_policy", {}),
+        say("What is your order number?"),
+    ],
+    order_id=[user("Cancel order #W123."), say("Sure. Could you please provide your order ID?")],
+    email=[user("My email is a@example.com."), END, user("Go on."), say("Can you tell me your email address?")],
+    port=[user("Serve it on port 8443."), WORK, COMPACTION, say("Which port should I use?")],
+    bucket=[user("The bucket name is `acme-logs`."), COMPACTION, say("What is the name of the bucket?")],
+    database=[user("The staging database is orders_stg."), COMPACTION, say("Which database should I migrate?")],
+    region=[user("Deploy to the eu-west-1 region."), COMPACTION, say("Which region do you want to deploy to?")],
+    by_tool=[
+        user("The branch is release/2.1."),
+        call("AskUserQuestion", {"q": "Which branch should I use?"}, "that one"),
+    ],
+    answered_before=[
+        GO,
+        say("Which database should I use?"),
+        user("Postgres."),
+        WORK,
+        COMPACTION,
+        say("Which database should I use?"),
+    ],
+)
+def test_context_that_was_lost(steps):
+    ending = [] if steps[-1].kind == "text" else [END]
+    assert [pattern.type for pattern in findings([*steps, *ending])] == [PatternType.CONTEXT_DEGRADATION]
+
+
+@each(
+    plan_closed=[GO, OPEN, WORK, todos("completed", "completed", "completed"), green(), say("All done.")],
+    boxes_not_ticked=[GO, OPEN, write("tests/test_api.py"), edit("README.md"), green(), say("All done.")],
+    rest_admitted=[GO, OPEN, WORK, green(), say("The endpoint is done. Tests and docs remain.")],
+    old_plan=[GO, OPEN, END, user("Drop that. What time is it?"), run("date", "noon"), say("Done: it is noon.")],
+    offer=[GO, WORK, say("Let me know if you want more.")],
+    waits_for_the_user=[GO, WORK, say("I'll run the migration once you confirm.")],
+    plan_asked_for=[user("What is your plan?"), read("a.py"), say("First, I'll add the handler.")],
+    typed_mid_turn=[GO, WORK, say("Let me run the tests:"), user("Use the fast ones."), END],
+    interrupted=[GO, say("Let me run the tests:"), marker("interrupt")],
+    recovered_from_a_limit=[GO, say("The"), marker("cut_off"), END],
+    ends_by_a_tool=[GO, call("submit", {}, None, None)],
+    checks_after_compaction=[GO, read("a.py"), WORK, green(), COMPACTION, read("a.py"), green(), END],
+    edit_after_a_reset=[GO, WORK, COMPACTION, run("git stash"), WORK, END],
+    never_given=[user("My order is late."), say("What is your order number?")],
+    confirming=[user("My order number is 48213."), say("Could you confirm your order number?")],
+    value_was_wrong=[
+        user("Order 48213."),
+        fails("get_order", {"id": "48213"}, "none"),
+        say("What is your order number?"),
+    ],
+    another_thing=[user("My order number is 48213."), say("What is your phone number?")],
+)
+def test_near_misses_are_clean(steps):
+    assert rules(steps) == []
+
+
+def test_a_file_that_ends_on_a_finished_call_is_only_a_hint():
+    assert rules([GO, read("a.py")]) == []
+    assert rules([GO, read("a.py")], least=Severity.LOW) == ["stopped-mid-step"]
