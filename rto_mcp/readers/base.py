@@ -29,8 +29,10 @@ class Source:
         if self.path is None or len(self.parents) >= MAX_COMPANION_DEPTH:
             return None
         try:
+            if not path.is_file():
+                return None
             target, parents = path.resolve(), (*self.parents, self.path.resolve())
-            usable = target.is_relative_to(self.path.parent.resolve()) and target.is_file() and target not in parents
+            usable = target.is_relative_to(self.path.parent.resolve()) and target not in parents
         except (OSError, ValueError, RuntimeError):
             return None
         if usable and (self.permits is None or self.permits(target)):

@@ -6,7 +6,8 @@ from datetime import datetime
 from typing import Any, NamedTuple
 
 from rto_mcp.core.text import count, shorten
-from rto_mcp.core.trace import Fault, Marker, Step, StepKind, ToolCall, Trace, Usage
+from rto_mcp.core.trace import Fault, Marker, Step, ToolCall, Trace, Usage
+from rto_mcp.readers.trusted import maker
 from rto_mcp.readers.values import Object, check_nesting, parsed
 
 MAX_OPEN_CALLS = 1000
@@ -18,6 +19,8 @@ Tokens = tuple[int, int, int, int]
 
 NO_TOKENS: Tokens = (0, 0, 0, 0)
 UNMATCHED = ("tool result", "with no matching call")
+
+_new_step, _new_call, _new_usage = maker(Step), maker(ToolCall), maker(Usage)
 
 
 class Outcome(NamedTuple):
@@ -76,7 +79,7 @@ class Builder:
 
     def user(self, text: str) -> None:
         if text.strip():
-            self._add("user", self.turns, text)
+            self._add({"kind": "user", "turn": self.turns, "text": text})
             self._answered = True
             if not self.trace.task or (self.turns == 0 and self.trace.task.startswith("/")):
                 self.trace.task = text
@@ -84,7 +87,7 @@ class Builder:
     def marker(self, marker: Marker, text: str = "") -> Step:
         if marker == "interrupt":
             self._settled_turn = self.turns
-        return self._add("marker", self.turns, text, marker=marker)
+        return self._add({"kind": "marker", "turn": self.turns, "text": text, "marker": marker})
 
     def hold(self, step: Step) -> None:
         """Keep a step back until the next one comes, because a later record completes it."""
@@ -113,18 +116,18 @@ class Builder:
             self._earlier_tokens = add_tokens(tokens, self._reply_tokens, -1)
 
     def thinking(self, text: str, signature: str | None = None) -> None:
-        self._act("thinking", text, signature=signature)
+        self._act({"kind": "thinking", "text": text, "signature": signature})
 
     def text(self, text: str) -> None:
         if text.strip():
-            self._act("text", text)
+            self._act({"kind": "text", "text": text})
             self._final_response = text
 
     def call(self, id: str, name: str, arguments: Any) -> str:
         """Add a call, and give the key under which it waits for its result."""
         id = id or f"call-{self.steps}"
-        call = ToolCall(id=id, name=name, input=_as_input(arguments), turn_index=max(self.turns - 1, 0))
-        step = self._act("tool", "", call=call)
+        call = _new_call({"id": id, "name": name, "input": _as_input(arguments), "turn_index": (self.turns or 1) - 1})
+        step = self._act({"kind": "tool", "call": call})
         twin = self.open_calls.get(id)
         key = f"{id}#{step.index}" if twin and twin.turn == step.turn else id
         self.open_calls[key] = step
@@ -144,15 +147,14 @@ class Builder:
         return ""
 
     def result(self, id: str, outcome: Outcome, name: str = "") -> Step | None:
-        step = self.open_calls.pop(self.waiting(id, name), None)
+        step = self.open_calls.pop(id, None) or self.open_calls.pop(self.waiting(id, name), None)
         self._answered = True
         if step is None or step.call is None:
             self.skip(*UNMATCHED)
             return None
-        call = step.call
-        call.result, call.success, call.result_origin = outcome.text, outcome.success, self.origin
-        if outcome.exit_code is not None or outcome.fault or outcome.background:
-            call.exit_code, call.fault, call.background = outcome.exit_code, outcome.fault, outcome.background
+        fields = vars(step.call)
+        fields["result"], fields["success"], fields["exit_code"], fields["fault"], fields["background"] = outcome
+        fields["result_origin"] = self.origin
         return step
 
     def end(self, error: str | None = None) -> None:
@@ -219,31 +221,25 @@ class Builder:
         examples = ", ".join(self._examples.get((noun, reason), ()))
         return f"skipped {count(self._skipped[noun, reason], noun)} {reason}" + (f" ({examples})" if examples else "")
 
-    def _act(self, kind: StepKind, text: str, **fields: Any) -> Step:
+    def _act(self, fields: Object) -> Step:
         self.turns = self.turns or 1
+        fields["turn"] = self.turns - 1
         if self._reply:
-            return self._add(kind, self.turns - 1, text, **fields)
-        usage = _usage(self._reply_tokens) if self._reply_tokens != NO_TOKENS else None
-        self._reply = self._add(kind, self.turns - 1, text, usage=usage, **fields)
+            return self._add(fields)
+        if self._reply_tokens != NO_TOKENS:
+            fields["usage"] = _usage(self._reply_tokens)
+        self._reply = self._add(fields)
         return self._reply
 
-    def _add(self, kind: StepKind, turn: int, text: str, **fields: Any) -> Step:
-        ref = f"{self._ref}:{self._steps_here}" if self._ref and self._steps_here else self._ref
-        step = Step(
-            kind=kind,
-            index=self.steps,
-            turn=turn,
-            origin=self.origin,
-            time=self._time,
-            agent=self.agent,
-            text=text,
-            ref=ref,
-            **fields,
-        )
+    def _add(self, fields: Object) -> Step:
+        fields["ref"] = f"{self._ref}:{self._steps_here}" if self._ref and self._steps_here else self._ref
+        fields["index"], fields["origin"] = self.steps, self.origin
+        fields["time"], fields["agent"] = self._time, self.agent
+        step = _new_step(fields)
         self._held.append(step)
         self.steps += 1
         self._steps_here += 1
-        if step.marker not in ("notice", "instructions"):
+        if fields.get("marker") not in ("notice", "instructions"):
             self._last = step
         return step
 
@@ -254,12 +250,14 @@ def add_tokens(a: Tokens, b: Tokens, sign: int = 1) -> Tokens:
 
 def _usage(tokens: Tokens) -> Usage:
     fresh, output, read, written = tokens
-    return Usage(input_tokens=fresh, output_tokens=output, cache_read_tokens=read, cache_write_tokens=written)
+    return _new_usage(
+        {"input_tokens": fresh, "output_tokens": output, "cache_read_tokens": read, "cache_write_tokens": written}
+    )
 
 
 def _as_input(arguments: Any) -> Object:
     """Arguments as an object. Free text, or JSON that the model left broken, is kept under `input`."""
-    value = parsed(arguments)
+    value = arguments if type(arguments) is dict else parsed(arguments)
     if not isinstance(value, dict):
         value = {} if value in (None, "") else {"input": value}
     check_nesting(value)

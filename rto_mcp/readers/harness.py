@@ -98,6 +98,8 @@ def parts(text: str) -> Iterator[Part]:
 
 def without_reminders(text: str) -> tuple[str, str]:
     """A text, and the content of the reminders that were appended to it."""
+    if _CLOSING not in text[-40:]:
+        return text, ""
     reminders: list[str] = []
     end = len(text)
     while (closing := text.rfind(_CLOSING, max(end - 40, 0), end)) >= 0:

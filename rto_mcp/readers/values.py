@@ -15,6 +15,7 @@ Object = dict[str, Any]
 
 TOO_DEEP = f"JSON is nested deeper than the limit of {MAX_NESTING} levels"
 
+_CONTAINERS = (dict, list)
 _ANYTHING = msgspec.json.Decoder()
 
 
@@ -52,7 +53,7 @@ def check_nesting(value: Any, room: int = MAX_NESTING) -> None:
     if not room:
         raise LimitError(TOO_DEEP)
     for item in value.values() if isinstance(value, dict) else value:
-        if isinstance(item, dict | list):
+        if type(item) in _CONTAINERS:
             check_nesting(item, room - 1)
 
 

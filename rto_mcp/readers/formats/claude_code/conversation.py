@@ -1,16 +1,15 @@
 """The messages of one agent, the main one or a subagent, as steps."""
 
 from collections.abc import Callable
-from typing import Any
 
 from rto_mcp.core.trace import Step
 from rto_mcp.readers.builder import NO_TOKENS, UNMATCHED, Builder, Outcome
 from rto_mcp.readers.content import add_stop, text_of
 from rto_mcp.readers.formats.claude_code import results
 from rto_mcp.readers.formats.claude_code.companions import Companions
-from rto_mcp.readers.formats.claude_code.records import Message, Record
+from rto_mcp.readers.formats.claude_code.records import Block, Message, Record
 from rto_mcp.readers.harness import add_user_text, parts, without_reminders
-from rto_mcp.readers.values import Object, dig, string
+from rto_mcp.readers.values import dig
 
 MAX_EARLY_RESULTS = 50
 
@@ -26,7 +25,7 @@ class Conversation:
         self._reply_id: str | None = None
         self._tokens = NO_TOKENS
         self._compaction: Step | None = None
-        self._early: dict[str, tuple[Record, Object, int | None]] = {}
+        self._early: dict[str, tuple[Record, Block, int | None]] = {}
 
     def add(self, record: Record, message: Message) -> None:
         if record.type == "assistant":
@@ -42,7 +41,7 @@ class Conversation:
     def _assistant(self, record: Record, message: Message) -> None:
         out = self.out
         if message.model == "<synthetic>" or record.is_api_error_message:
-            text = text_of(message.content)
+            text = "\n".join(message.texts())
             failed = record.is_api_error_message or record.error or text.startswith("API Error")
             out.marker("api_error" if failed else "notice", text)
             return
@@ -60,39 +59,39 @@ class Conversation:
             if tokens[1] >= self._tokens[1]:
                 self._tokens = tokens
                 out.usage(tokens)
-        for block in blocks(message):
+        for block in message.blocks():
             self._reply_block(block)
         if message.stop_reason:
             add_stop(out, message.stop_reason)
 
-    def _reply_block(self, block: Object) -> None:
-        kind = string(block.get("type"))
+    def _reply_block(self, block: Block) -> None:
+        kind = block.type
         if kind in _CALLS:
-            id = string(block.get("id"))
-            self.out.call(id, string(block.get("name")), block.get("input"))
-            if id in self._early:
-                self._early_result(*self._early.pop(id))
+            key = self.out.call(block.id or "", block.name or "", block.input)
+            if key in self._early:
+                self._early_result(*self._early.pop(key))
         elif kind == "text":
-            if (text := string(block.get("text"))) != "(no content)":
-                self.out.text(text)
+            if block.text and block.text != "(no content)":
+                self.out.text(block.text)
         elif kind in ("thinking", "redacted_thinking"):
-            self.out.thinking(string(block.get("thinking")), string(block.get("signature")) or None)
+            self.out.thinking(block.thinking or "", block.signature or None)
         elif kind.endswith("_tool_result"):
-            failed = bool(block.get("is_error") or dig(block, "content", "error_code"))
-            self.out.result(string(block.get("tool_use_id")), Outcome(text_of(block.get("content")), not failed))
+            failed = bool(block.is_error or dig(block.content, "error_code"))
+            self.out.result(block.tool_use_id or "", Outcome(text_of(block.content), not failed))
         else:
             self.out.skip("content block", "of an unknown type", kind)
 
     def _user(self, record: Record, message: Message) -> None:
-        texts = []
-        for block in blocks(message):
-            if block.get("type") == "tool_result":
+        has_words = False
+        for block in message.blocks():
+            if block.type == "tool_result":
                 self._result(record, block)
             else:
-                texts.append(text_of(block))
-        if not texts:
-            return
-        self._reply_id = None
+                has_words = True
+        if has_words:
+            self._words(record, message.texts())
+
+    def _words(self, record: Record, texts: list[str]) -> None:
         text = "\n".join(texts)
         if record.is_compact_summary or (self._compaction and text.startswith("This session is being continued")):
             (self._compaction or self.out.marker("compaction")).text = text
@@ -101,18 +100,19 @@ class Conversation:
             for marker, part in parts(text):
                 self.out.marker(marker or "notice", part)
         else:
+            self._reply_id = None
             add_user_text(self.out, texts)
 
-    def _result(self, record: Record, block: Object) -> None:
-        id = string(block.get("tool_use_id"))
-        waiting = self.out.open_calls.get(self.out.waiting(id))
+    def _result(self, record: Record, block: Block) -> None:
+        id = block.tool_use_id or ""
+        waiting = self.out.open_calls.get(id) or self.out.open_calls.get(self.out.waiting(id))
         if waiting is None:
             self._early[id] = (record, block, self.out.origin)
             if len(self._early) > MAX_EARLY_RESULTS:
                 del self._early[next(iter(self._early))]
         tool, arguments = (waiting.call.name, waiting.call.input) if waiting and waiting.call else ("", {})
-        text, reminders = without_reminders(text_of(block.get("content")))
-        outcome = results.outcome(record, tool, arguments, text, bool(block.get("is_error")))
+        text, reminders = without_reminders(text_of(block.content))
+        outcome = results.outcome(record, tool, arguments, text, bool(block.is_error))
         if "<persisted-output>" in text[:50]:
             outcome = outcome._replace(text=self._companions.full_output(text))
         step = self.out.result(id, outcome)
@@ -123,17 +123,12 @@ class Conversation:
         if step and ("hook" in reminders or "[rto]" in reminders):
             self.out.marker("notice", reminders)
 
-    def _early_result(self, record: Record, block: Object, origin: int | None) -> None:
+    def _early_result(self, record: Record, block: Block, origin: int | None) -> None:
         """A quick tool's result can be written before its call."""
         here, self.out.origin = self.out.origin, origin
         self._result(record, block)
         self.out.origin = here
         self.out.skip(*UNMATCHED, times=-1)
-
-
-def blocks(message: Message) -> list[dict[str, Any]]:
-    content = [message.content] if isinstance(message.content, str) else message.content or []
-    return [{"type": "text", "text": block} if isinstance(block, str) else block for block in content]
 
 
 def is_from_harness(record: Record) -> bool:

@@ -20,7 +20,7 @@ class History:
     def is_repeat(self, record: Record) -> bool:
         if record.uuid is None:
             return False
-        key = hash((record.uuid, record.parent_uuid, record.type, str(record.timestamp)))
+        key = hash((record.uuid, record.parent_uuid, record.type, record.timestamp))
         if key in self._seen or key in self._seen_earlier:
             return True
         if len(self._seen) >= MAX_RECORDS:

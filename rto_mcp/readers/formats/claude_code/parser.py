@@ -48,7 +48,7 @@ class Parser:
                 self.out.skip("record", "written twice")
             elif record.started_by and message:
                 self._subagents.add(record.started_by, record, message, number)
-            elif self._is_aside(record, message):
+            elif (record.is_sidechain or self._is_subagent is None) and self._is_aside(record, message):
                 self._subagents.add_sidechain(record, message, number)
             else:
                 self._place(record, number)
@@ -63,7 +63,7 @@ class Parser:
     def _is_aside(self, record: Record, message: Message | None) -> bool:
         """Whether this is a sidechain within a main session. In a subagent's own file every record is marked so."""
         if self._is_subagent is None and message:
-            if record.is_sidechain and not record.agent_id and text_of(message.content) == "Warmup":
+            if record.is_sidechain and not record.agent_id and message.texts() == ["Warmup"]:
                 self._is_subagent = False
             else:
                 self._is_subagent = bool(record.is_sidechain)
@@ -83,9 +83,8 @@ class Parser:
         self.out.at(number, moment(record.timestamp), record.uuid)
 
     def _message(self, record: Record, message: Message) -> None:
-        content = message.content
-        if record.type == "user" and dig(content, 0, "type") != "tool_result":
-            text = text_of(content)
+        if record.type == "user" and (blocks := message.blocks()) and blocks[0].type != "tool_result":
+            text = "\n".join(message.texts())
             self._notified(text)
             if not is_from_harness(record) and not text.startswith("[Request interrupted"):
                 self._history.prompt(record, is_command=text.startswith("<"))

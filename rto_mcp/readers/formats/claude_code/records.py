@@ -12,12 +12,36 @@ class Usage(msgspec.Struct, gc=False):
     cache_creation_input_tokens: int | None = None
 
 
+class Block(msgspec.Struct, gc=False):
+    type: str = "text"
+    text: str | None = None
+    thinking: str | None = None
+    signature: str | None = None
+    id: str | None = None
+    name: str | None = None
+    input: Any = None
+    tool_use_id: str | None = None
+    content: Any = None
+    is_error: bool | None = None
+
+
 class Message(msgspec.Struct, gc=False):
-    content: str | list[dict[str, Any] | str] | None = None
+    content: str | list[Block] | None = None
     id: str | None = None
     model: str | None = None
     stop_reason: str | None = None
     usage: Usage | None = None
+
+    def blocks(self) -> list[Block]:
+        return [Block(text=self.content)] if isinstance(self.content, str) else self.content or []
+
+    def texts(self) -> list[str]:
+        """All but the tool results. A picture or a file is given by its type."""
+        return [
+            block.text or "" if block.type == "text" else f"[{block.type}]"
+            for block in self.blocks()
+            if block.type != "tool_result"
+        ]
 
 
 class Details(msgspec.Struct, gc=False, rename="camel"):
@@ -40,7 +64,7 @@ class Record(msgspec.Struct, gc=False, rename="camel"):
     subtype: str | None = None
     uuid: str | None = None
     parent_uuid: str | None = None
-    timestamp: Any = None
+    timestamp: str | float | None = None
     session_id: str | None = None
     cwd: str | None = None
     message: Message | str | None = None

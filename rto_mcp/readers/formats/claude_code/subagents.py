@@ -2,7 +2,6 @@
 
 from rto_mcp.core.trace import Step
 from rto_mcp.readers.builder import Builder
-from rto_mcp.readers.content import text_of
 from rto_mcp.readers.formats.claude_code.companions import Companions
 from rto_mcp.readers.formats.claude_code.conversation import Conversation
 from rto_mcp.readers.formats.claude_code.records import Message, Record
@@ -92,7 +91,7 @@ class Subagents:
     def _sidechain_call(self, record: Record, message: Message | None) -> str:
         calls = [step.call for step in self._out.open_calls.values() if step.call and step.call.name in AGENTS]
         if record.parent_uuid is None and message:
-            prompt = text_of(message.content)
+            prompt = "\n".join(message.texts())
             fresh = [call for call in calls if call.id not in self._inline]
             calls = [call for call in fresh if call.input.get("prompt") == prompt] or fresh or calls
         else:
@@ -104,5 +103,4 @@ class Subagents:
 
 def _answers(message: Message, out: Builder) -> bool:
     """With parallel calls a result hangs off its own call, which need not be the end of the chain."""
-    content = message.content if isinstance(message.content, list) else []
-    return any(isinstance(block, dict) and str(block.get("tool_use_id")) in out.open_calls for block in content)
+    return any(block.tool_use_id in out.open_calls for block in message.blocks())
