@@ -1,0 +1,130 @@
+"""`rto compare` and `rto optimize` on a real model, with plain gepa beside them at equal calls.
+
+    RTO_PROVIDER=openai RTO_BASE_URL=URL RTO_MODEL=NAME python benchmarks/optimize_local.py RESULTS_FOLDER
+
+The task is to route one-line tickets to three queues whose meaning the weak prompt leaves out. The tickets are
+model-written and model-labelled. A stage that has a file in the folder is not run again.
+"""
+
+import argparse
+import json
+from pathlib import Path
+from types import SimpleNamespace
+
+import gepa
+from gepa.adapters.default_adapter.default_adapter import EvaluationResult
+
+from rto_mcp import llm
+from rto_mcp.api.loop import OptimizationLoop
+from rto_mcp.api.optimize_files import summary
+from rto_mcp.core.settings import load_settings
+from rto_mcp.core.sync import run_sync
+from rto_mcp.llm.base import Request
+from rto_mcp.optimize.config import LoopConfig
+
+WEAK = "Route the customer's ticket to queue K1, M4 or T9. Reply with the queue code only."
+GOOD = f"{WEAK} K1 handles billing and payments. M4 handles software bugs. T9 handles delivery and shipping."
+TICKETS = {
+    "K1": [
+        *("I was charged twice this month.", "Please refund my last payment.", "My invoice shows the wrong total."),
+        *("Why did my subscription fee go up?", "I need a receipt for March.", "My card was billed after I cancelled."),
+        *("There is an extra fee on my bill.", "Can I pay by bank transfer?", "The discount was not deducted."),
+    ],
+    "M4": [
+        *("The app crashes when I open it.", "The save button does nothing.", "I get error 500 on the settings page."),
+        *("The screen freezes after the update.", "Search returns a blank page.", "Dark mode hides all the text."),
+        *("The export produces an empty file.", "The app logs me out every minute.", "Images fail to load in chat."),
+    ],
+    "T9": [
+        *("My parcel has not arrived.", "The courier left it at the wrong house.", "Where is my package?"),
+        *("The box came crushed.", "Can you deliver on Saturday?", "My shipment is stuck in customs."),
+        *("The driver never rang the bell.", "Please change my delivery address.", "My order is a week late."),
+    ],
+}
+SEARCHED = 3
+"""Of each queue's tickets. The other six are held out."""
+ANSWER_TOKENS, REWRITE_TOKENS = 12, 600
+
+
+class Brief:
+    """The model with thinking off and short replies, so that a CPU can serve it."""
+
+    def __init__(self, model):
+        self.name, self.model, self.calls = model.name, model, 0
+
+    async def complete(self, request, on_delta=None):
+        self.calls += 1
+        changes = {"thinking": False, "max_tokens": min(request.max_tokens, REWRITE_TOKENS)}
+        return await self.model.complete(request.model_copy(update=changes))
+
+
+def suite():
+    return [
+        {
+            "task": ticket,
+            "expect": {"contains": code, "not_contains": [other for other in TICKETS if other != code]},
+            "split": "search" if number < SEARCHED else "holdout",
+        }
+        for code, tickets in TICKETS.items()
+        for number, ticket in enumerate(tickets)
+    ]
+
+
+def plain_gepa(model, calls):
+    """Its default adapter and reflection prompt, on the same search tasks, until it has made as many calls."""
+
+    def ask(text, system="", max_tokens=REWRITE_TOKENS):
+        return run_sync(model.complete, Request(messages=[text], system=system, max_tokens=max_tokens)).text
+
+    def evaluate(task, reply):
+        right = [code for code in TICKETS if code in reply] == [task["answer"]]
+        return EvaluationResult(float(right), "Correct." if right else f"The reply should contain {task['answer']}.")
+
+    searched = [task for task in suite() if task["split"] == "search"]
+    start = model.calls
+    result = gepa.optimize(
+        seed_candidate={"prompt": WEAK},
+        trainset=[{"input": task["task"], "answer": task["expect"]["contains"]} for task in searched],
+        task_lm=lambda messages: ask(messages[-1]["content"], messages[0]["content"], ANSWER_TOKENS),
+        evaluator=evaluate,
+        reflection_lm=ask,
+        stop_callbacks=lambda state: model.calls - start >= calls,
+        logger=SimpleNamespace(log=lambda message: None),
+    )
+    scores = result.val_aggregate_scores
+    return {"prompt": result.best_candidate["prompt"], "calls": model.calls - start, "search_scores": scores}
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("folder", type=Path)
+    folder = parser.parse_args().folder
+    folder.mkdir(parents=True, exist_ok=True)
+    model = Brief(llm.connect(load_settings()))
+    config = LoopConfig(max_iterations=3, max_tokens=ANSWER_TOKENS, concurrency=2, artifacts_dir=folder / "artifacts")
+    loop = OptimizationLoop(config, model=model)
+    held_out = [task for task in suite() if task["split"] == "holdout"]
+
+    def stage(name, work):
+        if not (path := folder / f"{name}.json").exists():
+            path.write_text(json.dumps(work()), encoding="utf-8")
+        result = json.loads(path.read_text(encoding="utf-8"))
+        shown = ("verdict", "difference", "interval", "before", "after", "stop_reason", "calls", "search_scores")
+        print(name, {key: result[key] for key in shown if key in result}, result.get("cost", ""), flush=True)
+        return result
+
+    def compare(first, second):
+        return lambda: loop.compare(first, second, held_out).model_dump(mode="json")
+
+    stage("weak-against-good", compare(WEAK, GOOD))
+    stage("good-against-itself", compare(GOOD, GOOD))
+    ours = stage("optimize", lambda: summary(loop.run(suite(), WEAK)))
+    theirs = stage("gepa", lambda: plain_gepa(model, ours["cost"]["calls"]))
+    if theirs["prompt"] == WEAK:
+        print("gepa kept the weak prompt.")
+    else:
+        stage("weak-against-gepa", compare(WEAK, theirs["prompt"]))
+
+
+if __name__ == "__main__":
+    main()

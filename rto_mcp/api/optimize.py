@@ -1,0 +1,113 @@
+"""Optimise a prompt, or compare two: the one path for the library, the commands and the server."""
+
+from collections.abc import AsyncIterator
+from contextlib import ExitStack, asynccontextmanager
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from rto_mcp.api.judge import context_tokens
+from rto_mcp.api.subject import Subject
+from rto_mcp.core import store
+from rto_mcp.core.errors import InputError
+from rto_mcp.core.redaction import redact, redacted
+from rto_mcp.llm.base import Model
+from rto_mcp.llm.budget import Budget
+from rto_mcp.optimize import artifacts
+from rto_mcp.optimize.config import LoopConfig
+from rto_mcp.optimize.evaluator import Evaluator
+from rto_mcp.optimize.experiment import Experiment, Observer
+from rto_mcp.optimize.journal import Journal, choose_run, digest, held
+from rto_mcp.optimize.plan import make_plan
+from rto_mcp.optimize.results import Comparison, LoopResult, Plan
+from rto_mcp.optimize.scoring import Scorer
+from rto_mcp.optimize.suite import Split, Task, split
+from rto_mcp.optimize.vetting import Bounds
+
+# These may differ when a run is resumed.
+_FREE = {"max_calls", "max_total_tokens", "max_dollars", "max_seconds", "concurrency", "verbose", "artifacts_dir"}
+
+
+@dataclass
+class Study:
+    """A prompt, its tasks and its agent. With a `rival` it is a comparison."""
+
+    prompt: str
+    tasks: list[Task]
+    subject: Subject
+    config: LoopConfig = field(default_factory=LoopConfig)
+    rival: str | None = None
+    run_id: str = ""
+
+    def __post_init__(self) -> None:
+        config, limits = self.config, self.subject.settings.limits
+        self.config = replace(
+            config,
+            max_calls=limits.max_calls if config.max_calls is None else config.max_calls,
+            max_total_tokens=limits.max_tokens if config.max_total_tokens is None else config.max_total_tokens,
+            max_dollars=limits.max_dollars if config.max_dollars is None else config.max_dollars,
+        )
+        Bounds.of(self.prompt, locked=config.locked)
+        self._parts = split(self.tasks, config.holdout, config.seed) if self.rival is None else Split([], self.tasks)
+        if config.save_artifacts and not self.run_id:
+            self.run_id = choose_run(self.fingerprint, config.resume)
+
+    @property
+    def fingerprint(self) -> str:
+        fixed = {name: value for name, value in vars(self.config).items() if name not in (*_FREE, "resume")}
+        return digest(self.prompt, self.rival, self.tasks, self.subject.identity, fixed)
+
+    def plan(self) -> Plan:
+        """Calls nothing and writes nothing."""
+        name = self.subject.settings.model if self.subject.needs_model else ""
+        return make_plan(self.prompt, self.tasks, self._parts, self.config, name)
+
+    def require_model(self) -> None:
+        needed = self.rival is None or self.subject.needs_model or any(task.expect.rubric for task in self.tasks)
+        if needed and not self.subject.has_model:
+            self.subject.settings.require_model()
+
+    async def compare(self, observer: Observer | None = None) -> Comparison:
+        async with self._opened(observer) as (experiment, _):
+            comparison = await experiment.compare(self.prompt, self.rival or "")
+            if comparison.status == "done":
+                experiment.evaluator.journal.close()
+        return comparison
+
+    async def optimize(self, observer: Observer | None = None) -> LoopResult:
+        """The run is closed only once its files are written, so after a full disk it resumes at no cost."""
+        async with self._opened(observer) as (experiment, model):
+            journal = experiment.evaluator.journal
+
+            def checkpoint(result: LoopResult) -> None:
+                if journal.folder:
+                    store.save(journal.folder / artifacts.SUMMARY, artifacts.KIND, redacted(result))
+
+            assert model is not None
+            checkpoint(result := await experiment.optimize(self.prompt, model, checkpoint))
+            if self.config.save_artifacts:
+                artifacts.save_artifacts(result, Path(self.config.artifacts_dir))
+            if result.status == "done":
+                journal.close()
+        return result
+
+    @asynccontextmanager
+    async def _opened(self, observer: Observer | None) -> AsyncIterator[tuple[Experiment, Model | None]]:
+        self.require_model()
+        config, subject = self.config, self.subject
+        if config.max_dollars is not None and self.plan().dollars is None and (subject.needs_model or subject.own):
+            raise InputError("a cap in dollars cannot be kept, as the agent has no known price; cap calls or tokens")
+        budget = Budget(config.max_calls, config.max_total_tokens, config.max_dollars, config.max_seconds)
+        model = subject.connect(budget)
+        unchecked = not all(task.expect.given for task in self.tasks)
+        scorer = Scorer(config, model, subject.checks)
+        scorer = replace(scorer, context_tokens=context_tokens(subject.settings)) if unchecked else scorer
+        with ExitStack() as stack:
+            journal = Journal(budget, stack.enter_context(held(self.run_id)) if self.run_id else None)
+            stack.callback(journal.note_cost)
+            async with subject.agent(model, budget, config) as agent:
+                experiment = Experiment(self.tasks, Evaluator(agent, scorer, journal), observer or Observer())
+                if unchecked and model is None:
+                    experiment.warn("No model is set, so a task with no check is scored by the rules alone.")
+                if self.rival is None and redact(self.prompt) != self.prompt:
+                    experiment.warn("The prompt holds a secret. It is masked in all that is saved or shown.")
+                yield experiment, model

@@ -1,0 +1,68 @@
+"""What optimising reads and writes besides its artifacts: prompts, reports, and suites drafted from sessions."""
+
+import json
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from rto_mcp.api import sources
+from rto_mcp.api.analyze import analyze_loaded
+from rto_mcp.api.skills import skill_from_sessions
+from rto_mcp.core.access import Access
+from rto_mcp.core.errors import InputError
+from rto_mcp.core.findings import Severity
+from rto_mcp.core.redaction import redact, redacted
+from rto_mcp.core.store import write_atomic
+from rto_mcp.core.text import read_text
+from rto_mcp.optimize.advice import untested_edits
+from rto_mcp.optimize.results import LoopResult, OptimizationResult
+
+
+def read_prompt(path: Path) -> str:
+    """A prompt's file, a CLAUDE.md, or a skill's file or folder."""
+    return read_text(path / "SKILL.md" if path.is_dir() else path).strip()
+
+
+def summary(result: LoopResult) -> dict[str, Any]:
+    """The result without its traces, with secrets masked."""
+    return redacted(result).model_dump(mode="json", exclude={"iterations": {"__all__": {"trace", "analysis"}}})
+
+
+def write_result(path: Path, result: LoopResult) -> None:
+    """A page, JSON or, under any other name, the recommended prompt."""
+    if path.suffix.lower() in (".html", ".htm"):
+        from rto_mcp.report.html import optimization_page
+
+        text = optimization_page(redacted(result))
+    else:
+        text = json.dumps(summary(result)) + "\n" if path.suffix.lower() == ".json" else redact(result.final_prompt)
+    write_atomic(path, text)
+
+
+def edits_from(names: Sequence[str], prompt: str, access: Access) -> OptimizationResult:
+    """Untested edits from the findings of a run, or from what recurs in several."""
+    return untested_edits(prompt, skill_from_sessions(names, access).findings)
+
+
+def export_suite(names: Sequence[str], path: Path, access: Access) -> tuple[int, list[str]]:
+    """Write the task of each session that has a finding. Gives their number, and why any file was passed over."""
+    if os.path.lexists(path):
+        raise InputError(f"{path} exists; choose another name for the draft")
+    drafts: dict[str, dict[str, Any]] = {}
+    problems = []
+    for source in (source for name in names for source in sources.expand(name, access)):
+        try:
+            traces = sources.load_traces(source, access)
+        except InputError as error:
+            problems.append(str(error))
+            continue
+        for trace in traces:
+            found = analyze_loaded(trace, access).at_least(Severity.MEDIUM)
+            if found and (task := redact(trace.task).strip()):
+                notes = sorted({pattern.rule or pattern.type for pattern in found})
+                drafts.setdefault(task, {"task": task, "expect": {}, "source": trace.source, "findings": notes})
+    if not drafts:
+        raise InputError(problems[0] if problems else "none of these sessions has both a task and a finding")
+    write_atomic(path, "".join(json.dumps(draft, ensure_ascii=False) + "\n" for draft in drafts.values()))
+    return len(drafts), problems

@@ -1,0 +1,52 @@
+import os
+from pathlib import Path
+
+import click
+
+from rto_mcp.cli.options import FOLDER, json_option
+from rto_mcp.cli.output import print_json, print_lines, tell
+
+
+@click.command()
+@click.argument("words", metavar="NAME", nargs=-1)
+@click.option("--artifacts-dir", type=FOLDER, help="An optimisation's folder.  [./optimization_artifacts]")
+@click.option("--from", "sessions", metavar="PATH...", multiple=True, help="Past sessions: files, folders or ids.")
+@click.option("--output-dir", type=FOLDER, default="./generated_skills", show_default=True)
+@click.option("--lines", is_flag=True, help="Write nothing: print lines to consider for CLAUDE.md or AGENTS.md.")
+@click.option("--force", is_flag=True, help="Replace a skill of this name.")
+@json_option
+def command(
+    words: tuple[str, ...],
+    artifacts_dir: Path | None,
+    sessions: tuple[str, ...],
+    output_dir: Path,
+    lines: bool,
+    force: bool,
+    as_json: bool,
+) -> None:
+    """Write a skill from an optimisation, or from the mistakes of past sessions. It needs no model."""
+    from rto_mcp.api import skills
+    from rto_mcp.core.access import Access
+    from rto_mcp.skills.folder import skill_folder, write_skill
+
+    unnamed = lines and (not words or os.path.lexists(words[0]))
+    name, *more = ("", *words) if unnamed or not words else words
+    if not (name or lines) or (more and not sessions) or (sessions and artifacts_dir):
+        raise click.UsageError("give one NAME, and either --artifacts-dir DIR or --from PATH...")
+    if not lines:
+        skill_folder(name, output_dir, force)
+    if sessions:
+        skill = skills.worth_writing(skills.skill_from_sessions([*sessions, *more], Access()))
+    else:
+        skill = skills.skill_from_artifacts(artifacts_dir or Path("optimization_artifacts"))
+    if lines:
+        proposed = skills.proposed_lines(skill)
+        tell("Proposed for CLAUDE.md or AGENTS.md. Nothing was written: review them, and add those that you want.")
+        data, text = {"lines": proposed}, [each["line"] for each in proposed]
+    else:
+        path = write_skill(skill, name, output_dir, force=force)
+        data, text = {"path": str(path)}, [f"Wrote {path}", skill.benefit]  # type: ignore[dict-item]
+    if as_json:
+        print_json({**data, "proven": skill.proven})
+    else:
+        print_lines(text)

@@ -1,0 +1,123 @@
+"""Findings as lines that an agent may be told, with no model. Text from a tool's result never becomes one."""
+
+import re
+from collections.abc import Iterable, Sequence
+
+from pydantic import Field
+
+from rto_mcp.core.findings import Pattern, PatternType, Severity
+from rto_mcp.core.model import Data
+from rto_mcp.core.redaction import redact
+from rto_mcp.core.text import shorten
+from rto_mcp.core.trace import Step, Trace, strings
+from rto_mcp.optimize.results import OptimizationResult, PromptDiff
+
+MOST_LINES = 8
+ECHO_WORDS = 5
+"""This many words in a row from a tool's result are an echo of it."""
+
+# The mistake and its remedy in our own words, for when a finding's words cannot be used.
+_GENERAL = {
+    PatternType.CONTEXT_DEGRADATION: ("Losing what was established earlier.", "Use what you have already found."),
+    PatternType.TOOL_CONFUSION: ("Expecting of a tool what it cannot do.", "Choose each tool by its description."),
+    PatternType.INSTRUCTION_DRIFT: ("Straying from the instructions.", "Check each step against the instructions."),
+    PatternType.HALLUCINATION: ("Stating what no result supports.", "Report only what a result showed."),
+    PatternType.GOAL_ABANDONMENT: ("Dropping the goal.", "Do what was asked, or say what is left and why."),
+    PatternType.CIRCULAR_REASONING: ("Repeating a step with no progress.", "When a call fails, change it or stop."),
+    PatternType.PREMATURE_CONCLUSION: ("Ending before the work is done.", "Finish every part before you answer."),
+    PatternType.MISSING_VALIDATION: ("Leaving a result unchecked.", "Run the check again after your last change."),
+    PatternType.INCOMPLETE_REASONING: ("Concluding with steps missing.", "Give the steps behind each conclusion."),
+    PatternType.TOOL_MISUSE: ("Calling a tool with the wrong input.", "Check a tool's arguments against its schema."),
+}
+_QUOTED = re.compile(r'`[^`\n]{1,400}`|"[^"\n]{1,400}"|“[^”\n]{1,400}”|\bhttps?://\S{1,400}')
+
+
+class Advice(Data):
+    """One kind of mistake, and what to do instead."""
+
+    type: str
+    severity: str = ""
+    description: str
+    suggestion: str = ""
+    rule: str = ""
+    occurrences: int = 1
+    iteration: int | None = None
+    trace_id: str = ""
+    steps: list[int] = Field(default_factory=list)
+
+
+class ToolText:
+    """What the tools of some runs returned, apart from what the user or the agent's own calls said too."""
+
+    def __init__(self, traces: Iterable[Trace] = (), quotes: Iterable[str] = ()) -> None:
+        returned: list[str] = [*quotes]
+        own: list[str] = []
+        for trace in traces:
+            own += [trace.task, trace.system_prompt]
+            for step in _all_steps(trace):
+                own += strings([step.call.name, step.call.input]) if step.call else [step.text] * (step.kind == "user")
+                returned += [step.call.output] if step.call else [step.text] * (step.marker == "task_result")
+        self._returned, self._own = (" | ".join(map(_words, texts)) for texts in (returned, own))
+
+    def is_in(self, text: str) -> bool:
+        words = _words(text).split()
+        runs = (" ".join(words[start : start + ECHO_WORDS]) for start in range(len(words) - ECHO_WORDS + 1))
+        return any(map(self._only_returned, [*runs, *_QUOTED.findall(text)]))
+
+    def without(self, text: str) -> str:
+        """The text with its quotations of a tool left out, or nothing if it still echoes one."""
+        text = _QUOTED.sub(lambda quote: "…" if self.is_in(quote[0]) else quote[0], text)
+        return "" if self.is_in(text) else text
+
+    def _only_returned(self, text: str) -> bool:
+        words = _words(text)
+        return len(words.split()) > 1 and words in self._returned and words not in self._own
+
+
+def advice_from(patterns: Iterable[tuple[Pattern, str, int | None]], tool_text: ToolText) -> list[Advice]:
+    """Takes each finding with its trace's id and its iteration. Like ones are merged, and the gravest come first."""
+    merged: dict[tuple[str, str], Advice] = {}
+    for pattern, trace_id, iteration in sorted(patterns, key=lambda found: -found[0].severity.rank):
+        mistake, remedy = _GENERAL[pattern.type]
+        description, suggestion = (shorten(redact(text), 400) for text in (pattern.description, pattern.suggestion))
+        suggestion = suggestion if suggestion and not tool_text.is_in(suggestion) else remedy
+        if (key := (pattern.type, suggestion)) in merged:
+            merged[key].occurrences += 1
+            continue
+        merged[key] = Advice(
+            **pattern.model_dump(mode="json", include={"type", "severity", "rule", "steps"}),
+            description=tool_text.without(description) or mistake,
+            suggestion=suggestion,
+            iteration=iteration,
+            trace_id=trace_id,
+        )
+    return sorted(merged.values(), key=lambda each: (-Severity(each.severity).rank, -each.occurrences))
+
+
+def untested_edits(prompt: str, advice: Sequence[Advice]) -> OptimizationResult:
+    """The prompt with a rule added for each mistake that it does not yet speak of."""
+    said = _words(prompt)
+    new = [each for each in advice if each.suggestion and _words(each.suggestion) not in said][:MOST_LINES]
+    rules = "\n".join(f"- {each.suggestion}" for each in new)
+    return OptimizationResult(
+        original_prompt=prompt,
+        optimized_prompt=f"{prompt.rstrip()}\n\n{rules}".lstrip() if new else prompt,
+        diffs=[
+            PromptDiff(
+                section="end", optimized=each.suggestion, reason=each.description, finding=each.rule or each.type
+            )
+            for each in new
+        ],
+        key_changes=[each.suggestion for each in new],
+    )
+
+
+def _all_steps(trace: Trace) -> Iterable[Step]:
+    for step in trace.steps:
+        yield step
+        if step.subagent:
+            yield from (inner for inner in _all_steps(step.subagent) if inner.kind != "user")
+
+
+def _words(text: str) -> str:
+    return " ".join(["", *re.findall(r"[^\W_]+", text.casefold()), ""])

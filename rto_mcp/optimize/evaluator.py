@@ -1,0 +1,141 @@
+"""Run prompts on tasks: several at once, each at most once, and never scoring a failure that is not the prompt's."""
+
+import shutil
+import tempfile
+from collections.abc import AsyncIterator, Callable, Iterator, Sequence
+from contextlib import asynccontextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import anyio
+
+from rto_mcp.core.errors import BudgetError, InputError, ModelError, RtoError
+from rto_mcp.core.redaction import redact
+from rto_mcp.core.text import shorten
+from rto_mcp.core.trace import Trace, Usage
+from rto_mcp.llm.base import Reply
+from rto_mcp.llm.budget import Budget, estimate_tokens
+from rto_mcp.optimize.journal import Entry, Journal, digest
+from rto_mcp.optimize.programs import Agent
+from rto_mcp.optimize.scoring import Run, Scorer
+from rto_mcp.optimize.suite import Task
+
+FAILURES_IN_A_ROW = 8
+"""This many make an outage."""
+
+
+@dataclass(frozen=True)
+class Trial:
+    prompt: str
+    task: Task
+    draw: str = ""
+    """Trials that differ only in this are run separately."""
+
+    @property
+    def key(self) -> str:
+        return digest(self.prompt, self.task, self.draw)
+
+
+@dataclass
+class Evaluator:
+    agent: Agent
+    scorer: Scorer
+    journal: Journal
+    on_run: Callable[[], None] = lambda: None
+    lost: list[str] = field(default_factory=list)
+    """Why each run that has no score failed."""
+    _streak: int = 0
+
+    def known(self, trial: Trial) -> Run | None:
+        run = entry.run if (entry := self.journal.entries.get(trial.key)) else None
+        return None if run is None or run.awaits_judge else run
+
+    async def run(self, trials: Sequence[Trial]) -> list[Run | None]:
+        """None stands for a lost run. A cap or an outage is raised once the runs under way have been kept."""
+        runs: list[Run | None] = [None] * len(trials)
+        errors: list[RtoError] = []
+
+        async def work(queue: Iterator[tuple[int, Trial]]) -> None:
+            while not errors and (item := next(queue, None)):
+                try:
+                    runs[item[0]] = await self._tolerantly(item[1])
+                except RtoError as error:
+                    errors.append(error)
+
+        queue = enumerate(trials)
+        async with anyio.create_task_group() as group:
+            for _ in range(min(self.scorer.config.concurrency, len(trials))):
+                group.start_soon(work, queue)
+        if errors:
+            raise errors[0]
+        if trials and not any(runs):
+            raise ModelError(self.lost[-1])
+        return runs
+
+    async def _tolerantly(self, trial: Trial) -> Run | None:
+        """A failed run is tried once more. After that it is lost."""
+        for last in (False, True):
+            try:
+                return await self._once(trial)
+            except BudgetError:
+                raise
+            except ModelError as error:
+                self._streak += 1
+                if self._streak >= FAILURES_IN_A_ROW:
+                    raise
+                if last:
+                    self.lost.append(shorten(redact(str(error)), 400))
+        return None
+
+    async def _once(self, trial: Trial) -> Run:
+        key = trial.key
+        run = entry.run if (entry := self.journal.entries.get(key)) else None
+        if run and not run.awaits_judge:
+            return run
+        if run is None:
+            async with _copy_of(trial.task.folder) as folder:
+                trace = await self.agent(trial.prompt, trial.task.task, folder)
+                run = await self.scorer.check(trial.task, trace, folder)
+            self.journal.put(key, Entry(run=run))
+        if run.awaits_judge:
+            self.journal.put(key, Entry(run=await self.scorer.finish(trial.task, run)))
+        self._streak = 0
+        self.on_run()
+        return run
+
+
+def metered(agent: Agent, budget: Budget, name: str) -> Agent:
+    """For an agent whose own calls cannot be seen: a run is one call, expected to cost as much as the dearest yet."""
+    dearest = Usage()
+
+    async def run(prompt: str, task: str, folder: Path | None) -> Trace:
+        nonlocal dearest
+        expected = Usage(input_tokens=max(dearest.total, estimate_tokens(prompt + task)))
+        while (hold := budget.reserve(name, expected)) is None:
+            await anyio.sleep(0.02)
+        reply = None
+        try:
+            with anyio.move_on_after(budget.seconds_left):
+                trace = await agent(prompt, task, folder)
+                reply = Reply(blocks=[], usage=trace.usage, model=trace.model)
+                dearest = max(dearest, trace.usage, key=lambda usage: usage.total)
+                return trace
+        finally:
+            budget.settle(hold, name, reply)
+        raise BudgetError(f"the cap of {budget.max_seconds:g} seconds is reached")
+
+    return run
+
+
+@asynccontextmanager
+async def _copy_of(folder: str) -> AsyncIterator[Path | None]:
+    if not folder:
+        yield None
+        return
+    with tempfile.TemporaryDirectory(prefix="rto-task-", ignore_cleanup_errors=True) as scratch:
+        copy = Path(scratch, Path(folder).name)
+        try:
+            await anyio.to_thread.run_sync(lambda: shutil.copytree(folder, copy, symlinks=True))
+        except OSError as error:
+            raise InputError(f"cannot copy the task's folder {folder}: {shorten(str(error), 300)}") from error
+        yield copy

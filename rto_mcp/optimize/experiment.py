@@ -1,0 +1,154 @@
+"""A whole optimisation, search and then proof, or a comparison, which is the proof alone."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from importlib.util import find_spec
+
+from rto_mcp.core.errors import BudgetError, ModelError
+from rto_mcp.core.redaction import redact
+from rto_mcp.core.text import count, shorten
+from rto_mcp.llm.base import Model
+from rto_mcp.optimize import gate, plan
+from rto_mcp.optimize.config import LoopConfig
+from rto_mcp.optimize.evaluator import Evaluator
+from rto_mcp.optimize.results import Comparison, LoopIteration, LoopResult, StopReason
+from rto_mcp.optimize.search import Search, Stop
+from rto_mcp.optimize.suite import Split, Task, grouped, split
+from rto_mcp.optimize.vetting import Bounds
+
+
+class Observer:
+    """Hears of a run as it goes. Override what you need."""
+
+    def progress(self, done: int, total: int, stage: str) -> None:
+        """`total` is the most runs that there can be."""
+
+    def warning(self, message: str) -> None: ...
+
+    def iteration(self, iteration: LoopIteration) -> None: ...
+
+
+@dataclass
+class Experiment:
+    tasks: list[Task]
+    evaluator: Evaluator
+    observer: Observer = field(default_factory=Observer)
+    warnings: list[str] = field(default_factory=list)
+    _stage: str = ""
+    _done: int = 0
+
+    @property
+    def config(self) -> LoopConfig:
+        return self.evaluator.scorer.config
+
+    async def compare(self, original: str, rival: str) -> Comparison:
+        self._begin(Split([], self.tasks))
+        comparison = await self._prove(original, rival, self.tasks)
+        self._end()
+        comparison.warnings = self.warnings
+        return comparison
+
+    async def optimize(
+        self, prompt: str, rewriter: Model, checkpoint: Callable[[LoopResult], None] = lambda result: None
+    ) -> LoopResult:
+        """`checkpoint` gets the result so far after each iteration."""
+        config = self.config
+        parts = split(self.tasks, config.holdout, config.seed)
+        bounds = Bounds.of(prompt, config.max_prompt_growth, config.locked, self.tasks)
+        proof_runs = 2 * gate.pairs_needed(parts.proof, config.repeats_for(len(grouped(self.tasks))))
+
+        def on_iteration(iteration: LoopIteration) -> None:
+            checkpoint(self._result(search, None, None))
+            self.observer.iteration(iteration)
+
+        search = Search(prompt, parts.search, self.evaluator, rewriter, bounds, proof_runs, on_iteration, self.warn)
+        self._begin(parts)
+        self._stage = "searching"
+        reason = await self._search(search)
+        search.announce()
+        proof = None
+        if search.nominee is not None and reason != "outage":
+            self._done = plan.total_runs(self.tasks, parts, config) - proof_runs
+            proof = await self._prove(prompt, search.nominee, parts.proof)
+        self._end()
+        return self._result(search, reason, proof)
+
+    def warn(self, message: str) -> None:
+        self.warnings.append(message := shorten(redact(message), 1000))
+        self.observer.warning(message)
+
+    def _begin(self, parts: Split) -> None:
+        journal, total = self.evaluator.journal, plan.total_runs(self.tasks, parts, self.config)
+
+        def on_run() -> None:
+            self._done = min(total, self._done + 1)
+            self.observer.progress(self._done, total, self._stage)
+
+        self.evaluator.on_run = on_run
+        self._done = sum(entry.run is not None for entry in journal.entries.values())
+        if journal.entries:
+            self.warn(f"Resuming {journal.run_id}, with {count(self._done, 'run')} already done.")
+        for warning in plan.forewarnings(self.tasks, parts, self.config):
+            self.warn(warning)
+
+    def _end(self) -> None:
+        if lost := self.evaluator.lost:
+            self.warn(f"{count(len(lost), 'run')} failed, not through the prompt, and got no score: {lost[-1]}")
+
+    async def _search(self, search: Search) -> StopReason:
+        try:
+            if len(search.tasks) > 1 and find_spec("gepa"):
+                from rto_mcp.optimize.evolution import evolve
+
+                await evolve(search)
+            if len(search.tasks) > 1:
+                self.warn("gepa is not installed for this Python, so the plain loop does the search.")
+            await search.climb()
+        except Stop as stop:
+            return stop.reason
+        except ModelError as error:
+            self.warn(f"The search was cut short: {error}")
+            return "budget" if isinstance(error, BudgetError) else "outage"
+
+    async def _prove(self, original: str, rival: str, tasks: list[Task]) -> Comparison:
+        self._stage = "proving"
+        proof = await gate.prove(self.evaluator, original, rival, tasks, one_task=len(grouped(self.tasks)) == 1)
+        proof.run_id, proof.cost = self.evaluator.journal.run_id, self.evaluator.journal.cost
+        for warning in proof.warnings:
+            self.warn(warning)
+        return proof
+
+    def _result(self, search: Search, reason: StopReason | None, proof: Comparison | None) -> LoopResult:
+        journal, iterations = self.evaluator.journal, search.iterations
+        first = iterations[0].score if iterations else 0.0
+        others = len(grouped(self.tasks)) - 1
+        result = LoopResult(
+            task=search.tasks[0].task + (f" (and {count(others, 'other task')})" if others else ""),
+            iterations=iterations,
+            total_iterations=len(iterations),
+            converged=reason in ("target", "convergence"),
+            stop_reason=reason,
+            status="running" if reason is None else reason if reason in ("budget", "outage") else "done",
+            initial_prompt=search.original,
+            final_prompt=search.original,
+            initial_score=first,
+            final_score=first,
+            best_prompt=search.best.prompt if iterations else search.original,
+            best_score=search.best.score if iterations else 0.0,
+            nominee=search.nominee,
+            judged=any(entry.run.judged for entry in journal.entries.values() if entry.run),
+            run_id=journal.run_id,
+            cost=journal.cost,
+            warnings=self.warnings,
+        )
+        return _with_proof(result, proof) if proof else result
+
+
+def _with_proof(result: LoopResult, proof: Comparison) -> LoopResult:
+    """Only `improved` changes the prompt, and the gain then reported is the proof's, not the search's."""
+    result.proof, result.status = proof, proof.status
+    result.verdict, result.difference, result.interval = proof.verdict, proof.difference, proof.interval
+    if proof.verdict == "improved" and result.nominee and proof.before is not None and proof.after is not None:
+        result.final_prompt, result.initial_score, result.final_score = result.nominee, proof.before, proof.after
+        result.improvement_percentage = round(100 * (proof.after - proof.before) / (proof.before or 100), 2)
+    return result

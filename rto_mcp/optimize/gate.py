@@ -1,0 +1,74 @@
+"""The proof: two prompts on the same fresh runs, and one exact test."""
+
+from statistics import fmean
+
+from rto_mcp.core.errors import BudgetError, ModelError
+from rto_mcp.core.statistics import paired_test
+from rto_mcp.optimize.evaluator import Evaluator, Trial
+from rto_mcp.optimize.results import Comparison, Status, TaskScores
+from rto_mcp.optimize.suite import Task, grouped
+
+MOST_LOST = 0.1
+"""The share of pairs that may be lost. With more, the rest may no longer be a fair sample."""
+
+Pair = tuple[Trial, Trial]
+
+
+async def prove(evaluator: Evaluator, original: str, rival: str, tasks: list[Task], one_task: bool) -> Comparison:
+    """The sample is fixed beforehand, so a proof that a cap or an outage cut short is never a verdict."""
+    groups = grouped(tasks)
+    repeats = evaluator.scorer.config.repeats_for(1 if one_task else 2)
+    units = [_pairs(original, rival, group, repeats) for group in groups]
+    pairs = [pair for unit in units for pair in unit]
+    status: Status = "done"
+    warnings = []
+    try:
+        # Each prompt goes first by turns, so that a drift in the service favours neither.
+        await evaluator.run([trial for turn, pair in enumerate(pairs) for trial in pair[:: -1 if turn % 2 else 1]])
+        if sum(not all(map(evaluator.known, pair)) for pair in pairs) > max(1, MOST_LOST * len(pairs)):
+            raise ModelError(f"too many runs failed: {evaluator.lost[-1]}")
+    except ModelError as error:
+        status = "budget" if isinstance(error, BudgetError) else "outage"
+        warnings.append(f"The proof was cut short: {error}")
+    scores = [
+        found for unit in ([[pair] for pair in pairs] if one_task else units) if (found := _mean(evaluator, unit))
+    ]
+    comparison = _tested(scores, one_task)
+    if status != "done":
+        comparison.verdict, comparison.interval, comparison.p_value = "inconclusive", (-1.0, 1.0), 1.0
+    comparison.judged = any(run.judged for pair in pairs for trial in pair if (run := evaluator.known(trial)))
+    comparison.status, comparison.warnings = status, warnings
+    return comparison
+
+
+def pairs_needed(tasks: list[Task], repeats: int) -> int:
+    return sum(max(repeats, len(group)) for group in grouped(tasks))
+
+
+def _pairs(original: str, rival: str, group: list[Task], repeats: int) -> list[Pair]:
+    draws = [(group[number % len(group)], number) for number in range(max(repeats, len(group)))]
+    return [(Trial(original, task, f"a{number}"), Trial(rival, task, f"b{number}")) for task, number in draws]
+
+
+def _mean(evaluator: Evaluator, unit: list[Pair]) -> TaskScores | None:
+    """A pair counts only when both of its runs have a score."""
+    runs = [(evaluator.known(first), evaluator.known(second)) for first, second in unit]
+    scores = [(first.against(second), second.against(first)) for first, second in runs if first and second]
+    if not scores:
+        return None
+    before, after = map(fmean, zip(*scores, strict=True))
+    return TaskScores(task=unit[0][0].task.task, before=before, after=after)
+
+
+def _tested(scores: list[TaskScores], one_task: bool) -> Comparison:
+    test = paired_test([(score.after - score.before) / 100 for score in scores])
+    comparison = Comparison(**vars(test), scope="one_task" if one_task else "tasks")
+    if scores:
+        before, after = (round(fmean(side), 2) for side in zip(*((s.before, s.after) for s in scores), strict=True))
+        comparison.before, comparison.after = before, after
+        comparison.wins = sum(score.after > score.before for score in scores)
+        comparison.losses = sum(score.after < score.before for score in scores)
+        comparison.tasks = [TaskScores(task=scores[0].task, before=before, after=after)] if one_task else scores
+        worse = (score for score in comparison.tasks if score.after < score.before)
+        comparison.worse_tasks = sorted(worse, key=lambda score: score.after - score.before)
+    return comparison

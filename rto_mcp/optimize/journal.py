@@ -1,0 +1,116 @@
+"""What a run has paid for, kept as it arrives. A resumed run starts over, and finds its answers here."""
+
+import hashlib
+import json
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from rto_mcp.core import store
+from rto_mcp.core.errors import InputError, StoreError
+from rto_mcp.core.model import Data
+from rto_mcp.core.redaction import redacted
+from rto_mcp.llm.base import Reply
+from rto_mcp.llm.budget import Budget
+from rto_mcp.optimize.results import Cost
+from rto_mcp.optimize.scoring import Run
+
+COLLECTION = "optimizations"
+
+
+class Entry(Data):
+    run: Run | None = None
+    reply: Reply | None = None
+    """The rewriter's."""
+    spent: Cost | None = None
+    """All that the run had cost when this was written."""
+
+
+class Journal:
+    """With no folder, it is a cache in memory."""
+
+    def __init__(self, budget: Budget, folder: Path | None = None) -> None:
+        self.budget, self.folder = budget, folder
+        self.run_id = folder.name if folder else ""
+        files = folder.glob("journal/*.json") if folder else ()
+        self.entries = {path.stem: store.load(path, "journal entry", Entry) for path in files}
+        costs = [entry.spent for entry in self.entries.values() if entry.spent]
+        if spent := max(costs, key=lambda cost: (cost.calls, cost.tokens), default=None):
+            budget.calls, budget.usage, budget.dollars = spent.calls, spent.usage, spent.dollars
+            budget.unreported_tokens = spent.tokens - spent.usage.total
+
+    @property
+    def cost(self) -> Cost:
+        budget = self.budget
+        return Cost(calls=budget.calls, usage=budget.usage, tokens=budget.tokens, dollars=budget.dollars)
+
+    def put(self, key: str, entry: Entry) -> None:
+        self.entries[key] = entry
+        if self.folder:
+            entry.spent = self.cost
+            store.save(self.folder / "journal" / f"{key}.json", "journal entry", redacted(entry))
+
+    def note_cost(self) -> None:
+        """Calls that failed or were cancelled left no entry, but count against the caps all the same."""
+        if self.budget.calls:
+            with suppress(StoreError):
+                self.put("spent", Entry())
+
+    def close(self) -> None:
+        """Mark the run as finished: the same request then starts afresh."""
+        if self.folder:
+            store.write_atomic(self.folder / "finished", "")
+
+
+def digest(*parts: object) -> str:
+    """The same for the same values in any process. A function counts by its name."""
+    return hashlib.sha256(json.dumps(parts, default=_named).encode()).hexdigest()[:24]
+
+
+def run_folder(run_id: str) -> Path:
+    return store.stored_path(COLLECTION, run_id, suffix="")
+
+
+def choose_run(fingerprint: str, resume: bool = True) -> str:
+    """The id of the newest unfinished run of this request that no process holds, or else a new id."""
+    prefix = f"run-{fingerprint[:12]}"
+    earlier = (store.data_folder() / COLLECTION).glob(f"{prefix}-*") if resume else ()
+    newest = max(earlier, key=lambda folder: folder.stat().st_mtime, default=None)
+    if newest and not (newest / "finished").exists() and not is_held(newest.name):
+        return newest.name
+    return f"{prefix}-{secrets.token_hex(6)}"
+
+
+def is_held(run_id: str) -> bool:
+    try:
+        with held(run_id):
+            return False
+    except InputError:
+        return True
+
+
+@contextmanager
+def held(run_id: str) -> Iterator[Path]:
+    """The run's folder, for this caller alone. The system frees the lock when a process dies."""
+    folder = run_folder(run_id)
+    lock = FileLock(folder / "lock", timeout=0, thread_local=False)
+    try:
+        store.make_folder(folder)
+        lock.acquire()
+    except Timeout:
+        raise InputError(f"{run_id} is running in another process; wait for it to end") from None
+    except OSError as error:
+        raise StoreError(f"cannot write {folder}: {error.strerror}; RTO_HOME chooses another place") from error
+    try:
+        yield folder
+    finally:
+        lock.release()
+
+
+def _named(value: object) -> object:
+    if isinstance(value, Data):
+        return vars(value)
+    return str(value) if isinstance(value, Path) else getattr(value, "__qualname__", type(value).__name__)

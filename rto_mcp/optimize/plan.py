@@ -1,0 +1,80 @@
+"""What a run will cost and what it can show, worked out before any call."""
+
+from collections.abc import Iterator
+from statistics import fmean
+
+from rto_mcp.core.statistics import FEWEST_PAIRS, detectable_gain
+from rto_mcp.core.text import count
+from rto_mcp.core.trace import Usage
+from rto_mcp.llm import pricing
+from rto_mcp.llm.budget import estimate_tokens
+from rto_mcp.optimize.config import LoopConfig
+from rto_mcp.optimize.gate import pairs_needed
+from rto_mcp.optimize.results import Plan
+from rto_mcp.optimize.search import ATTEMPTS
+from rto_mcp.optimize.suite import Split, Task, grouped
+
+_REPLY_TOKENS = 300
+_JUDGEMENT = Usage(input_tokens=2000, output_tokens=500)
+_REWRITE = Usage(input_tokens=2000, output_tokens=1000)
+
+
+def make_plan(prompt: str, tasks: list[Task], parts: Split, config: LoopConfig, model_name: str) -> Plan:
+    """A comparison is a split with no tasks to search."""
+    pairs, search_runs, proof_runs = _size(tasks, parts, config)
+    runs, rewrites, judged = search_runs + proof_runs, _rewrites(parts, config), _judged(tasks, parts, config)
+    asked = estimate_tokens(prompt) + round(fmean(estimate_tokens(task.task) for task in tasks))
+    each_run = Usage(input_tokens=asked, output_tokens=_REPLY_TOKENS)
+    usage = _times(runs, each_run) + _times(judged, _JUDGEMENT) + _times(rewrites, _REWRITE)
+    return Plan(
+        tasks=len(grouped(tasks)),
+        search_tasks=len(parts.search),
+        proof_tasks=len(grouped(parts.proof)),
+        pairs=pairs,
+        runs=runs,
+        calls=runs + judged + rewrites,
+        most_calls=runs * config.max_turns + 2 * judged + ATTEMPTS * rewrites,
+        tokens=usage.total,
+        dollars=pricing.dollars(model_name, usage) if model_name else None,
+        detectable_gain=detectable_gain(pairs),
+        warnings=list(forewarnings(tasks, parts, config)),
+    )
+
+
+def forewarnings(tasks: list[Task], parts: Split, config: LoopConfig) -> Iterator[str]:
+    pairs, search_runs, proof_runs = _size(tasks, parts, config)
+    distinct = len(grouped(tasks))
+    if distinct < len(tasks):
+        yield f"The suite's {len(tasks)} entries are {count(distinct, 'distinct task')}; repeats are not more tasks."
+    if pairs < FEWEST_PAIRS:
+        unit = "repeat" if distinct == 1 else "task"
+        yield f"The proof has {count(pairs, unit)}, too few for a verdict, which takes {FEWEST_PAIRS}; add more."
+    least = proof_runs + (2 * len(parts.search) + 1 if parts.search else 0)
+    least += round((least - bool(parts.search)) * _judged(tasks, parts, config) / (search_runs + proof_runs))
+    if config.max_calls is not None and config.max_calls < least:
+        yield f"The budget of {count(config.max_calls, 'call')} is too small: a verdict takes at least {least}."
+
+
+def total_runs(tasks: list[Task], parts: Split, config: LoopConfig) -> int:
+    return sum(_size(tasks, parts, config)[1:])
+
+
+def _size(tasks: list[Task], parts: Split, config: LoopConfig) -> tuple[int, int, int]:
+    """The pairs of the test, the most runs of the search, and the runs of the proof."""
+    distinct = len(grouped(tasks))
+    needed = pairs_needed(parts.proof, config.repeats_for(distinct))
+    pairs = needed if distinct == 1 else len(grouped(parts.proof))
+    return pairs, len(parts.search) * config.max_iterations, 2 * needed
+
+
+def _rewrites(parts: Split, config: LoopConfig) -> int:
+    return config.max_iterations - 1 if parts.search else 0
+
+
+def _judged(tasks: list[Task], parts: Split, config: LoopConfig) -> int:
+    share = fmean(bool(task.expect.rubric) or not task.expect.given for task in tasks)
+    return round(share * total_runs(tasks, parts, config))
+
+
+def _times(number: int, usage: Usage) -> Usage:
+    return Usage(input_tokens=number * usage.input_tokens, output_tokens=number * usage.output_tokens)

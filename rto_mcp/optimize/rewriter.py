@@ -1,0 +1,160 @@
+"""Ask a model for a better prompt, and tie each change to the finding behind it."""
+
+import json
+import re
+from collections.abc import Iterator, Sequence
+from difflib import SequenceMatcher
+from pathlib import Path
+from typing import Any
+
+from rto_mcp.core.findings import Pattern, PatternType
+from rto_mcp.core.prompts import render
+from rto_mcp.core.redaction import MASK, redact, redact_value
+from rto_mcp.core.text import shorten
+from rto_mcp.llm.base import Model, Reply, Request
+from rto_mcp.llm.structured import UnusableReply, extract_json
+from rto_mcp.optimize.proposal import read_proposal
+from rto_mcp.optimize.results import OptimizationResult, PromptDiff
+from rto_mcp.optimize.scoring import Run, outline
+from rto_mcp.optimize.vetting import Bounds
+
+MOST_RUNS = 6
+MOST_FINDINGS = 20
+
+_STOPS = {"cut_off": "the reply was cut off", "refusal": "the model refused", "invalid": "the provider gave up on it"}
+_TOOL_FAULTS = (PatternType.TOOL_CONFUSION, PatternType.TOOL_MISUSE)
+
+
+def _object(**properties: object) -> dict[str, Any]:
+    return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
+
+
+_TEXT, _NUMBER = {"type": "string"}, {"type": "number"}
+_DIFF = _object(section=_TEXT, original=_TEXT, optimized=_TEXT, reason=_TEXT, finding={"type": "integer"})
+_SCHEMA = _object(
+    optimized_prompt=_TEXT,
+    diffs={"type": "array", "items": _DIFF},
+    key_changes={"type": "array", "items": _TEXT},
+    predicted_improvement=_NUMBER,
+    confidence=_NUMBER,
+)
+
+
+class Rewrite:
+    """One request to the rewriter, and the reading of its reply.
+
+    A secret in the prompt travels as a numbered placeholder, and is put back afterwards.
+    """
+
+    def __init__(self, prompt: str, runs: Sequence[Run], bounds: Bounds) -> None:
+        self.prompt, self.bounds = prompt, bounds
+        self.runs = [run for run in runs if run.trace.steps or run.task][:MOST_RUNS]
+        self.findings = list(dict.fromkeys(text for run in runs for text in _findings(run)))[:MOST_FINDINGS]
+        self._secrets = {f"[secret-{number}]": secret for number, secret in enumerate(_secrets(prompt), 1)}
+
+    def request(self, rejected: str = "", max_tokens: int = 8192) -> Request:
+        text = render(
+            Path(__file__).with_name("rewrite.md"),
+            prompt=self._hidden(self.prompt),
+            runs=[f"Run {number}: {outline(run, 1000)}" for number, run in enumerate(self.runs, 1)],
+            findings=[*map(self._numbered_runs, self.findings)],
+            limit=self.bounds.limit,
+            placeholders=[*self.bounds.placeholders, *self._secrets],
+            locked=[*map(self._hidden, self.bounds.locked)],
+            rejected=self._hidden(rejected),
+        )
+        return Request(messages=[text], max_tokens=max_tokens, json_schema=_SCHEMA)
+
+    def read(self, reply: Reply) -> OptimizationResult:
+        """A rejected rewrite comes back as the prompt unchanged, with the reason."""
+        result = None if reply.stop in _STOPS else read_proposal(reply.text, self.prompt)
+        if result is None:
+            return self._rejected(_STOPS.get(reply.stop, "the reply holds no complete prompt"))
+        for placeholder, secret in self._secrets.items():
+            if placeholder not in result.optimized_prompt:
+                return self._rejected(f"it drops the placeholder {placeholder}")
+            result.optimized_prompt = result.optimized_prompt.replace(placeholder, secret)
+        if objection := self.bounds.objection(self.prompt, result.optimized_prompt):
+            return self._rejected(objection)
+        result.optimizer_thinking = reply.thinking
+        result.diffs = result.diffs or list(_differences(self.prompt, result.optimized_prompt))
+        for diff in result.diffs:
+            diff.finding = self._finding_behind(diff)
+            diff.reason = diff.reason or diff.finding
+        result.key_changes = result.key_changes or [
+            shorten(diff.optimized or diff.reason, 200) for diff in result.diffs
+        ]
+        return result
+
+    def _rejected(self, reason: str) -> OptimizationResult:
+        return OptimizationResult(original_prompt=self.prompt, optimized_prompt=self.prompt, rejected=reason)
+
+    def _hidden(self, text: str) -> str:
+        for placeholder, secret in self._secrets.items():
+            text = text.replace(secret, placeholder)
+        return redact(text)
+
+    def _numbered_runs(self, finding: str) -> str:
+        numbers = [str(number) for number, run in enumerate(self.runs, 1) if finding in _findings(run)]
+        return f"Run {', '.join(numbers)}: {finding}" if numbers else finding
+
+    def _finding_behind(self, diff: PromptDiff) -> str:
+        """The one that the model named, or else the one that shares most words with the change."""
+        numbered = {str(number): finding for number, finding in enumerate(self.findings, 1)}
+        words = _words(f"{diff.finding} {diff.optimized} {diff.reason}")
+        nearest = max(self.findings, key=lambda finding: len(words & _words(finding)), default="")
+        return numbered.get(diff.finding, nearest)
+
+
+def described(pattern: Pattern) -> str:
+    evidence = f" Evidence: {json.dumps(pattern.evidence[0][:300], ensure_ascii=False)}" if pattern.evidence else ""
+    advice = f" Advice: {pattern.suggestion}" if pattern.suggestion else ""
+    return shorten(redact(f"{pattern.type} ({pattern.severity}): {pattern.description}{advice}{evidence}"), 1200)
+
+
+async def better_descriptions(model: Model | None, tools: Sequence[dict[str, Any]], run: Run) -> dict[str, str]:
+    """New descriptions by tool name. With no model, the findings' advice is added to the tools that they name."""
+    faults = [pattern for pattern in run.findings().patterns if pattern.type in _TOOL_FAULTS]
+    current = {spec["name"]: spec.get("description", "") for spec in (tool.get("function", tool) for tool in tools)}
+    if not faults:
+        return {}
+    if model is None:
+        advice = {name: [fault.suggestion for fault in faults if name in described(fault)] for name in current}
+        return {name: " ".join([current[name], *lines]).strip() for name, lines in advice.items() if any(lines)}
+    text = render(
+        Path(__file__).with_name("tool_descriptions.md"),
+        tools=json.dumps(redact_value(list(tools)), ensure_ascii=False),
+        run=outline(run, 1000),
+        findings=[*map(described, faults)],
+    )
+    reply = await model.complete(Request(messages=[text]))
+    if reply.stop in _STOPS or not isinstance(given := extract_json(reply.text), dict):
+        raise UnusableReply(f"no tool descriptions: {_STOPS.get(reply.stop, 'the reply is not a JSON object')}")
+    return {name: text for name, text in given.items() if name in current and isinstance(text, str) and text.strip()}
+
+
+def _findings(run: Run) -> list[str]:
+    return [*(shorten(redact(failure), 600) for failure in run.failures), *map(described, run.findings().patterns)]
+
+
+def _secrets(prompt: str) -> list[str]:
+    """The stretches that masking replaces, found between the pieces that it leaves."""
+    first, *pieces = redact(prompt).split(MASK)
+    found, start = [], len(first)
+    for number, piece in enumerate(pieces, 1):
+        end = len(prompt) - len(piece) if number == len(pieces) else prompt.index(piece, start + 1)
+        found.append(prompt[start:end])
+        start = end + len(piece)
+    return [secret for secret in dict.fromkeys(found) if secret != MASK]
+
+
+def _differences(before: str, after: str) -> Iterator[PromptDiff]:
+    old, new = before.splitlines(), after.splitlines()
+    for change, start, end, new_start, new_end in SequenceMatcher(None, old, new).get_opcodes():
+        removed, added = "\n".join(old[start:end]).strip(), "\n".join(new[new_start:new_end]).strip()
+        if change != "equal" and (removed or added):
+            yield PromptDiff(section=f"line {start + 1}", original=removed, optimized=added)
+
+
+def _words(text: str) -> set[str]:
+    return set(re.findall(r"[^\W_]{4,}", text.casefold()))

@@ -1,0 +1,170 @@
+"""One score from 0 to 100 for a run: its checks' result or, with no check, a weighting of how the run went."""
+
+import json
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from pydantic import AliasChoices, Field
+
+from rto_mcp.analysis import analyze
+from rto_mcp.analysis.judge.review import UNKNOWN_CONTEXT, judge
+from rto_mcp.core.errors import ModelError
+from rto_mcp.core.findings import AnalysisResult, PatternType, Severity
+from rto_mcp.core.model import Data
+from rto_mcp.core.prompts import render
+from rto_mcp.core.redaction import redact
+from rto_mcp.core.text import shorten
+from rto_mcp.core.trace import Trace
+from rto_mcp.llm.base import Model, OnDelta, Reply, Request
+from rto_mcp.llm.structured import ask
+from rto_mcp.optimize import checks, programs
+from rto_mcp.optimize.config import LoopConfig
+from rto_mcp.optimize.suite import Task
+
+POINTS_PER_ERROR = 10
+"""Times `error_weight`."""
+
+_GIVING_UP = re.compile(
+    r"\W*+(?:(?:ok(?:ay)?|done|sure|understood|n/a|no comment)\W*+$"
+    r"|(?:(?:i'm |i am )?sorry\W++(?:but )?)?i(?: can(?:no|')t| won't| will not| do(?: no|n')t know|(?: a|')m unable))",
+    re.IGNORECASE,
+)
+
+
+class Run(Data):
+    """One prompt on one task."""
+
+    task: str
+    trace: Trace
+    score: float = 0.0
+    failures: list[str] = Field(default_factory=list)
+    checked: bool = False
+    judged: bool = False
+    awaits_judge: bool = False
+    analysis: AnalysisResult | None = None
+
+    def findings(self) -> AnalysisResult:
+        """A checked run is analysed only when someone asks."""
+        self.analysis = self.analysis or analyze(self.trace)
+        return self.analysis
+
+    def against(self, rival: "Run | None") -> float:
+        """With no check, a run that used no tool where its rival did has merely avoided the chance to err."""
+        idle = not self.checked and rival is not None and rival.trace.tool_calls and not self.trace.tool_calls
+        return 0.0 if idle else self.score
+
+
+class Grade(Data):
+    reason: str = ""
+    passed: bool = Field(validation_alias=AliasChoices("passed", "pass"))
+
+
+@dataclass(frozen=True)
+class Scorer:
+    config: LoopConfig
+    judge: Model | None = None
+    commands: Mapping[str, programs.Command] = field(default_factory=dict)
+    """The operator's checks, by name."""
+    context_tokens: int = UNKNOWN_CONTEXT
+
+    async def check(self, task: Task, trace: Trace, folder: Path | None) -> Run:
+        """All that needs no model, done while the task's folder still exists."""
+        expect = task.expect
+        run = Run(task=task.task, trace=trace, checked=expect.given)
+        if not run.checked:
+            run.failures = [] if attempted(trace) else ["The agent did not attempt the task."]
+            run.awaits_judge = not run.failures
+            return run
+        run.failures = list(checks.failures(expect, trace))
+        if not trace.tool_calls and not (trace.final_response or "").strip():
+            run.failures.append("The agent did nothing.")
+        named = [self.commands[expect.check]] if expect.check else []
+        for command in named + ([programs.Command(expect.command)] if expect.command else []):
+            run.failures += filter(None, [await programs.command_failure(command, trace, folder)])
+        share = 0.0 if run.failures else 1.0
+        if expect.python and share:
+            share, reason = await programs.function_score(expect.python, trace, folder)
+            run.failures += filter(None, [reason])
+        run.score, run.awaits_judge = 100 * share, bool(expect.rubric and share)
+        return run
+
+    async def finish(self, task: Task, run: Run) -> Run:
+        """The judge's part. If the judge fails this raises `ModelError`: the run then has no score."""
+        if run.checked and self.judge:
+            grade = await ask(self.judge, _grading(task.expect.rubric, run), Grade)
+            if not grade.passed:
+                run.score, run.failures = 0.0, [*run.failures, f"Not met: {task.expect.rubric} ({grade.reason})"]
+        else:
+            run.analysis = await self._reviewed(self.judge, run) if self.judge else run.findings()
+            run.score = weighted(run.trace, run.analysis, self.config)
+        run.judged, run.awaits_judge = self.judge is not None, False
+        return run
+
+    async def _reviewed(self, model: Model, run: Run) -> AnalysisResult:
+        """A judge that fails only warns. Scoring the rules' findings alone would then flatter the run."""
+        watched = _Watched(model)
+        analysis = await judge(watched, run.trace, run.findings(), context_tokens=self.context_tokens)
+        if failed := [warning for warning in analysis.warnings if warning.startswith("judge failed")]:
+            raise watched.error or ModelError(f"the judge gave no usable verdict: {failed[0].partition(': ')[2]}")
+        return analysis
+
+
+class _Watched:
+    """A model that remembers how it failed."""
+
+    def __init__(self, model: Model) -> None:
+        self.name, self._model = model.name, model
+        self.error: ModelError | None = None
+
+    async def complete(self, request: Request, on_delta: OnDelta | None = None) -> Reply:
+        try:
+            return await self._model.complete(request, on_delta)
+        except ModelError as error:
+            self.error = error
+            raise
+
+
+def attempted(trace: Trace) -> bool:
+    """Silence, a refusal or a bare "Done." is no attempt, unless the agent also acted."""
+    if any(step.marker == "refusal" for step in trace.steps):
+        return False
+    reply = (trace.final_response or "").strip().replace("’", "'")
+    return bool(trace.tool_calls) or not (reply == "" or (len(reply) < 200 and _GIVING_UP.match(reply)))
+
+
+def completed(trace: Trace, analysis: AnalysisResult) -> bool:
+    gave_up = any(found.type is PatternType.GOAL_ABANDONMENT for found in analysis.at_least(Severity.MEDIUM))
+    return trace.success is not False and bool(trace.final_response) and attempted(trace) and not gave_up
+
+
+def tool_errors(trace: Trace) -> int:
+    return sum(call.success is False for call in trace.tool_calls)
+
+
+def weighted(trace: Trace, analysis: AnalysisResult, config: LoopConfig) -> float:
+    """Completion and the analysis earn points, and tool errors cost them. A flawless run is 100."""
+    earned = config.success_weight * 100 * completed(trace, analysis) + config.score_weight * analysis.overall_score
+    lost = config.error_weight * POINTS_PER_ERROR * tool_errors(trace)
+    return round(max(0.0, earned - lost) / (config.success_weight + config.score_weight), 2)
+
+
+def outline(run: Run, reply_limit: int) -> str:
+    """A run in brief, as JSON with secrets masked, for a model to read."""
+    calls = [
+        {"tool": call.name, "input": _brief(json.dumps(call.input, default=str)), "result": _brief(call.output)}
+        for call in run.trace.tool_calls[-20:]
+    ]
+    reply = redact(run.trace.final_response or "")[:reply_limit]
+    parts = {"task": redact(run.task)[:4000], **({"calls": calls} if calls else {}), "reply": reply}
+    return json.dumps(parts, ensure_ascii=False)
+
+
+def _brief(text: str) -> str:
+    return shorten(redact(text), 300)
+
+
+def _grading(rubric: str, run: Run) -> Request:
+    prompt = render(Path(__file__).with_name("rubric.md"), rubric=redact(rubric), run=outline(run, 20_000))
+    return Request(messages=[prompt], max_tokens=2048)

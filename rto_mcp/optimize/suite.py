@@ -1,0 +1,125 @@
+"""The tasks that a prompt is tried on, and their split into those for the search and those for the proof."""
+
+import random
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator, ConfigDict, Field, field_validator, model_validator
+
+from rto_mcp.core.errors import InputError
+from rto_mcp.core.model import Data
+from rto_mcp.core.statistics import FEWEST_PAIRS
+
+MOST_SEARCH_TASKS = 50
+"""Beyond these, a task is worth more in the proof."""
+
+
+def _as_texts(value: object) -> object:
+    items = value if isinstance(value, list | tuple) else [] if value is None else [value]
+    return [str(item) if isinstance(item, int | float) else item for item in items]
+
+
+Texts = Annotated[list[Annotated[str, Field(min_length=1)]], BeforeValidator(_as_texts)]
+
+
+class Expect(Data):
+    """What a run must do to pass. Every check that is given must hold."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    equals: Any = None
+    contains: Texts = Field(default_factory=list)
+    not_contains: Texts = Field(default_factory=list)
+    regex: Texts = Field(default_factory=list)
+    json_schema: dict[str, Any] | bool | None = None
+    tool_called: Texts = Field(default_factory=list)
+    rubric: str = ""
+    check: str = ""
+    """The name of a check in the operator's tools file."""
+    command: str | list[str] = ""
+    python: Any = None
+    """`file.py:function`, `module:function`, or the function itself."""
+
+    @property
+    def given(self) -> bool:
+        return any(value not in (None, "", []) for value in vars(self).values()) or self.equals is not None
+
+
+class Task(Data):
+    task: str
+    expect: Expect = Field(default_factory=Expect)
+    folder: str = ""
+    """Copied afresh for each run, which takes place in the copy."""
+    split: Literal["", "search", "holdout"] = ""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _keep_checks_in_expect(cls, data: Any) -> Any:
+        """Other keys are the user's notes, but a check that is passed over would change every score."""
+        if not isinstance(data, dict):
+            return {"task": data}
+        for key in data.keys() & {*Expect.model_fields, "expected", "expects", "answer"}:
+            if "expect" not in data:
+                raise ValueError(f'{key!r} is not read here; write "expect": {{"contains": "42"}} or the like')
+        return data
+
+    @field_validator("task")
+    @classmethod
+    def _not_blank(cls, text: str) -> str:
+        if not text.strip():
+            raise ValueError("it is empty")
+        return text
+
+    @field_validator("expect", mode="before")
+    @classmethod
+    def _shorthand(cls, value: object) -> object:
+        if isinstance(value, str | int | float):
+            return {"contains": value}
+        return {"python": value} if callable(value) else value or {}
+
+    @property
+    def identity(self) -> tuple[str, str]:
+        """Tasks that share this are repeats of one task."""
+        return " ".join(self.task.split()), self.folder
+
+
+@dataclass(frozen=True)
+class Split:
+    search: list[Task]
+    proof: list[Task]
+
+
+def grouped(tasks: Iterable[Task]) -> list[list[Task]]:
+    """The distinct tasks, each with its repeats."""
+    groups: dict[tuple[str, str], list[Task]] = {}
+    for task in tasks:
+        groups.setdefault(task.identity, []).append(task)
+    return list(groups.values())
+
+
+def split(tasks: list[Task], holdout: int | None = None, seed: int = 0) -> Split:
+    """Half for each side, by lot, unless tasks choose. A single task serves both, with fresh repeats."""
+    groups = grouped(tasks)
+    if len(groups) == 1:
+        return Split(tasks[:1], tasks)
+    random.Random(seed).shuffle(groups)
+    sides = [{task.split for task in group} - {""} for group in groups]
+    held = [group for group, side in zip(groups, sides, strict=True) if "holdout" in side]
+    searched = [group for group, side in zip(groups, sides, strict=True) if side == {"search"}]
+    free = [group for group, side in zip(groups, sides, strict=True) if not side]
+    if holdout is None:
+        holdout = len(held) or (len(free) if searched else _default_holdout(len(groups)))
+    drawn = max(0, holdout - len(held))
+    held, searched = held + free[:drawn], searched + free[drawn:]
+    if not held or not searched:
+        raise InputError(
+            f"of {len(groups)} tasks, {len(held)} would be held out for the proof and {len(searched)} searched; "
+            "each side needs at least one, so change `holdout` or the tasks' `split`"
+        )
+    return Split([group[0] for group in searched], [task for group in held for task in group])
+
+
+def _default_holdout(tasks: int) -> int:
+    half = max(tasks - tasks // 2, tasks - MOST_SEARCH_TASKS)
+    return max(half, FEWEST_PAIRS) if tasks > FEWEST_PAIRS else half
