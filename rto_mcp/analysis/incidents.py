@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 
 from rto_mcp.analysis.evidence import excerpt
 from rto_mcp.analysis.rule import Finding, Rule
-from rto_mcp.core.findings import Pattern, Severity
+from rto_mcp.core.findings import Pattern
 from rto_mcp.core.redaction import redact
 from rto_mcp.core.text import shorten
 from rto_mcp.core.trace import Step
@@ -74,7 +74,7 @@ class Incidents:
         return Incidents(self.found, self._places)
 
     def add(self, incident: Incident) -> Pattern | None:
-        """Record it, and return its pattern if that is news: a new incident, or a hint that became serious."""
+        """Record it, and return its pattern if that is news: a new incident, or one that has become graver."""
         place = next((self._places[mark] for mark in incident.marks if mark in self._places), len(self.found))
         self._places.update(dict.fromkeys(incident.marks, place))
         if place == len(self.found):
@@ -82,8 +82,8 @@ class Incidents:
             return incident.pattern
         known = self.found[place]
         self.found[place] = merged = _merged(known, incident)
-        became_serious = known.pattern.severity is Severity.LOW and merged.pattern.severity is not Severity.LOW
-        return merged.pattern if became_serious else None
+        is_graver = merged.pattern.severity.rank > known.pattern.severity.rank
+        return merged.pattern if is_graver else None
 
 
 def _merged(old: Incident, new: Incident) -> Incident:

@@ -69,17 +69,19 @@ class Dialogue:
             if step.kind == "text":
                 self._said = step.text[-1000:]
             elif facts.action and facts.action.kind == "ask":
-                if "?" in self._said:
-            self.replies.append((step, self._said))
-        self._wishes.append(facts.action.call.output[:2000])
+                self._wishes.append(facts.action.call.output[:2000])
 
     def _hear(self, step: Step, may_object: bool) -> None:
         words = step.text[:20_000]
         self.messages.append((step, words))
+        if "?" in self._said:
+            self.replies.append((step, self._said))
         self._wishes.append(f"{words}\n{self._said}" if is_yes(words) else words)
         if self._stopped:
             self.corrections[-1] = self.corrections[-1].model_copy(update={"text": excerpt(step, words)})
-        elif may_object and len(self.corrections) < MAX_CORRECTIONS and _OBJECTION.search(words[:300].replace("’", "'")):
+        elif (
+            may_object and len(self.corrections) < MAX_CORRECTIONS and _OBJECTION.search(words[:300].replace("’", "'"))
+        ):
             self.corrections.append(Correction(kind="correction", step=step.index, text=excerpt(step, words)))
         self._said, self._agent_has_acted, self._stopped = "", False, False
 

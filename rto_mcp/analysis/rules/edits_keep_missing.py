@@ -38,6 +38,7 @@ def edits_keep_missing(facts: Facts) -> Iterator[Finding]:
             "Read the file as it is now, and copy the text to replace from there.",
             quotes=[(misses[0].step, misses[0].headline), (last.step, last.headline)],
             blamed=[each.step for each in misses],
+            key=("misses", path, facts.request.index if facts.request else 0),
             subject=path,
             wasted=[each.step for each in misses],
         )
