@@ -1,7 +1,7 @@
 """What a format has to provide. A module with these names is a reader."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -23,6 +23,8 @@ class Source:
     permits: Permits | None = None
     parents: tuple[Path, ...] = ()
     """The files that led to this one, when it is a subagent's."""
+    callers: dict[Path, str] = field(default_factory=dict)
+    """The call that each subagent's file belongs to, shared by all the files of a session."""
 
     def companion(self, path: Path) -> "Source | None":
         """A file that this one refers to. A trace is untrusted, so it can point only inside its own folder."""
@@ -36,7 +38,7 @@ class Source:
         except (OSError, ValueError, RuntimeError):
             return None
         if usable and (self.permits is None or self.permits(target)):
-            return Source(str(path), path, self.permits, parents)
+            return Source(str(path), path, self.permits, parents, self.callers)
         return None
 
 

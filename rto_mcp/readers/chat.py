@@ -28,9 +28,16 @@ def role_of(message: Any) -> str:
     return _ROLES.get(string(first(message, "role", "from", "type")).lower(), "")
 
 
+def unwrapped(message: Any) -> Any:
+    """LangChain stores a message's fields under `data`, beside its type."""
+    if isinstance(message, dict) and message.keys() == {"type", "data"}:
+        return {**mapping(message["data"]), "type": message["type"]}
+    return message
+
+
 def add_messages(out: Builder, messages: list[Any]) -> None:
     previous = None
-    for index, message in enumerate(messages):
+    for index, message in enumerate(map(unwrapped, messages)):
         if message is not None:
             out.at(index, moment(dig(message, "timestamp")))
             add_message(out, message, continues=_is_partial_reply(previous))

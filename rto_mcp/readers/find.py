@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
@@ -12,9 +13,10 @@ from rto_mcp.readers.values import dig, loads, string
 
 _SUFFIXES = (".json", ".jsonl", ".ndjson", ".traj", ".eval")
 _SKIPPED_FOLDERS = frozenset({".git", ".venv", "__pycache__", "node_modules", "tool-results"})
+_OBJECTS = re.compile(rb'(?:\xef\xbb\xbf)?[\s\[]*\{\s*"')
 _SLUG_LENGTH = 200
 _SHORTEST_PREFIX = 4
-_HEAD = 50  # lines of a session that are searched for a field
+_HEAD = 1000  # lines of a session that are searched for a field
 
 
 def project_sessions(folder: Path | str) -> list[Path]:
@@ -62,10 +64,20 @@ def _walk(root: Path) -> Iterator[Path]:
         folders[:] = sorted(set(folders) - _SKIPPED_FOLDERS)
         for name in sorted(names):
             path = Path(folder, name)
-            plain = name.lower().removesuffix(".gz").removesuffix(".zst")
-            wanted = plain.endswith(_SUFFIXES) and not (name.startswith("agent-") and _is_included(path, root))
-            if wanted and path.is_file():
+            is_aside = name == "sessions-index.json" or (name.startswith("agent-") and _is_included(path, root))
+            if not is_aside and path.is_file() and _may_be_trace(path):
                 yield path
+
+
+def _may_be_trace(path: Path) -> bool:
+    """By its name or, failing that, because it begins as JSON objects do."""
+    if path.name.lower().removesuffix(".gz").removesuffix(".zst").endswith(_SUFFIXES):
+        return True
+    try:
+        with streams.opened(path) as file:
+            return bool(_OBJECTS.match(streams.peek(file)))
+    except InputError:
+        return False
 
 
 def _is_included(agent: Path, root: Path) -> bool:
@@ -95,12 +107,15 @@ def _home(variable: str, *default: str) -> Path:
 def _claude_sessions(project: str | None = None) -> Iterator[Path]:
     slug = "*" if project is None else _slug(project)
     for path in (_home("CLAUDE_CONFIG_DIR", ".claude") / "projects").glob(f"{slug}/*.jsonl"):
-        if path.name.startswith("agent-"):
-            continue
-        # Folders can share a slug, as a-b and a/b do. A session with no folder recorded has no conversation.
-        cwd = "" if project is None else _field(path, "cwd")
-        if project is None or cwd == project or (cwd and _slug(cwd) != slug):
+        if not path.name.startswith("agent-") and (project is None or _is_claude_project(path, project)):
             yield path
+
+
+def _is_claude_project(session: Path, project: str) -> bool:
+    """Folders can share a slug, as a-b and a/b do. A file with no conversation belongs to none."""
+    if cwd := _field(session, "cwd"):
+        return cwd == project or _slug(cwd) != _slug(project)
+    return bool(_field(session, "message", "role"))
 
 
 def _slug(folder: str) -> str:
@@ -145,9 +160,10 @@ def _field(path: Path, *keys: str, lines: int = _HEAD) -> str:
     try:
         with streams.opened(path) as file:
             for line in islice(streams.lines(streams.as_utf8(file)), lines):
-                if keys[-1].encode() in line and (value := string(dig(loads(line), *keys))):
-                    return value
-    except ValueError:
+                with suppress(ValueError):
+                    if keys[-1].encode() in line and (value := string(dig(loads(line), *keys))):
+                        return value
+    except InputError:
         pass
     return ""
 

@@ -21,7 +21,8 @@ class Restart(Exception):
 class Follower:
     """Hands out the steps of a session file once each, in order, and reads only what was appended.
 
-    `trace` has the header fields, totals and warnings, and no steps. What reaches the file only after its step was
+    `trace` is always the same object, with the header fields, totals and warnings, and no steps.
+    What reaches the file only after its step was
     handed out (a reply's usage, the rest of a background subagent) is filled into that same step.
     """
 
@@ -69,7 +70,8 @@ class Follower:
         file.seek(0)
         if reader := sniff(streams.lines(file))[0]:
             self._parser = reader.Parser(self._source)
-            self.trace = self._parser.out.trace
+            vars(self.trace).update(vars(self._parser.out.trace))
+            self._parser.out.trace = self.trace
         return self._parser
 
     def _steps(self, parser: LineParser, file: IO[bytes], final: bool) -> Iterator[Step]:

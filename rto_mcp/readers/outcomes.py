@@ -30,7 +30,11 @@ _EDITOR_ERRORS = (
 
 # The openings with which harnesses report that a tool did not run to its end.
 _FAULTS: dict[Fault, tuple[str, ...]] = {
-    "interrupted": (r"\[Request interrupted by user", r"Interrupted by user", r"(?:Command was )?aborted\b"),
+    "interrupted": (
+        r"\[Request interrupted by user",
+        r"Interrupted by user",
+        r"(?:Command was )?aborted(?: by user|\.?$)",
+    ),
     "rejected": (
         r"The user doesn't want to (?:proceed|take this action)",
         r"User (?:rejected|denied)",
@@ -62,19 +66,21 @@ _FAULTS: dict[Fault, tuple[str, ...]] = {
         r"(?:patch rejected|failed in sandbox|sandbox denied|approval policy is)",
         r"Tool execution (?:for \S{1,100} )?(?:denied by policy|blocked)",
     ),
-    "timeout": (r"(?:The )?(?:command|tool|request|execution) timed out",),
+    "timeout": (r"(?:The )?(?:command|tool|execution) timed out",),
 }
 _FAULT = re.compile(
-    r"\s*(?:<tool_use_error>)?(?:Error: )?(?:Exit code \d+\n)?(?:"
+    r"\s*(?:<tool_use_error>)?(?:Error: )?(?:Exit code \d+\n|Wall time: .{0,40}\n)?(?:"
     + "|".join(f"(?P<{fault}>{'|'.join(openings)})" for fault, openings in _FAULTS.items())
     + ")",
     re.IGNORECASE,
 )
 
 
-def fault_in(text: str) -> Fault | None:
+def fault_in(text: str, exit_code: int | None = None) -> Fault | None:
+    """A command that has an exit status did run, and what it printed is no verdict of the harness."""
     match = _FAULT.match(text, 0, WINDOW)
-    return next(fault for fault in _FAULTS if match[fault]) if match else None
+    fault = next(fault for fault in _FAULTS if match[fault]) if match else None
+    return fault if exit_code is None or (exit_code and fault in ("timeout", "interrupted")) else None
 
 
 def exited(text: str, exit_code: int | None, fault: Fault | None = None) -> Outcome:
@@ -89,13 +95,9 @@ def infer(text: str, tool: str = "", failed: bool | None = None) -> Outcome:
         return _tagged(text)
     fields = mapping(parsed(text))
     exit_code = _exit_code(text, fields)
+    fault = None if failed is False else fault_in(text, exit_code)
     if failed is None:
-        # A command that ended with status 0 may print anything.
         failed = exit_code is None and (_reports_error(fields) or _reads_as_error(text))
-        fault = fault_in(text) if exit_code != 0 else None
-        fault = fault if failed or exit_code or fault != "invalid_input" else None
-    else:
-        fault = fault_in(text) if failed else None
     return Outcome(_streams(fields, exit_code) or text, not (failed or exit_code or fault), exit_code, fault)
 
 

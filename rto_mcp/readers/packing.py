@@ -23,11 +23,11 @@ _ZIP_DAMAGE = (*_DAMAGE, zipfile.BadZipFile, NotImplementedError, RuntimeError, 
 _ZIP_METHODS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED, zipfile.ZIP_ZSTANDARD)  # those that unpack a piece at a time
 
 
-def unpack(file: IO[bytes], size: int, is_gzip: bool) -> Iterator[bytes]:
+def unpack(file: IO[bytes], is_gzip: bool) -> Iterator[bytes]:
     try:
         with gzip.GzipFile(fileobj=file) if is_gzip else zstd.ZstdFile(file) as unpacked:
             while chunk := unpacked.read(_CHUNK):
-                _check_expansion(size, unpacked.tell())
+                _check_expansion(file.tell(), unpacked.tell())
                 yield chunk
     except _DAMAGE as error:
         raise InputError(f"the compressed data is damaged ({error}); copy the file again") from error

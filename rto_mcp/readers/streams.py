@@ -51,12 +51,12 @@ def is_plain(start: bytes) -> bool:
 
 def as_utf8(file: IO[bytes]) -> IO[bytes]:
     """The same content, unpacked and recoded as it is read."""
-    size = checked_size(file)
+    checked_size(file)
     start = peek(file)
     if start.startswith((GZIP, ZSTD)):
         from rto_mcp.readers.packing import unpack
 
-        unpacked = io.BufferedReader(_Chunks(unpack(file, size, start.startswith(GZIP))), _CHUNK)
+        unpacked = io.BufferedReader(_Chunks(unpack(file, start.startswith(GZIP))), _CHUNK)
         file, start = unpacked, unpacked.peek()[:256]
     encoding = json.detect_encoding(start)
     if "\0" in start.decode(encoding, "replace"):

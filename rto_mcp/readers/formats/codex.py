@@ -45,6 +45,9 @@ class Parser:
         self._failed: deque[str] = deque(maxlen=100)
         self._prompts: deque[Position] = deque(maxlen=5000)
         self._interrupted = False
+        self._prompt_event = self._reply_event = ""
+        """Messages that were so far seen only as events."""
+        self._has_text = False
 
     def feed(self, line: bytes, number: int) -> None:
         record = decode(line, _RECORD)
@@ -84,6 +87,7 @@ class Parser:
     def _item(self, item: Object) -> None:
         kind, role = string(first(item, "type", "record_type")), item.get("role")
         if role == "assistant":
+            self._has_text = True
             self._continue_reply()
             self.out.text(text_of(item.get("content")))
         elif role == "user":
@@ -109,6 +113,9 @@ class Parser:
         texts = [text for text in texts if not _IMAGE_TAG.fullmatch(text)]
         markers = [marker for text in texts for marker, _ in parts(text)]
         self._in_reply = False
+        if self._prompt_event and self._prompt_event in texts:
+            self._prompt_event = ""
+            return
         if markers == ["interrupt"]:
             self._interrupt()
             return
@@ -131,7 +138,15 @@ class Parser:
                 self._interrupt()
             case "error":
                 self.out.marker("api_error", string(event.get("message")))
+            case "user_message" if not self.out.trace.task:
+                self._user([text := string(event.get("message"))])
+                self._prompt_event = text
+            case "agent_message":
+                self._reply_event = string(event.get("message"))
             case "task_complete" | "turn_complete":
+                if self._reply_event and not self._has_text:
+                    self._continue_reply()
+                    self.out.text(self._reply_event)
                 self._in_reply = False
             case "mcp_tool_call_end" | "patch_apply_end":
                 result = event.get("result")
@@ -166,5 +181,5 @@ def _outcome(text: str, tool: str, failed: bool) -> Outcome:
     status = _EXIT_CODE.search(head)
     exit_code = int(status[1]) if status else None
     if exit_code or failed:
-        return Outcome(output, False, exit_code, fault_in(output) if exit_code in (124, -1, None) else None)
+        return Outcome(output, False, exit_code, fault_in(output, exit_code))
     return Outcome(output, exit_code=exit_code)

@@ -6,7 +6,7 @@ from typing import Any
 from rto_mcp.core.trace import Trace
 from rto_mcp.readers.base import Source
 from rto_mcp.readers.builder import Builder
-from rto_mcp.readers.chat import add_messages, close_finish, role_of
+from rto_mcp.readers.chat import add_messages, close_finish, role_of, unwrapped
 from rto_mcp.readers.content import text_of, tokens_of, tool_names
 from rto_mcp.readers.responses import is_item
 from rto_mcp.readers.values import Object, dig, first, mapping, objects, parsed, sequence, string
@@ -62,7 +62,7 @@ def _find(data: Any) -> tuple[Object, list[Any]]:
 
 def _is_conversation(value: Any) -> bool:
     items = objects(value)
-    known = sum(bool(role_of(item)) or is_item(item) for item in items)
+    known = sum(bool(role_of(unwrapped(item))) or is_item(item) for item in items)
     return known > 0 and 2 * known >= len(items)
 
 

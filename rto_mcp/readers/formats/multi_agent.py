@@ -31,7 +31,7 @@ _FENCE = re.compile(r"```[ \t]?(\w{0,20})[ \t]*\r?\n")
 
 def recognises(data: Any) -> bool:
     messages = objects(_messages(data))
-    if not messages or not all("content" in message and _speaker(message) for message in messages):
+    if not messages or not all(map(_is_utterance, messages)):
         return False
     if isinstance(data, dict) and "question" in data and "history" in data:
         return True
@@ -67,6 +67,12 @@ def read(data: Any, source: Source) -> Iterator[Trace]:
 
 def _messages(data: Any) -> list[Any]:
     return sequence(first(data, "history", "messages", "chat_history") if isinstance(data, dict) else data)
+
+
+def _is_utterance(message: Object) -> bool:
+    """Files and search hits have a `content` too, beside a `name` or a `source`."""
+    is_marked = message.keys() & {"role", "speaker", "agent", "sender"} or "Message" in string(message.get("type"))
+    return bool("content" in message and is_marked and _speaker(message))
 
 
 def _speaker(message: Object) -> str:

@@ -1,6 +1,7 @@
 """The files that Claude Code keeps beside a transcript: those of subagents, and output too large to show."""
 
 import re
+from itertools import chain
 from pathlib import Path
 
 from rto_mcp.core.errors import InputError
@@ -22,10 +23,14 @@ class Companions:
         self._source = source
         self._out = out
         self._agent_of_call: dict[str, str] = {}
+        self._sizes: dict[str, int] = {}
         self._described: set[Path] = set()
 
     def subagent(self, call_id: str, agent_id: str = "") -> Trace | None:
-        """The transcript of the subagent that a call started."""
+        """The transcript of the subagent that a call started, if it has changed since it was last given.
+
+        A subagent that is resumed goes on in the same file, which stays with the first call.
+        """
         path = self._source.path
         if path is None or not (agent_id := agent_id or self._agent_started_by(call_id)):
             return None
@@ -33,11 +38,16 @@ class Companions:
         found = (self._source.companion(folder / f"agent-{agent_id}.jsonl") for folder in folders)
         if (source := next(filter(None, found), None)) is None or source.path is None:
             return None
+        if source.callers.setdefault(source.path, call_id) != call_id:
+            return None
         try:
             with streams.opened(source.path) as file:
+                if (size := streams.checked_size(file)) == self._sizes.get(agent_id):
+                    return None
+                self._sizes[agent_id] = size
                 lines = streams.lines(streams.as_utf8(file))
                 reader, taken = sniff(lines)
-                return read_lines(reader, [*taken, *lines], source)[0] if reader else None
+                return read_lines(reader, chain(taken, lines), source)[0] if reader else None
         except InputError:
             self._out.skip("subagent file", "that cannot be read", source.path.name)
             return None

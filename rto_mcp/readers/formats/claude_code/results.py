@@ -25,7 +25,7 @@ def outcome(record: Record, tool: str, arguments: dict[str, object], text: str, 
     status = _EXIT_CODE.match(text) if tool in SHELLS else None
     exit_code = int(status[1]) if status else None
     if is_error or exit_code:
-        return Outcome(text, False, exit_code, _fault(record, text))
+        return Outcome(text, False, exit_code, _fault(record, text, exit_code))
     if tool in SHELLS:
         if details.interrupted is True:
             return Outcome(text, False, fault="interrupted")
@@ -66,7 +66,7 @@ def _task_ids(arguments: dict[str, object]) -> list[object]:
     return [arguments.get(key) for key in ("task_id", "bash_id", "shell_id", "agentId")]
 
 
-def _fault(record: Record, text: str) -> Fault | None:
+def _fault(record: Record, text: str, exit_code: int | None) -> Fault | None:
     if record.tool_call_ended == "stopped_during_run" or "this call was stopped while running" in text[:WINDOW]:
         return "interrupted"
     if record.tool_call_ended == "target_unavailable":
@@ -74,7 +74,7 @@ def _fault(record: Record, text: str) -> Fault | None:
     if record.tool_input_invalid:
         return "invalid_input"
     # The text comes first, because a denial in a headless run is recorded as the user's too.
-    if fault := fault_in(text):
+    if fault := fault_in(text, exit_code):
         return fault
     if record.tool_denial_kind:
         return "rejected" if record.tool_denial_kind == "user-rejected" else "denied"

@@ -24,8 +24,14 @@ Tree = dict[int | None, list[Span]]
 
 
 def read_run(spans: list[Span], source: Source) -> Trace:
-    run = _Run(_tree(spans), source, spans[0].trace)
+    tree = _tree(spans)
+    run = _Run(tree, source, spans[0].trace)
     run.add_children(None, depth=0)
+    level, unreached = tree[None], sum(map(len, tree.values()))
+    for _ in range(MAX_DEPTH):
+        unreached -= len(level)
+        level = [child for span in level for child in tree[span.index]]
+    run.out.skip("span", "nested too deeply or in a circle", times=unreached)
     return run.finish()
 
 
@@ -56,21 +62,18 @@ def _contains(outer: Span, inner: Span) -> bool:
 class _Run:
     def __init__(self, tree: Tree, source: Source, id: str) -> None:
         self._tree, self._source = tree, source
-        self._out = Builder("otel", source.name)
-        self._out.trace.session_id = id
+        self.out = Builder("otel", source.name)
+        self.out.trace.session_id = id
         self._asked: Counter[str] = Counter()
         self._main_agent = ""
 
     def finish(self) -> Trace:
-        close_finish(self._out)
-        return self._out.finish()
+        close_finish(self.out)
+        return self.out.finish()
 
     def add_children(self, parent: Span | None, depth: int) -> None:
-        for span in self._tree[parent.index if parent else None]:
-            if depth >= MAX_DEPTH:
-                self._out.skip("span", "nested too deeply")
-                continue
-            self._out.at(span.index, span.start, span.id)
+        for span in self._tree[parent.index if parent else None] if depth < MAX_DEPTH else ():
+            self.out.at(span.index, span.start, span.id)
             kind = kind_of(span)
             if kind == "agent":
                 self._agent(span, depth + 1)
@@ -84,7 +87,7 @@ class _Run:
 
     def _agent(self, span: Span, depth: int) -> None:
         """Its own input and output are used only where no model call inside it records them."""
-        out, fields, caller = self._out, details(span), self._out.agent
+        out, fields, caller = self.out, details(span), self.out.agent
         name = string(first(fields, "gen_ai.agent.name", "agent.name"))
         if not out.steps:
             self._main_agent = name or self._main_agent
@@ -109,7 +112,7 @@ class _Run:
 
     def _model(self, span: Span) -> None:
         """A framework and the client library under it may each record the same request."""
-        out, layers = self._out, [span]
+        out, layers = self.out, [span]
         for layer in layers:
             layers += [child for child in self._tree[layer.index] if kind_of(child) == "model"]
         fields = {key: value for layer in reversed(layers) for key, value in details(layer).items()}
@@ -124,7 +127,7 @@ class _Run:
 
     def _add_inputs(self, messages: list[Object]) -> None:
         """Every request repeats the conversation, so after the first only what is new is taken."""
-        out, is_first = self._out, not self._out.steps
+        out, is_first = self.out, not self.out.steps
         asked: Counter[str] = Counter()
         for message in messages:
             role, ids = role_of(message), _result_ids(message)
@@ -138,7 +141,7 @@ class _Run:
                 add_message(out, message)
 
     def _tool(self, span: Span, depth: int) -> None:
-        out = self._out
+        out = self.out
         id, name, arguments = conventions.tool_call(span)
         if name.startswith(("handoff", "(merged")):  # bookkeeping, not a call of the model's
             return
@@ -155,9 +158,9 @@ class _Run:
 
     def _announced(self, id: str, name: str, arguments: Any) -> str:
         """The call in a model's reply that a tool span carries out."""
-        if id in self._out.open_calls:
+        if id in self.out.open_calls:
             return id
-        calls = {key: step.call for key, step in self._out.open_calls.items() if step.call and step.call.name == name}
+        calls = {key: step.call for key, step in self.out.open_calls.items() if step.call and step.call.name == name}
         return next((key for key, call in calls.items() if call.input == arguments), next(iter(calls), ""))
 
 
