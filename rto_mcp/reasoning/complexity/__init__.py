@@ -15,26 +15,29 @@ Level = Literal["none", "cot", "tot", "mcts"]
 LEVELS: dict[Level, float] = {"none": 0, "cot": 3, "tot": 6, "mcts": 10}
 """The score at which each level starts."""
 
-BASE = 2.0
+BASE = 1.9
 
 # Each kind of sign, with its name in a result and its points. benchmarks/routing.py --fit derives the points.
 SIGNALS = {
-    "action": ("action_verbs", 1.0),
-    "constraint": ("constraint_language", 1.0),
-    "exploration": ("exploration_language", 1.0),
-    "steps": ("multi_step_indicators", 1.0),
-    "length": ("length_bonus", 1.0),
-    "diagnosis": ("unknown_cause", 1.0),
-    "search": ("proof_or_optimum", 1.0),
-    "domain": ("hard_domain", 1.0),
-    "stakes": ("high_stakes", 1.0),
-    "scale": ("large_scale", 1.0),
-    "effort": ("asks_for_care", 1.0),
-    "routine": ("routine_work", 1.0),
-    "numbers": ("quantities", 1.0),
-    "clauses": ("clauses", 1.0),
-    "lookup": ("lookup", -1.0),
-    "mechanical": ("mechanical_edit", -1.0),
+    "action": ("action_verbs", 1.1),
+    "constraint": ("constraint_language", 2.0),
+    "exploration": ("exploration_language", 0.5),
+    "steps": ("multi_step_indicators", 0.2),
+    "length": ("length_bonus", 1.2),
+    "open": ("open_ended", 2.5),
+    "qualifier": ("qualifiers", 1.3),
+    "diagnosis": ("unknown_cause", 0.6),
+    "search": ("proof_or_optimum", 3.4),
+    "domain": ("hard_domain", 2.1),
+    "stakes": ("high_stakes", 1.2),
+    "scale": ("large_scale", 1.6),
+    "effort": ("asks_for_care", 1.5),
+    "routine": ("routine_work", 1.2),
+    "numbers": ("quantities", 0.5),
+    "code": ("names_the_code", -1.2),
+    "reply": ("follow_up", -1.7),
+    "lookup": ("lookup", -1.8),
+    "mechanical": ("mechanical_edit", -2.1),
 }
 
 

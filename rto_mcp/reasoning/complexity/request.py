@@ -2,7 +2,7 @@
 
 import re
 
-HEAD, TAIL = 1800, 700
+HEAD, TAIL = 1000, 500
 """Characters read from each end of a long message. People ask before a paste or after it."""
 
 _FENCED = re.compile(r"```.*?(?:```|\Z)|~~~.*?(?:~~~|\Z)|\"\"\".*?\"\"\"", re.DOTALL)
@@ -31,13 +31,13 @@ _WHOLLY_QUOTED = re.compile(r'\s*+["“][^"“”]++["”]\s*+')
 
 
 def request_of(message: str) -> str:
-    """The message without its code, logs, data and quotations. Each quotation leaves one word behind."""
+    """The message without its code, logs, data and quotations. Each quotation leaves one mark behind."""
     if _WHOLLY_QUOTED.fullmatch(text := _ends(message)):
         text = text.strip()[1:-1]
     text = _TAGGED.sub("\n", _FENCED.sub("\n", text))
     lines = text.strip().splitlines()
     kept = lines if len(lines) == 1 else [line for line in lines if not _PASTED_LINE.match(line)]
-    return _QUOTED.sub("it", "\n".join(kept))
+    return _QUOTED.sub(lambda quoted: "`" if quoted[0][0] == "`" else "_", "\n".join(kept))
 
 
 def _ends(message: str) -> str:
