@@ -17,7 +17,7 @@ def verdict(result: AnalysisResult) -> str:
         return f"No problems found in {count(result.stats.steps, 'step')}. Score {result.overall_score:.0f}/100."
     tally = Counter(pattern.severity for pattern in problems)
     kinds = ", ".join(f"{tally[severity]} {severity}" for severity in reversed(Severity) if tally[severity])
-    start = "" if result.critical_step is None else f" Start at step {result.critical_step}."
+    start = "" if result.critical_step is None else f" Critical step: {result.critical_step}."
     return f"{count(len(problems), 'problem')} ({kinds}). Score {result.overall_score:.0f}/100.{start}"
 
 
