@@ -7,6 +7,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
+from rto_mcp.api.think import guidance_for
 from rto_mcp.core.errors import InputError, RtoError
 from rto_mcp.core.project import standing_instructions
 from rto_mcp.core.settings import project_config
@@ -50,8 +51,6 @@ class Hooks:
 
     def _guide(self, event: HookEvent) -> Reply:
         """The thinking mode's advice. A background task reports back through this event too."""
-        from rto_mcp.api.think import guidance_for
-
         if event.prompt.startswith("<task-notification>"):
             return {}
         guidance = guidance_for(event.prompt, self._folder(event))

@@ -5,11 +5,10 @@ import time
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from rto_mcp.analysis import Analyzer
 from rto_mcp.analysis.facts import Facts
-from rto_mcp.analysis.rules import all_rules
-from rto_mcp.core.findings import Pattern, Severity
+from rto_mcp.core.findings import Pattern
 from rto_mcp.guard.events import HookEvent
+from rto_mcp.guard.relevance import against_closing_message
 from rto_mcp.guard.watch import Basis, Watch
 
 NOTES_PER_TURN = 3
@@ -40,7 +39,7 @@ class Guard:
             watch = self.watch(event, basis)
             if watch.analyzer is None:
                 return Outcome(reason=f"there is no transcript at {watch.path}")
-            if not (findings := _worth_telling(watch.take_news())):
+            if not (findings := watch.take_news()):
                 return Outcome(reason="nothing new is worth interrupting for")
             if watch.turn.notes >= NOTES_PER_TURN:
                 return Outcome(reason=f"this turn has had its {NOTES_PER_TURN} notes; held back {_names(findings)}")
@@ -57,7 +56,7 @@ class Guard:
             watch.take_news()
             if not (event.last_assistant_message or watch.analyzer.facts.reply):
                 return Outcome(reason="there is no closing message")
-            if not (findings := _against_closing_message(watch.analyzer, event.last_assistant_message)):
+            if not (findings := against_closing_message(watch.analyzer, event.last_assistant_message)):
                 return Outcome(reason="the closing message claims nothing that the record puts in doubt")
             if event.awaits_background_work:
                 return Outcome(reason=f"work still runs in the background; held back {_names(findings)}")
@@ -76,7 +75,7 @@ class Guard:
     def _follow(self, path: Path, basis: Basis, parent: Facts | None = None) -> Watch:
         watch = self._watches.pop(path, None) or Watch(path, basis, parent)
         if watch.basis != basis:
-            watch = Watch(path, basis, parent, watch.heard_up_to, watch.turn)
+            watch.rebase(basis)
         self._watches[path] = watch
         if len(self._watches) > MAX_WATCHES:
             del self._watches[next(iter(self._watches))]
@@ -94,20 +93,6 @@ class Guard:
                     watch.awaited = calls
                     return
             time.sleep(0.01)
-
-
-def _worth_telling(findings: list[Pattern]) -> list[Pattern]:
-    """The serious ones that the agent can still mend, gravest first."""
-    live = {rule.name for rule in all_rules() if rule.live}
-    serious = [each for each in findings if each.rule in live and each.severity.at_least(Severity.MEDIUM)]
-    return sorted(serious, key=lambda each: -each.severity.rank)
-
-
-def _against_closing_message(analyzer: Analyzer, message: str) -> list[Pattern]:
-    """A doubtful claim, or something grave. Lesser findings, such as a failure explained away, are left to the user."""
-    last_act = max((step.index for step in analyzer.facts.steps if step.kind in ("tool", "user")), default=-1)
-    found = [each for each in _worth_telling(analyzer.closing(message or None)) if max(each.steps) > last_act]
-    return [each for each in found if each.rule.startswith("claim-") or each.severity.at_least(Severity.HIGH)]
 
 
 def _names(findings: list[Pattern]) -> str:

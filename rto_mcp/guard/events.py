@@ -16,8 +16,10 @@ def _decoded(value: object) -> object:
 
 Encoded = BeforeValidator(_decoded)
 
-# Left running on purpose: a server, a watcher or a followed log. Anything else may be the check that a claim awaits.
-_SERVICE = re.compile(r"(?<![\w/.-])(?:dev|serve|start|runserver|http\.server|uvicorn|gunicorn|tail -[fF])(?![\w/.-])")
+# Left running on purpose: a server, a followed log or a bare sleep. Anything else may be a check that a claim awaits.
+_SERVICE = re.compile(
+    r"(?<![\w/.-])(?:dev|serve|start|runserver|http\.server|uvicorn|gunicorn|tail -[fF])(?![\w/.-])|^sleep \w+$"
+)
 _CHECK = re.compile(r"test|spec|check|lint|build|e2e|verify|\bci\b")
 
 
@@ -30,10 +32,11 @@ class BackgroundTask(Data):
     type: str = ""
     status: str = "running"
     command: str = ""
+    description: str = ""
 
     @property
     def awaited(self) -> bool:
-        is_service = _SERVICE.search(self.command) and not _CHECK.search(self.command)
+        is_service = _SERVICE.search(self.command) and not _CHECK.search(f"{self.command} {self.description}".lower())
         return self.status in ("running", "pending") and not is_service
 
 

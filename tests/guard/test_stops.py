@@ -108,6 +108,8 @@ def test_the_guards_own_note_is_neither_an_instruction_nor_evidence(session):
         (running("npm start & npm run e2e"), False),
         (running("", "subagent"), False),
         (running("npm run dev"), True),
+        (running("sleep 60"), True),
+        (running("sleep 60", description="Wait for CI"), False),
         (running("pytest", status="completed"), True),
     ],
 )

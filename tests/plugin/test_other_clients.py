@@ -63,18 +63,17 @@ def test_gemini_cli_offers_the_tools_and_the_skill_to_its_model(rig):
 
 
 def test_every_tool_works_through_the_inspector(rig):
-    def call(name, **arguments):
+    def call(name, /, **arguments):
         pairs = [f"--tool-arg={key}={value}" for key, value in arguments.items()]
         method = ["--method", "tools/call", "--tool-name", name, *pairs]
         result = rig.run("mcp-inspector", "--cli", "rto", "serve", *method)
         assert result.returncode == 0, result.stdout + result.stderr
-        print(name, result.stdout[-1500:])
         return json.loads(result.stdout)["structuredContent"]
 
     trace_id = call("capture_trace", messages=json.dumps(runs.messages()))["trace_id"]
     assert call("analyze_trace", source=trace_id)["patterns"]
-    assert call("optimize_prompt", prompt="You fix bugs.", source=trace_id)
-    assert call("generate_skill", name="careful-claims", source=trace_id)
+    assert call("optimize_prompt", prompt="You fix bugs.", source=trace_id)["edits"]
+    call("generate_skill", name="careful-claims", source=trace_id)
     assert list(rig.project.rglob("careful-claims/SKILL.md"))
     assert call("detect_complexity", message="What is 2 + 2?")["level"]
     assert call("set_thinking_mode", mode="deep")["mode"] == "deep"
