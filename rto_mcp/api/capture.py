@@ -39,7 +39,7 @@ async def capture_task(
     try:
         try:
             async with open_agent(settings, None, tools_file, toolset, max_turns, max_tokens, listener) as agent:
-                await agent(task, system_prompt, trace)
+                await agent(task, system_prompt, trace=trace)
         finally:
             if trace.success is not None:
                 trace = _stored(settings.without_key(trace))

@@ -25,6 +25,8 @@ from rto_mcp.core.redaction import redact
 from rto_mcp.core.text import shorten
 from rto_mcp.llm.base import Tool
 
+START_SECONDS = 120
+
 _VARIABLE = re.compile(r"\$\{(\w+)(?::-([^{}]*))?\}")
 
 
@@ -52,13 +54,13 @@ class ServerTools:
 
 
 @asynccontextmanager
-async def connected(servers: Mapping[str, McpServer], folder: Path, seconds: float) -> AsyncIterator[list[Toolbox]]:
+async def connected(servers: Mapping[str, McpServer], folder: Path) -> AsyncIterator[list[Toolbox]]:
     """Start the servers, and stop them afterwards."""
     failure: BaseException | None = None
     async with AsyncExitStack() as stack:
         try:
             boxes = [
-                await stack.enter_async_context(_server(name, server, folder, seconds))
+                await stack.enter_async_context(_server(name, server, folder))
                 for name, server in servers.items()
                 if not server.disabled
             ]
@@ -73,11 +75,11 @@ async def connected(servers: Mapping[str, McpServer], folder: Path, seconds: flo
 
 
 @asynccontextmanager
-async def _server(name: str, server: McpServer, folder: Path, seconds: float) -> AsyncIterator[ServerTools]:
+async def _server(name: str, server: McpServer, folder: Path) -> AsyncIterator[ServerTools]:
     started = False
     with tempfile.TemporaryFile("w+", encoding="utf-8", errors="replace") as log:
         try:
-            with anyio.fail_after(seconds) as clock:
+            with anyio.fail_after(START_SECONDS) as clock:
                 async with AsyncExitStack() as stack:
                     client = await stack.enter_async_context(await _client(server, folder, log, stack))
                     tools = await _list_tools(client)
@@ -86,7 +88,7 @@ async def _server(name: str, server: McpServer, folder: Path, seconds: float) ->
         except Exception as error:
             if not started:  # one that fails later has had each lost call recorded
                 log.seek(0)
-                cause = f"no answer within {seconds:g} seconds" if isinstance(error, TimeoutError) else _cause(error)
+                cause = "it does not answer" if isinstance(error, TimeoutError) else _cause(error)
                 said = shorten(redact(log.read())[-300:], 301)
                 raise InputError(f"cannot start the MCP server {name}: {cause}. {said}".strip()) from None
 
@@ -135,8 +137,10 @@ def _text(result: CallToolResult) -> str:
     parts = []
     for part in result.content:
         item = part.resource if isinstance(part, EmbeddedResource) else part
-        readable = isinstance(item, TextContent | TextResourceContents)
-        parts.append(item.text if readable else f"[{part.type} not shown] {getattr(item, 'uri', '')}".strip())
+        if isinstance(item, TextContent | TextResourceContents):
+            parts.append(item.text)
+        else:
+            parts.append(f"[{part.type} not shown] {getattr(item, 'uri', '')}".strip())
     if not parts and result.structured_content is not None:
         return json.dumps(result.structured_content, ensure_ascii=False)
     return "\n".join(parts)

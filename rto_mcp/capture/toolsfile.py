@@ -37,7 +37,7 @@ class Toolset(Data):
     servers: dict[str, McpServer] = Field(default_factory=dict, validation_alias=AliasChoices("mcpServers", "servers"))
     tools: list[CannedTool] = Field(default_factory=list)
     timeout: float = Field(default=120, gt=0)
-    """Seconds for one call, and for a server to start."""
+    """Seconds for one call."""
 
 
 class ClaudeAgent(Data, extra="forbid"):

@@ -69,7 +69,7 @@ class ClaudeRun:
         if not (program := shutil.which("claude")):
             raise InputError("`claude` is not on PATH; install Claude Code and sign in, or choose another provider")
         env = {name: value for name, value in os.environ.items() if name not in WITHHELD}
-        env |= {"RTO_GUARD": "off", "RTO_NESTED": "1", **self._variables}
+        env |= {"RTO_NESTED": "1", **self._variables}
         command = [program, *FLAGS, *self._arguments]
         try:
             return await anyio.open_process(
