@@ -12,7 +12,7 @@ from rto_mcp.api import sources
 from rto_mcp.api.analyze import analyze_loaded, analyze_source
 from rto_mcp.core.access import Access
 from rto_mcp.core.errors import InputError
-from rto_mcp.core.findings import PatternType
+from rto_mcp.core.findings import PatternType, Severity
 from rto_mcp.core.project import standing_instructions
 from rto_mcp.core.settings import project_config
 from rto_mcp.core.text import shorten
@@ -136,7 +136,9 @@ def _checked(filters: Filters) -> Filters:
 
 
 def _shows(row: Row, rule: str) -> bool:
-    return rule in ("", *get_args(Kind)) or any(rule in (pattern.rule, pattern.type) for pattern in row.patterns)
+    return rule in ("", *row.incidents) or any(
+        rule in (pattern.rule, pattern.type) for pattern in row.at_least(Severity.MEDIUM)
+    )
 
 
 def _nothing_found(paths: Sequence[Path | str], access: Access, everywhere: bool) -> str:

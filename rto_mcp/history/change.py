@@ -6,7 +6,7 @@ Newcombe's square-and-add method. Unlike a bootstrap, this does not collapse whe
 
 import math
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from statistics import NormalDist
 
 from rto_mcp.history.lessons import Change, Rate
@@ -45,24 +45,28 @@ class Clusters:
     def rate(self) -> Rate:
         return Rate(incidents=self.y, opportunities=self.n, sessions=self.count)
 
-    def effective_size(self) -> float:
-        """How many independent opportunities these are worth.
+    def __add__(self, other: "Clusters") -> "Clusters":
+        return Clusters(*(mine + theirs for mine, theirs in zip(astuple(self), astuple(other), strict=True)))
 
-        The design effect is estimated from the spread between sessions. With few incidents that estimate is poor,
-        so it is drawn towards the worst case, in which each session is one observation.
+    def correlation(self, prior: float) -> float:
+        """How alike the opportunities of one session are, from 0 to 1.
+
+        It is read from the spread between sessions. A few incidents show little of that, so `prior` has a vote too.
         """
-        share, worst = self.y / self.n, self.nn / self.n
-        scarce = min(self.y, self.n - self.y)
-        if not scarce:
-            return self.n / worst
+        share, scarce = self.y / self.n, min(self.y, self.n - self.y)
+        if not scarce or self.nn == self.n:
+            return prior
         spread = (self.yy - 2 * share * self.yn + share**2 * self.nn) * self.count / (self.count - 1)
-        seen = max(spread / (self.n * share * (1 - share)), 1)
-        weight = min(scarce, self.count - 1)
-        return self.n / ((weight * seen + max(worst, seen)) / (weight + 1))
+        seen = (spread / (self.n * share * (1 - share)) - 1) / (self.nn / self.n - 1)
+        votes = min(scarce, self.count - 1)
+        return (votes * min(max(seen, 0), 1) + prior) / (votes + 1)
 
-    def interval(self) -> tuple[float, float]:
-        share, size = self.y / self.n, self.effective_size()
-        z = _Z if self.nn == self.n else _student(self.count - 1)
+    def interval(self, prior: float) -> tuple[float, float]:
+        share = self.y / self.n
+        size = self.n / (1 + self.correlation(prior) * (self.nn / self.n - 1))
+        # Sessions of very unequal length are worth fewer degrees of freedom.
+        estimated = 0 < self.y < self.n < self.nn
+        z = _student(max(self.n**2 / self.nn - 1, 1.5)) if estimated else _Z
         centre = (share + z**2 / (2 * size)) / (1 + z**2 / size)
         half = z * math.sqrt(share * (1 - share) / size + z**2 / (4 * size**2)) / (1 + z**2 / size)
         return centre - half, centre + half
@@ -74,7 +78,8 @@ def compare(before: Clusters, after: Clusters) -> Change:
     if min(before.count, after.count) < MIN_SESSIONS:
         return change
     first, second = before.rate.share, after.rate.share
-    (first_low, first_high), (second_low, second_high) = before.interval(), after.interval()
+    prior = (1 + (before + after).correlation(prior=1)) / 2  # halfway to the worst case
+    (first_low, first_high), (second_low, second_high) = before.interval(prior), after.interval(prior)
     change.difference = second - first
     low = change.difference - math.hypot(second - second_low, first_high - first)
     high = change.difference + math.hypot(second_high - second, first - first_low)
@@ -84,8 +89,8 @@ def compare(before: Clusters, after: Clusters) -> Change:
     return change
 
 
-def _student(freedom: int) -> float:
-    """The 97.5% point of Student's t, by the Cornish-Fisher series; within 3% from two degrees of freedom."""
+def _student(freedom: float) -> float:
+    """The 97.5% point of Student's t, by the Cornish-Fisher series; within 4% from two degrees of freedom."""
     terms = (
         (_Z**3 + _Z) / 4,
         (5 * _Z**5 + 16 * _Z**3 + 3 * _Z) / 96,

@@ -121,6 +121,7 @@ class Still:
         )
         model, started = _clean(header.model), _in_utc(self.started)
         row = Row(**redacted(result).model_dump(), model=model, started_at=started, dollars=price and price * tokens)
+        row.incidents = dict(Counter(incident.kind for incident in self.incidents))
         row.source = well_formed(result.source)
         return Entry(
             source=row.source,

@@ -36,7 +36,7 @@ class Call(Event):
 
     @cached_property
     def runs(self) -> list[Invocation]:
-        return list(invocations(self.action.commands))[:20]
+        return list(invocations(self.action.commands, self.cwd.rstrip("/")))[:20]
 
     @cached_property
     def output(self) -> Output:

@@ -29,7 +29,7 @@ CHECKS = ("test", "lint", "types", "build")
 class Invocation:
     command: Command
     folder: str
-    """Where an earlier `cd` of the same script went, if it named a relative path."""
+    """Where an earlier `cd` of the same script went, if that is below the working folder."""
 
     @cached_property
     def head(self) -> str:
@@ -85,14 +85,15 @@ class Invocation:
         return f"run:{self.head}"
 
 
-def invocations(commands: Iterable[Command]) -> Iterator[Invocation]:
+def invocations(commands: Iterable[Command], cwd: str) -> Iterator[Invocation]:
     """The commands that a script is there to run: no `cd`, no `echo`, nothing that is only fed by a pipe."""
     folder, piped = "", False
     for command in commands:
         if command.nested:
             continue
         if command.name == "cd" and command.args:
-            folder = "" if command.args[0].startswith(("/", "~", "$", "..")) else command.args[0]
+            target = command.args[0].removeprefix(f"{cwd}/" if cwd else "").rstrip("/")
+            folder = "" if target.startswith(("/", "~", "$", ".")) else target
         if not piped and command.name not in _GLUE:
             yield Invocation(command, folder)
         piped = command.then == "|"

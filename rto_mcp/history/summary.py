@@ -40,6 +40,8 @@ class Row(AnalysisResult):
     model: str = ""
     started_at: datetime | None = None
     dollars: float | None = None
+    incidents: dict[str, int] = Field(default_factory=dict)
+    """How many things of each kind of lesson happened in it, whether or not they recur."""
     copy_of: str = ""
     """For a resumed or forked copy or a subagent's file, the source of the session that it counts towards."""
 

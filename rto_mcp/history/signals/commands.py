@@ -222,7 +222,7 @@ def _prerequisite(call: Call, run: Invocation, first: Invocation, then: Call) ->
 
 def _cues(run: Invocation, working: Invocation) -> list[list[str]]:
     programs = [run.command.name, working.command.name]
-    swapped = programs[0] != programs[1] and programs[1] not in run.head and programs[0] not in working.head
+    swapped = programs[1] not in run.head.split() and programs[0] not in working.head.split()
     return [[working.head], *([programs] if swapped else [])]
 
 

@@ -10,6 +10,7 @@ from rto_mcp.core.findings import AnalysisResult, Claim, Pattern, Severity
 from rto_mcp.history.digest import Incident
 from rto_mcp.history.events import Call, Event, code, excerpt, incident
 from rto_mcp.history.phrases import stems
+from rto_mcp.history.signals.people import LONG
 
 
 def recurring_findings(result: AnalysisResult, events: Mapping[int, Event], tokens_a_step: int) -> Iterator[Incident]:
@@ -21,7 +22,7 @@ def recurring_findings(result: AnalysisResult, events: Mapping[int, Event], toke
         last = cited[-1]
         if pattern.rule == "instruction-broken":
             found = _instruction(pattern, cited)
-        elif last.place in doubted:
+        elif pattern.rule.startswith("claim-") and last.place in doubted:
             found = _claim(doubted[last.place], last)
         else:
             found = _habit(pattern, last)
@@ -32,9 +33,9 @@ def recurring_findings(result: AnalysisResult, events: Mapping[int, Event], toke
 
 
 def _instruction(pattern: Pattern, cited: list[Event]) -> Incident:
-    """One that the user typed is worth writing down. Any other was written down already."""
-    text = excerpt(pattern.subject, 200)
-    typed = any(event.step.kind == "user" for event in cited)
+    """One that the user typed is worth writing down. One in a prompt or a long brief was written down already."""
+    text = excerpt(pattern.subject.lstrip("-*• "), 200)
+    typed = any(event.step.kind == "user" and len(event.step.text) <= LONG for event in cited)
     return incident(
         "instruction",
         " ".join(stems(text)) or text,

@@ -76,7 +76,10 @@ _ORDER = re.compile(
 
 
 def user_messages(events: list[Event], corrections: list[Correction]) -> Iterator[Incident]:
-    """Only what answers the agent counts: the opening request corrects nothing."""
+    """Only what answers the agent's work on a project counts.
+
+    The opening request corrects nothing, and what a customer tells a support agent is about their own case.
+    """
     corrected = {correction.step for correction in corrections}
     answered = edited = False
     rejected: Call | None = None
@@ -85,8 +88,8 @@ def user_messages(events: list[Event], corrections: list[Correction]) -> Iterato
         if step.kind == "user" and answered and len(step.text) <= LONG and not step.text.startswith(("/", "<")):
             correcting = rejected is not None or (edited and step.index in corrected)
             yield from _message(event, edited, correcting, rejected)
-        answered = answered or step.kind in ("tool", "text")
         if isinstance(event, Call):
+            answered = answered or bool(event.action.path or event.action.script or event.action.refused)
             edited = edited or bool(event.action.edits)
             rejected = event if event.action.call.fault == "rejected" else None
         elif step.kind != "marker":
@@ -134,7 +137,7 @@ def _asked(event: Event, chore: Chore) -> Incident:
 def _said(event: Event, text: str, correcting: bool, rejected: Call | None) -> Iterator[Incident]:
     if len(words := stems(text)) < 2 or len(text) > SHORT:
         return
-    said = excerpt(text, SHORT)
+    said, verb = excerpt(text, SHORT), "correcting" if correcting else "asking"
     tool = code(rejected.tool) if rejected and rejected.action.kind == "other" else ""
     yield incident(
         "correction" if correcting else "request",
@@ -142,7 +145,7 @@ def _said(event: Event, text: str, correcting: bool, rejected: Call | None) -> I
         event,
         quote=event.step.text,
         cost=[rejected] if rejected else [],
-        problem=f"The user keeps {'correcting' if correcting else 'asking'} the agent{tool and f' on {tool}'}: “{said}”",
+        problem=f"The user keeps {verb} the agent{tool and f' on {tool}'}: “{said}”",
         advice=f"{f'Before you call {tool}, heed' if tool else 'Heed'} what the user has had to repeat: “{said}”",
         phrase=True,
         needs=2 if correcting else 3,

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from rto_mcp.core.trace import strings
 from rto_mcp.history.digest import Incident
 from rto_mcp.history.events import Call, code, incident
 
@@ -41,7 +42,9 @@ def _corrected(call: Call, then: Call, between: list[Call]) -> Incident | None:
         change, advice = f"is not given {_listed(named)}", f"Always pass {_listed(named)} to {tool}."
     elif 0 < len(changed) < 3:
         named, change = changed, f"is given a wrong {_listed(changed)}"
-        source = f"with {code(first)}" if first else "against what earlier calls returned"
+        fresh = {*strings([right[name] for name in changed])} - {*strings(wrong)}
+        teller = next((c.tool for c in between if any(len(v) > 3 and v in c.output.text for v in fresh)), "")
+        source = f"with {code(teller)}" if teller not in ("", call.tool) else "against what earlier calls returned"
         advice = f"Before you call {tool}, check {_listed(changed)} {source}."
     elif first and not changed:
         named, change, advice = [first], f"is called before {code(first)}", f"Call {code(first)} before {tool}."

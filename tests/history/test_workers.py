@@ -1,0 +1,104 @@
+import json
+import os
+import signal
+import socket
+import subprocess
+import sys
+from contextlib import ExitStack
+from pathlib import Path
+
+import pytest
+
+from rto_mcp.api.scan import scan
+from rto_mcp.core.errors import InputError
+from rto_mcp.history import workers
+from rto_mcp.history.index import index_path
+from rto_mcp.history.refresh import Job, Reader, fingerprint
+from tests.history.sessions import WRONG_RUNNER, write_many
+
+FRAGILE = "import os\ndef double(numbers):\n    return [os._exit(9) if n == 3 else 2 * n for n in numbers]\n"
+
+
+def test_a_crashing_worker_loses_only_the_item_that_crashes_it(tmp_path, monkeypatch):
+    (tmp_path / "fragile.py").write_text(FRAGILE)
+    monkeypatch.syspath_prepend(tmp_path)
+    from fragile import double
+
+    results = workers.spread(workers.Processes(2), double, ([n, n + 1] for n in range(0, 20, 2)), lambda n: -n)
+    assert sorted(n for batch in results for n in batch) == [-3, 0, 2, 4, *range(8, 40, 2)]
+
+
+def test_a_fault_in_a_rule_costs_one_file_and_is_not_remembered():
+    Path("a").touch()
+    (outcome,) = Reader(lambda path: 1 / 0, str, fingerprint())([Job("a", "stamp")])
+    assert (outcome.stamp, "ZeroDivisionError" in outcome.error) == ("", True)
+
+
+def test_a_worker_with_other_rules_is_refused():
+    with pytest.raises(InputError, match="another version"):
+        Reader(list, str, "other")([])
+
+
+def test_a_worker_that_does_not_see_the_file_says_so():
+    assert "same paths" in Reader(list, str, fingerprint())([Job("elsewhere.jsonl", "stamp")])[0].error
+
+
+def test_a_missing_extra_names_its_install_command(monkeypatch):
+    monkeypatch.setitem(sys.modules, "distributed", None)
+    write_many("runs", 1, *WRONG_RUNNER)
+    with pytest.raises(InputError, match=r"rto-mcp\[cluster\]"):
+        scan(["runs"], scheduler="tcp://127.0.0.1:1")
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        return server.getsockname()[1]
+
+
+@pytest.fixture
+def cluster():
+    """A scheduler and two workers on loopback, started as docs/history.md says. Gives the address and the workers."""
+    import distributed
+
+    port = free_port()
+    address = f"tcp://127.0.0.1:{port}"
+    local = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+    commands = [["scheduler", "--port", str(port)], *[["worker", address, "--nthreads", "1", "--no-nanny"]] * 2]
+    with ExitStack() as stack:
+        processes = []
+        for command in commands:
+            process = subprocess.Popen([sys.executable, "-m", "dask", *command, *local], stderr=subprocess.DEVNULL)
+            stack.enter_context(process)
+            stack.callback(process.kill)
+            processes.append(process)
+        with distributed.Client(address, timeout=60, set_as_default=False) as client:
+            client.wait_for_workers(2, timeout=60)
+        yield address, processes[1:]
+
+
+@pytest.mark.verify
+def test_a_cluster_gives_the_local_result_also_when_a_worker_is_killed_midway(corpus, cluster):
+    address, (victim, _) = cluster
+    paths = [corpus / "claude-code-sessions/packmind", corpus / "formats", corpus / "tau-airline"]
+
+    def afresh(**options):
+        rows = []
+        summary = scan(paths, each=rows.append, **options)
+        index_path().unlink()
+        return summary, rows
+
+    killed_at = []
+
+    def kill_once(done, total):
+        if not killed_at:
+            killed_at.append(done / total)
+            os.kill(victim.pid, signal.SIGKILL)
+
+    local = afresh()
+    assert local[0].lessons and not local[0].failures
+    assert afresh(scheduler=address) == local
+    assert afresh(scheduler=address, progress=kill_once) == local
+    assert killed_at[0] < 0.5 and victim.wait(10) == -signal.SIGKILL
+
+    done = subprocess.run(["rto", "scan", *paths, "--scheduler", address, "--json"], capture_output=True, check=True)
+    assert [json.loads(line)["trace_id"] for line in done.stdout.splitlines()] == [row.trace_id for row in local[1]]
