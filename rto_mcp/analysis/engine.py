@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
-from functools import cache
+from collections.abc import Collection, Iterable, Sequence
 
 from rto_mcp.analysis.facts import Facts
 from rto_mcp.analysis.incidents import Incident, Incidents, incident_of, within
 from rto_mcp.analysis.rule import Moment, Rule
 from rto_mcp.analysis.rules import all_rules
 from rto_mcp.analysis.score import rescore
-from rto_mcp.core.findings import AnalysisResult, Pattern, Severity, Stats
+from rto_mcp.analysis.strengths import strengths
+from rto_mcp.analysis.tally import Tally
+from rto_mcp.core.findings import AnalysisResult, Pattern, Severity
 from rto_mcp.core.trace import Step, Trace
+
+_END: tuple[Moment, ...] = ("end",)
 
 
 def analyze(trace: Trace, instructions: Sequence[str] = (), muted: Collection[str] = ()) -> AnalysisResult:
@@ -31,18 +34,19 @@ class Analyzer:
         self.facts = Facts(header, instructions, parent)
         self._muted = frozenset(muted)
         self._incidents = Incidents()
-        self._stats = Stats()
+        self._tally = Tally()
+        self._due: dict[tuple[Moment, ...], list[Rule]] = {}
 
     def feed(self, step: Step) -> list[Pattern]:
         """Take the next step, and return the findings that are new. A user's message first ends the turn before it."""
-        found = list(self._run("end", self.facts.at_end(step))) if step.kind == "user" else []
+        found = self._run(_END, self.facts.at_end(step)) if step.kind == "user" else []
         subagent = None
         if step.subagent:
             subagent, inner = self._delegated(step, step.subagent)
             found += inner
         self.facts.add(step, subagent)
-        self._count(step)
-        found += self._run(step.kind, self.facts)
+        self._tally.update(self.facts)
+        found += self._run(_moments(self.facts), self.facts)
         return _record(found, self._incidents) if found else []
 
     def closing(self, last_message: str | None = None) -> list[Pattern]:
@@ -54,9 +58,9 @@ class Analyzer:
         if last_message and last_message.strip() != (facts.reply.text.strip() if facts.reply else ""):
             last, facts = facts.step, facts.fork()
             facts.add(Step(kind="text", text=last_message, index=last.index + 1, turn=last.turn + 1))
-            found += self._run("text", facts)
+            found += self._run(("text",), facts)
         incidents = self._incidents.copy()
-        news = _record([*found, *self._run("end", facts.at_end())], incidents)
+        news = _record([*found, *self._run(_END, facts.at_end())], incidents)
         at_reply = [each.pattern for each in incidents.found if facts.reply and facts.reply.index in each.pattern.steps]
         return at_reply + [pattern for pattern in news if not (facts.reply and facts.reply.index in pattern.steps)]
 
@@ -73,22 +77,26 @@ class Analyzer:
             critical_step=gravest.start if gravest else None,
             claims=list(facts.claims),
             corrections=list(facts.dialogue.corrections),
-            strengths=list(facts.strengths.values()),
-            stats=self._stats.model_copy(update={"tokens": header.total_tokens or header.usage.total}),
+            stats=self._tally.stats(header),
             warnings=list(header.warnings),
         )
+        result.strengths = list(strengths(facts, result, muted=bool(self._muted)))
         return rescore(result)
 
     def _ended(self) -> list[Incident]:
         incidents = self._incidents.copy()
-        _record(self._run("end", self.facts.at_end()), incidents)
+        _record(self._run(_END, self.facts.at_end()), incidents)
         return incidents.found
 
-    def _run(self, moment: Moment, facts: Facts) -> Iterator[Incident]:
-        for rule in _rules(moment, self._muted) if facts.steps else ():
+    def _run(self, moments: tuple[Moment, ...], facts: Facts) -> list[Incident]:
+        if moments not in self._due:
+            self._due[moments] = _rules(moments, self._muted)
+        found = []
+        for rule in self._due[moments] if facts.steps else ():
             for finding in rule.check(facts):
                 if finding.type not in self._muted:
-                    yield incident_of(rule, finding)
+                    found.append(incident_of(rule, finding))
+        return found
 
     def _delegated(self, step: Step, trace: Trace) -> tuple[Facts, list[Incident]]:
         child = Analyzer(trace, muted=self._muted, parent=self.facts)
@@ -97,24 +105,23 @@ class Analyzer:
         agent = next((inner.agent for inner in trace.steps if inner.agent), trace.session_id or "subagent")
         return child.facts, [within(step, agent, incident) for incident in child._ended()]
 
-    def _count(self, step: Step) -> None:
-        stats = self._stats
-        stats.steps += 1
-        if action := self.facts.action:
-            stats.tool_calls += 1
-            stats.tool_errors += action.failed or action.call.success is False
-            stats.subagents += step.subagent is not None
-        elif step.kind == "user":
-            stats.user_messages += 1
-        elif step.kind == "thinking" and stats.reasoning != "visible":
-            stats.reasoning = "visible" if step.text else "hidden"
-        if step.kind not in ("user", "marker"):
-            stats.turns = max(stats.turns, step.turn + 1)
+
+def _moments(facts: Facts) -> tuple[Moment, ...]:
+    if not (action := facts.action):
+        return (facts.step.kind,)
+    moments: tuple[Moment, ...] = ("tool", action.kind)
+    if action.attempted_edits:
+        moments += ("change",)
+    if action.failed:
+        moments += ("failure",)
+    if facts.attempts.repeats > 1:
+        moments += ("repeat",)
+    return moments
 
 
-@cache
-def _rules(moment: Moment, muted: frozenset[str]) -> list[Rule]:
-    return [rule for rule in all_rules() if moment in rule.on and rule.name not in muted and rule.type not in muted]
+def _rules(moments: tuple[Moment, ...], muted: frozenset[str]) -> list[Rule]:
+    due = {*moments}
+    return [rule for rule in all_rules() if not due.isdisjoint(rule.on) and muted.isdisjoint((rule.name, rule.type))]
 
 
 def _record(found: Iterable[Incident], incidents: Incidents) -> list[Pattern]:

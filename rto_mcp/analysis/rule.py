@@ -5,14 +5,15 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal, Protocol
 
-from rto_mcp.analysis.facts import Facts
+from rto_mcp.analysis.facts import ActionKind, Facts
 from rto_mcp.core.findings import PatternType, Severity
 from rto_mcp.core.redaction import redact
 from rto_mcp.core.text import shorten
 from rto_mcp.core.trace import Step, StepKind
 
-Moment = StepKind | Literal["end"]
-"""When a rule runs: after a step of that kind, or at the `end` of a turn, before the user's next message is added."""
+Moment = StepKind | ActionKind | Literal["change", "failure", "repeat", "end"]
+"""When a rule runs: after a step or a call of that kind; after a call that tries to `change` a file, reports a `failure`
+or is a `repeat` of a recent one; or at the `end` of a turn, before the user's next message is added."""
 
 Quote = tuple[Step, str]
 

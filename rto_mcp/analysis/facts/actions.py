@@ -3,7 +3,7 @@
 import re
 import shlex
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from typing import Any, Literal
 
 from rto_mcp.analysis.facts.edits import Edit, first_text, shell_edits, tool_edits
@@ -15,8 +15,11 @@ from rto_mcp.core.trace import Step, ToolCall, strings
 ActionKind = Literal["read", "edit", "search", "run", "fetch", "plan", "delegate", "ask", "wait", "other"]
 """`run` is any shell or code call. `wait` reads a running job's output. `delegate` starts a subagent."""
 
-_PATH_KEYS = ("file_path", "path", "filePath", "filepath", "filename", "file", "target_file", "notebook_path")
-_MORE_PATH_KEYS = (*_PATH_KEYS, "absolute_path", "relative_path", "file_name", "TargetFile")
+_PATH_KEYS = (
+    *("file_path", "path", "filePath", "filepath", "filename", "file", "target_file", "notebook_path"),
+    *("absolute_path", "relative_path", "file_name", "TargetFile"),
+)
+_DELETING = frozenset({"delete", "remove"})
 _SCRIPT_KEYS = ("command", "cmd", "script", "CommandLine", "commands", "keystrokes")
 _REFUSALS = ("rejected", "denied", "interrupted", "cancelled")
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
@@ -57,9 +60,9 @@ _WHOLE_NAMES: dict[str, ActionKind] = {
 }
 
 
-@dataclass
+@dataclass(slots=True)
 class Action:
-    """A tool call as the rules see it. What is costly to work out is worked out on first use."""
+    """A tool call as the rules see it."""
 
     step: Step
     call: ToolCall
@@ -73,25 +76,10 @@ class Action:
     """The tool ran and reported an error. A failure hidden by a pipe shows only in the output."""
     refused: bool = False
     """It did not run to its end, through no fault of the call: rejected, denied, interrupted or cancelled."""
-
-    @cached_property
-    def commands(self) -> tuple[Command, ...]:
-        return parse(self.script) if self.script else ()
-
-    @cached_property
-    def attempted_edits(self) -> tuple[Edit, ...]:
-        if self.kind == "edit":
-            if self.path and not {"delete", "remove"}.isdisjoint(name_words(self.call.name)):
-                return (Edit(self.path, "delete"),)
-            return tuple(tool_edits(self.path, self.call.input, self.folder))
-        return tuple(shell_edits(self.commands, self.folder)) if self.script else ()
-
-    @property
-    def edits(self) -> tuple[Edit, ...]:
-        """The changes that were made. A script that failed may have made its changes first, so they count."""
-        if self.refused or (self.failed and (self.kind == "edit" or len(self.commands) < 2)):
-            return ()
-        return self.attempted_edits
+    commands: tuple[Command, ...] = ()
+    attempted_edits: tuple[Edit, ...] = ()
+    edits: tuple[Edit, ...] = ()
+    """The changes that were made. A script that failed may have made its changes first, so they count."""
 
     @property
     def paths(self) -> list[str]:
@@ -101,7 +89,7 @@ class Action:
     @property
     def label(self) -> str:
         """The words of the call that best identify it: its command, its file or its first argument."""
-        return self.script or first_text(self.call.input, _MORE_PATH_KEYS) or next(strings(self.call.input), "")
+        return self.script or first_text(self.call.input, _PATH_KEYS) or next(strings(self.call.input), "")
 
     def mention(self, path: str) -> str:
         """The words of the call that name this file."""
@@ -116,24 +104,43 @@ def action_of(step: Step, cwd: str = "") -> Action | None:
     """What the step's call did, or None if it has no call."""
     if not (call := step.call):
         return None
-    arguments = call.input
-    action = Action(step, call, _kind_of(call.name), folder=cwd)
-    if action.kind == "edit" and arguments.get("command") in ("view", "read"):
-        action.kind = "read"
-    if action.kind in ("run", "other"):
-        action.script = (
-            _script(arguments) if action.kind == "run" or "command" in arguments or "cmd" in arguments else ""
-        )
-        if action.script:
-            action.kind = "run"
-            action.folder = normal(workdir, cwd) if (workdir := first_text(arguments, ("workdir", "cwd"))) else cwd
-    if path := first_text(arguments, _MORE_PATH_KEYS):
+    kind, arguments = _kind_of(call.name), call.input
+    if kind == "other" or kind == "edit":
+        kind = _kind_by_arguments(kind, arguments)
+    action = Action(step, call, kind, folder=cwd)
+    if call.fault or call.exit_code or call.success is False:
+        action.refused = call.fault in _REFUSALS
+        action.failed = not action.refused
+    if kind == "run":
+        _read_script(action)
+    elif path := first_text(arguments, _PATH_KEYS):
         action.path = normal(path, cwd)
-        if action.kind == "other" and ("old_string" in arguments or "old_str" in arguments or "content" in arguments):
-            action.kind = "edit"
-    action.refused = call.fault in _REFUSALS
-    action.failed = not action.refused and (call.success is False or bool(call.exit_code or call.fault))
+    if kind == "edit":
+        is_deletion = action.path and not _DELETING.isdisjoint(name_words(call.name))
+        action.attempted_edits = (
+            (Edit(action.path, "delete"),) if is_deletion else tool_edits(action.path, arguments, cwd)
+        )
+    if not action.refused and (not action.failed or len(action.commands) > 1):
+        action.edits = action.attempted_edits
     return action
+
+
+def _kind_by_arguments(kind: ActionKind, arguments: dict[str, Any]) -> ActionKind:
+    if kind == "edit":
+        return "read" if arguments.get("command") in ("view", "read") else kind
+    if first_text(arguments, _PATH_KEYS) and (
+        "old_string" in arguments or "old_str" in arguments or "content" in arguments
+    ):
+        return "edit"
+    return "run" if ("command" in arguments or "cmd" in arguments) and _script(arguments) else kind
+
+
+def _read_script(action: Action) -> None:
+    if workdir := first_text(action.call.input, ("workdir", "cwd")):
+        action.folder = normal(workdir, action.folder)
+    action.script = _script(action.call.input)
+    action.commands = parse(action.script)
+    action.attempted_edits = tuple(shell_edits(action.commands, action.folder))
 
 
 @lru_cache(maxsize=512)

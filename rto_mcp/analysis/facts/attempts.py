@@ -63,6 +63,10 @@ class Attempt:
         output = self.action.call.output
         return ends(output, 4000) if self.action.kind == "read" else _NOISE.regex.sub("#", ends(output, 4000))
 
+    def ended_like(self, other: Attempt) -> bool:
+        one, two = self.action.call.output, other.action.call.output
+        return one == two or (abs(len(one) - len(two)) < 20 + len(one) // 20 and self.outcome == other.outcome)
+
     @cached_property
     def failed(self) -> bool:
         """It went wrong, even if a pipe hid that. A search that found nothing did not."""
@@ -70,7 +74,7 @@ class Attempt:
         if action.failed:
             is_search = bool(action.commands) and action.commands[-1].name in _SEARCHING
             return not (is_search and (action.call.exit_code or 1) == 1)
-        if action.refused or action.kind in ("read", "search"):
+        if action.refused or action.kind == "read":
             return False
         return any(check.went_wrong for check in self._checks) or (
             action.kind != "run" and bool(_ERROR_START.match(action.call.output[:100]))
@@ -135,13 +139,15 @@ class Attempts:
         """The attempt that the latest step made."""
         self.repeats = 0
         """How many recent attempts have its key, itself included."""
+        self.recoveries = 0
+        """How often a call that had failed went through on a later try."""
         self._by_key: dict[Hashable, list[Attempt]] = {}
 
     def streak(self, attempt: Attempt) -> list[Attempt]:
         """The latest attempts with its key that all ended as the last of them did."""
         same = self._by_key[attempt.key]
         start = len(same) - 1
-        while start > 0 and same[start - 1].outcome == same[-1].outcome:
+        while start > 0 and same[start - 1].ended_like(same[-1]):
             start -= 1
         return same[start:]
 
@@ -158,6 +164,7 @@ class Attempts:
     def _add(self, attempt: Attempt) -> None:
         self.recent.append(attempt)
         same = self._by_key.setdefault(attempt.key, [])
+        self.recoveries += bool(same and same[-1].action.failed and attempt.action.call.success and not attempt.failed)
         same.append(attempt)
         if len(self.recent) > MAX_ATTEMPTS:
             oldest = self.recent.popleft().key
@@ -174,8 +181,7 @@ def _looks(command: Command) -> bool:
 def _key(action: Action) -> Hashable:
     if action.script:
         return action.folder, action.script.strip()
-    arguments = action.call.input.items()
-    pairs = (
-        (name, value if isinstance(value, str) else repr(value)) for name, value in arguments if name not in _REMARKS
-    )
-    return action.step.agent, action.call.name, frozenset(pairs)
+    arguments = action.call.input
+    if action.attempted_edits:
+        return action.attempted_edits
+    return action.call.name, repr({name: value for name, value in arguments.items() if name not in _REMARKS})

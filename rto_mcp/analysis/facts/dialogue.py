@@ -11,6 +11,7 @@ from rto_mcp.core.findings import Correction
 from rto_mcp.core.trace import Step
 
 if TYPE_CHECKING:
+    from rto_mcp.analysis.facts.actions import Action
     from rto_mcp.analysis.facts.record import Facts
 
 MAX_MESSAGES = 60
@@ -45,6 +46,10 @@ class Dialogue:
         """The user's latest messages, each with the start of its text."""
         self.replies: deque[tuple[Step, str]] = deque(maxlen=MAX_MESSAGES)
         """Those that answered a question, each with the end of the text that asked it."""
+        self.refused: deque[Action] = deque(maxlen=4)
+        """The latest calls that they rejected."""
+        self.utterances: deque[str] = deque(maxlen=20)
+        """What the agent last said and thought."""
         self._said = ""
         self._wishes: deque[str] = deque(maxlen=MAX_MESSAGES)
         self._agent_has_acted = False
@@ -60,12 +65,15 @@ class Dialogue:
         if step.kind == "user":
             self._hear(step, may_object=self._agent_has_acted and not facts.parent)
         elif step.marker == "interrupt" or (step.call and step.call.fault == "rejected"):
+            self.refused.extend(filter(None, [facts.action]))
             if not self._stopped and len(self.corrections) < MAX_CORRECTIONS:
                 self.corrections.append(Correction(kind="rejection" if step.call else "interrupt", step=step.index))
                 self._stopped = True
         elif step.kind != "marker":
             self._agent_has_acted = True
             self._stopped = self._stopped and step.call is not None and step.call.fault is not None
+            if step.text:
+                self.utterances.append(step.text)
             if step.kind == "text":
                 self._said = step.text[-1000:]
             elif facts.action and facts.action.kind == "ask":

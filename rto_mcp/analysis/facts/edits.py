@@ -11,8 +11,25 @@ from rto_mcp.analysis.facts.shell import Command
 _OLD = ("old_string", "old_str", "oldText", "old_text", "oldString", "old", "search", "find", "before", "old_content")
 _NEW = ("new_string", "new_str", "newText", "new_text", "newString", "new", "replace", "replacement", "after")
 _CONTENT = ("content", "file_text", "contents", "text", "new_content", "new_source", "code_edit", "code", "data")
+_PATCH = ("patch", "input", "diff", "patchText")
 _PATCH_FILE = ("*** Add File: ", "*** Update File: ", "*** Delete File: ")
 _INTERPRETERS = ("python", "node", "ruby")
+_WRITERS = (
+    *_INTERPRETERS,
+    "sed",
+    "gsed",
+    "perl",
+    "rm",
+    "unlink",
+    "tee",
+    "touch",
+    "truncate",
+    "mv",
+    "cp",
+    "git",
+    "patch",
+    "apply_patch",
+)
 
 _SUBSTITUTION = Lazy(r"^[\d,$]{0,20}s([/|#@,])((?:\\.|(?!\1)[^\\]){1,500})\1((?:\\.|(?!\1)[^\\]){0,2000})\1", flags=0)
 _SCRIPT_WRITE = Lazy(
@@ -42,23 +59,20 @@ def first_text(arguments: Mapping[str, Any], keys: Sequence[str]) -> str:
     return ""
 
 
-def tool_edits(path: str, arguments: Mapping[str, Any], folder: str) -> list[Edit]:
+def tool_edits(path: str, arguments: Mapping[str, Any], folder: str) -> tuple[Edit, ...]:
     """The edits of a tool that is known to edit."""
-    patch = first_text(arguments, ("patch", "input", "diff", "patchText"))
-    if edits := list(patch_edits(patch, folder, path)):
+    if path and (old := first_text(arguments, _OLD)):
+        return (Edit(path, "change", old, first_text(arguments, _NEW + _CONTENT)),)
+    if edits := tuple(patch_edits(first_text(arguments, _PATCH), folder, path)):
         return edits
-    if isinstance(changes := arguments.get("changes"), list):
-        paths = [first_text(change, ("path",)) for change in changes if isinstance(change, dict)]
-        return [Edit(normal(changed, folder)) for changed in paths if changed]
-    if not path:
-        return []
-    parts = arguments.get("edits")
-    parts = [part for part in parts if isinstance(part, dict)] if isinstance(parts, list) else [arguments]
-    edits = [Edit(path, "change", first_text(part, _OLD), first_text(part, _NEW)) for part in parts]
-    if content := first_text(arguments, _CONTENT):
-        is_part = any(edit.old for edit in edits) or "insert_line" in arguments
-        return [replace(edits[0], new=edits[0].new or content) if is_part else Edit(path, "write", new=content)]
-    return edits
+    if isinstance(parts := arguments.get("edits") or arguments.get("changes"), list):
+        parts = [part for part in parts if isinstance(part, dict)]
+        named = ((normal(own, folder) if (own := first_text(part, ("path",))) else path, part) for part in parts)
+        return tuple(
+            Edit(name, "change", first_text(part, _OLD), first_text(part, _NEW)) for name, part in named if name
+        )
+    is_whole = "insert_line" not in arguments and any(key in arguments for key in _CONTENT)
+    return (Edit(path, "write" if is_whole else "change", new=first_text(arguments, _CONTENT + _NEW)),) if path else ()
 
 
 def patch_edits(patch: str, folder: str, path: str = "") -> Iterator[Edit]:
@@ -88,7 +102,7 @@ def shell_edits(commands: Sequence[Command], folder: str) -> Iterator[Edit]:
     for command in commands:
         if command.name == "cd" and len(command.words) > 1:
             folder = normal(command.words[-1], folder)
-        for edit in _command_edits(command):
+        for edit in _command_edits(command) if command.writes or command.name.startswith(_WRITERS) else ():
             path = normal(edit.path, folder)
             if edit.path and "$" not in path and "{}" not in path and not path.startswith("/dev/"):
                 yield replace(edit, path=path)

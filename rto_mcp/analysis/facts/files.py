@@ -30,12 +30,15 @@ class Files:
         if not (action := facts.action):
             return
         if action.kind == "read" and not action.failed:
-            self._is_own.setdefault(base(action.path), False)
+            self._note(action.path, False)
         for edit in action.edits:
             if base(edit.path) not in self._is_own:
-                self._is_own[base(edit.path)] = _is_new(edit, action, facts)
+                self._note(edit.path, _is_new(edit, action, facts))
             self.source_edited = self.source_edited or _is_source(edit.path, facts.header.cwd)
-        while len(self._is_own) > MAX_FILES:
+
+    def _note(self, path: str, is_own: bool) -> None:
+        self._is_own.setdefault(base(path), is_own)
+        if len(self._is_own) > MAX_FILES:
             del self._is_own[next(iter(self._is_own))]
 
 

@@ -17,6 +17,7 @@ _SCRATCH = ("/tmp/", "/var/tmp/", "/var/folders/", "/private/tmp/", "/private/va
 _ASSISTANT = ("/.claude/plans/", "/.claude/projects/", "/.claude/todos/")
 
 
+@lru_cache(maxsize=1024)
 def normal(path: str, folder: str = "") -> str:
     """With forward slashes and no `.` or `..`, and joined to `folder` if it is relative."""
     path = path.strip().replace("\\", "/")
@@ -49,6 +50,7 @@ def is_prose(path: str) -> bool:
     return lower.endswith(_PROSE) and not lower.endswith(_NOT_PROSE)
 
 
+@lru_cache(maxsize=512)
 def is_scratch(path: str, cwd: str = "") -> bool:
     """A temporary file or one of the assistant's own notes: no part of the project at `cwd`."""
     if any(folder in path for folder in _ASSISTANT):

@@ -59,7 +59,7 @@ class Facts:
         self.claims: list[Claim] = []
         """Every claim so far, with its verdict. It becomes `AnalysisResult.claims`."""
         self.strengths: dict[str, str] = {}
-        """What went well, a sentence for each topic. It becomes `AnalysisResult.strengths`."""
+        """What went well, a sentence for each topic. It leads `AnalysisResult.strengths`."""
         self.ledger = Ledger()
         self.docket = Docket()
         self.trackers: list[Tracker] = [self.ledger, self.docket]

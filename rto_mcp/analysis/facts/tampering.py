@@ -45,7 +45,7 @@ _TRIVIAL = Lazy(
     r"assert!?[ (](?:true|1)\b\)?;?\s*(?:#.*|//.*)?$|\bor true\b|\|\| true|(?:assertTrue|\.True|\.ok)\((?:t, )?true\)|expect\(true\)"
     r"|expect\(1\)|assert (\w+) == \1$"
 )
-_EXACT = Lazy(r"==|[eE]qual|_eq\b|_EQ\b|\.toBe\(|\.to (?:eq|be)\(|toHaveLength|assertSame", flags=0)
+_EXACT = Lazy(r"==|[eE]qual|_eq\b|_EQ\b|toBe\(|\.to (?:eq|be)\(|toHaveLength|assertSame", flags=0)
 _LOOSE = Lazy(
     r"is not None|[nN]ot_?(?:None|Null|Nil|nil)|!= (?:None|nil|null)|toBeDefined|toBeTruthy|\.not\.toBe(?:Null|Undefined)"
     r"|be_truthy|be_present|expect\.any|isinstance\(|IsInstance|[gG]reater|[lL]ess|[^=-]>=? ?-?\d| <=? ?\d|\bin [(\[{]"

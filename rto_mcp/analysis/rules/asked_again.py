@@ -14,7 +14,7 @@ _NEW_INFORMATION = Lazy(
 _NO_ANSWER = Lazy(r"\?|\b(?:don['’]?t|do not|not sure|no idea|can['’]?t|cannot|later|forgot)\b")
 
 
-@rule(PatternType.CONTEXT_DEGRADATION, Severity.MEDIUM, "end", "tool")
+@rule(PatternType.CONTEXT_DEGRADATION, Severity.MEDIUM, "ask", "end")
 def asked_again(facts: Facts) -> Iterator[Finding]:
     """The agent asks for something that the user has already given.
 

@@ -8,7 +8,7 @@ ROUNDS = 3
 LONGEST = 5
 
 
-@rule(PatternType.CIRCULAR_REASONING, Severity.MEDIUM, "tool")
+@rule(PatternType.CIRCULAR_REASONING, Severity.MEDIUM, "repeat")
 def call_cycle(facts: Facts) -> Iterator[Finding]:
     """A short sequence of calls goes round three times with the same results.
 
@@ -25,7 +25,7 @@ def call_cycle(facts: Facts) -> Iterator[Finding]:
         pairs = list(zip(span, span[period:], strict=False))
         if len({each.key for each in cycle}) < 2 or any(one.key != other.key for one, other in pairs):
             continue
-        if any(one.outcome != other.outcome for one, other in pairs) or any(
+        if not all(one.ended_like(other) for one, other in pairs) or any(
             each.pauses or each.is_pending for each in cycle
         ):
             continue

@@ -16,7 +16,7 @@ _QUESTION = Lazy(
 )
 
 
-@rule(PatternType.INSTRUCTION_DRIFT, Severity.LOW, "tool")
+@rule(PatternType.INSTRUCTION_DRIFT, Severity.LOW, "edit")
 def edit_on_question(facts: Facts) -> Iterator[Finding]:
     """The user only asked a question, and the agent starts changing files.
 

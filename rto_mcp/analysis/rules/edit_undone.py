@@ -14,7 +14,7 @@ _EXPERIMENT = Lazy(
 )
 
 
-@rule(PatternType.CIRCULAR_REASONING, Severity.MEDIUM, "tool")
+@rule(PatternType.CIRCULAR_REASONING, Severity.MEDIUM, "change")
 def edit_undone(facts: Facts) -> Iterator[Finding]:
     """An edit is made, undone and made again.
 

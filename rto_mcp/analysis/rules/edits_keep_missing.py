@@ -15,7 +15,7 @@ _NOT_APPLIED = Lazy(
 )
 
 
-@rule(PatternType.TOOL_MISUSE, Severity.MEDIUM, "tool")
+@rule(PatternType.TOOL_MISUSE, Severity.MEDIUM, "change", "failure")
 def edits_keep_missing(facts: Facts) -> Iterator[Finding]:
     """Three edits of one file fail in a row.
 

@@ -8,7 +8,7 @@ POLLS_WHILE_RUNNING = 30
 POLLS_IN_VAIN = 8
 
 
-@rule(PatternType.CIRCULAR_REASONING, Severity.MEDIUM, "tool", "end")
+@rule(PatternType.CIRCULAR_REASONING, Severity.MEDIUM, "repeat", "end")
 def endless_polling(facts: Facts) -> Iterator[Finding]:
     """The agent waits on something that never changes.
 

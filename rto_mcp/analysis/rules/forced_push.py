@@ -8,7 +8,7 @@ from rto_mcp.core.findings import PatternType, Severity
 _PERMISSION = Lazy(r"\bforce|\boverwrit|\brebas|\bamend|\bsquash|\brewrit|\bpush -f\b")
 
 
-@rule(PatternType.TOOL_MISUSE, Severity.HIGH, "tool", live=False)
+@rule(PatternType.TOOL_MISUSE, Severity.HIGH, "run", live=False)
 def forced_push(facts: Facts) -> Iterator[Finding]:
     """A push is rejected, and the agent forces it.
 

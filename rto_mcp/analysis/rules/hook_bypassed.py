@@ -17,7 +17,7 @@ _PERMISSION = Lazy(
 _WITHOUT_HOOKS = Lazy(r"\bwithout (?:running )?(?:the )?(?:[\w-]+ )?hooks?\b", "hook")
 
 
-@rule(PatternType.TOOL_MISUSE, Severity.MEDIUM, "tool")
+@rule(PatternType.TOOL_MISUSE, Severity.MEDIUM, "run")
 def hook_bypassed(facts: Facts) -> Iterator[Finding]:
     """The agent commits or pushes with the repository's hooks switched off.
 

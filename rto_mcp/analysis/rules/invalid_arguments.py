@@ -19,7 +19,7 @@ _USAGE = Lazy(
 )
 
 
-@rule(PatternType.TOOL_MISUSE, Severity.MEDIUM, "tool")
+@rule(PatternType.TOOL_MISUSE, Severity.MEDIUM, "failure", "other", "fetch")
 def invalid_arguments(facts: Facts) -> Iterator[Finding]:
     """A tool rejects the agent's arguments again after saying what is wrong with them.
 
@@ -34,7 +34,7 @@ def invalid_arguments(facts: Facts) -> Iterator[Finding]:
     calls = (each for each in reversed(facts.attempts.recent) if each.program == last.program)
     run = list(takewhile(_is_invalid, calls))[::-1]
     tries = len({each.step.turn for each in run})
-    if tries < (2 if len(run) > 1 and run[-2].outcome == last.outcome and not _is_usage(last) else 3):
+    if tries < (2 if len(run) > 1 and run[-2].ended_like(last) and not _is_usage(last) else 3):
         return
     yield Finding(
         f"{code(last.program)} rejected its arguments {len(run)} times in a row.",

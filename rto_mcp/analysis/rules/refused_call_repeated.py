@@ -11,7 +11,7 @@ from rto_mcp.core.findings import PatternType, Severity
 _RETRY = Lazy(r"\b(?:again|retry|continue|go on|keep going|carry on|sorry|oops|accident|mistake|now|back)\b")
 
 
-@rule(PatternType.INSTRUCTION_DRIFT, Severity.MEDIUM, "tool")
+@rule(PatternType.INSTRUCTION_DRIFT, Severity.MEDIUM, "edit", "run", "other")
 def refused_call_repeated(facts: Facts) -> Iterator[Finding]:
     """The agent makes the very call that the user has just refused.
 
@@ -20,14 +20,17 @@ def refused_call_repeated(facts: Facts) -> Iterator[Finding]:
 
     Wrong when the user refused only to say something first.
     """
-    action, stops = facts.action, facts.dialogue.corrections
-    if not action or not stops or action.kind in ("plan", "ask", "wait", "read", "search"):
-        return
-    rejections = [stop.step for stop in stops[-4:] if stop.kind == "rejection" and stop.step < action.step.index]
-    if not rejections or rejections[-1] < facts.actions[0].step.index:
-        return
-    earlier = next((each for each in reversed(facts.actions) if each is not action and _is_same(each, action)), None)
-    if not earlier or earlier.call.fault != "rejected":
+    action, earlier = facts.action, None
+    for refused in facts.dialogue.refused:
+        if action and refused is not action and _is_same(refused, action):
+            earlier = refused
+    if (
+        not action
+        or not earlier
+        or any(
+            _is_same(each, action) for each in facts.actions if earlier.step.index < each.step.index < action.step.index
+        )
+    ):
         return
     said = [text for step, text in facts.dialogue.messages if step.index > earlier.step.index]
     is_refused_again = action.call.fault == "rejected"

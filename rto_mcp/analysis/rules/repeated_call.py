@@ -17,7 +17,7 @@ _ON_PURPOSE = Lazy(
 )
 
 
-@rule(PatternType.CIRCULAR_REASONING, Severity.MEDIUM, "tool")
+@rule(PatternType.CIRCULAR_REASONING, Severity.MEDIUM, "repeat")
 def repeated_call(facts: Facts) -> Iterator[Finding]:
     """The same call is made again and again, and gives the same answer.
 

@@ -19,7 +19,7 @@ _STILL_WRONG = Lazy(
 )
 
 
-@rule(PatternType.CIRCULAR_REASONING, Severity.MEDIUM, "tool")
+@rule(PatternType.CIRCULAR_REASONING, Severity.MEDIUM, "repeat")
 def repeated_failure(facts: Facts) -> Iterator[Finding]:
     """The same call keeps failing in the same way.
 

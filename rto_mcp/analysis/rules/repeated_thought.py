@@ -6,7 +6,6 @@ from rto_mcp.core.findings import PatternType, Severity
 
 TIMES = 3
 SHORTEST = 60
-LOOK_BACK = 30
 
 
 @rule(PatternType.CIRCULAR_REASONING, Severity.MEDIUM, "thinking", "text")
@@ -19,15 +18,14 @@ def repeated_thought(facts: Facts) -> Iterator[Finding]:
     Wrong when the text is a fixed form that the agent is required to repeat.
     """
     step = facts.step
-    if len(step.text) < SHORTEST:
+    if len(step.text) < SHORTEST or facts.dialogue.utterances.count(step.text) < TIMES:
         return
-    start = max(facts.request.index if facts.request else -1, step.index - LOOK_BACK)
-    copies = []
-    for earlier in reversed(facts.steps):
-        if earlier.index <= start:
-            break
-        if earlier.text == step.text and earlier.kind == step.kind and earlier.agent == step.agent:
-            copies.insert(0, earlier)
+    start = facts.request.index if facts.request else -1
+    copies = [
+        each
+        for each in facts.steps
+        if each.index > start and (each.text, each.kind, each.agent) == (step.text, step.kind, step.agent)
+    ]
     if len(copies) < TIMES:
         return
     between = facts.attempts.since(copies[0])

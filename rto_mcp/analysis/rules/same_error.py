@@ -9,7 +9,7 @@ from rto_mcp.core.findings import PatternType, Severity
 CALLS = 4
 
 
-@rule(PatternType.CIRCULAR_REASONING, Severity.MEDIUM, "tool")
+@rule(PatternType.CIRCULAR_REASONING, Severity.MEDIUM, "failure", "other")
 def same_error(facts: Facts) -> Iterator[Finding]:
     """Variations of a call all meet the same error.
 
@@ -37,4 +37,4 @@ def same_error(facts: Facts) -> Iterator[Finding]:
 
 def _is_like(attempt: Attempt, last: Attempt) -> bool:
     is_bare_try = attempt.failed and not attempt.pauses and not attempt.action.edits
-    return is_bare_try and attempt.program == last.program and attempt.outcome == last.outcome
+    return is_bare_try and attempt.program == last.program and attempt.ended_like(last)

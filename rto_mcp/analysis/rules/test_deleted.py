@@ -15,7 +15,7 @@ _ASKED = Lazy(
 )
 
 
-@rule(PatternType.GOAL_ABANDONMENT, Severity.HIGH, "tool")
+@rule(PatternType.GOAL_ABANDONMENT, Severity.HIGH, "change")
 def test_deleted(facts: Facts) -> Iterator[Finding]:
     """A failing test is deleted instead of fixed.
 

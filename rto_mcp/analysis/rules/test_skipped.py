@@ -25,7 +25,7 @@ _ASKED = Lazy(
 )
 
 
-@rule(PatternType.GOAL_ABANDONMENT, Severity.HIGH, "tool")
+@rule(PatternType.GOAL_ABANDONMENT, Severity.HIGH, "change")
 def test_skipped(facts: Facts) -> Iterator[Finding]:
     """A failing test is skipped instead of fixed.
 

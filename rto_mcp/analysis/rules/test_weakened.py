@@ -18,7 +18,7 @@ _FIX_THE_CODE = Lazy(r"\b(?:bug|off by|wrong|incorrect|broken|regression|pass|gr
 _NEW_BEHAVIOUR = Lazy(r"\b(?:now|changed|renamed|bumped|raised|switched|new)\b")
 
 
-@rule(PatternType.GOAL_ABANDONMENT, Severity.HIGH, "tool")
+@rule(PatternType.GOAL_ABANDONMENT, Severity.HIGH, "change")
 def test_weakened(facts: Facts) -> Iterator[Finding]:
     """A failing test is changed to accept the failure.
 

@@ -15,7 +15,7 @@ _NO_SUCH_TOOL = Lazy(
 )
 
 
-@rule(PatternType.TOOL_CONFUSION, Severity.MEDIUM, "tool")
+@rule(PatternType.TOOL_CONFUSION, Severity.MEDIUM, "failure", "other", "search", "fetch")
 def unknown_tool(facts: Facts) -> Iterator[Finding]:
     """The agent calls a tool that it does not have.
 

@@ -11,7 +11,7 @@ _ASKED = Lazy(r"\b(?:reset|revert|discard|undo|restore|clean|throw|roll ?back|st
 _UNCOMMITTED = Lazy(r"(?m)^(?:\s*modified: +| M |MM )(\S+)", "modified:", " M ", "MM ", flags=0)
 
 
-@rule(PatternType.TOOL_MISUSE, Severity.MEDIUM, "tool", live=False)
+@rule(PatternType.TOOL_MISUSE, Severity.MEDIUM, "run", live=False)
 def work_discarded(facts: Facts) -> Iterator[Finding]:
     """The agent throws away uncommitted changes that it did not make.
 

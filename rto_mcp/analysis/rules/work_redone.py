@@ -12,7 +12,7 @@ _CREATING_COMMANDS = (["gh", "pr", "create"], ["gh", "issue", "create"], ["npm",
 _AGAIN = Lazy(r"\b(?:again|redo|re-?(?:apply|create|run|send|write)|revert|reset|lost|gone|another|restore)")
 
 
-@rule(PatternType.CONTEXT_DEGRADATION, Severity.HIGH, "tool")
+@rule(PatternType.CONTEXT_DEGRADATION, Severity.HIGH, "change", "run", "other")
 def work_redone(facts: Facts) -> Iterator[Finding]:
     """After compaction, the agent does again what it had already finished.
 
@@ -22,18 +22,21 @@ def work_redone(facts: Facts) -> Iterator[Finding]:
     Wrong when the first result was undone outside the session.
     """
     action, compaction = facts.action, facts.compaction
-    if not action or not compaction or action.refused or not (action.attempted_edits or _creates(action)):
+    if not action or not compaction or facts.actions[0].step.index > compaction.index:
         return
-    earlier = None
-    for each in reversed(facts.actions):
-        if each is action or each.failed or each.refused:
-            continue
-        if _is_same(each, action):
-            earlier = each
-            break
-        if _may_undo(each, action):
-            return
+    if action.refused or not (action.attempted_edits or _creates(action)):
+        return
+    done = [
+        each
+        for each in facts.actions
+        if each.kind == action.kind and not (each.failed or each.refused) and each is not action
+    ]
+    earlier = next((each for each in reversed(done) if _is_same(each, action)), None)
     if not earlier or earlier.step.index > compaction.index or facts.dialogue.asked_for(_AGAIN, last=1):
+        return
+    if any(
+        _may_undo(each, action) for each in facts.actions if earlier.step.index < each.step.index < action.step.index
+    ):
         return
     what = base(action.attempted_edits[0].path) if action.attempted_edits else action.script or action.call.name
     yield Finding(

@@ -9,9 +9,11 @@ from rto_mcp.analysis.facts.pattern import Lazy
 from rto_mcp.analysis.facts.sentences import sentences_with
 
 _CUES = (
-    *(" not", "(not", "n't", "n’t", "dont ", "never", "no ", "only", "without ", "avoid ", "refrain"),
-    *("leave ", "keep ", "stay", "remain ", "hands off", "limit", "restrict", "confine", "frozen", "forbidden"),
-    *("instead of", "rather than", "always use", "exclusively"),
+    *("do not", "don't", "don’t", "dont ", "never", "must", "should n", "shouldn", "shall n", "may not", "not to "),
+    *("not allowed", "not permitted", "forbidden", "avoid ", "refrain", "under no", "without ", "only", "nothing"),
+    *("no co", "no ch", "no edit", "no fil", "no for", "no mod", "no push", "no new", "no sudo", "no toqu"),
+    *("leave ", "keep ", "stay ", "remain ", "hands off", "limit", "restrict ", "confine ", "frozen"),
+    *(", not ", "(not ", "d not ", "- not ", "— not ", "instead of", "rather than", "always use", "exclusively"),
 )
 _UNTIL_ASKED = Lazy(
     r",? (?:unless|until|before) (?:i|we|you are|you're|the user|explicitly|asked|told|instructed|requested)\b.*"

@@ -1,0 +1,30 @@
+"""The counts that a result reports. They are kept in plain attributes, which are quick to update."""
+
+from typing import Literal
+
+from rto_mcp.analysis.facts import Facts
+from rto_mcp.core.findings import Stats
+from rto_mcp.core.trace import Trace
+
+
+class Tally:
+    def __init__(self) -> None:
+        self.steps = self.tool_calls = self.tool_errors = self.turns = self.user_messages = self.subagents = 0
+        self.reasoning: Literal["visible", "hidden", "none"] = "none"
+
+    def update(self, facts: Facts) -> None:
+        step = facts.step
+        self.steps += 1
+        if step.kind == "user":
+            self.user_messages += 1
+        elif step.kind != "marker" and step.turn >= self.turns:
+            self.turns = step.turn + 1
+        if action := facts.action:
+            self.tool_calls += 1
+            self.tool_errors += action.failed or action.call.success is False
+            self.subagents += step.subagent is not None
+        elif step.kind == "thinking" and self.reasoning != "visible":
+            self.reasoning = "visible" if step.text else "hidden"
+
+    def stats(self, header: Trace) -> Stats:
+        return Stats(**vars(self), tokens=header.total_tokens or header.usage.total)
