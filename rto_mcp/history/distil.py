@@ -129,7 +129,7 @@ class Still:
             anchors=self.anchors[1:],
             cwd=_clean(header.cwd),
             model=model,
-            started=started and started.isoformat(),
+            started=started.isoformat() if started else None,
             size=len(self.marks),
             instructions=_clean("\n".join(dict.fromkeys(self.instructions)))[:MAX_INSTRUCTIONS],
             digest=digest.model_dump_json(exclude_defaults=True),

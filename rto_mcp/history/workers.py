@@ -1,5 +1,6 @@
 """Where files are read: in processes on this machine, or on a Dask cluster. Either may lose a worker."""
 
+import importlib
 import multiprocessing
 import os
 import signal
@@ -125,7 +126,7 @@ class Cluster:
 
     def __init__(self, address: str) -> None:
         try:
-            import distributed
+            distributed = importlib.import_module("distributed")
         except ImportError as error:
             raise InputError("--scheduler needs Dask: pip install 'rto-mcp[cluster]'") from error
         try:

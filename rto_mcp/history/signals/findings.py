@@ -20,6 +20,7 @@ def recurring_findings(result: AnalysisResult, events: Mapping[int, Event], toke
         if not (cited := [events[step] for step in pattern.steps if step in events]):
             continue
         last = cited[-1]
+        found: Incident | None
         if pattern.rule == "instruction-broken":
             found = _instruction(pattern, cited)
         elif pattern.rule.startswith("claim-") and last.place in doubted:
