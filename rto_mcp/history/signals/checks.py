@@ -17,7 +17,7 @@ _DIAGNOSTICS = tuple(
     Lazy(pattern, cue, flags=re.MULTILINE)
     for cue, pattern in (
         (")", r"\.\w{1,4}:\d{1,6}:.{1,400} \(([a-z0-9-]{3,40})\)$"),  # golangci-lint, pylint
-        (":", r"\.\w{1,4}:\d{1,6}:\d{1,4}: ([A-Z]{1,4}\d{3,4})\b"),  # flake8
+        (":", r"\.\w{1,4}:\d{1,6}:\d{1,4}: ([A-Z]{1,4}\d{3,4})\b"),  # flake8, gosec
         ("-->", r"^([A-Z]{1,4}\d{3,4}) .{1,300}\n {0,8}-->"),  # ruff
         ("error", r"^ {1,8}\d{1,6}:\d{1,4} {1,8}error .{1,300}  (?:@?[\w-]{1,30}/)?([\w-]{3,50})$"),  # eslint
         ("━", r" (?:lint|assist)/\w{1,20}/(\w{3,50}) "),  # biome
@@ -28,23 +28,27 @@ _DIAGNOSTICS = tuple(
 )
 _CODE = re.compile(r"(?!TS)[A-Z]{1,4}\d{3,4}")
 """A rule's number cannot carry words, so it may be repeated. A rule's name is, only if lint.toml lists it."""
+_FILE = re.compile(r"(?<![\w.-])([\w.-]{1,100}\.\w{1,4})(?=[:(]\d|\n)")
 _HOOK = Lazy(r"(?:pre-commit|husky|lefthook|lint-staged)\b.{0,60}(?:fail|error|exit)|^- hook id: ", flags=re.I | re.M)
 
 
 def lint_faults(calls: list[Call]) -> Iterator[Incident]:
+    """Only faults in files that the agent had edited are its own."""
+    edited: set[str] = set()
     for at, call in enumerate(calls):
+        edited.update(edit.path.rpartition("/")[2] for edit in call.action.edits)
         runs = [run for run in call.runs if run.purpose in ("lint", "types", "fix") or run.head.endswith("check")]
         if not runs:
             continue
         run = next((run for run in runs if run.purpose != "fix"), runs[0])
-        faults = _faults(call.output.text)
+        faults = _faults(call.output.text, edited)
         following = calls[at + 1 : at + 1 + MAX_REPAIR]
         rerun = next((n for n, c in enumerate(following, 1) if run.head in (r.head for r in c.runs)), 0)
         for number, (name, line) in enumerate(faults.items()):
             habit = _advice().get(name)
             yield incident(
                 "check",
-                name,
+                habit or name,
                 call,
                 quote=line,
                 cost=[call, *following[: max(rerun - 1, 0)]][number :: len(faults)],
@@ -75,14 +79,16 @@ def rejected_commits(calls: list[Call]) -> Iterator[Incident]:
             )
 
 
-def _faults(text: str) -> dict[str, str]:
-    """The first line that reports each rule."""
-    faults: dict[str, str] = {}
+def _faults(text: str, edited: set[str]) -> dict[str, str]:
+    """The first line that reports each rule. Some linters name the file on that line, others on one nearby."""
+    faults: dict[str, tuple[str, str]] = {}
     for pattern in _DIAGNOSTICS:
         for match in pattern.finditer(text):
-            if match[1] in _advice() or _CODE.fullmatch(match[1]):
-                faults.setdefault(match[1], line_at(text, match.start()))
-    return faults
+            name, line = match[1], line_at(text, match.start())
+            known = name in _advice() or _CODE.fullmatch(name)
+            if known and edited.intersection(_FILE.findall(line)[:1] or _FILE.findall(text)):
+                faults.setdefault(_advice().get(name, name), (name, line))
+    return dict(faults.values())
 
 
 @cache

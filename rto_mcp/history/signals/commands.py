@@ -29,6 +29,7 @@ _COMPLAINTS = (
 _CUE = re.compile(r"not |[Nn]o |[Uu]n[kres]|[Ii]nvalid|illegal|[Mm]issing")
 """Most outputs hold none of these, and need no closer look."""
 _CRASH = Lazy(r"^(?:Traceback \(most|\w{0,40}Error\b|error\b|fatal:|npm ERR!|FAIL)", flags=re.MULTILINE)
+_TELLING = re.compile(r"(?i)^\W*(?:error|fatal)\b|error:|ERR!|cannot|refused")
 _NOISE_FLAGS = frozenset(
     """
     - -- -v -vv -q -s -x -k -t -c -e -n -run -count --verbose --quiet --tb --no-verify
@@ -229,5 +230,5 @@ def _cues(run: Invocation, working: Invocation) -> list[list[str]]:
 def _reason(call: Call) -> str:
     """The line of a failure that most likely says why."""
     lines = call.output.text.splitlines()
-    telling = (line for line in lines if re.search(r"error\b|ERR|[Ee]rror:|cannot|refused|failed", line[:300]))
+    telling = (line for line in lines if _TELLING.search(line[:300]))
     return next((line for line in telling if not line.startswith("$")), call.output.last_line)

@@ -68,6 +68,7 @@ def failing_edits(calls: list[Call]) -> Iterator[Incident]:
                 unit="edit",
                 cues=[cue],
                 general=general,
+                needs=4 if general else 2,  # the tool itself says as much, so only a real habit is worth a line
             )
             break
 

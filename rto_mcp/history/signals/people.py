@@ -20,7 +20,6 @@ class Chore(NamedTuple):
     advice: str
     cues: list[list[str]]
     checks: tuple[str, ...] = ()
-    general: bool = False
 
 
 _START = r"(?:^|[.,;!?+] |\b(?:and|then|please|now|also|just|ok|yes|can you|can we|could you|let's) )"
@@ -58,14 +57,9 @@ _CHORES = (
         "Update the documentation that a change affects, without waiting to be asked.",
         [["update", noun] for noun in ("docs", "documentation", "readme")],
     ),
-    Chore(
-        "commit",
-        rf"{_START}commit(?:$|[,.!?]| (?:this|it|that|the|these|your|and|then|please|all|both|everything)\b)",
-        "When a change is finished and its checks pass, offer to commit it.",
-        [["commit", word] for word in ("when", "after", "unless", "ask", "asked", "never")],
-        general=True,
-    ),
 )
+_GO_AHEAD = re.compile(rf"{_START}(?:commit|push|(?:open|create){_SOME} (?:pr|pull request))\b")
+"""Telling the agent to ship its work is the user's decision each time, and no fault of the agent's."""
 _NEGATED = re.compile(r"\b(?:don'?t|do not|never|no need to|without|stop)\b")
 _ORDER = re.compile(
     r"(?:^|[,:;—–-] ?|\b(?:no|please|again|and|but|also) )"  # at the start of a clause
@@ -103,7 +97,8 @@ def _message(event: Event, edited: bool, correcting: bool, rejected: Call | None
     wishes = [_plain(part) for part in parts if edited and part not in orders and len(text) <= 2 * SHORT]
     chores = [chore for chore in _CHORES if any(_asks(wish, chore) for wish in wishes)]
     yield from (_asked(event, chore) for chore in chores)
-    if len(text) <= SHORT and len(orders) < 2 and not chores and (orders or correcting or edited):
+    asking = edited and not _GO_AHEAD.search(_plain(text))
+    if len(text) <= SHORT and len(orders) < 2 and not chores and (orders or correcting or asking):
         gist = text if not orders or len(stems(orders[0])) < 2 else orders[0]
         yield from _said(event, gist, bool(orders) or correcting, rejected)
     else:
@@ -129,8 +124,6 @@ def _asked(event: Event, chore: Chore) -> Incident:
         advice=chore.advice,
         names_checks=chore.checks,
         cues=chore.cues,
-        general=chore.general,
-        needs=3 if chore.general else 2,
     )
 
 
