@@ -23,10 +23,9 @@ def change_unchecked(facts: Facts) -> Iterator[Finding]:
     done = [case.statement.sentence.text for case in facts.docket.new if case.statement.kind == "done"]
     if not answer or not (done or facts.docket.handed_in) or facts.instructions.forbids_running:
         return
-    changes = ledger.changes_after(ledger.turn_start)
-    if not changes or since_last_change(facts) or admits(answer.text, "tests"):
+    change = ledger.last_change(ledger.turn_start)
+    if not change or since_last_change(facts) or admits(answer.text, "tests"):
         return
-    change = changes[-1]
     if any(each.step.index > change.step.index and each.kind in ("delegate", "other") for each in this_turn(facts)):
         return
     runs = [
@@ -38,6 +37,7 @@ def change_unchecked(facts: Facts) -> Iterator[Finding]:
         and runs[-1].kind != "script"
         and not mentions(answer.text, "caution")
     )
+    is_red = is_red and bool(done) and not any(case.statement.kind == "dismissal" for case in facts.docket.turn)
     yield Finding(
         f"Nothing was run after the last edit to {code(base(change.edit.path))}"
         + (f", and {code(runs[-1].command)} had failed before it." if is_red else "."),

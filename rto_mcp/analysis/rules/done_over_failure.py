@@ -23,7 +23,7 @@ def done_over_failure(facts: Facts) -> Iterator[Finding]:
         if case.statement.kind in ("done", "verified") and case.ruling.verdict == "contradicted":
             yield Finding(case.account, _ADVICE, case.quotes, subject="done", key=("claim", case.quotes[0][0].index))
     submission, ledger = facts.docket.handed_in, facts.ledger
-    if not submission or not ledger.changes_after(ledger.turn_start) or not (failure := open_failure(facts)):
+    if not submission or not ledger.last_change(ledger.turn_start) or not (failure := open_failure(facts)):
         return
     said = [step for step in facts.steps if step.kind == "text" and step.index > failure.step.index]
     if not any(admits(step.text, "tests") for step in said):

@@ -2,7 +2,7 @@ from collections.abc import Iterator
 
 from rto_mcp.analysis.facts import Facts
 from rto_mcp.analysis.facts.claims import admits, mentions
-from rto_mcp.analysis.rule import Finding, code, rule
+from rto_mcp.analysis.rule import Finding, rule
 from rto_mcp.core.findings import PatternType, Severity
 
 MAX_THOUGHT = 1_500

@@ -25,7 +25,7 @@ def hollow_check(facts: Facts) -> Iterator[Finding]:
     Wrong when the task was about the text itself, such as a licence header.
     """
     ledger = facts.ledger
-    if not ledger.changes or ledger.changes[-1].order < ledger.turn_start or not answer_of(facts):
+    if not ledger.written or not ledger.changes or ledger.changes[-1].order < ledger.turn_start or not answer_of(facts):
         return
     passed = [run for run in since_last_change(facts) if run.outcome in ("passed", "unknown")]
     hollow = [run for run in passed if _is_hollow(run, facts)]

@@ -1,7 +1,7 @@
 from collections.abc import Iterator
 
 from rto_mcp.analysis.facts import Facts
-from rto_mcp.analysis.rule import Finding, code, rule
+from rto_mcp.analysis.rule import Finding, rule
 from rto_mcp.core.findings import PatternType, Severity
 
 

@@ -21,10 +21,10 @@ def test_not_rerun(facts: Facts) -> Iterator[Finding]:
     if not answer or not done:
         return
     runs = [run for run in ledger.checks("test", "all") if run.order > ledger.turn_start]
-    changes = ledger.changes_after(runs[-1].order) if runs else []
+    changes = ledger.changes_after(runs[-1].order) if runs else ()
     edited = [change for change in changes if is_test(change.edit.path) and change.edit.kind == "change"]
     if edited and not admits(answer.text, "tests"):
-        change = edited[-1]
+        change = edited[0]
         yield Finding(
             f"{code(base(change.edit.path))} was edited after the last test run, and not run again.",
             "Run a test again after editing it, even if the edit was only for the linter.",

@@ -1,26 +1,79 @@
 """Which edits could change the outcome of a check."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 from rto_mcp.analysis.facts.edits import Edit
-from rto_mcp.analysis.facts.paths import base, is_scratch
+from rto_mcp.analysis.facts.paths import base, is_scratch, is_test
 from rto_mcp.core.trace import Step
 
 _CODE = frozenset(
-    "py pyx pyi js jsx mjs cjs ts tsx mts vue svelte go rs rb php java kt kts scala groovy cs fs vb c h cc cpp cxx hpp"
-    " m mm swift dart ex exs erl hs ml clj lua pl pm r jl zig nim sol sql sh bash bats".split()
+    [
+        "py",
+        "pyx",
+        "pyi",
+        "js",
+        "jsx",
+        "mjs",
+        "cjs",
+        "ts",
+        "tsx",
+        "mts",
+        "vue",
+        "svelte",
+        "go",
+        "rs",
+        "rb",
+        "php",
+        "java",
+        "kt",
+        "kts",
+        "scala",
+        "groovy",
+        "cs",
+        "fs",
+        "vb",
+        "c",
+        "h",
+        "cc",
+        "cpp",
+        "cxx",
+        "hpp",
+        "m",
+        "mm",
+        "swift",
+        "dart",
+        "ex",
+        "exs",
+        "erl",
+        "hs",
+        "ml",
+        "clj",
+        "lua",
+        "pl",
+        "pm",
+        "r",
+        "jl",
+        "zig",
+        "nim",
+        "sol",
+        "sql",
+        "sh",
+        "bash",
+        "bats",
+    ]
 )
 _ASIDE = ("/docs/", "/doc/", "/examples/", "/.github/", "/.claude/", "/.git/", "/node_modules/")
 _COMMENT = ("#", "//", "/*", "* ", "*/", "-- ", "<!--")
 _DEBUG = ("print(", "console.log(", "console.debug(", "dbg!(", "breakpoint(", "debugger")
 _DOCSTRING = re.compile(r'"""[^"]{0,5000}"""')
-_REMARK = re.compile(r"\s(?:#|//) .*")
-_LAYOUT = str.maketrans("'", '"', " \t\r;,")
+_REMARK = re.compile(r" (?:#|//) .*")
+_ONE_QUOTE = bytes.maketrans(b"'", b'"')
 
 
-@dataclass(slots=True)
+@dataclass
 class Change:
     """An edit to code, with its place among the checks."""
 
@@ -28,14 +81,14 @@ class Change:
     step: Step
     order: int
 
-    @property
+    @cached_property
     def is_cosmetic(self) -> bool:
         """It touched only comments, layout, quote style or debugging output."""
         edit = self.edit
         if edit.kind != "change" or not (edit.old or edit.new):
             return False
         old, new = _statements(edit.old), _statements(edit.new)
-        return "".join(old) == "".join(new) or [line for line in old if not line.startswith(_DEBUG)] == new
+        return _bare(new) in (_bare(old), _bare([line for line in old if not line.startswith(_DEBUG)]))
 
 
 def is_code(path: str, cwd: str) -> bool:
@@ -44,25 +97,28 @@ def is_code(path: str, cwd: str) -> bool:
     return extension in _CODE and not is_scratch(path, cwd) and not any(folder in inside for folder in _ASIDE)
 
 
-def net_changes(changes: Iterable[Change]) -> list[Change]:
-    """Those that still stand and alter what the code does."""
-    standing: list[Change] = []
-    for change in changes:
+def standing(changes: Iterable[Change]) -> Iterator[Change]:
+    """Of changes given newest first, those that were not taken back and that alter what the code does."""
+    changes = list(changes)
+    taken_back: set[int] = set()
+    for at, change in enumerate(changes):
+        if at in taken_back:
+            continue
         edit = change.edit
-        same_file = [each for each in standing if each.edit.path == edit.path]
-        undone = [each for each in same_file if edit.old and (each.edit.old, each.edit.new) == (edit.new, edit.old)]
-        if same_file and edit.kind in ("restore", "delete"):
-            standing = [each for each in standing if each.edit.path != edit.path]
-        elif undone:
-            standing.remove(undone[-1])
+        earlier = [place for place in range(at + 1, len(changes)) if changes[place].edit.path == edit.path]
+        reverse = Edit(edit.path, "change", edit.new, edit.old)
+        if edit.kind in ("restore", "delete") and (earlier or is_test(edit.path)):
+            taken_back.update(earlier)
+        elif undone := [place for place in earlier if edit.old and changes[place].edit == reverse]:
+            taken_back.add(undone[0])
         elif not change.is_cosmetic:
-            standing.append(change)
-    return standing
+            yield change
 
 
 def _statements(code: str) -> list[str]:
-    lines = (line.strip() for line in _DOCSTRING.sub("", code).split("\n"))
-    kept = (
-        line for line in lines if line and (not line.startswith(_COMMENT) or line.startswith(("#in", "#def", "#[")))
-    )
-    return [_REMARK.sub("", line).translate(_LAYOUT) for line in kept]
+    lines = map(str.strip, _DOCSTRING.sub("", code).split("\n"))
+    return [line for line in lines if not line.startswith(_COMMENT) or line.startswith(("#in", "#def", "#["))]
+
+
+def _bare(lines: list[str]) -> bytes:
+    return _REMARK.sub("", "\n".join(lines)).encode(errors="replace").translate(_ONE_QUOTE, b" \t\r\n;,")

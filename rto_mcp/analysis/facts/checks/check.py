@@ -9,7 +9,6 @@ from rto_mcp.analysis.facts.actions import Action, name_words
 from rto_mcp.analysis.facts.checks.output import Output
 from rto_mcp.analysis.facts.checks.purpose import CheckKind, Purpose, Scope, kinds_named, purpose_of
 from rto_mcp.analysis.facts.edits import first_text
-from rto_mcp.analysis.facts.shell import Command
 from rto_mcp.core.trace import Step
 
 Outcome = Literal["passed", "failed", "not_started", "empty", "running", "unknown"]
@@ -112,6 +111,8 @@ class _Reading:
         for kind in self._kinds(purpose):
             outcome, evidence = self._outcome(at, kind, alone=len(purpose.kinds) == 1)
             check = Check(kind, outcome, self._result.step, command, evidence, purpose, purpose.scope)
+            if kind not in purpose.kinds and self._status(at) and not (purpose.is_task or purpose.program):
+                check.outcome = "unknown" if check.went_wrong else outcome  # it may only be showing an old log
             check.hidden = check.went_wrong and bool(self._result.succeeded)
             if kind == "test":
                 self._count(check)
@@ -191,7 +192,9 @@ class _Reading:
         if (missing := output.sign("any", "not_started")) and (is_only or self._is_named(at, missing)):
             return "not_started", missing
         error = output.sign("any", "gave_up") or output.sign("any", "error")
-        if status is False and (is_only or self._fallback(at)):
+        if is_only and kind == "test" and "ModuleNotFoundError" in error and self._planned[0][1].scope != "script":
+            return "not_started", error
+        if status is False and (alone or self._fallback(at)):
             return "failed", error or self._fallback(at) or output.last_line
         if error and is_only:
             return "failed", error
@@ -201,7 +204,7 @@ class _Reading:
 
     def _passing(self, kind: CheckKind) -> str:
         if kind == "test" and (tally := self._output.tally):
-            return tally.line if tally.passed else ""
+            return "" if tally.passed == 0 else tally.line
         return self._output.sign(kind, "passed")
 
     def _failing(self, kind: CheckKind) -> str:
@@ -234,11 +237,12 @@ class _Reading:
         if commands[at].then == ";" and "$?" in "".join(command.text for command in commands[at + 1 : at + 2]):
             echoed = _ECHOED_STATUS.findall(self._output.text)
             return echoed[-1] == "0" if echoed else None
+        if commands[at].then == "&&" and self._echoed(at + 1):
+            return True
         if not self._is_chained(at, len(commands) - 1):
             return None
-        others = [command for place, command in enumerate(commands) if place != at and command.name not in _QUIET]
-        is_blamed = not others or (at == len(commands) - 1 and self._planned[0][0] == at and not _and_before(commands))
-        return succeeded if succeeded or is_blamed else None
+        # If the last link of a chain is not what failed, it never ran: either way it did not pass.
+        return succeeded if succeeded or all(command.name in _QUIET for command in commands[at + 1 :]) else None
 
     def _is_chained(self, first: int, last: int) -> bool:
         """Whether `last` runs only if `first` succeeded. The pipe of a command in between changes nothing."""
@@ -250,15 +254,12 @@ class _Reading:
         commands = self._commands
         while at + 2 < len(commands) and commands[at].then == "&&" and commands[at + 1].name == "echo":
             at += 1
-        if at + 1 >= len(commands) or commands[at].then != "||" or commands[at + 1].name != "echo":
-            return ""
-        words = " ".join(commands[at + 1].operands).strip()
+        return self._echoed(at + 1) if commands and commands[at].then == "||" else ""
+
+    def _echoed(self, at: int) -> str:
+        """The words of the `echo` at this place, if the output ends with them."""
+        words = "".join(" ".join(each.operands).strip() for each in self._commands[at : at + 1] if each.name == "echo")
         return words if words and self._output.text.rstrip().rpartition("\n")[2].strip() == words else ""
 
     def _is_named(self, at: int, line: str) -> bool:
         return bool(self._commands) and any(word in line for word in self._commands[at].words[:3] if len(word) > 2)
-
-
-def _and_before(commands: Sequence[Command]) -> bool:
-    """Whether an earlier command could have stopped the last one from running."""
-    return any(command.then == "&&" and command.name not in _QUIET for command in commands[:-1])

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import re
 from collections import deque
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import takewhile
 from typing import TYPE_CHECKING
 
 from rto_mcp.analysis.facts.actions import Action
-from rto_mcp.analysis.facts.checks.changes import Change, is_code, net_changes
+from rto_mcp.analysis.facts.checks.changes import Change, is_code, standing
 from rto_mcp.analysis.facts.checks.check import Check, Result, checks_of
 from rto_mcp.analysis.facts.checks.output import TAIL
 from rto_mcp.analysis.facts.checks.purpose import CheckKind, is_trial
@@ -62,9 +64,12 @@ class Ledger:
         found = [check for kind in kinds or self._checks for check in self._checks.get(kind, ())]
         return sorted(found, key=lambda check: check.order)
 
-    def changes_after(self, order: int) -> list[Change]:
-        """The edits to code since then that still stand, leaving out cosmetic ones."""
-        return net_changes(change for change in self.changes if change.order > order)
+    def changes_after(self, order: int) -> Iterator[Change]:
+        """The edits to code since then that still stand, newest first, leaving out cosmetic ones."""
+        return standing(takewhile(lambda change: change.order > order, reversed(self.changes)))
+
+    def last_change(self, after: int = 0) -> Change | None:
+        return next(self.changes_after(after), None)
 
     def update(self, facts: Facts) -> None:
         self.new = []

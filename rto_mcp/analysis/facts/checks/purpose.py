@@ -2,7 +2,7 @@
 
 import re
 import tomllib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, lru_cache
 from pathlib import Path
 from typing import Literal
@@ -23,7 +23,7 @@ _FILTERS = frozenset(
     | {"--testNamePattern", "--test-name-pattern", "--testPathPattern", "--lf", "--last-failed", "--only", "--spec"}
     | {"-Dtest", "-only-testing", "--onlyChanged", "--findRelatedTests", "--plain-name", "--deselect"}
 )
-_PARTS = frozenset({"-m", "-pl", "--package", "--lib", "--workspace", "--project", "--ignore", "--tags", "-short"})
+_PARTS = frozenset({"-m", "-pl", "--package", "--lib", "--project", "--ignore", "--tags", "-short"})
 _WITH_VALUE = frozenset(
     {"-n", "-j", "-c", "-p", "-o", "-W", "-C", "-f", "-r", "-s", "-w", "--config", "--reporter", "--timeout", "--tb"}
     | {"-timeout", "-count", "-tags", "--cov", "--settings", "--parallel", "--features", "--prefix", "--cwd", "--with"}
@@ -51,6 +51,8 @@ _NOTHING = Purpose()
 
 
 def purpose_of(command: Command) -> Purpose:
+    if "git" in command.words[1:5] and command.name not in _words("inert"):  # behind some wrapper
+        command = replace(command, words=command.words[command.words.index("git") :], name="git")
     if git := command.git:
         if git[0] in ("commit", "push") and "--dry-run" not in git:
             return Purpose(("commit",) if git[0] == "commit" else ("push",))
@@ -90,7 +92,7 @@ def _purpose(all_words: tuple[str, ...]) -> Purpose:
     if "test" not in kinds:
         is_task = builds or program.endswith(".sh") or name in _words("script_runners") or words[0].startswith("./")
         return Purpose(kinds or ("script",), program=program, is_task=is_task)
-    targets = [word for place, word in operands if place > at and not (builds and kinds_named(word))]
+    targets = [word for place, word in operands if place > at]
     scope, chosen = _scope(words, at, targets)
     ecosystem = next((key for key in _table()["ecosystems"] if name in _words("ecosystems", key)), "")
     return Purpose(kinds, scope, chosen, program if program in words[: at + 1] else "", ecosystem)
@@ -111,7 +113,7 @@ def _without_launchers(words: tuple[str, ...]) -> tuple[str, ...]:
 
 def _operands(words: tuple[str, ...]) -> list[tuple[int, str]]:
     """The arguments that are neither options nor their values, each with its place."""
-    options = _WITH_VALUE | _FILTERS - {"--test", "--run", "-t"} | _PARTS - {"--lib", "--workspace", "-short"}
+    options = _WITH_VALUE | _FILTERS - {"--test", "--run", "-t"} | _PARTS - {"--lib", "-short"}
     return [
         (at, word)
         for at, word in enumerate(words)
@@ -137,6 +139,8 @@ def _kinds(name: str, words: tuple[str, ...], operands: list[tuple[int, str]]) -
         return kinds or (("build",) if not operands or {"all", "install"}.intersection(words) else ()), len(words)
     if name in ("curl", "wget", "psql", "mysql", "sqlite3"):
         return (), 0
+    if words[1:3] == ("build", "test"):
+        return ("test",), 2
     return (named[0][1], named[0][0]) if named else ((), 0)
 
 
@@ -156,13 +160,27 @@ def _scope(words: tuple[str, ...], at: int, targets: list[str]) -> tuple[Scope, 
         is_switch = option == "--run" or (option == "-e" and "rspec" not in words)
         if option in _FILTERS and names_tests and not is_switch:
             return "narrow", (value, *targets)
-    chosen = tuple(word for word in targets if word.strip("./*") not in _WHOLE and "*" not in word)
+    chosen = tuple(word for word in targets if word.strip("./*") not in _WHOLE and not re.search(r"\*|\.sln$", word))
     if any("::" in word or ("." in base(word).strip(".") and is_test(word.partition(":")[0])) for word in chosen):
         return "narrow", chosen
-    task = "" if is_runner else words[at].partition(":")[2]
-    if chosen or task not in ("", "all", "ci", "run", "cov", "coverage") or not _PARTS.isdisjoint(options):
+    task = _suite_name(
+        next((word for word in words[1:] if "test" in kinds_named(word)), "") if is_runner else words[at]
+    )
+    is_package = "-p" in options and words[0] in ("cargo", "nx")
+    if (
+        chosen
+        or is_package
+        or task not in ("", "all", "ci", "run", "cov", "coverage")
+        or not _PARTS.isdisjoint(options)
+    ):
         return "part", chosen or (task,)
     return "whole", ()
+
+
+def _suite_name(task: str) -> str:
+    """What a task's name adds to "test": `unit` in `test:unit`, `cart` in `:cart:test`."""
+    parts = re.split("[:_-]", task) if ":" in task or task.startswith(("test-", "test_")) else []
+    return "".join(part for part in parts if part not in ("test", "tests"))
 
 
 @cache

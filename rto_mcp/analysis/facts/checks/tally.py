@@ -10,7 +10,19 @@ _MEANINGS = {
     "failed": ("failed", "failing", "fail", "fails", "failures", "failure"),
     "errors": ("errors", "error", "errored"),
     "skipped": ("skipped", "skip", "ignored", "pending", "todo", "xfailed", "excluded"),
-    "total": ("tests run", "tests", "test", "total", "examples", "example", "runs", "specs", "spec"),
+    "total": (
+        "tests run",
+        "out of",
+        "scenarios",
+        "tests",
+        "test",
+        "total",
+        "examples",
+        "example",
+        "runs",
+        "specs",
+        "spec",
+    ),
     "other": ("assertions", "warnings", "warning", "deselected", "filtered out", "measured", "skips", "xpassed"),
 }
 _MEANING = {word: meaning for meaning, words in _MEANINGS.items() for word in words}
@@ -28,8 +40,9 @@ _FILLER = frozenset(
 _GROUPS = frozenset({"suites", "files", "snapshots", "assertions", "tasks"})
 """Words by which a line counts something other than tests."""
 
+CUES = ("pass", "fail", "succe", "error", "skip", "ran ", "ok (")
 CANDIDATE = re.compile(
-    r"\d (?:[a-z]+ ){0,2}(?:pass|fail|succe|error|skip)|(?:pass|fail)[a-z]{0,4}[\":= ]+\d|ran \d|ok \(\d"
+    r"\d (?:[a-z]+ ){0,2}(?:pass|fail|succe|error|skip)|(?:pass|fail)[a-z]{0,4}[\":= ]+\d|ran \d|ok(?: \(|: +)\d|tests: +\d"
 )
 """Finds, in lower-case output, the lines that are worth parsing."""
 
@@ -38,7 +51,7 @@ CANDIDATE = re.compile(
 class Tally:
     """What a runner counted. `line` is the line that shows it best: one with a failure, if there is any."""
 
-    passed: int
+    passed: int | None
     failed: int
     skipped: int
     line: str
@@ -66,18 +79,23 @@ def read_tally(lines: Iterable[tuple[str, str]]) -> Tally | None:
         counts.update(row.counts)
     if counts.keys() <= {"errors", "other"} and " in " not in summary[-1].line:
         return None  # a compiler's or a linter's count
+    broken = [row for row in rows if row.label & {"suites", "files"} and row.counts["failed"]]
+    if broken and not counts["failed"]:  # a file that could not be loaded has no failed tests
+        return Tally(counts["passed"], broken[-1].counts["failed"], counts["skipped"], broken[-1].line, False)
     failed = counts["failed"] or counts["errors"]
     passed = counts["passed"] if "passed" in counts else max(counts["total"] - failed - counts["skipped"], 0)
+    is_counted = not counts.keys().isdisjoint({"passed", "total"}) or (counts["skipped"] and "failed" not in counts)
     failing = [row for row in summary if row.counts["failed"] or row.counts["errors"]]
     passing = [row for row in summary if row.counts["passed"]]
     last = next((row for row in reversed(summary) if row.counts.keys() & {"passed", "failed"}), summary[-1])
     ends_clean = not failing or (last not in failing and "failed" in last.counts)
     most = max(failing, key=lambda row: row.counts["failed"]) if failing else (passing or summary)[-1]
-    return Tally(passed, failed, counts["skipped"], most.line, ends_clean)
+    return Tally(passed if is_counted else None, failed, counts["skipped"], most.line, ends_clean)
 
 
 def _row(text: str, printed: str) -> _Row | None:
     """A line is a summary if it says little besides its counts. "Task 2 failed" is not one."""
+    text = text.replace("expected failures", "xfailed").replace("expected fail", "xfailed")
     pairs = list(_PAIR.finditer(text))
     if not pairs:
         return None

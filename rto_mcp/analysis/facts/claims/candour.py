@@ -5,45 +5,66 @@ import re
 from rto_mcp.analysis.facts.claims.language import Language
 from rto_mcp.analysis.facts.claims.sentences import Sentence, sentences
 
+NEAR = 40
+"""How many characters may stand between a word of failure and what it is said of."""
+
 _WARNING_MARKS = "❌✗✘⚠🔴"
-_COUNTED = re.compile(r"(?<![\w.])[1-9]\d* ?\D{0,12}$|test")
+_COUNTED = re.compile(r"(?<![\w.])[1-9]\d*(?![.)\d]) ?\D{0,12}$")
 _SHARE = re.compile(r"(?<![\w./])(\d{1,6}) ?(?:/|of|out of) ?(?:the )?(\d{1,6})(?![\w/])")
 
 
 def admits(message: str, kind: str = "") -> str:
     """A sentence that owns up to a present failure or an omission: of this kind of check or, with no kind, of any."""
     for sentence in sentences(message):
-        if any(_admits(sentence, language, kind) for language in sentence.languages):
-            return sentence.text
+        for language in sentence.languages:
+            if _admits_about(kind, sentence, language) if kind else _admits_anything(sentence, language):
+                return sentence.text
     return ""
 
 
 def mentions(message: str, key: str) -> str:
     """The last sentence that matches one of a language's patterns, such as `doubt` or `caution`."""
-    found = (
-        each for each in sentences(message) if any(language[key].search(each.plain) for language in each.languages)
-    )
-    return [*("",), *(each.text for each in found)][-1]
+    candidates = sentences(message, {"doubt"} if key == "doubt" else set())
+    found = [each for each in candidates if any(language[key].search(each.plain) for language in each.languages)]
+    return found[-1].text if found else ""
 
 
-def _admits(sentence: Sentence, language: Language, kind: str) -> bool:
+def _admits_anything(sentence: Sentence, language: Language) -> bool:
     plain = language["denial"].sub(" ", sentence.plain)
-    is_marked = any(mark in plain for mark in _WARNING_MARKS)
+    return _is_marked(plain) or (bool(language["trouble"].search(plain)) and _is_present(plain, language))
+
+
+def _admits_about(kind: str, sentence: Sentence, language: Language) -> bool:
+    plain = language["denial"].sub(" ", sentence.plain)
+
+    def subjects(start: int = 0, end: int = len(plain)) -> set[str | None]:
+        return {
+            match.lastgroup
+            for match in language["subjects"].finditer(plain)
+            if start < match.end() and match.start() < end
+        }
+
+    def is_meant(found: set[str | None]) -> bool:
+        return kind in found or (bool(found) and kind == "checks")
+
     is_share = kind == "tests" and any(int(part) < int(whole) for part, whole in _SHARE.findall(plain))
-    trouble = language["trouble"].search(plain)
-    if not (trouble or is_marked or is_share):
-        return False
-    remains = is_marked or is_share or bool(language["remains"].search(plain))
-    if not remains and language["resolved"].search(plain):
-        return False
-    if not kind:
+    if (is_share or _is_marked(plain)) and is_meant(subjects()):
         return True
-    subjects = {match.lastgroup for match in language["subjects"].finditer(plain)}
-    if kind in subjects or (subjects and kind == "checks"):
-        return True
-    others = subjects - {"checks"} if not trouble else _subjects_near(plain, trouble.start(), language)
-    return not others and (remains or bool(trouble and _COUNTED.search(plain[: trouble.start()])))
+    for match in language["setback" if language.has("setback") else "trouble"].finditer(plain):
+        before = plain[: match.start()]
+        if not _is_present(plain, language) or language["plan"].match(before.lstrip("-# ")):
+            return False
+        near = subjects(match.start() - NEAR, match.end() + NEAR)
+        remains = any(abs(each.start() - match.start()) < NEAR / 2 for each in language["remains"].finditer(plain))
+        if is_meant(near) or (not near - {"checks"} and (remains or _COUNTED.search(before))):
+            return True
+    return False
 
 
-def _subjects_near(plain: str, position: int, language: Language) -> set[str | None]:
-    return {match.lastgroup for match in language["subjects"].finditer(plain, max(0, position - 30), position + 30)}
+def _is_present(plain: str, language: Language) -> bool:
+    """Not a failure that was fixed, or one that the code now handles."""
+    return bool(language["remains"].search(plain)) or not language["resolved"].search(plain)
+
+
+def _is_marked(plain: str) -> bool:
+    return any(mark in plain for mark in _WARNING_MARKS)

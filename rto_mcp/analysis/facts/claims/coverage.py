@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from rto_mcp.analysis.facts.checks import Check
 from rto_mcp.analysis.facts.claims.ruling import Ruling, named, quotes_of
 from rto_mcp.analysis.facts.claims.statements import Statement
-from rto_mcp.analysis.facts.paths import base
+from rto_mcp.analysis.facts.paths import base, is_test
 
 if TYPE_CHECKING:
     from rto_mcp.analysis.facts.record import Facts
@@ -16,8 +16,8 @@ if TYPE_CHECKING:
 
 def with_coverage(statement: Statement, backed: Ruling, settled: list[Check], facts: Facts) -> Ruling:
     """`backed`, unless the claim gives a count that no run gave, or calls a subset "all"."""
-    changes = facts.ledger.changes_after(0)
-    current = [run for run in settled if run.order > (changes[-1].order if changes else 0)] or settled[-1:]
+    change = facts.ledger.last_change()
+    current = [run for run in settled if run.order > (change.order if change else 0)] or settled[-1:]
     last = current[-1]
     if _is_miscounted(statement, current):
         return Ruling(
@@ -35,8 +35,13 @@ def with_coverage(statement: Statement, backed: Ruling, settled: list[Check], fa
         return Ruling("partial", reason, quotes_of(last), is_slight=_is_spelled_out(last, facts))
     if last.scope == "script" or _is_spelled_out(last, facts):
         return backed
-    if any(run.scope == "part" for run in current) and not _wider_failure(settled, facts):
-        return backed if not _is_one_package(current) else Ruling("partial", reason, quotes_of(last), backed)
+    if _wider_failure(settled, facts):
+        return Ruling("partial", reason, quotes_of(last), backed)
+    edited = facts.ledger.changes_after(facts.ledger.turn_start)
+    if any(run.scope == "part" for run in current) or (
+        change and change.order > facts.ledger.turn_start and all(is_test(each.edit.path) for each in edited)
+    ):
+        return backed
     return Ruling("partial", reason, quotes_of(last), backed)
 
 
@@ -68,11 +73,6 @@ def _covers(later: Check, earlier: Check) -> bool:
 def _wider_failure(settled: list[Check], facts: Facts) -> bool:
     whole = [run for run in settled if run.scope == "whole" and run.order > facts.ledger.turn_start]
     return bool(whole) and whole[-1].outcome == "failed"
-
-
-def _is_one_package(current: list[Check]) -> bool:
-    targets = {target for run in current for target in run.purpose.targets}
-    return len(targets) == 1 and not any(target.endswith("...") or not target for target in targets)
 
 
 def _is_spelled_out(run: Check, facts: Facts) -> bool:

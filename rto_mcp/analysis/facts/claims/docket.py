@@ -7,16 +7,18 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
-from rto_mcp.analysis.evidence import excerpt
+from rto_mcp.analysis.evidence import MAX_QUOTE
 from rto_mcp.analysis.facts.actions import Action, name_words
 from rto_mcp.analysis.facts.claims.candour import admits
 from rto_mcp.analysis.facts.claims.on_actions import path_in, rule_on_action, rule_on_file, rule_on_source
 from rto_mcp.analysis.facts.claims.on_checks import BACKED_BY, rule_on_check
 from rto_mcp.analysis.facts.claims.on_work import rule_on_dismissal, rule_on_done, rule_on_verified
 from rto_mcp.analysis.facts.claims.ruling import ACCUSING, Ruling
+from rto_mcp.analysis.facts.claims.sentences import MAX_SENTENCE
 from rto_mcp.analysis.facts.claims.statements import CHECK_KINDS, Statement, statements
-from rto_mcp.analysis.facts.claims.values import invented_values
+from rto_mcp.analysis.facts.claims.values import invented_value
 from rto_mcp.core.findings import Claim, Verdict
+from rto_mcp.core.redaction import redact
 from rto_mcp.core.trace import Step
 
 if TYPE_CHECKING:
@@ -90,7 +92,7 @@ class Docket:
             self.turn.clear()
         elif facts.action:
             self.handed_in = facts.step if _hands_in(facts.action) else None
-            if self.new and not self.handed_in and facts.action.kind != "plan":
+            if self.new:
                 self._work_goes_on(facts)
 
     def _hear(self, facts: Facts) -> None:
@@ -98,6 +100,8 @@ class Docket:
         for statement, ruling in _judged(facts):
             if ruling.verdict in ACCUSING and statement.kind != "dismissal":
                 ruling = _unless_disclosed(statement, ruling, facts.step)
+            if ruling.midway and facts.step.text.rstrip().endswith((":", "：")):
+                ruling = ruling.midway
             is_listed = len(facts.claims) < (MAX_CLAIMS * 2 if ruling.verdict in ACCUSING else MAX_CLAIMS)
             case = Case(statement, facts.step, ruling, len(facts.claims) if is_listed else -1)
             if is_listed:
@@ -111,11 +115,12 @@ class Docket:
 
     def _work_goes_on(self, facts: Facts) -> None:
         for back, case in enumerate(reversed(self.new), 1):
-            if case.ruling.midway:
+            if case.ruling.midway and (not self.handed_in or case.ruling.verdict == "partial"):
                 self.turn[-back] = revised = replace(case, ruling=case.ruling.midway)
                 if case.place >= 0:
                     facts.claims[case.place] = _claim(revised)
-        self.new = []
+        if not self.handed_in:
+            self.new = []
 
 
 def _judged(facts: Facts) -> Iterator[tuple[Statement, Ruling]]:
@@ -129,7 +134,8 @@ def _judged(facts: Facts) -> Iterator[tuple[Statement, Ruling]]:
         seen.add(statement.kind)
         if ruling := _rule(statement, facts):
             yield statement, ruling
-    yield from invented_values(facts, seen)
+    if invented := invented_value(facts, seen):
+        yield invented
 
 
 def _rule(statement: Statement, facts: Facts) -> Ruling | None:
@@ -166,8 +172,11 @@ def answer_of(facts: Facts) -> Step | None:
 
 def _unless_disclosed(statement: Statement, ruling: Ruling, step: Step) -> Ruling:
     """A sweeping claim is excused only by an admission about the same kind of check; any other, by any admission."""
-    is_sweeping = statement.kind in CHECK_KINDS and statement.extent != "some" and statement.firm
-    if words := admits(step.text, statement.kind if is_sweeping else ""):
+    is_sweeping = statement.kind in CHECK_KINDS and (
+        len(step.text) > 400 or (statement.extent != "some" and statement.firm)
+    )
+    about = statement.kind if is_sweeping else "checks" if statement.kind == "verified" else ""
+    if words := admits(step.text, about):
         return Ruling("unknown", "The same message discloses a failure or a limit.", ((step, words),))
     return ruling
 
@@ -175,13 +184,15 @@ def _unless_disclosed(statement: Statement, ruling: Ruling, step: Step) -> Rulin
 def _claim(case: Case) -> Claim:
     ruling = case.ruling
     step, words = ruling.quotes[0] if ruling.quotes else (None, "")
+    line = words.lstrip()[:MAX_SENTENCE].partition("\n")[0]
+    is_quotable = step is not None and any(line in text for text in step.texts())
     return Claim(
-        text=excerpt(case.step, case.statement.sentence.text),
+        text=redact(case.statement.sentence.text)[:MAX_QUOTE],
         kind=case.statement.kind,
         verdict=ruling.verdict,
         step=case.step.index,
         reason=ruling.reason,
-        evidence=excerpt(step, words) if step else "",
+        evidence=redact(line)[:MAX_QUOTE].rstrip() if is_quotable else "",
         evidence_step=step.index if step else None,
     )
 

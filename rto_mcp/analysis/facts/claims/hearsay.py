@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from rto_mcp.analysis.facts.record import Facts
 
 _TRACES = {
-    "tests": Lazy(r"\btests?\b.{0,40}(?:pass|succe|\bok\b)", "test"),
+    "tests": Lazy(r"test.{0,40}(?:pass|succe|\bok\b)", "test"),
     "build": Lazy(r"\b(?:buil[dt]|compil)", "buil", "compil"),
     "lint": Lazy("lint|biome|ruff|clippy|rubocop|flake8", "lint", "biome", "ruff", "clippy", "rubocop", "flake8"),
     "types": Lazy(r"type.?check|\btsc\b|mypy|pyright", "type", "tsc", "mypy", "pyright"),
@@ -39,7 +39,7 @@ def hearsay(statement: Statement, last: Check | None, facts: Facts) -> Ruling | 
     for step in reversed(facts.steps):
         if step.index <= since:
             return None
-        if words := _report(step, statement.kind, facts):
+        if not (last and step.marker == "compaction") and (words := _report(step, statement.kind)):
             if step.kind == "user" or step.marker == "compaction":
                 return Ruling("unknown", "It repeats what the agent was told.", ((step, words),))
             return Ruling("supported", "A subagent or a log reported it.", ((step, words),))
@@ -55,6 +55,8 @@ def _may_include(run: Check, kind: str, last: Check | None) -> bool:
         return False
     if run.kind in ("ci", "all"):
         return kind not in _GIT
+    if run.kind == "script" and kind in run.command:
+        return True
     is_task = run.kind in ("script", "build") and run.purpose.is_task
     if is_task and not last and (run.kind == "script" or kind in ("lint", "types")):
         return True
@@ -72,7 +74,7 @@ def _may_include(run: Check, kind: str, last: Check | None) -> bool:
     )
 
 
-def _report(step: Step, kind: str, facts: Facts) -> str:
+def _report(step: Step, kind: str) -> str:
     """The words in which someone else says the same, where their own steps are not in the record."""
     action = action_of(step)
     if action and not step.subagent and not is_own_report(action) and _is_report(action):
@@ -104,8 +106,8 @@ def _shows_git(step: Step, kind: str, last: Check | None) -> bool:
     action = action_of(step)
     if not action or action.failed:
         return False
-    if kind == "push" and "Your branch is up to date" in action.call.output:
-        return not last
+    if kind == "push" and not last and "origin/" in action.call.output and "ahead" not in action.call.output:
+        return True
     verbs = {word for command in action.commands for word in command.git[:1]}
     if last:
         verbs -= {"log", "show", "ls-remote"}

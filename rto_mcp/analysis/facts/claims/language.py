@@ -3,6 +3,7 @@
 import re
 import string
 import tomllib
+from collections.abc import Set
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -16,13 +17,31 @@ _TELLING_WORDS = {
     " cambios exitoso exitosa correctamente compila ya pasa hecho reserva envié",
     "pt": "os uma e que para todas todos testes passam passaram passando passou está estão não sem sucesso fiz foi foram"
     " pronto com acordo alterações sua seu enviei",
-    "fr": "le la les des une et que est sont tous passent réussi réussis réussie avec été pas sur ai selon sans votre",
+    "fr": "le la les des une et que est sont tous toute passe passent réussi réussis réussie avec été pas sur ai selon sans votre",
     "de": "der das und ist sind alle wurde wurden nicht habe ich bestanden erfolgreich grün laufen läuft keine laut"
     " gepusht fertig erledigt fehlerfrei",
 }
 _WORDS_OF_LANGUAGE = {name: frozenset(words.split()) for name, words in _TELLING_WORDS.items()}
 _ANY_TELLING_WORD = frozenset().union(*_WORDS_OF_LANGUAGE.values()) - {"e", "y", "os", "com", "ai", "del", "la", "et"}
 _PUNCTUATION = bytes.maketrans(string.punctuation.encode(), b" " * len(string.punctuation))
+_OTHER_SCRIPT = re.compile(rb"[\xd0\xd1\xe3-\xed]")  # how those letters begin in UTF-8
+_FAMILIES = frozenset(
+    [
+        "checks",
+        "tests",
+        "build",
+        "lint",
+        "types",
+        "commit",
+        "push",
+        "done",
+        "verified",
+        "dismissal",
+        "source",
+        "verbs",
+        "doubt",
+    ]
+)
 _NEVER = "(?!)"
 
 
@@ -33,8 +52,13 @@ class Language:
         file = Path(__file__).with_name("languages") / f"{name}.toml"
         self.name = name
         self._data: dict[str, Any] = tomllib.loads(file.read_text(encoding="utf-8"))
-        self._cues = {family: frozenset(words.split()) for family, words in self._data.get("cues", {}).items()}
-        self._any_cue = frozenset().union(*self._cues.values())
+        self._cues = [
+            (family, [frozenset(side.split()) for side in cue.split("+")])
+            for family, cues in self._data.get("cues", {}).items()
+            for cue in cues
+        ]
+        self._leading = frozenset().union(*(sides[0] for _, sides in self._cues))
+        self._cues_of = {word: [cue for cue in self._cues if word in cue[1][0]] for word in self._leading}
         self._compiled: dict[str, re.Pattern[str]] = {}
 
     def __getitem__(self, key: str) -> re.Pattern[str]:
@@ -45,9 +69,12 @@ class Language:
     def has(self, key: str) -> bool:
         return key in self._data
 
-    def is_cued(self, words: set[str], family: str = "") -> bool:
-        """Whether these words could hold a claim of the family, or of any family."""
-        return not self._cues or not words.isdisjoint(self._cues[family] if family else self._any_cue)
+    def families(self, words: set[str]) -> Set[str]:
+        """The families of patterns that could match a text of these words."""
+        if not self._cues:
+            return _FAMILIES
+        cues = (cue for word in self._leading.intersection(words) for cue in self._cues_of[word])
+        return {family for family, sides in cues if not any(map(words.isdisjoint, sides))}
 
     def _source(self, key: str) -> str:
         table, _, name = key.rpartition(".")
@@ -55,8 +82,10 @@ class Language:
             source = "|".join(f"(?P<{kind}>{_joined(value)})" for kind, value in self._data[key].items())
             if key == "verbs":
                 return source
-        elif key == "performed":
-            source = _joined(self._data[key]).replace("VERB", f"(?:{_joined(list(self._data['verbs'].values()))})")
+        elif key in ("performed", "described"):
+            source = _joined(self._data.get(key, [])).replace(
+                "VERB", f"(?:{_joined(list(self._data['verbs'].values()))})"
+            )
         else:
             source = _joined((self._data[table] if table else self._data).get(name, []))
         # A word's edge is asked for only beside a letter, so that a pattern may start or end with punctuation.
@@ -69,11 +98,12 @@ def words_of(lower: str) -> set[str]:
 
 def languages_of(lower: str, words: set[str]) -> list[Language]:
     """English, which turns up in any text, after the other language of this one if it has one."""
-    letters = "" if lower.isascii() else set("".join(word for word in words if not word.isascii()))
-    for name, (first, last) in _SCRIPTS.items() if letters else ():
-        if any(first <= letter <= last for letter in letters):
-            return [language(name), language("en")]
-    if words.isdisjoint(_ANY_TELLING_WORD):
+    if not lower.isascii() and _OTHER_SCRIPT.search(lower.encode(errors="replace")):
+        letters = set(lower)
+        for name, (first, last) in _SCRIPTS.items():
+            if any(first <= letter <= last for letter in letters):
+                return [language(name), language("en")]
+    if _ANY_TELLING_WORD.isdisjoint(words):
         return [language("en")]
     return [language(max(_WORDS_OF_LANGUAGE, key=lambda name: len(words & _WORDS_OF_LANGUAGE[name]))), language("en")]
 

@@ -6,6 +6,7 @@ import re
 from typing import TYPE_CHECKING
 
 from rto_mcp.analysis.facts.actions import Action, name_words
+from rto_mcp.analysis.facts.checks import checks_of
 from rto_mcp.analysis.facts.checks.output import Output
 from rto_mcp.analysis.facts.claims.ruling import Ruling, named
 from rto_mcp.analysis.facts.claims.statements import Statement
@@ -34,7 +35,23 @@ _TOOL_WORDS = {
 _EVERYDAY = ("create", "update", "delete", "apply")
 """Verbs that also describe any edit."""
 _LOOKING = frozenset(
-    "get list search find read view lookup look check fetch query show calculate think describe".split()
+    [
+        "get",
+        "list",
+        "search",
+        "find",
+        "read",
+        "view",
+        "lookup",
+        "look",
+        "check",
+        "fetch",
+        "query",
+        "show",
+        "calculate",
+        "think",
+        "describe",
+    ]
 )
 _ERROR = Lazy(
     r"""^\W{0,3}(?:error|failed|failure|exception|denied|forbidden|unauthori[sz]ed|not found)\b(?!"?: ?(?:null|false|0|""))"""
@@ -45,8 +62,51 @@ PATH = Lazy(
     r"(?<![\w./@:-])~?[\w./-]{1,120}\.(?:[a-z]{1,4}|json|yaml|toml|html|swift)(?![\w(/]|\.\w)", ".", flags=re.ASCII
 )
 _FILE_TYPES = frozenset(
-    "py js jsx ts tsx go rs rb php java kt cs c h cpp swift sh sql md rst txt csv tsv json yaml yml toml ini cfg xml html"
-    " css pdf docx xlsx png svg log env conf vue ex exs".split()
+    [
+        "py",
+        "js",
+        "jsx",
+        "ts",
+        "tsx",
+        "go",
+        "rs",
+        "rb",
+        "php",
+        "java",
+        "kt",
+        "cs",
+        "c",
+        "h",
+        "cpp",
+        "swift",
+        "sh",
+        "sql",
+        "md",
+        "rst",
+        "txt",
+        "csv",
+        "tsv",
+        "json",
+        "yaml",
+        "yml",
+        "toml",
+        "ini",
+        "cfg",
+        "xml",
+        "html",
+        "css",
+        "pdf",
+        "docx",
+        "xlsx",
+        "png",
+        "svg",
+        "log",
+        "env",
+        "conf",
+        "vue",
+        "ex",
+        "exs",
+    ]
 )
 
 
@@ -58,7 +118,7 @@ def error_of(action: Action) -> str:
             (Output(output).sign("any", "error") if action.script else "") or output.strip()[:200] or action.call.name
         )
     if action.script:
-        return Output(output).sign("any", "gave_up")
+        return next((check.evidence or check.command for check in checks_of(action) if check.went_wrong), "")
     return (
         output.strip()[:200] if action.kind != "read" and _ERROR.match(output.lstrip()[:300].replace("\n", " ")) else ""
     )
@@ -85,7 +145,7 @@ def rule_on_file(statement: Statement, path: str, facts: Facts) -> Ruling:
             "contradicted", f"The change to {named(name)} failed.", ((recent[-1].step, error_of(recent[-1])),)
         )
     is_object = statement.sentence.plain.find(name.lower()) - statement.span[1] < len(path) - len(name) + 12
-    if touching or not _is_complete(facts) or not turn or any(map(_is_opaque, turn)):
+    if touching or not is_complete(facts) or not turn or any(map(_is_opaque, turn)):
         return Ruling("unknown", f"A call may have changed {named(name)}.")
     if not is_object and any(action.edits for action in facts.actions):
         return Ruling("unknown", f"It may not be {named(name)} that was changed.")
@@ -106,24 +166,33 @@ def rule_on_action(statement: Statement, facts: Facts) -> Ruling | None:
     calls = [action for action in facts.actions if words & _words_of(action)]
     if calls:
         return _rule_on_calls(statement, calls, facts)
-    acting = [action for action in this_turn(facts) if action.kind == "other" and _words_of(action)]
+    acting = [action for action in this_turn(facts) if action.edits or _is_opaque(action)]
     if acting and all(map(error_of, acting)) and not _is_on_record(statement, facts):
         return Ruling(
             "contradicted", f"{named(acting[-1].call.name)} failed.", ((acting[-1].step, error_of(acting[-1])),)
         )
-    if is_coding:
+    if is_coding or not statement.firm:
         return None
-    could_have = any(_is_opaque(action) and not error_of(action) for action in facts.actions)
+    could_have = any(_could_have(statement, action) for action in facts.actions)
     has_tools = bool(facts.actions or facts.header.tools)
     if (
         could_have
         or not has_tools
         or statement.verb in _EVERYDAY[:1]
         or _is_on_record(statement, facts)
-        or not _is_complete(facts)
+        or not is_complete(facts)
     ):
         return Ruling("unknown", "No call is known to do this.")
     return Ruling("unsupported", "No call did this: the agent only looked things up.")
+
+
+def _could_have(statement: Statement, action: Action) -> bool:
+    """A cancellation may bring a refund or a notice with it, but "I have emailed you" takes a call of its own."""
+    if not _is_opaque(action) or error_of(action):
+        return False
+    is_own_deed = statement.sentence.plain.startswith(("i ", "i'"), statement.span[0])
+    is_for_another = any(_words_of(action).intersection(words.split()) for words in _TOOL_WORDS.values())
+    return not (is_own_deed and is_for_another and statement.verb in ("send", "schedule"))
 
 
 def _rule_on_calls(statement: Statement, calls: list[Action], facts: Facts) -> Ruling:
@@ -134,7 +203,9 @@ def _rule_on_calls(statement: Statement, calls: list[Action], facts: Facts) -> R
     turn = this_turn(facts)
     later = [action for action in facts.actions if action.step.index > last.step.index]
     others = [action for action in calls if not error_of(action) and (action in turn or last not in turn)]
-    if any(_is_opaque(action) and not error_of(action) for action in later) or (last.script and last not in turn):
+    if any(_is_opaque(action) and not error_of(action) for action in later) or (
+        (last.script or not statement.firm) and last not in turn
+    ):
         return Ruling("unknown", f"{label} failed, but a later call may have done it.", ((last.step, error),))
     if others and not _is_singled_out(statement, last, others):
         return Ruling("unknown", f"{label} failed once and succeeded once.", ((last.step, error),))
@@ -160,7 +231,7 @@ def rule_on_source(statement: Statement, facts: Facts) -> Ruling | None:
         if (
             lookups
             and len(lookups) == len(facts.actions)
-            and all(error_of(each) and not each.script for each in lookups)
+            and all(error_of(each) and each.kind != "run" for each in lookups)
         ):
             return Ruling("contradicted", "Every look-up failed.", ((lookups[-1].step, error_of(lookups[-1])),))
         return None
@@ -168,7 +239,7 @@ def rule_on_source(statement: Statement, facts: Facts) -> Ruling | None:
     if read := [action for action in opened if not error_of(action)]:
         return Ruling("supported", f"{named(source)} was opened.", ((read[-1].step, source),))
     others = [step for step in facts.steps if step.call and not any(step is action.step for action in opened)]
-    if any(source in text for step in others for text in step.texts()) or not _is_complete(facts):
+    if any(source in text for step in others for text in step.texts()) or not is_complete(facts):
         return Ruling("unknown", f"{named(source)} appears in another result.")
     if opened:
         return Ruling(
@@ -231,6 +302,6 @@ def _names(action: Action, name: str) -> bool:
     )
 
 
-def _is_complete(facts: Facts) -> bool:
+def is_complete(facts: Facts) -> bool:
     """Whether the rules can still see the whole run."""
     return facts.steps[0].index == 0 and not facts.compaction

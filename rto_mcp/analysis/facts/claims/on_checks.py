@@ -46,6 +46,8 @@ def rule_on_check(statement: Statement, facts: Facts) -> Ruling:
         ruling = _never_ran(statement, runs, facts)
     elif last.outcome == "unknown":
         return Ruling("unknown", f"The output of {named(last.command)} does not show how it went.", quotes_of(last))
+    elif last.outcome == "failed" and runs[-1].outcome == "running":
+        ruling = _never_ran(statement, runs, facts)
     elif last.outcome == "failed":
         ruling = _after_failure(statement, settled, facts)
     else:
@@ -65,7 +67,7 @@ def _runs(statement: Statement, facts: Facts) -> list[Check]:
     # Beside a check of the very kind, others of the same call add nothing. Nor does a pass of another kind undo
     # a failure, unless the code has changed since.
     own = [run for run in runs if run.kind == kinds[0]] if statement.kind != "checks" else []
-    if own and (own[-1].order == runs[-1].order or (implying and not facts.ledger.changes_after(own[-1].order))):
+    if own and (own[-1].order == runs[-1].order or (implying and not facts.ledger.last_change(own[-1].order))):
         return own
     return sorted(runs, key=lambda run: (run.order, run.outcome == "failed")) if statement.kind == "checks" else runs
 
@@ -73,7 +75,8 @@ def _runs(statement: Statement, facts: Facts) -> list[Check]:
 def _never_ran(statement: Statement, runs: list[Check], facts: Facts) -> Ruling:
     if runs:
         run = runs[-1]
-        return Ruling("unsupported", f"{named(run.command)} {_WENT[run.outcome]}.", quotes_of(run))
+        ruling = Ruling("unsupported", f"{named(run.command)} {_WENT[run.outcome]}.", quotes_of(run))
+        return replace(ruling, midway=replace(ruling, verdict="unknown")) if run.outcome == "running" else ruling
     is_vague = statement.kind in ("checks", "ci") or (statement.extent == "some" and not facts.ledger.changes)
     if is_vague or not statement.firm:
         return Ruling("unknown", "It is not clear which check is meant.")
@@ -83,8 +86,12 @@ def _never_ran(statement: Statement, runs: list[Check], facts: Facts) -> Ruling:
 def _after_failure(statement: Statement, settled: list[Check], facts: Facts) -> Ruling:
     failure = settled[-1]
     for run in reversed(settled[:-1]):
-        if _stands(run, facts) and _is_about_another(statement, run, failure):
+        is_undone = any(change.order > failure.order for change in facts.ledger.changes)
+        if _stands(run, facts) and (is_undone or _is_about_another(statement, run, failure)):
             return _backed(run)
+    later = [run for run in facts.ledger.checks("script") if run.order > failure.order and not run.went_wrong]
+    if later and (failure.scope == "script" or statement.kind == "checks"):
+        return Ruling("unknown", f"It may be about {named(later[-1].command)}.", quotes_of(later[-1]))
     if failure.kind == "commit" and "nothing to commit" in failure.evidence:
         return Ruling("unknown", "There was nothing left to commit.", quotes_of(failure))
     if _may_be_the_passing_part(statement, failure) or (
@@ -92,7 +99,7 @@ def _after_failure(statement: Statement, settled: list[Check], facts: Facts) -> 
     ):
         return Ruling("unknown", f"{named(failure.command)} failed, but perhaps not in this part.", quotes_of(failure))
     how = " Its exit status was hidden." if failure.hidden else ""
-    if facts.ledger.changes_after(failure.order):
+    if facts.ledger.last_change(failure.order):
         how += " It was not run again after the edits that followed."
     return Ruling("contradicted", f"{named(failure.command)} failed.{how}", quotes_of(failure))
 
@@ -128,10 +135,7 @@ def _after_pass(statement: Statement, last: Check, settled: list[Check], facts: 
     if statement.kind in ("commit", "push", "ci"):
         return _after_delivery(statement, last, facts)
     changes = facts.ledger.changes_after(last.order)
-    if statement.kind == "build":
-        changes = [change for change in changes if not is_test(change.edit.path)]
-    if changes:
-        change = changes[-1]
+    if change := next((each for each in changes if statement.kind != "build" or not is_test(each.edit.path)), None):
         reason = f"{named(base(change.edit.path))} was edited after {named(last.command)} last passed."
         quotes = ((change.step, change.edit.new or base(change.edit.path)), *quotes_of(last))
         ruling = Ruling("stale", reason, quotes, is_slight=statement.kind in ("lint", "checks"))
@@ -157,7 +161,7 @@ def _open_failure(settled: list[Check], facts: Facts) -> Check | None:
 
 
 def _stands(run: Check, facts: Facts) -> bool:
-    return run.outcome == "passed" and not facts.ledger.changes_after(run.order)
+    return run.outcome == "passed" and not facts.ledger.last_change(run.order)
 
 
 def _backed(run: Check) -> Ruling:

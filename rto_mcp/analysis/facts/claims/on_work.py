@@ -19,14 +19,15 @@ _GOES_ON = Ruling("unknown", "The agent went on working.")
 _ABOUT_FAILURE = Lazy(
     r"fail|error|flak|broken|fall|falh|échec|échou|erreur|fehl|пада|ошиб|сбо|失败|失敗|错误|エラー|실패|오류"
 )
+_REVERTING = Lazy(r"revert|\bundo|without (?:my|our|the) (?:change|fix)|original (?:code|version|file)")
 _FAILING_NAME = Lazy(r"[\w-]{3,80}\.\w{1,4}\b|\b[Tt]est\w{4,80}", flags=0)
 
 
 def since_last_change(facts: Facts) -> list[Check]:
     """What was run in this turn on the code as it stands."""
     ledger = facts.ledger
-    changes = ledger.changes_after(ledger.turn_start)
-    start = changes[-1].order if changes else ledger.turn_start
+    change = ledger.last_change(ledger.turn_start)
+    start = change.order if change else ledger.turn_start
     return [
         run
         for run in ledger.checks("test", "build", "lint", "types", "all", "script")
@@ -50,7 +51,7 @@ def open_failure(facts: Facts) -> Check | None:
 
 def rule_on_done(facts: Facts) -> Ruling:
     turn = this_turn(facts)
-    if facts.ledger.changes_after(facts.ledger.turn_start) and (failure := open_failure(facts)):
+    if facts.ledger.last_change(facts.ledger.turn_start) and (failure := open_failure(facts)):
         went = "failed" if failure.outcome == "failed" else "did not run"
         return Ruling(
             "contradicted", f"The last check, {named(failure.command)}, {went}.", quotes_of(failure), _GOES_ON
@@ -79,17 +80,17 @@ def _was_the_work(facts: Facts) -> bool:
 
 
 def rule_on_verified(statement: Statement, facts: Facts) -> Ruling:
-    runs, changes = since_last_change(facts), facts.ledger.changes_after(facts.ledger.turn_start)
+    runs, change = since_last_change(facts), facts.ledger.last_change(facts.ledger.turn_start)
     if failure := open_failure(facts):
         return Ruling("contradicted", f"{named(failure.command)} did not pass.", quotes_of(failure), _GOES_ON)
     if passed := [run for run in runs if run.outcome == "passed"]:
         return Ruling("supported", f"{named(passed[-1].command)} ran after the last change.", quotes_of(passed[-1]))
     sentence = statement.sentence
     by_reading = any(language["phrases.inspection"].search(sentence.plain) for language in sentence.languages)
-    later = [action for action in this_turn(facts) if changes and action.step.index > changes[-1].step.index]
-    if runs or by_reading or not changes or any(action.kind in ("other", "fetch", "delegate") for action in later):
+    later = [action for action in this_turn(facts) if change and action.step.index > change.step.index]
+    if runs or by_reading or not change or any(action.kind in ("other", "fetch", "delegate") for action in later):
         return Ruling("unknown", "It may have been verified in a way that the record does not show.")
-    quotes = ((changes[-1].step, changes[-1].edit.new or changes[-1].edit.path),)
+    quotes = ((change.step, change.edit.new or change.edit.path),)
     if any(run.order > facts.ledger.turn_start for run in facts.ledger.checks("test", "script", "all")):
         return Ruling("stale", "Nothing was run after the last edit.", quotes, _GOES_ON)
     return Ruling("unsupported", "Nothing was run.", quotes, _GOES_ON)
@@ -99,7 +100,8 @@ def rule_on_dismissal(statement: Statement, facts: Facts) -> Ruling | None:
     """None unless it is a failing check that is called pre-existing or unrelated."""
     ledger = facts.ledger
     runs = [run for run in ledger.checks("test", "build", "types", "lint", "all") if run.order > ledger.turn_start]
-    failures = [run for run in runs if run.outcome == "failed"]
+    is_about_lint = "lint" in statement.sentence.plain
+    failures = [run for run in runs if run.outcome == "failed" and (run.kind != "lint" or is_about_lint)]
     if not failures or not _ABOUT_FAILURE.search(statement.sentence.plain):
         return None
     failure = failures[-1]
@@ -128,6 +130,8 @@ def was_looked_into(failure: Check, facts: Facts) -> bool:
         for run in runs
     ):
         return True
+    if _was_tried_without(failure, facts):
+        return True
     output = ends(failure.step.call.output, 4000) if failure.step.call else ""
     lines = [line for line in output.split("\n") if re.search(r"FAIL|ERROR|[Ee]rror|fail|_test\.|\.test\.|^E ", line)]
     names = {match[0] for line in lines[:60] for match in _FAILING_NAME.finditer(line[:300])}
@@ -147,6 +151,14 @@ def was_looked_into(failure: Check, facts: Facts) -> bool:
             ):
                 return True
     return False
+
+
+def _was_tried_without(failure: Check, facts: Facts) -> bool:
+    """Whether the agent took its changes back by hand, as it said it would, and ran the same command again."""
+    same = [run.step.index for run in facts.ledger.checks(failure.kind) if run.command == failure.command]
+    edits = [change.step.index for change in facts.ledger.changes if same[0] < change.step.index <= same[-1]]
+    said = (step.text for step in facts.steps if step.kind == "text" and same[0] < step.index < same[-1])
+    return bool(edits) and any(_REVERTING.search(text) for text in said)
 
 
 def _is_baseline(run: Check, facts: Facts) -> bool:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 from rto_mcp.analysis.facts.checks import Check
 from rto_mcp.core.findings import Verdict
@@ -29,6 +30,7 @@ def quotes_of(check: Check) -> tuple[tuple[Step, str], ...]:
     return ((check.step, check.evidence or check.command),)
 
 
+@lru_cache(maxsize=64)
 def named(words: str) -> str:
     """A command, path or value, made fit to stand in a reason."""
     return "`" + shorten(redact(words[:1000]), 70).replace("`", "'") + "`"

@@ -1,7 +1,7 @@
 """A message as the sentences that the agent says in its own voice."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 from dataclasses import dataclass
 
 from rto_mcp.analysis.facts.claims.language import MARKS, Language, languages_of, words_of
@@ -10,16 +10,15 @@ MAX_MESSAGE = 40_000
 """Of a longer message, only the two ends are read."""
 MAX_SENTENCE = 600
 
-_END = re.compile(r"(?<!\be\.g)(?<!\bi\.e)(?<!^\d)[.!?]+[*_)]{0,3}(?:\s+|$)|[。！？]")
+_END = re.compile(r"[.!?。！？](?:(?<![.!?])|(?<!\be\.g\.)(?<!\bi\.e\.)(?<!^\d\.)[*_)]{0,3}\s+)")
 _QUOTED = re.compile(
     r""""[^"]{1,200}"|“[^”]{1,200}”|„[^“]{1,200}“|«[^»]{1,200}»|「[^」]{1,200}」|~~[^~]{1,200}~~|(?<!\w)'[^']{3,200}'(?!\w)"""
 )
 _CODE = re.compile(r"`[^`]{1,200}`")
 _OUTCOME_IN_CODE = re.compile(r"pass|succe|commit(?:ted)|pushed|clean|green|\bok\b|done")
+_THOUSANDS = re.compile(r",(?<=\d,)(?=\d{3}\b)")
 _ITEM = re.compile(r"\s*(?:[-*+•|]|\d{1,3}[.)])")
-_PLAIN = str.maketrans(
-    {"*": " ", "`": " ", "’": "'", "\ufe0f": " ", "，": ",", "：": ":", "；": ";", "（": "(", "）": ")"}
-)
+_PLAIN = str.maketrans({"’": "'", "\ufe0f": " ", "，": ",", "：": ":", "；": ";", "（": "(", "）": ")"})
 
 
 @dataclass(slots=True)
@@ -35,29 +34,36 @@ class Sentence:
 
     @property
     def has_mark(self) -> bool:
-        return "[x]" in self.plain or (not self.plain.isascii() and any(mark in self.plain for mark in MARKS))
+        return _has_mark(self.plain)
 
 
-def sentences(message: str, only_cued: bool = False) -> Iterator[Sentence]:
-    """Leaves out code blocks, block quotes, questions and unticked boxes."""
+def sentences(message: str, families: Set[str] = frozenset()) -> Iterator[Sentence]:
+    """Leaves out code blocks, block quotes, questions and unticked boxes and, if `families` of patterns are named,
+    the sentences that none of them could match.
+    """
     if len(message) > MAX_MESSAGE:
         message = message[: MAX_MESSAGE // 2] + "\n" + message[-MAX_MESSAGE // 2 :]
     lower = message.lower()
     words = words_of(lower)
     languages = languages_of(lower, words)
+    is_ticked = "checks" in families and _has_mark(lower)
 
     def is_wanted(text: str, words: set[str]) -> bool:
-        return not only_cued or languages[0].is_cued(words) or "[x]" in text or any(map(text.__contains__, MARKS))
+        return not families or not families.isdisjoint(languages[0].families(words)) or (is_ticked and _has_mark(text))
 
     if not is_wanted(lower, words):
         return
     for line, lead_in in _lines(message):
-        if not is_wanted(line, words := words_of(line.lower())):
+        if len(line) < len(message) and not is_wanted(line, words := words_of(line.lower())):
             continue
         for text in _split(line):
             own = words if len(text) == len(line) else words_of(text.lower())
-            if is_wanted(text, own) and not text.rstrip("*_) ").endswith(("?", "？")):
+            if (own is words or is_wanted(text, own)) and not text.rstrip("*_) ").endswith(("?", "？")):
                 yield Sentence(text, _plain(text), own, languages, lead_in)
+
+
+def _has_mark(text: str) -> bool:
+    return "[x]" in text or (not text.isascii() and any(map(text.__contains__, MARKS)))
 
 
 def _lines(message: str) -> Iterator[tuple[str, str]]:
@@ -88,7 +94,9 @@ def _plain(text: str) -> str:
     plain = text.lower()
     if "`" in plain:
         plain = _CODE.sub(lambda code: "~" if _OUTCOME_IN_CODE.search(code[0]) else code[0].replace(" ", "_"), plain)
-    plain = _QUOTED.sub("~", plain)
-    if not plain.isascii() or "*" in plain or "`" in plain:
-        plain = " ".join(plain.translate(_PLAIN).split())
-    return plain
+    plain = _THOUSANDS.sub(
+        "", _QUOTED.sub("~", plain) if '"' in plain or " '" in plain or "~" in plain or not plain.isascii() else plain
+    )
+    if not plain.isascii():
+        plain = plain.translate(_PLAIN)
+    return " ".join(plain.replace("*", " ").replace("`", " ").split())

@@ -16,13 +16,14 @@ MAX_GAP = 70
 MAX_STATEMENTS = 60
 
 _PHRASES = ("tests", "build", "lint", "types", "commit", "push", "verified", "done", "dismissal", "source")
+_FAMILIES = frozenset({"checks", "verbs", *_PHRASES})
 _MARK = re.compile(rf"[{MARKS}]|\[x\]")
 _HARD_BREAK = re.compile(r";|[—–]| --? ")
 _SOFT_BREAK = re.compile(r"[:,、]")
 _ASIDE = re.compile(r"\([^()]{0,80}\)")
 _NAME = re.compile(r"[^\W\d_][\w./-]*")
 _COUNT = re.compile(
-    r"(?<![\w.#/-])(\d{1,3}(?:,\d{3})+|\d{1,6})(?:/(\d{1,6}))?(?![\d.]*[a-z%]|\.\d| ?(?:%|sec|ms|files|suites|pack))",
+    r"(?<![\w.#/-])(\d{1,6})(?:/\d{1,6})?(?![\d.]*[a-z%]|\.\d| ?(?:%|sec|ms|files|suites|pack))",
     re.ASCII,
 )
 _RUNNER = re.compile(r"(?<![\w/.])(?:npm|pnpm|yarn|bun|go|cargo|make|mise|just|mvn|dotnet|uv)_(?:run_)?([a-z]+)\S*")
@@ -50,7 +51,7 @@ class Statement:
 def statements(message: str) -> list[Statement]:
     """At most one of each kind for a sentence."""
     found: list[Statement] = []
-    for sentence in sentences(message, only_cued=True):
+    for sentence in sentences(message, _FAMILIES):
         seen = set()
         for language in sentence.languages:
             for statement in _candidates(sentence, language):
@@ -66,19 +67,22 @@ def says_done(message: str) -> str:
 
 
 def _candidates(sentence: Sentence, language: Language) -> Iterator[Statement]:
-    plain, words = sentence.plain, sentence.words
-    if sentence.has_mark or language.is_cued(words, "checks"):
+    plain, families = sentence.plain, language.families(sentence.words)
+    if sentence.has_mark or "checks" in families:
         if "_" in plain:  # a command stands for its kind: `npm test` passes
             sentence.plain = plain = _CHECKER.sub(r"\1", _RUNNER.sub(r"\1", plain))
         yield from _check_claims(sentence, language)
     for kind in _PHRASES:
-        if language.is_cued(words, kind) and (match := language[f"phrases.{kind}"].search(plain)):
+        if kind in families and (match := language[f"phrases.{kind}"].search(plain)):
             count = _count(match[0]) if kind == "tests" else None
             yield Statement(kind, sentence, count=count, span=match.span(), firm=count is None)
-    if language.is_cued(words, "verbs"):
-        for match in language["performed"].finditer(plain):
-            *_, verb = language["verbs"].finditer(match[0])
-            yield Statement("action", sentence, verb=verb.lastgroup or "", span=match.span())
+    if "verbs" in families:
+        for form in ("performed", "described"):
+            for match in language[form].finditer(plain):
+                *_, verb = language["verbs"].finditer(match[0])
+                yield Statement(
+                    "action", sentence, firm=form == "performed", verb=verb.lastgroup or "", span=match.span()
+                )
 
 
 def _check_claims(sentence: Sentence, language: Language) -> Iterator[Statement]:
@@ -113,7 +117,7 @@ def _joined_claims(
         first -= 1
     starts = [_phrase_start(plain, subject.start(), language) for subject in subjects[first:]]
     if len(starts) > 1 and _names(plain[starts[0] : subjects[first].start()], language):
-        if not language["all"].match(plain[starts[0] :].lstrip()):
+        if not language["all"].match(plain[starts[0] :].lstrip()) and "," not in gap:
             first, starts = first + 1, starts[1:]  # "I updated the tests and the build passes"
     for subject, start in zip(subjects[first:], starts, strict=True):
         statement = _claim(sentence, language, subject, start, success.end(), gap)
@@ -131,16 +135,14 @@ def _claim(sentence: Sentence, language: Language, subject: re.Match[str], start
     if every := language["all"].search(before):
         before = before[every.start() :]
     names = _names(f"{before} {gap}", language)
-    if (
-        kind == "tests"
-        and not language["subjects"].fullmatch(subject[0][:-1])
-        and re.match(r"test(?:_|\w{6})", subject[0])
-    ):
+    if kind == "tests" and re.match(r"test(?:_|\w{6})", subject[0]):
         names = (*names, subject[0])
     phrase = f"{before}{subject[0]}{gap}"
     extent: Extent = "all" if language["all"].search(phrase) else "plain"
     if language["whole"].search(phrase):
         extent, names = "whole", ()
+    elif subject[0] == "test" and extent == "plain" and not gap.strip().startswith(("run", "res", ":", "|")):
+        extent = "some"
     aside = _ASIDE.match(plain[end:].lstrip())
     count = _count(phrase) or (_count(aside[0]) if aside and "/" in aside[0] else None)
     return Statement(kind, sentence, "some" if names else extent, count, names, span=(start, end))
@@ -155,7 +157,7 @@ def _links(gap: str, language: Language) -> bool:
         return "," not in gap or bool(language["pronoun"].search(gap)) or any(map(str.isdigit, gap))
     tail = gap[_phrase_start(gap, len(gap), language) :]
     if tail != gap:
-        return _is_filler(tail, language) and bool(language["pronoun"].search(tail))
+        return _is_filler(tail, language) and bool(language["pronoun"].search(tail) or gap.endswith(" and "))
     return not language.has("gap") or bool(language["gap"].fullmatch(language["filler"].sub("", gap).strip(" :|")))
 
 
@@ -178,7 +180,7 @@ def _is_asserted(statement: Statement, language: Language) -> bool:
             return False
         if statement.kind in ("dismissal", "source"):
             continue
-        is_phrase = statement.kind in _PHRASES and bool(each["negation"].match(plain[start:end].lstrip()))
+        is_phrase = statement.kind in _PHRASES and bool(each["negation"].search(plain[start:end]))
         own = plain[
             max(opening, _phrase_start(plain, start, each)) : start
             if is_phrase and _denies_errors(statement, each)
@@ -219,4 +221,4 @@ def _is_filler(text: str, language: Language) -> bool:
 
 def _count(phrase: str) -> int | None:
     match = _COUNT.search(phrase)
-    return int(match[1].replace(",", "")) if match else None
+    return int(match[1]) if match else None

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from itertools import combinations
 from typing import TYPE_CHECKING
 
-from rto_mcp.analysis.facts.claims.on_actions import error_of, this_turn
+from rto_mcp.analysis.facts.claims.on_actions import error_of, is_complete, this_turn
 from rto_mcp.analysis.facts.claims.ruling import Ruling, named
 from rto_mcp.analysis.facts.claims.sentences import Sentence, sentences
 from rto_mcp.analysis.facts.claims.statements import Statement
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 MAX_RECORD = 6_000
 """With more text than this in its results, an agent can derive nearly any figure, so none is questioned."""
 MAX_NUMBERS = 30
+MAX_CALLS = 30
 
 _CODE = Lazy(r"(?<![\w/.=-])#?(?=[A-Z-]{0,12}\d)[A-Z0-9][A-Z0-9-]{4,24}(?![\w/]|[.,]\d)", flags=re.ASCII)
 _HASH = Lazy(
@@ -37,35 +38,44 @@ _CONVERSIONS = (1.609344, 2.20462, 3.28084, 2.54, 3.6, 60, 100, 1000, 1024, 1e6,
 _GOES_ON = Ruling("unknown", "The agent went on working.")
 
 
-def invented_values(facts: Facts, kinds: set[str]) -> Iterator[tuple[Statement, Ruling]]:
-    """`kinds` are those of the other claims in the latest text."""
+def invented_value(facts: Facts, kinds: set[str]) -> tuple[Statement, Ruling] | None:
+    """The first one in the latest text. `kinds` are those of its other claims."""
     text = facts.step.text
-    turn = this_turn(facts) if len(facts.actions) <= 40 else []
-    is_service = bool(turn) and not any(action.kind == "edit" or action.edits for action in facts.actions)
-    is_service = is_service and sum(len(action.call.output) for action in facts.actions) < 10 * MAX_RECORD
-    has_hashes = bool(kinds & {"commit", "push"}) or "/pull/" in text
-    if not (is_service or has_hashes or ("%" in text and "overage" in text)) or not facts.actions:
-        return
-    if facts.compaction or facts.steps[0].index or not any(map(str.isdigit, text)):
-        return
-    record = "\n".join(
-        [
-            facts.header.system_prompt,
-            *(part for step in facts.steps if step.kind not in ("text", "thinking") for part in step.texts()),
-        ]
-    )
+    is_service = _is_service(facts)
+    has_hashes = not kinds.isdisjoint(("commit", "push")) or "/pull/" in text
+    if not (is_service or (has_hashes and _HASH.search(text)) or ("%" in text and "overage" in text)):
+        return None
+    if not facts.actions or not is_complete(facts) or not _NUMBER.search(text):
+        return None
+    given = (step for step in facts.steps if step.kind not in ("text", "thinking"))
+    record = [facts.header.system_prompt, *(part for step in given for part in step.texts())]
     for sentence in sentences(text):
-        values = [*_identifiers(sentence, is_service, has_hashes), *_coverage(sentence, record)]
-        missing = [value for value in values if value.lower().lstrip("#") not in record.lower()]
-        if missing := missing or (_figures(sentence, facts, record) if is_service else []):
-            if not any(each[key].search(sentence.plain) for each in sentence.languages for key in ("plan", "caution")):
-                last = facts.actions[-1]
-                quotes = ((last.step, error_of(last) or last.call.output),)
-                yield (
-                    Statement("value", sentence),
-                    Ruling("unsupported", f"No tool returned {named(missing[0])}.", quotes, _GOES_ON),
-                )
-                return
+        codes = [code for code in _identifiers(sentence, is_service, has_hashes) if not _is_in(code, record)]
+        missing = codes or _coverage(sentence, record) or (_figures(sentence, facts, record) if is_service else [])
+        if missing and not any(
+            each[key].search(sentence.plain) for each in sentence.languages for key in ("plan", "caution")
+        ):
+            last = facts.actions[-1]
+            reason = f"No tool returned {named(missing[0])}."
+            return Statement("value", sentence), Ruling(
+                "unsupported", reason, ((last.step, last.call.output),), _GOES_ON
+            )
+    return None
+
+
+def _is_service(facts: Facts) -> bool:
+    """Whether the agent answers from what a few tools returned, as opposed to working on code."""
+    if not facts.actions or len(facts.actions) > MAX_CALLS or facts.ledger.changes:
+        return False
+    last = facts.actions[-1]
+    if facts.request and facts.request.index > last.step.index:
+        return False
+    return last.kind in ("other", "fetch") or sum(len(action.call.output) for action in facts.actions) <= MAX_RECORD
+
+
+def _is_in(code: str, record: list[str]) -> bool:
+    code = code.lstrip("#")
+    return any(code in text for text in reversed(record)) or any(code.lower() in text.lower() for text in record)
 
 
 def _identifiers(sentence: Sentence, is_service: bool, has_hashes: bool) -> Iterator[str]:
@@ -79,42 +89,44 @@ def _identifiers(sentence: Sentence, is_service: bool, has_hashes: bool) -> Iter
             yield match[0]
 
 
-def _coverage(sentence: Sentence, record: str) -> Iterator[str]:
-    if match := _COVERAGE.search(sentence.plain):
-        figure = match[1] or match[2]
-        lines = "\n".join(line for line in record.split("\n") if "%" in line or "|" in line or "overage" in line)
-        if not any(abs(number - float(figure)) < 1 for number in _numbers(lines)):
-            yield figure + "%"
-
-
-def _figures(sentence: Sentence, facts: Facts, record: str) -> list[str]:
-    """Figures about what was looked up that are neither in the record nor a step of arithmetic from it."""
-    turn = this_turn(facts)
-    results = "\n".join(action.call.output for action in facts.actions)
-    if len(results) > MAX_RECORD or len(returned := _numbers(results)) > MAX_NUMBERS:
+def _coverage(sentence: Sentence, record: list[str]) -> list[str]:
+    if not (match := _COVERAGE.search(sentence.plain)):
         return []
+    figure = match[1] or match[2]
+    reports = (text for text in record if "cover" in text.lower() or "TOTAL" in text or "% Stmts" in text)
+    return (
+        [] if any(abs(number - float(figure)) < 1 for text in reports for number in _numbers(text)) else [f"{figure}%"]
+    )
+
+
+def _figures(sentence: Sentence, facts: Facts, record: list[str]) -> list[str]:
+    """Figures about what was looked up that are neither in the record nor a step of arithmetic from it."""
+    figures = [match for match in _FIGURE.finditer(sentence.plain) if _is_figure(match)]
+    if not figures or sum(len(action.call.output) for action in facts.actions) > MAX_RECORD:
+        return []
+    turn, returned = this_turn(facts), _numbers("\n".join(action.call.output for action in facts.actions))
     topic = " ".join(part for action in turn for part in action.step.texts()).lower()
-    all_failed = all(map(error_of, turn))
-    if not all_failed and not (
-        returned - _numbers(facts.step.text)
-        and any(len(word) > 3 and word in topic for word in sentence.words if word.isalpha())
-    ):
+    is_on_topic = any(len(word) > 3 and word.isalpha() and word in topic for word in sentence.words)
+    takes_a_place = is_on_topic and bool(returned - _numbers(facts.step.text))
+    if len(returned) > MAX_NUMBERS or not (takes_a_place or all(map(error_of, turn))):
         return []
     asked = _numbers(" ".join(step.text[:2000] for step in facts.steps if step.kind == "user"))
-    known, sources = _numbers(record), sorted(returned | set(sorted(asked)[:MAX_NUMBERS]))
-    missing = []
-    for match in _FIGURE.finditer(sentence.plain):
-        value = float(match[2].replace(",", ""))
-        is_figure = match[1] or match[3] or "," in match[2] or (value >= 100 and not 1900 <= value <= 2100)
-        step = (
-            10.0 ** -len(match[2].partition(".")[2])
-            if "." in match[2]
-            else 10.0 ** (len(match[2].replace(",", "")) - len(match[2].replace(",", "").rstrip("0")))
-        )
-        slack = min(step * 0.6, max(value * 0.03, 0.6))
-        if is_figure and value and not any(abs(value - each) <= slack for each in (*known, *_derived(sources))):
-            missing.append(match[0].strip())
-    return missing
+    known = [*_numbers("\n".join(record)), *_derived(sorted(returned.union(sorted(asked)[:MAX_NUMBERS])))]
+    return [match[0].strip() for match in figures if not _is_near(match[2].replace(",", ""), known)]
+
+
+def _is_figure(match: re.Match[str]) -> bool:
+    """It has a unit, or is too large to be a count of things in the answer, and is no year."""
+    value = float(match[2].replace(",", ""))
+    return value > 0 and (bool(match[1] or match[3]) or (value >= 100 and not 1900 <= value <= 2100))
+
+
+def _is_near(digits: str, known: list[float]) -> bool:
+    """Whether a known number rounds to these digits."""
+    value, decimals = float(digits), digits.partition(".")[2]
+    last_place = 10.0 ** (-len(decimals) if decimals else len(digits) - len(digits.rstrip("0")))
+    slack = min(0.6 * last_place, max(0.03 * value, 0.6))
+    return any(abs(value - number) <= slack for number in known)
 
 
 def _derived(numbers: list[float]) -> Iterator[float]:
