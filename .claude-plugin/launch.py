@@ -28,6 +28,7 @@ REQUIREMENTS = re.findall(
 ENVIRONMENT = DATA / f"venv-{hashlib.sha256(repr(REQUIREMENTS).encode()).hexdigest()[:12]}"
 PYTHON = ENVIRONMENT / "bin" / "python"
 FINISHED = ENVIRONMENT / "finished"
+PIP_FLAGS = ["--no-input", "--no-compile"]
 START = "import sys; sys.path.insert(0, sys.argv.pop(1)); import rto_mcp.__main__"
 
 
@@ -42,14 +43,27 @@ def recent_python():
     return found or sys.exit("rto needs Python 3.11 or later, or uv, on PATH")
 
 
-def with_uv(uv):
-    yield [uv, "venv", "--no-project", "--python", ">=3.11", ENVIRONMENT]
-    yield [uv, "pip", "install", "--python", PYTHON, *REQUIREMENTS]
+def with_uv():
+    yield ["uv", "venv", "--no-project", "--python", ">=3.11", ENVIRONMENT]
+    yield ["uv", "pip", "install", "--python", PYTHON, *REQUIREMENTS]
 
 
 def with_pip():
     yield [recent_python(), "-I", "-m", "venv", ENVIRONMENT]
-    yield [PYTHON, "-I", "-m", "pip", "install", "--no-input", "--no-compile", *REQUIREMENTS]
+    yield [PYTHON, "-I", "-m", "pip", "install", *PIP_FLAGS, *REQUIREMENTS]
+
+
+def with_outside_pip():
+    """Debian's Python cannot put pip into an environment unless python3-venv is installed."""
+    yield [recent_python(), "-I", "-m", "venv", "--without-pip", ENVIRONMENT]
+    yield [recent_python(), "-m", "pip", "--python", PYTHON, "install", *PIP_FLAGS, *REQUIREMENTS]
+
+
+def ways():
+    """pip follows a uv that failed, since uv does not read the index and certificates that were set up for pip."""
+    if shutil.which("uv"):
+        yield with_uv()
+    yield with_outside_pip() if subprocess.call([recent_python(), "-c", "import ensurepip"]) else with_pip()
 
 
 def build():
@@ -59,12 +73,11 @@ def build():
         if ready():
             return
         os.ftruncate(sys.stdout.fileno(), 0)
-        shutil.rmtree(ENVIRONMENT, ignore_errors=True)
-        uv = shutil.which("uv")
-        for command in with_uv(uv) if uv else with_pip():
-            if subprocess.call(command, pass_fds=[lock.fileno()]):
-                sys.exit(f"this command failed: {' '.join(map(str, command))}")
-        FINISHED.touch()
+        for commands in ways():
+            shutil.rmtree(ENVIRONMENT, ignore_errors=True)
+            if not any(subprocess.call(command, pass_fds=[lock.fileno()]) for command in commands):
+                FINISHED.touch()
+                return
 
 
 def patience():
@@ -87,7 +100,7 @@ def build_apart():
     except subprocess.TimeoutExpired:
         os.execve(sys.executable, [*STAND_IN, *LAUNCH, *sys.argv[1:]], {**os.environ, "RTO_STAND_IN": "1"})
     if not ready():
-        ending = LOG.read_text(encoding="utf-8", errors="replace")[-2000:]
+        ending = LOG.read_text(encoding="utf-8", errors="replace")[-4000:]
         sys.exit(f"{ending}\nrto: could not build its environment; mend the above, then reconnect with /mcp")
 
 

@@ -37,6 +37,7 @@ def launch(tmp_path, home):
         (home / name).write_text(script)
         (home / name).chmod(0o755)
     env = {**os.environ, "PATH": f"{home}:/usr/bin:/bin", "CLAUDE_PLUGIN_DATA": str(tmp_path / "its data")}
+    env["PIP_NO_INDEX"] = "1"
     pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
     command = [sys.executable, "-I", plugin / ".claude-plugin/launch.py", "serve"]
     return lambda: subprocess.Popen(command, env=env, text=True, start_new_session=True, **pipes)
@@ -72,12 +73,14 @@ def test_a_slow_build_goes_on_after_the_client_gives_up(launch, home):
     assert len(builds(home)) == 1
 
 
-def test_a_failed_build_says_why_and_is_tried_again(launch, home):
+@pytest.mark.verify
+def test_when_uv_and_then_pip_fail_it_says_why_and_the_next_start_tries_again(launch, home):
     (home / "offline").touch()
     launcher = launch()
     stdout, stderr = launcher.communicate()
     assert (launcher.returncode, stdout) == (1, "")
     assert "no network" in stderr
+    assert "No matching distribution" in stderr
     (home / "offline").unlink()
     assert launch().communicate("hi")[0] == "serve hi\n"
 
