@@ -25,7 +25,7 @@ def role_of(message: Any) -> str:
     """`system`, `user`, `assistant` or `tool`. Empty for anything that is not a chat message."""
     if not isinstance(message, dict) or _BODIES.isdisjoint(message):
         return ""
-    return _ROLES.get(string(first(message, "role", "from", "type")).lower(), "")
+    return _ROLES.get(string(first(message, "role", "from", "type")).strip().lower(), "")
 
 
 def unwrapped(message: Any) -> Any:

@@ -81,11 +81,14 @@ def parts(text: str) -> Iterator[Part]:
         closing = text.find(f"</{tag[1]}>", tag.end())
         if closing < 0:
             break
-        yield _wrapped(tag[1], text[tag.end() : closing].strip())
+        marker, content = _wrapped(tag[1], text[tag.end() : closing].strip())
         start = closing + len(tag[1]) + 3
+        if marker == "task_result" and not _TAG.match(text, start):  # a line on where to find the output may follow
+            content, start = f"{content}\n{text[start:].strip()}".strip(), len(text)
+        yield marker, content
     rest = text[start:].strip() if start else text
     if rest.startswith(_ANY_OPENING):
-        yield next(marker for opening, marker in _OPENINGS.items() if rest.startswith(opening)), rest
+        yield next(_OPENINGS[opening] for opening in _OPENINGS if rest.startswith(opening)), rest
     elif rest.startswith(("<command-name>", "<command-message>")):
         yield _command(rest)
     else:

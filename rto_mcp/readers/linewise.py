@@ -62,4 +62,7 @@ def read_lines(reader: LineReader, lines: Iterable[bytes], source: Source) -> li
 
 def _finish(parser: LineParser) -> Trace:
     parser.pause()
-    return parser.out.finish()
+    trace = parser.out.finish()
+    if not trace.steps:
+        trace.warnings.append("the session has no messages")
+    return trace

@@ -106,7 +106,7 @@ def moment(value: Any) -> datetime | None:
     try:
         if isinstance(value, str) and not value.isdecimal():
             time = datetime.fromisoformat(value)
-            return time if time.tzinfo else time.replace(tzinfo=UTC)
+            return time if time.tzinfo is UTC else time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
         if type(value) not in (str, int, float) or not 0 < (seconds := float(value)) < 1e20:
             return None
         while seconds > 1e11:

@@ -108,16 +108,26 @@ def test_words_typed_into_a_rejection_are_the_users():
 @pytest.mark.parametrize(
     ("record", "expected"),
     [
-        (prompt("Stop hook feedback:\n[rto] 2 failed", isMeta=True), [("notice", "Stop hook feedback:\n[rto] 2 failed")]),
+        (
+            prompt("Stop hook feedback:\n[rto] 2 failed", isMeta=True),
+            [("notice", "Stop hook feedback:\n[rto] 2 failed")],
+        ),
+        (prompt("<task-notification>b1</task-notification>\nRead the file"), [("task_result", "b1\nRead the file")]),
         (prompt("Review the diff.", isMeta=True), [("notice", "Review the diff.")]),
         (prompt("<local-command-stdout>Bye</local-command-stdout>"), [("notice", "Bye")]),
-        (prompt("<command-name>/fix</command-name>\n<command-args>the cart</command-args>"), [("user", "/fix the cart")]),
+        (
+            prompt("<command-name>/fix</command-name>\n<command-args>the cart</command-args>"),
+            [("user", "/fix the cart")],
+        ),
         (prompt("<system-reminder>A</system-reminder>\nGo"), [("notice", "A"), ("user", "Go")]),
         (prompt("Go\n<system-reminder>A</system-reminder>\n"), [("notice", "A"), ("user", "Go")]),
         (prompt("<b>Bold</b> is broken"), [("user", "<b>Bold</b> is broken")]),
         (prompt("<system-reminder>\n# claudeMd\nNo push</system-reminder>"), [("instructions", "# claudeMd\nNo push")]),
         (prompt("[Request interrupted by user]"), [("interrupt", "[Request interrupted by user]")]),
-        (prompt("<task-notification>b1</task-notification>", origin={"kind": "task-notification"}), [("task_result", "b1")]),
+        (
+            prompt("<task-notification>b1</task-notification>", origin={"kind": "task-notification"}),
+            [("task_result", "b1")],
+        ),
         (prompt([{"type": "image", "source": {}}, {"type": "text", "text": "See"}]), [("user", "[image]\nSee")]),
         (reply("API Error: 529", isApiErrorMessage=True), [("api_error", "API Error: 529")]),
         (attachment("instructions", files=[{"content": "No push"}]), [("instructions", "No push")]),
@@ -125,7 +135,7 @@ def test_words_typed_into_a_rejection_are_the_users():
         (attachment("hook_additional_context", content=["[rto] A loop"]), [("notice", "[rto] A loop")]),
         (attachment("hook_blocking_error", hookEvent="Stop", blockingError={"blockingError": "[rto]"}), []),
     ],
-)  # fmt: skip
+)
 def test_only_the_users_own_words_are_user_steps(record, expected):
     assert outline(session(prompt("Hi"), record))[1:] == expected
 

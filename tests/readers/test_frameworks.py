@@ -24,8 +24,10 @@ def chat(question, answer):
     return {
         "gen_ai.operation.name": "chat",
         "gen_ai.usage.output_tokens": 5,
-        "gen_ai.prompt.0.role": "user", "gen_ai.prompt.0.content": question,
-        "gen_ai.completion.0.role": "assistant", "gen_ai.completion.0.content": answer,
+        "gen_ai.prompt.0.role": "user",
+        "gen_ai.prompt.0.content": question,
+        "gen_ai.completion.0.role": "assistant",
+        "gen_ai.completion.0.content": answer,
     }
 
 

@@ -101,8 +101,9 @@ def _patch(messages: Messages, patch: Object) -> None:
 def _add_message(out: Builder, message: Object) -> None:
     content = message.get("content")
     parts = content if isinstance(content, list) else [content]
-    # Calls, results and thoughts may be repeated among the parts.
-    texts = [text_of(part) for part in parts if not mapping(part).keys() & {"functionCall", "functionResponse"}]
+    # Calls and results may be repeated among the parts.
+    shown = [part for part in parts if not mapping(part).keys() & {"functionCall", "functionResponse"}]
+    texts = [text_of(mapping(part).get("text", part)) for part in shown]
     match kind := string(message.get("type")):
         case "user":
             add_user_text(out, texts)

@@ -1,7 +1,5 @@
 """Sends each record of a transcript to the part that understands it."""
 
-from collections import deque
-
 from rto_mcp.readers.base import NextRun, Source
 from rto_mcp.readers.builder import Builder
 from rto_mcp.readers.content import text_of, tokens_of
@@ -11,7 +9,8 @@ from rto_mcp.readers.formats.claude_code.conversation import Conversation, is_fr
 from rto_mcp.readers.formats.claude_code.history import History
 from rto_mcp.readers.formats.claude_code.records import RECORD, Message, Progress, Record
 from rto_mcp.readers.formats.claude_code.subagents import Subagents
-from rto_mcp.readers.harness import add_user_text
+from rto_mcp.readers.formats.claude_code.typeahead import Typeahead
+from rto_mcp.readers.harness import parts
 from rto_mcp.readers.values import Object, decode, dig, loads, mapping, moment, string
 
 # Records that say nothing about the conversation, and so are not reported as skipped.
@@ -33,8 +32,7 @@ class Parser:
         self._history = History(self.out)
         self._session = ""
         self._is_subagent: bool | None = None
-        self._queue: deque[str] = deque(maxlen=100)
-        self._delivered: deque[str] = deque(maxlen=100)
+        self._typeahead = Typeahead()
 
     def feed(self, line: bytes, number: int) -> None:
         record = decode(line, RECORD)
@@ -108,11 +106,12 @@ class Parser:
             case "system", _:
                 pass
             case "attachment", _ if dig(record.attachment, "type") == "queued_command":
-                self._deliver(text_of(record.attachment.get("prompt")), bool(record.attachment.get("isMeta")))
+                text = self._typeahead.attachment(text_of(record.attachment.get("prompt")))
+                self._deliver(text, from_harness=bool(record.attachment.get("isMeta")))
             case "attachment", _:
                 add_attachment(self.out, mapping(record.attachment))
             case "queue-operation", _:
-                self._queue_operation(record)
+                self._deliver(self._typeahead.operation(record))
             case "last-prompt", _:
                 self._history.cut(record.cut_uuid or "")
             case "api-request-shape", _:
@@ -122,31 +121,16 @@ class Parser:
             case _:
                 self.out.skip("record", "of an unknown type", record.type)
 
-    def _queue_operation(self, record: Record) -> None:
-        """What the user types during a turn is queued. If it is handed over mid-turn, it gets no user record."""
-        if record.operation == "enqueue":
-            self._queue.append(text_of(record.content))
-        elif record.operation == "popAll":
-            self._queue.clear()
-        elif self._queue:
-            text = record.content if record.content in self._queue else self._queue[0]
-            self._queue.remove(text)
-            if record.operation == "remove":
-                self._deliver(text)
-
     def _deliver(self, text: str, from_harness: bool = False) -> None:
-        """Newer versions record a handed-over message twice: as leaving the queue, and as an attachment."""
-        if text in self._delivered:
-            self._delivered.remove(text)
-        elif from_harness:
-            self.out.marker("notice", text)
-        else:
-            self._delivered.append(text)
-            self._notified(text)
-            add_user_text(self.out, [text])
+        self._notified(text)
+        for marker, part in parts(text):
+            if marker or from_harness:
+                self.out.marker(marker or "notice", part)
+            else:
+                self.out.user(part)
 
     def _notified(self, text: str) -> None:
-        if "<task-notification>" in text:
+        if "-notification>" in text:
             self._subagents.catch_up(text)
 
     def _init(self, event: Object) -> None:

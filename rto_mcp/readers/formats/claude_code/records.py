@@ -86,6 +86,7 @@ class Record(msgspec.Struct, gc=False, rename="camel"):
     data: Progress | str | list[Any] | None = None
     progress_of: str | None = msgspec.field(default=None, name="parentToolUseID")
     operation: Any = None
+    reason: Any = None
     cut_uuid: str | None = None
     shape: Any = None
     # stream-json

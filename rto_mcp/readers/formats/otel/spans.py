@@ -5,7 +5,18 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
-from rto_mcp.readers.values import Object, check_nesting, dig, first, mapping, moment, objects, sequence, string
+from rto_mcp.readers.values import (
+    Object,
+    check_nesting,
+    dig,
+    first,
+    integer,
+    mapping,
+    moment,
+    objects,
+    sequence,
+    string,
+)
 
 # The keys that lead from the top of an export down to its spans.
 _CONTAINERS = (
@@ -96,7 +107,7 @@ def _event(event: Object) -> tuple[str, Object]:
 def _error(raw: Object, attributes: Object, events: list[tuple[str, Object]]) -> str | None:
     status = mapping(raw.get("status"))
     code = first(status, "code", "status_code") or raw.get("status_code") or attributes.get("otel.status_code")
-    failed = code == 2 or "ERROR" in string(code).upper() or attributes.get("error") in (True, "true")
+    failed = integer(code) == 2 or "ERROR" in string(code).upper() or attributes.get("error") in (True, "true")
     if not failed and not attributes.get("error.type") and attributes.get("gen_ai.tool.status") != "error":
         return None
     reasons = (
