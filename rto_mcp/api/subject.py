@@ -84,32 +84,31 @@ class Subject:
             yield metered(agent, budget, "your agent")
             return
         sizes = (config.max_turns, config.max_tokens)
-        async with open_agent(self.settings, model, self.tools, self.toolset, *sizes) as shared:
+        async with open_agent(self.settings, model, self._chosen(), "", *sizes) as shared:
 
             async def run(prompt: str, task: str, folder: Path | None) -> Trace:
                 if self.toolbox and model:
                     trace = await run_agent(model, task, prompt, self.toolbox, *sizes)
-                elif folder is None and self.needs_model:
-                    trace = await shared(task, prompt)
-                else:
-                    async with open_agent(self.settings, model, self._working_in(folder), "", *sizes) as placed:
+                elif folder and self.needs_model:
+                    async with open_agent(self.settings, model, self._chosen(folder), "", *sizes) as placed:
                         trace = await placed(task, prompt)
+                else:
+                    trace = await shared(task, prompt, folder)
                 return self.settings.without_key(trace)
 
             yield run if self.needs_model else metered(run, budget, PROVIDERS["anthropic"].model)
 
-    def _working_in(self, folder: Path | None) -> ToolsFile:
-        """The chosen agent or toolset alone, in a task's folder. Claude Code never gets the user's own folder."""
+    def _chosen(self, folder: Path | None = None) -> ToolsFile:
+        """The chosen agent or toolset alone. Claude Code works on copies, and servers start in a task's folder."""
         chosen, base = self.tools.pick(self.toolset), self.tools.folder
         if isinstance(chosen, ClaudeAgent):
-            place = {"folder": folder, "fresh_copy": False} if folder else {"fresh_copy": True}
-            return ToolsFile(agents={"agent": chosen.model_copy(update=place)}, folder=base)
+            return ToolsFile(agents={"agent": chosen.model_copy(update={"fresh_copy": True})}, folder=base)
         servers = {name: _started_in(server, folder, base) for name, server in chosen.servers.items()}
         return ToolsFile(servers=servers, tools=chosen.tools, timeout=chosen.timeout, folder=base)
 
 
 def _started_in(server: McpServer, folder: Path | None, base: Path) -> McpServer:
-    if not server.command:
+    if not (server.command and folder):
         return server
     command, *args = Command.parse([server.command, *server.args], base).words
     return server.model_copy(update={"command": command, "args": args, "cwd": str(folder)})

@@ -106,11 +106,18 @@ class Evaluator:
 
 def metered(agent: Agent, budget: Budget, name: str) -> Agent:
     """For an agent whose own calls cannot be seen: a run is one call, expected to cost as much as the dearest yet."""
-    dearest = Usage()
+    dearest: Usage | None = None
+    alone = anyio.Lock()
 
     async def run(prompt: str, task: str, folder: Path | None) -> Trace:
+        async with alone:
+            if dearest is None and (budget.max_tokens, budget.max_dollars) != (None, None):
+                return await counted(prompt, task, folder)  # nothing is known of the cost until one run has ended
+        return await counted(prompt, task, folder)
+
+    async def counted(prompt: str, task: str, folder: Path | None) -> Trace:
         nonlocal dearest
-        expected = Usage(input_tokens=max(dearest.total, estimate_tokens(prompt + task)))
+        expected = Usage(input_tokens=max(dearest.total if dearest else 0, estimate_tokens(prompt + task)))
         while (hold := budget.reserve(name, expected)) is None:
             await anyio.sleep(0.02)
         reply = None
@@ -118,7 +125,7 @@ def metered(agent: Agent, budget: Budget, name: str) -> Agent:
             with anyio.move_on_after(budget.seconds_left):
                 trace = await agent(prompt, task, folder)
                 reply = Reply(blocks=[], usage=trace.usage, model=trace.model)
-                dearest = max(dearest, trace.usage, key=lambda usage: usage.total)
+                dearest = max(dearest or Usage(), trace.usage, key=lambda usage: usage.total)
                 return trace
         finally:
             budget.settle(hold, name, reply)

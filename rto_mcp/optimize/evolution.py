@@ -13,7 +13,9 @@ from rto_mcp.optimize.search import Search, Stop
 from rto_mcp.optimize.suite import Task
 
 SAMPLE = 8
-"""A rewrite first runs on this many tasks, and on the rest only if it does no worse than its parent."""
+"""A rewrite first runs on this many tasks, and on the rest unless it falls behind its parent."""
+LEEWAY = 100
+"""Points in all, or one task: so small a sample cannot tell that much from chance."""
 IDLE_ROUNDS = 200
 """gepa skips a sample on which the parent is flawless. That costs nothing, but must end."""
 
@@ -28,7 +30,7 @@ async def evolve(search: Search) -> NoReturn:
             trainset=search.tasks,
             adapter=adapter,
             reflection_minibatch_size=min(SAMPLE, len(search.tasks)),
-            acceptance_criterion="improvement_or_equal",
+            acceptance_criterion=adapter,
             perfect_score=100,
             stop_callbacks=lambda gepa_state: gepa_state.i >= rounds,
             logger=adapter,
@@ -52,6 +54,9 @@ class _Adapter:
     def log(self, message: str) -> None:
         """gepa would print to stdout, which an MCP server needs for itself."""
 
+    def should_accept(self, proposal: object, state: object) -> bool:
+        return not self.search.iterations[-1].dropped
+
     def evaluate(
         self, batch: list[Task], candidate: dict[str, str], capture_traces: bool = False
     ) -> EvaluationBatch[Any, None]:
@@ -61,7 +66,7 @@ class _Adapter:
     def make_reflective_dataset(
         self, candidate: dict[str, str], evaluated: EvaluationBatch[Any, None], components: list[str]
     ) -> Mapping[str, Sequence[Any]]:
-        self._sample, self._to_beat = evaluated.trajectories or [], sum(evaluated.scores)
+        self._sample, self._to_beat = evaluated.trajectories or [], sum(evaluated.scores) - LEEWAY
         return {"prompt": [{} for _ in self._sample]}
 
     def propose_new_texts(self, candidate: dict[str, str], dataset: object, components: list[str]) -> dict[str, str]:

@@ -46,6 +46,8 @@ def forewarnings(tasks: list[Task], parts: Split, config: LoopConfig) -> Iterato
     distinct = len(grouped(tasks))
     if distinct < len(tasks):
         yield f"The suite's {len(tasks)} entries are {count(distinct, 'distinct task')}; repeats are not more tasks."
+    if distinct > 1 and (unchecked := sum(not task.expect.given for task in tasks)):
+        yield f"With no `expect`, {count(unchecked, 'task')} will be scored on how the run went, not on its answer."
     if pairs < FEWEST_PAIRS:
         unit = "repeat" if distinct == 1 else "task"
         yield f"The proof has {count(pairs, unit)}, too few for a verdict, which takes {FEWEST_PAIRS}; add more."

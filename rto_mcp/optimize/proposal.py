@@ -12,38 +12,32 @@ from rto_mcp.optimize.results import OptimizationResult, PromptDiff
 
 _PROMPT_KEYS = ("optimized_prompt", "optimised_prompt", "improved_prompt", "new_prompt", "system_prompt", "prompt")
 _OTHER_KEYS = "diffs|key_changes|predicted_improvement|confidence"
-_NAME = r"(?:(?:optimi[sz]ed|improved|new|revised|rewritten)[ _-])?(?:system[ _-])?prompt"
+_BETTER = "optimi[sz]ed|improved|new|revised|rewritten"
+_NAME = rf"(?:(?:{_BETTER})[ _-])?(?:system[ _-])?prompt"
 _DECORATION = r"[ \t#*=<>\[\]-]{0,20}+"
 
 _OBJECT_START = re.compile(r'\{\s*+"')
 _PROMPT_FIELD = re.compile(rf'"(?:{"|".join(_PROMPT_KEYS)})"\s*+:\s*+"')
-_FIELD_END = re.compile(rf'(?<!\\)"\s*+(?:,\s*+"(?:{_OTHER_KEYS})"\s*+:|,?\s*+\}}\s*+(?:```\s*+)?\Z)')
-_ESCAPE = re.compile(r'(?:\\u[0-9a-fA-F]{4})++|\\["\\/nrt]')
-
-_TAG = re.compile(rf"<({_NAME})>", re.IGNORECASE)
-_BEGIN = re.compile(
-    rf"(?im)^{_DECORATION}(?:(?:begin|start)[ _]{_NAME}|{_NAME}[ _](?:begin|start)){_DECORATION}$",
-)
-_END = re.compile(rf"(?im)^{_DECORATION}(?:end(?:[ _]of)?(?:[ _]{_NAME})?|{_NAME}[ _]end){_DECORATION}$")
+_FIELD_END = re.compile(rf"(?im)^{_DECORATION}(?:end(?:[ _]of)?(?:[ _]{_NAME})?|{_NAME}[ _]end){_DECORATION}$")
 _HEADING = re.compile(
-    rf"(?im)^{_DECORATION}(?:here(?: is|'s) (?:the|an|my) )?(?=opt|imp|new|rev|rew){_NAME}"
+    rf"(?im)^{_DECORATION}(?:here(?: is|'s) (?:the|an|my) )?(?={_BETTER}){_NAME}"
     rf"(?:\*{{0,2}}:\*{{0,2}}|{_DECORATION}$)"
 )
-_COMMENTARY = re.compile(
-    rf"(?im)^{_DECORATION}(?:(?:key )?changes(?: made)?|explanation|rationale|diffs){_DECORATION}(?::|$)"
-)
+_COMMENTARY = re.compile(rf"(?im)^{_DECORATION}(?:key changes|changes made|end[ _](?:of )?{_NAME}){_DECORATION}(?::|$)")
 _FENCE = re.compile(r"^(`{3,}+|~{3,}+)(.*)$", re.MULTILINE)
 
 
 def read_proposal(text: str, original: str) -> OptimizationResult | None:
     """None when the reply holds no prompt, or only the start of one."""
     text = text.replace("\r\n", "\n")
-    field, tag = _PROMPT_FIELD.search(text), _TAG.search(text)
-    marker = tag or _BEGIN.search(text)
+    field, tag = _outermost(_PROMPT_FIELD, text), _outermost(_TAG, text)
+    marker = tag or _outermost(_BEGIN, text)
     if field and not (marker and marker.start() < field.start()):
         fields = _from_json(text, field)
+    elif marker:
+        fields = {"prompt": _between(text, marker, tag)}
     else:
-        fields = {"prompt": _between(text, marker, tag) if marker else _under_heading(text) or _in_block(text)}
+        fields = {"prompt": _under_heading(text) or _in_block(_without_quotation(text, original))}
     prompt = next((value for key in _PROMPT_KEYS if isinstance(value := fields.get(key), str)), "")
     if not prompt.strip():
         return None
@@ -55,6 +49,20 @@ def read_proposal(text: str, original: str) -> OptimizationResult | None:
         predicted_improvement=_number(fields.get("predicted_improvement")),
         confidence=min(1.0, max(0.0, _number(fields.get("confidence")))),
     )
+
+
+def _outermost(pattern: re.Pattern[str], text: str) -> re.Match[str] | None:
+    """A plain `<prompt>` or `"prompt":` in the midst of a block may be an example inside the new prompt."""
+    if (match := pattern.search(text)) is None or re.search(_BETTER, match[0], re.IGNORECASE):
+        return match
+    opening = _FENCE.search(text, 0, match.start()) or _HEADING.search(text, 0, match.start())
+    return None if opening and text[opening.end() : match.start()].lstrip()[:1] not in ("", "{") else match
+
+
+def _without_quotation(text: str, original: str) -> str:
+    """A reply may show the old prompt in a block before the new one."""
+    before, quoted, after = text.partition(f"\n{original.strip()}\n```\n")
+    return after if quoted and _FENCE.fullmatch(before.rpartition("\n")[2]) and _in_block(after) else text
 
 
 def _from_json(text: str, field: re.Match[str]) -> dict[str, Any]:
@@ -83,7 +91,7 @@ def _under_heading(text: str) -> str:
     rest = text[heading.end() :].strip()
     if _FENCE.match(rest):
         return _in_block(rest)
-    end = _END.search(rest) or _COMMENTARY.search(rest)
+    end = _COMMENTARY.search(rest)
     return rest[: end.start() if end else None].strip().removesuffix("---")
 
 

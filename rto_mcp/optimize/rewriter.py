@@ -119,7 +119,7 @@ async def better_descriptions(model: Model | None, tools: Sequence[dict[str, Any
     if not faults:
         return {}
     if model is None:
-        advice = {name: [fault.suggestion for fault in faults if name in described(fault)] for name in current}
+        advice = {name: [fault.suggestion for fault in faults if _names(fault, name)] for name in current}
         return {name: " ".join([current[name], *lines]).strip() for name, lines in advice.items() if any(lines)}
     text = render(
         Path(__file__).with_name("tool_descriptions.md"),
@@ -131,6 +131,10 @@ async def better_descriptions(model: Model | None, tools: Sequence[dict[str, Any
     if reply.stop in _STOPS or not isinstance(given := extract_json(reply.text), dict):
         raise UnusableReply(f"no tool descriptions: {_STOPS.get(reply.stop, 'the reply is not a JSON object')}")
     return {name: text for name, text in given.items() if name in current and isinstance(text, str) and text.strip()}
+
+
+def _names(pattern: Pattern, tool: str) -> bool:
+    return bool(re.search(rf"(?<!\w){re.escape(tool)}(?!\w)", f"{pattern.subject} {pattern.description}"))
 
 
 def _findings(run: Run) -> list[str]:

@@ -108,16 +108,17 @@ class Search:
         """A rewrite that passed the vetting. Raises `Stop` when there is none."""
         worst_first = sorted(filter(None, runs), key=lambda run: run.score)
         rewrite = Rewrite(parent, worst_first, self.bounds)
-        latest, rejected = self.iterations[-1], ""
+        latest, rejected, replies = self.iterations[-1], "", 0
         for attempt in range(ATTEMPTS):
             request = rewrite.request(rejected, max_tokens=8192 + estimate_tokens(parent))
             try:
-                reply = await self._ask(digest("rewrite", parent, latest.iteration, attempt), request)
+                reply = await self._ask(digest("rewrite", parent, latest.iteration, replies), request)
             except ModelError as error:
                 if isinstance(error, BudgetError) or attempt == ATTEMPTS - 1:
                     raise
                 self.warn(f"The rewriter failed after iteration {latest.iteration}: {error}")
                 continue
+            replies += 1
             latest.optimization = rewrite.read(reply)
             if not (rejected := latest.optimization.rejected):
                 self.announce()

@@ -3,6 +3,7 @@
 import random
 from collections.abc import Iterable
 from dataclasses import dataclass
+from difflib import get_close_matches
 from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, ConfigDict, Field, field_validator, model_validator
@@ -59,8 +60,8 @@ class Task(Data):
         """Other keys are the user's notes, but a check that is passed over would change every score."""
         if not isinstance(data, dict):
             return {"task": data}
-        for key in data.keys() & {*Expect.model_fields, "expected", "expects", "answer"}:
-            if "expect" not in data:
+        for key in () if data.get("expect") else data.keys() - {"expect"}:
+            if get_close_matches(str(key).lower(), [*Expect.model_fields, "expect", "answer"], cutoff=0.8):
                 raise ValueError(f'{key!r} is not read here; write "expect": {{"contains": "42"}} or the like')
         return data
 

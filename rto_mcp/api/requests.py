@@ -1,0 +1,70 @@
+"""An optimisation that a client asks for. It is stored, so that its id alone can resume it after a restart."""
+
+from pathlib import Path
+
+from rto_mcp.api.optimize import Study
+from rto_mcp.api.subject import Subject
+from rto_mcp.core import store
+from rto_mcp.core.access import Access
+from rto_mcp.core.errors import InputError
+from rto_mcp.core.model import Data
+from rto_mcp.core.redaction import redacted
+from rto_mcp.core.settings import Settings
+from rto_mcp.optimize.artifacts import SUMMARY, load_artifacts
+from rto_mcp.optimize.config import LoopConfig
+from rto_mcp.optimize.journal import run_folder
+from rto_mcp.optimize.results import LoopResult
+from rto_mcp.optimize.suite import Task
+from rto_mcp.optimize.suite_file import given_suite, parse_suite, read_suite
+
+_FILE, _KIND = "request.json", "optimization request"
+
+
+class OptimizeRequest(Data):
+    prompt: str = ""
+    task: str = ""
+    suite: str = ""
+    """A file, or the suite itself as JSON. Either way it runs no code but the operator's named checks."""
+    toolset: str = ""
+    max_iterations: int = 5
+    max_calls: int | None = None
+
+    def study(self, settings: Settings, tools_file: Path | None, access: Access, run_id: str = "") -> Study:
+        """A client can lower the operator's cap on calls, and never raise it."""
+        subject = Subject.named(settings, tools_file, self.toolset)
+        subject.tools.pick(self.toolset)
+        cap = min((cap for cap in (self.max_calls, settings.limits.max_calls) if cap is not None), default=None)
+        config = LoopConfig(max_iterations=self.max_iterations, max_calls=cap)
+        study = Study(self.prompt, self._tasks(subject, access), subject, config, run_id=run_id)
+        if study.fingerprint[:12] not in study.run_id:
+            raise InputError(
+                f"{run_id} cannot be resumed by its id: its suite, tools or model changed, or it held a secret, "
+                "which is not stored. Send the prompt and its task or suite again"
+            )
+        study.config.artifacts_dir = run_folder(study.run_id) / "artifacts"
+        return study
+
+    def save(self, run_id: str) -> None:
+        store.save(run_folder(run_id) / _FILE, _KIND, redacted(self))
+
+    @classmethod
+    def load(cls, run_id: str) -> "OptimizeRequest":
+        if not (path := run_folder(run_id) / _FILE).is_file():
+            raise InputError(f"no optimisation was started here with the id {run_id}; use one that a reply gave")
+        return store.load(path, _KIND, cls)
+
+    def _tasks(self, subject: Subject, access: Access) -> list[Task]:
+        if bool(self.task) == bool(self.suite):
+            raise InputError(
+                "give `prompt` with one of `task`, `suite` or `source`; or the `run_id` of an earlier call"
+            )
+        if self.task:
+            return given_suite([self.task])
+        if self.suite.startswith(("{", "[")):
+            return parse_suite(self.suite, "suite", access.project, access, subject.tools.checks, trusted=False)
+        return read_suite(access.check(self.suite), access, subject.tools.checks, trusted=False)
+
+
+def result_so_far(run_id: str) -> LoopResult | None:
+    """None until the first iteration has ended."""
+    return load_artifacts(run_folder(run_id)) if (run_folder(run_id) / SUMMARY).is_file() else None

@@ -1,0 +1,126 @@
+"""What `optimize_prompt` does: start a run as a job, and say how it stands."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from mcp.server.mcpserver import Context
+
+from rto_mcp.api import optimize_files, sources
+from rto_mcp.api.requests import OptimizeRequest, result_so_far
+from rto_mcp.core.errors import InputError, ModelError
+from rto_mcp.core.redaction import redact, redacted
+from rto_mcp.core.text import shorten
+from rto_mcp.optimize.experiment import Observer
+from rto_mcp.optimize.journal import is_held
+from rto_mcp.optimize.results import LoopResult
+from rto_mcp.report.optimization import outcome_lines
+from rto_mcp.server.jobs import Job
+from rto_mcp.server.pages import fitted, pieces
+
+if TYPE_CHECKING:
+    from rto_mcp.server.app import Server
+
+SUMMARY_BYTES = 2200
+SHORT_PROMPT = 400
+"""An unchanged prompt is sent back only up to this length."""
+
+_RESUME = "Call optimize_prompt with this run_id and resume=true to go on; nothing is paid for twice."
+_NEXT = {
+    "running": "Call optimize_prompt with this run_id and wait=40, or with cancel=true.",
+    "done": "Use final_prompt. generate_skill with this run_id writes a skill.",
+    "budget": f"{_RESUME} Raise max_calls if that was the cap.",
+}
+
+
+@dataclass
+class _Reporter(Observer):
+    job: Job
+
+    def progress(self, done: int, total: int, stage: str) -> None:
+        self.job.report(done, total, stage)
+
+
+async def start(server: "Server", request: OptimizeRequest, dry_run: bool, run_id: str = "") -> dict[str, Any]:
+    """The plan, and unless it is a dry run, the id of the job."""
+    options = server.options
+    study = await server.jobs.in_thread(request.study, options.settings, options.tools_file, options.access, run_id)
+    if dry_run:
+        return (await server.jobs.in_thread(study.plan)).model_dump()
+    study.require_model()
+    request.save(study.run_id)
+    server.jobs.start(study.run_id, lambda job: study.optimize(_Reporter(job)))
+    return {"run_id": study.run_id}
+
+
+async def resume(server: "Server", run_id: str, max_calls: int | None) -> None:
+    request, result = OptimizeRequest.load(run_id), await server.jobs.in_thread(result_so_far, run_id)
+    job = server.jobs.get(run_id)
+    if not (job and job.status == "running") and not (result and result.status == "done"):
+        request.max_calls = max_calls or request.max_calls
+        await start(server, request, dry_run=False, run_id=run_id)
+
+
+async def standing(
+    server: "Server", ctx: Context[Any, Any], run_id: str, wait: float, cancel: bool, cursor: str
+) -> dict[str, Any]:
+    OptimizeRequest.load(run_id)
+    job = server.jobs.get(run_id)
+    if job and cancel:
+        job.cancel()
+    if job:
+        await server.jobs.wait(job, ctx, None if cancel else min(wait, server.jobs.patience))
+    status = job.status if job else "running" if is_held(run_id) else "interrupted"
+    if cancel and not job and status == "running":
+        raise InputError(f"{run_id} is running in another process, which alone can cancel it")
+    result = await server.jobs.in_thread(result_so_far, run_id)
+    ended = result.status if result and result.status != "running" and status in ("done", "interrupted") else ""
+    if result and ended == "outage":
+        raise ModelError(f"{run_id} stopped. {result.warnings[-1]}. {_RESUME}")
+    data: dict[str, Any] = {"run_id": run_id, "status": ended or status, "next": _NEXT.get(ended or status, _RESUME)}
+    if job and not ended:
+        data["progress"] = {"runs": job.done, "at_most": job.total, "stage": job.message}
+    return data | (_described(result, bool(ended), cursor) if result else {})
+
+
+def untested(server: "Server", prompt: str, source: str, cursor: str) -> dict[str, Any]:
+    access = server.options.access
+    if not prompt and not sources.is_folder(source, access):
+        prompt = sources.load_traces(source, access)[0].system_prompt
+    edits = redacted(optimize_files.edits_from([source], prompt, access))
+    changes = [{"add": shorten(diff.optimized, 200), "finding": shorten(diff.reason, 160)} for diff in edits.diffs]
+    return {
+        "status": "done",
+        "verdict": "untested",
+        "next": "Nothing was run. To test edits, give a task or suite, with a model set."
+        if changes
+        else "These findings suggest no edit.",
+        **fitted({"edits": changes}, SUMMARY_BYTES),
+        **_paged("optimized_prompt", edits.optimized_prompt, cursor),
+    }
+
+
+def _described(result: LoopResult, ended: bool, cursor: str) -> dict[str, Any]:
+    data: dict[str, Any] = {"scores": [each.score for each in result.iterations], "warnings": result.warnings[-4:]}
+    data["cost"] = result.cost.model_dump(exclude={"usage"})
+    if ended:
+        data |= result.model_dump(include={"verdict", "difference", "interval", "stop_reason", "judged"})
+        data["summary"] = list(outcome_lines(result))
+    data = fitted(data, SUMMARY_BYTES)
+    if result.verdict == "improved":
+        return data | _paged("final_prompt", result.final_prompt, cursor)
+    if ended:
+        short = len(result.final_prompt.encode()) <= SHORT_PROMPT
+        data |= {"final_prompt": result.final_prompt} if short else {"next": "Keep your prompt as it is."}
+    return data | (_paged("unproven_nominee", result.nominee, cursor) if result.nominee else {})
+
+
+def _paged(name: str, prompt: str, cursor: str) -> dict[str, Any]:
+    """A prompt is never cut short: a long one comes in parts."""
+    parts = pieces(redact(prompt))
+    if cursor not in ("", *map(str, range(len(parts)))):
+        raise InputError("this is not a cursor that optimize_prompt returned; call it again without one")
+    number = int(cursor or 0)
+    if len(parts) == 1:
+        return {name: parts[0]}
+    more = {"cursor": str(number + 1), "next": "Call again with this cursor for the next part of the prompt."}
+    return {name: parts[number], "part": f"{number + 1} of {len(parts)}", **(more if number + 1 < len(parts) else {})}

@@ -1,0 +1,129 @@
+import json
+from pathlib import Path
+
+import pytest
+
+from tests import runs
+from tests.model_server import error
+from tests.optimizing import GOOD, WEAK, served, suite_file, sums
+
+
+@pytest.fixture
+def prompts():
+    Path("skill").mkdir()
+    Path("CLAUDE.md").write_text(WEAK, encoding="utf-16")
+    Path("skill/SKILL.md").write_text(GOOD)
+    return "CLAUDE.md", "skill"
+
+
+def test_compare_prints_one_json_object(rto, monkeypatch, prompts):
+    with served(monkeypatch):
+        done = rto("compare", *prompts, "--suite", suite_file(), "--json")
+        shown = rto("compare", *reversed(prompts), "--suite", suite_file()).stdout
+    result = json.loads(done.stdout)
+    assert (done.exit_code, result["verdict"], result["difference"]) == (0, "improved", 1)
+    assert 0 < result["interval"][0] < result["interval"][1]
+    assert result["cost"]["dollars"] > 0
+    assert shown.startswith("Worse: -100.0 points (90% interval")
+    assert "worse, 100 to 0: What is 1000 + 0?" in shown
+
+
+def test_compare_takes_the_users_own_agent_and_checks_with_no_model(rto, prompts):
+    Path("mine.py").write_text(
+        "def agent(prompt, task):\n    print('working')\n    return prompt\n"
+        "def check(trace):\n    return 'careful' in trace.final_response\n"
+    )
+    Path("tools.json").write_text('{"checks": {"says": {"command": "grep -q Answer"}}}')
+    suite = suite_file([{"task": "Go", "expect": {"python": "mine.py:check", "check": "says"}}])
+    options = ("--suite", suite, "--agent", "mine.py:agent", "--tools", "tools.json", "--repeats", 5, "--json")
+    assert json.loads(rto("compare", *prompts, *options).stdout)["verdict"] == "improved"
+
+
+def test_optimize_to_a_report_and_a_skill(rto, monkeypatch):
+    arguments = ("optimize", "--suite", suite_file(), "-s", WEAK, "--generate-skill")
+    with served(monkeypatch) as server:
+        result = json.loads(rto(*arguments, "-o", "report.html", "--json").stdout)
+        again = rto(*arguments)
+    assert (result["verdict"], result["final_prompt"], len(result["interval"])) == ("improved", GOOD, 2)
+    assert "careful" in Path("report.html").read_text(encoding="utf-8")
+    assert (again.exit_code, "--force" in again.stderr, len(server.bodies)) == (2, True, 25)
+    assert "Proven" in rto("generate-skill", "second", "--output-dir", "skills").stdout
+
+
+def test_an_unproven_nominee_is_shown_but_not_written(rto, monkeypatch):
+    with served(monkeypatch):
+        shown = rto("optimize", "--suite", suite_file(sums(4)), "-s", WEAK, "-o", "out.txt").stdout
+    assert f"unproven:\n{GOOD}" in shown
+    assert Path("out.txt").read_text() == WEAK
+
+
+def test_a_dry_run_calls_nothing(rto, monkeypatch):
+    with served(monkeypatch) as server:
+        arguments = ("optimize", "--suite", suite_file(sums(150)), "--dry-run")
+        plan, shown = json.loads(rto(*arguments, "--json").stdout), rto(*arguments).stdout
+    assert (plan["calls"], plan["detectable_gain"], server.bodies) == (50 * 5 + 4 + 200, 0.19, [])
+    assert plan["dollars"] > 0
+    assert "from 50% to 69%" in shown
+
+
+def test_an_outage_exits_with_3(rto, monkeypatch, prompts):
+    with served(monkeypatch, agent=lambda prompt, task: error(503, "overloaded")):
+        done = rto("compare", *prompts, "--suite", suite_file(), "--json")
+    assert (done.exit_code, json.loads(done.stdout)["verdict"]) == (3, "inconclusive")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["optimize"], "one task or --suite"),
+        (["optimize", "Add 1 and 2."], "no model is set"),
+        (["optimize", "Add.", "-s", "promt.md"], "cannot read promt.md"),
+        (["compare", "a", "b", "--task", "Add."], "cannot read a"),
+        (["generate-skill", "name"], "no summary.json"),
+        (["generate-skill"], "one NAME"),
+    ],
+)
+def test_bad_usage_exits_with_2(rto, arguments, message):
+    done = rto(*arguments)
+    assert (done.exit_code, message in done.stderr) == (2, True)
+
+
+def test_sessions_give_untested_edits_and_a_draft_suite(rto):
+    runs.faulty("runs/a.json"), runs.healthy("runs/b.json")
+    edits = json.loads(rto("optimize", "--from", "runs/a.json", "-s", WEAK, "--json").stdout)
+    assert (edits["verdict"], edits["optimized_prompt"].startswith(f"{WEAK}\n\n- ")) == ("untested", True)
+    export = ("optimize", "--from", "runs", "--export-suite", "draft.jsonl")
+    assert [rto(*export).exit_code for _ in range(2)] == [0, 2]
+    assert json.loads(Path("draft.jsonl").read_text())["task"] == "Get the tests passing."
+    assert rto("optimize", "--suite", "draft.jsonl", "--dry-run").stdout.startswith("1 task.")
+
+
+def test_what_recurs_becomes_a_skill_or_lines_that_are_never_applied(rto):
+    files = [runs.write(f"runs/{n}.json", runs.messages(f"{n} failed, 39 passed in 1.2s")) for n in range(2, 6)]
+    Path("CLAUDE.md").write_text("Be brief.")
+    assert rto("generate-skill", "--lines", "--from", *files).stdout.startswith("- ")
+    assert (Path("CLAUDE.md").read_text(), Path("generated_skills").exists()) == ("Be brief.", False)
+    assert rto("generate-skill", "habits", "--from", "runs").exit_code == 0
+    assert "recur in 4 sessions" in Path("generated_skills/habits/SKILL.md").read_text(encoding="utf-8")
+    assert "nothing new to teach" in rto("generate-skill", "none", "--from", runs.healthy()).stderr
+
+
+@pytest.mark.verify
+def test_claude_code_is_given_the_prompt_and_works_in_a_copy(tmp_path, claude_bin):
+    from tests.rig import Rig, bash, text
+
+    rig = Rig(tmp_path, claude_bin)
+    (rig.project / "work").mkdir()
+    files = {
+        "a.md": "Rule of A.",
+        "b.md": "Rule of B.",
+        "tools.json": json.dumps({"agents": {"coder": {"folder": ".", "tools": ["Bash"]}}}),
+        "suite.jsonl": json.dumps({"task": "Make it.", "folder": "work", "expect": {"command": "test -e made"}}),
+    }
+    for name, content in files.items():
+        (rig.project / name).write_text(content)
+    options = ("--suite", "suite.jsonl", "--tools", "tools.json", "--repeats", "1", "-j", "1", "--json")
+    done = rig.run("rto", "compare", "a.md", "b.md", *options, replies=[text("No."), bash("touch made"), text("Made.")])
+    result = json.loads(done.stdout)
+    assert (result["before"], result["after"], list((rig.project / "work").iterdir())) == (0, 100, [])
+    assert "Rule of B." in rig.sent()
