@@ -18,13 +18,8 @@ from rto_mcp.llm.base import Model
 
 
 class Agent(Protocol):
-    async def __call__(
-        self, task: str, system_prompt: str = "", folder: Path | None = None, trace: Trace | None = None
-    ) -> Trace:
-        """One run, as `run_agent` describes. Several may go on together.
-
-        `folder` replaces the one in which Claude Code works. MCP servers are shared by all runs, and keep their own.
-        """
+    async def __call__(self, task: str, system_prompt: str = "", trace: Trace | None = None) -> Trace:
+        """One run, as `run_agent` describes. Several may go on together."""
         ...
 
 
@@ -60,9 +55,7 @@ async def open_agent(
             boxes += await stack.enter_async_context(connected(chosen.servers, file.folder))
         toolbox, seconds = Toolboxes(boxes), chosen.timeout
 
-        async def agent(
-            task: str, system_prompt: str = "", folder: Path | None = None, trace: Trace | None = None
-        ) -> Trace:
+        async def agent(task: str, system_prompt: str = "", trace: Trace | None = None) -> Trace:
             run = (speaker, task, system_prompt, toolbox, max_turns, max_tokens)
             return await run_agent(*run, tool_seconds=seconds, listener=listener, trace=trace)
 

@@ -5,14 +5,14 @@ from typing import Any, Self
 
 from pydantic import Field, model_validator
 
-from rto_mcp.capture.tools import Outcome, read_tool
+from rto_mcp.capture.tools import Outcome, as_text, read_tool
 from rto_mcp.core.model import Data
 from rto_mcp.llm.base import Tool
 
 
 class CannedResult(Data, extra="forbid"):
     when: dict[str, Any] = Field(default_factory=dict)
-    """Arguments that the call must have. Case is ignored in strings."""
+    """Arguments that the call must have. Case is ignored, and 51 is the same as "51"."""
     result: Any = None
     error: str | None = None
 
@@ -55,5 +55,6 @@ class CannedTools:
         return outcome
 
 
-def _folded(value: object) -> object:
-    return value.casefold() if isinstance(value, str) else value
+def _folded(value: Any) -> str:
+    whole = isinstance(value, float) and value.is_integer()
+    return as_text(int(value) if whole else value).casefold()

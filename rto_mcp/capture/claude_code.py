@@ -33,11 +33,9 @@ class ClaudeCode:
     scratch: Path
     """Holds the prompts and the copies of the folder, for as long as the agent is open."""
 
-    async def __call__(
-        self, task: str, system_prompt: str = "", folder: Path | None = None, trace: Trace | None = None
-    ) -> Trace:
+    async def __call__(self, task: str, system_prompt: str = "", trace: Trace | None = None) -> Trace:
         place = Path(tempfile.mkdtemp(dir=self.scratch))
-        folder = folder or await self._folder(place)
+        folder = await self._folder(place)
         run = ClaudeRun(folder, self._arguments(system_prompt, place))
         with recording(trace or Trace(), task, system_prompt) as trace:
             try:

@@ -1,6 +1,7 @@
 """Tools that live in other MCP servers."""
 
 import json
+import math
 import os
 import re
 import tempfile
@@ -12,6 +13,7 @@ from typing import Any, TextIO
 
 import anyio
 import httpx2
+from anyio.abc import TaskStatus
 from mcp import Client, StdioServerParameters
 from mcp.client.sse import sse_client
 from mcp.client.stdio import stdio_client
@@ -57,10 +59,11 @@ class ServerTools:
 async def connected(servers: Mapping[str, McpServer], folder: Path) -> AsyncIterator[list[Toolbox]]:
     """Start the servers, and stop them afterwards."""
     failure: BaseException | None = None
-    async with AsyncExitStack() as stack:
+    finished = anyio.Event()
+    async with anyio.create_task_group() as group:
         try:
-            boxes = [
-                await stack.enter_async_context(_server(name, server, folder))
+            boxes: list[ServerTools] = [
+                await group.start(_keep_open, name, server, folder, finished)
                 for name, server in servers.items()
                 if not server.disabled
             ]
@@ -68,25 +71,28 @@ async def connected(servers: Mapping[str, McpServer], folder: Path) -> AsyncIter
             for box in boxes:
                 box.rename({name for name, number in names.items() if number > 1})
             yield [*boxes]
-        except (Exception, KeyboardInterrupt) as error:  # the clients' task groups would wrap it in a group
+        except (Exception, KeyboardInterrupt) as error:  # the task group would wrap it in a group
             failure = error
+        finished.set()
     if failure:
         raise failure
 
 
-@asynccontextmanager
-async def _server(name: str, server: McpServer, folder: Path) -> AsyncIterator[ServerTools]:
-    started = False
+async def _keep_open(
+    name: str, server: McpServer, folder: Path, finished: anyio.Event, *, task_status: TaskStatus[ServerTools]
+) -> None:
+    """A client that loses its connection cancels the task that opened it, so each has a task of its own."""
+    box = None
     with tempfile.TemporaryFile("w+", encoding="utf-8", errors="replace") as log:
         try:
             with anyio.fail_after(START_SECONDS) as clock:
                 async with AsyncExitStack() as stack:
                     client = await stack.enter_async_context(await _client(server, folder, log, stack))
-                    tools = await _list_tools(client)
-                    started, clock.deadline = True, float("inf")
-                    yield ServerTools(name, client, tools)
+                    box, clock.deadline = ServerTools(name, client, await _list_tools(client)), math.inf
+                    task_status.started(box)
+                    await finished.wait()
         except Exception as error:
-            if not started:  # one that fails later has had each lost call recorded
+            if box is None:  # one that fails later has each lost call recorded
                 log.seek(0)
                 cause = "it does not answer" if isinstance(error, TimeoutError) else _cause(error)
                 said = shorten(redact(log.read())[-300:], 301)

@@ -7,13 +7,13 @@ from contextlib import suppress
 from copy import deepcopy
 from typing import Any, Protocol
 
-import anyio.to_thread
 from pydantic import Field, ValidationError
 
 from rto_mcp.capture.printing import recorded_stdout
 from rto_mcp.core.errors import InputError
 from rto_mcp.core.model import Data
 from rto_mcp.core.store import first_problem
+from rto_mcp.core.sync import run_detached
 from rto_mcp.core.text import shorten
 from rto_mcp.core.trace import Fault
 from rto_mcp.llm.base import Tool
@@ -79,7 +79,7 @@ class FunctionTools:
         if self._inline or inspect.iscoroutinefunction(executor):
             value = executor(name, arguments)
         else:
-            value = await anyio.to_thread.run_sync(executor, name, arguments, abandon_on_cancel=True)
+            value = await run_detached(executor, name, arguments)
         return await value if inspect.isawaitable(value) else value
 
 

@@ -62,8 +62,9 @@ class Settings(Data):
             raise InputError(self.problem or NO_MODEL)
 
     def mask(self, text: str) -> str:
-        """Hide the key in use, whatever it looks like. A placeholder such as `none` would match ordinary words."""
-        return text.replace(self.api_key, MASK) if len(self.api_key) >= 8 else text
+        """Hide the key in use, whatever it looks like. A placeholder such as `anything` is an ordinary word."""
+        placeholder = len(self.api_key) < (16 if self.api_key.isalpha() else 6)
+        return text if placeholder else text.replace(self.api_key, MASK)
 
     def without_key(self, data: M) -> M:
         """`data`, or a masked copy if the key got into it, as when a tool prints its environment."""

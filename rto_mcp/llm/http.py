@@ -167,7 +167,7 @@ def connection_failure(error: BaseException) -> Failure:
 def _culprit(failure: Failure, options: list[Option]) -> Option | None:
     if failure.status not in (400, 422):
         return None
-    return next((option for option in options if re.search(option.cue, failure.detail, re.IGNORECASE)), None)
+    return next((option for option in options if re.search(option.cue, failure.detail, re.I | re.DOTALL)), None)
 
 
 def _merged(body: Json, options: list[Option]) -> Json:

@@ -48,16 +48,16 @@ class MessagesModel(HttpModel):
     def _choices(self, request: Request, streamed: bool) -> Iterator[list[Option]]:
         claude = "claude" in self.name.lower()
         minimax = self.settings.provider == "minimax" or providers.owner_of_model(self.name) is providers.MINIMAX
+        if request.thinking:  # first, since an error about thinking tends to mention `output_config.effort`
+            yield self._thinking_forms(request.max_tokens, summaries=not minimax)
+        elif self.self_hosted:
+            fields = {"chat_template_kwargs": {"enable_thinking": False}}
+            yield [Option("the switch that turns thinking off", fields, "chat_template_kwargs")]
         effort = self.settings.limits.effort if request.thinking else "low"
         if claude and effort and not _NEEDS_BUDGET.search(self.name):
             yield [Option("an effort level", {"output_config": {"effort": effort}}, "effort")]
         if request.json_schema and not minimax:
             yield _structured_output(request.json_schema)
-        if request.thinking:
-            yield self._thinking_forms(request.max_tokens, summaries=not minimax)
-        elif self.self_hosted:
-            fields = {"chat_template_kwargs": {"enable_thinking": False}}
-            yield [Option("the switch that turns thinking off", fields, "chat_template_kwargs")]
         if request.temperature is not None and not claude:
             yield [Option("a temperature", {"temperature": request.temperature}, "temperature")]
 

@@ -9,6 +9,7 @@ import sys
 import threading
 from pathlib import Path
 
+import mcp
 import pytest
 from click.testing import CliRunner
 
@@ -182,3 +183,23 @@ def test_the_weather_example(server, capsys):
     trace = runpy.run_path(str(EXAMPLES / "weather_agent.py"))["trace"]
     assert [each.success for each in trace.tool_calls] == [True, True, False]
     assert "judge (hallucination)" in capsys.readouterr().out
+
+
+@pytest.mark.verify
+@pytest.mark.anyio
+async def test_over_real_stdio_a_tool_server_that_prints_and_reads_stdin_does_not_disturb_the_protocol():
+    noisy = {"command": sys.executable, "args": [str(EXAMPLES.parent / "tests/capture/noisy_server.py")]}
+    Path("tools.json").write_text(json.dumps({"mcpServers": {"noisy": noisy}}), encoding="utf-8")
+    strays = []
+
+    async def note(message):
+        strays.append(message)
+
+    with ModelServer([Say(calls=[("env_read", {})]), "Done."]) as server:
+        arguments = ["-m", "rto_mcp", "serve", "--tools", "tools.json"]
+        env = {"RTO_BASE_URL": f"{server.url}/v1", "RTO_API_KEY": KEY}
+        process = mcp.StdioServerParameters(command=sys.executable, args=arguments, env=env)
+        async with mcp.Client(process, message_handler=note) as client:
+            result = await client.call_tool("capture_trace", {"task": "Go", "toolset": "noisy"})
+    assert load_trace(result.structured_content["trace_id"]).tool_calls[0].result == "unset"
+    assert not any(isinstance(message, Exception) for message in strays)

@@ -1,7 +1,10 @@
 """Tools that come from a tools file."""
 
 import json
+import socket
+import subprocess
 import sys
+import time
 from contextlib import suppress
 from pathlib import Path
 
@@ -114,3 +117,36 @@ VALUES = st.recursive(
 def test_any_json_gives_a_tools_file_or_an_error(data):
     with suppress(InputError):
         assert isinstance(load_tools_file(tools_file(data)), ToolsFile)
+
+
+@pytest.fixture
+def http_server():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        port = probe.getsockname()[1]
+    code = f"from examples.weather_server import server; server.run('streamable-http', port={port})"
+    with subprocess.Popen([sys.executable, "-c", code], cwd=Path(__file__).parents[2]) as process:
+        while process.poll() is None:
+            with suppress(ConnectionError), socket.create_connection(("127.0.0.1", port)):
+                break
+            time.sleep(0.05)
+        yield process, f"http://127.0.0.1:{port}/mcp"
+        process.kill()
+
+
+@pytest.mark.verify
+async def test_a_server_over_http_is_used_and_its_loss_fails_only_the_call(http_server):
+    process, url = http_server
+
+    def reply(request):
+        if len(request.messages) == 3:
+            process.kill()
+            process.wait()
+        return call("get_weather", city="Oslo") if len(request.messages) < 5 else "Done."
+
+    async with open_agent(Settings(), ScriptedModel(reply), tools_file({"mcpServers": {"w": {"url": url}}})) as agent:
+        trace = await agent("Go")
+    assert trace.tool_calls[0].result == "4 C, sleet"
+    assert (trace.tool_calls[1].success, trace.success) == (False, True)
+    with pytest.raises(InputError, match="cannot start the MCP server w"):
+        await run({"mcpServers": {"w": {"url": url}}})

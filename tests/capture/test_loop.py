@@ -65,6 +65,7 @@ async def test_async_calls_run_together_and_results_keep_their_order():
     ("executor", "result", "success"),
     [
         (lambda *_: 1 / 0, "Error: ZeroDivisionError: division by zero", False),
+        (lambda *_: next(iter([])), "Error: RuntimeError: coroutine raised StopIteration", False),
         (lambda *_: sys.exit("stop"), "Error: SystemExit: stop", False),
         (lambda *_: "Error: no such city", "Error: no such city", False),
         (lambda *_: {"error": "no such city"}, '{"error": "no such city"}', False),
@@ -87,8 +88,9 @@ async def test_a_result_that_is_not_a_string_is_noted_and_the_input_is_kept_as_s
 
 
 async def test_a_tool_that_hangs_times_out_and_the_run_goes_on():
-    released = threading.Event()
+    released, before = threading.Event(), set(threading.enumerate())
     trace = await run([call("a"), "It hung."], lambda *_: released.wait(30), tool_seconds=0.02)
+    assert [thread.daemon for thread in set(threading.enumerate()) - before] == [True]  # the program can still exit
     released.set()
     assert (trace.tool_calls[0].fault, trace.final_response) == ("timeout", "It hung.")
 

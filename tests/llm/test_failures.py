@@ -101,7 +101,7 @@ async def test_a_missing_key_is_named(connect):
 
 async def test_a_key_that_the_server_echoes_is_in_no_error_or_log(connect, caplog):
     caplog.set_level(logging.DEBUG)
-    key = "".join(["plain", "words"])
+    key = "".join(["plain", "-", "words"])
     with ModelServer() as server, pytest.raises(ModelError, match=r"invalid key in Bearer \[secret\]") as raised:
         await connect(server, key).complete(HELLO)
     assert key not in "".join(traceback.format_exception(raised.value)) + caplog.text

@@ -48,7 +48,7 @@ async def judge(
 
 def _with_final_response(trace: Trace) -> Trace:
     """A trace that was built by hand may have its answer in `final_response` alone."""
-    if trace.final_response and not any(step.kind == "text" for step in trace.steps):
+    if trace.format == "rto" and trace.final_response and not any(step.kind == "text" for step in trace.steps):
         trace.add(Step(kind="text", text=trace.final_response, turn=max((s.turn for s in trace.steps), default=0)))
     for number, step in enumerate(trace.steps):
         step.index = number

@@ -83,7 +83,7 @@ async def test_the_evidence_kept_is_the_traces_own_wording(quote, evidence):
 @pytest.mark.parametrize(
     "reply",
     [
-        '```json\n{"patterns": [{"type": "hallucination", "evidence": ["warm and sunny", "made up"], "turn_indices": [1],'
+        '```json\n{"patterns": [{"type": "hallucination", "evidence": ["warm and sunny", "no"], "turn_indices": [1],'
         ' "confidence": 0.9}], "scores": {"overall": "75"}, "strengths": ["x"]}\n```',
         '{"findings": [{"type": "Hallucination", "severity": "grave", "step": "2", "quote": "warm and sunny"}]}',
         '[{"type": "hallucination", "steps": [1, 2], "evidence": "warm and sunny", "confidence": "high"}]',
