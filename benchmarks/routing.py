@@ -1,7 +1,7 @@
 """How well `detect_complexity` agrees with the model-labelled prompts of routing.jsonl, beside length alone.
 
-    python benchmarks/routing.py [--part tuning] [--sessions CORPUS/claude-code-sessions]
-    python benchmarks/routing.py --fit        the points of each signal, from the tuning part only
+python benchmarks/routing.py [--part tuning] [--sessions CORPUS/claude-code-sessions]
+python benchmarks/routing.py --fit        the points of each signal, from the tuning part only
 """
 
 import argparse
@@ -18,7 +18,7 @@ from rto_mcp.reasoning.routing import guidance
 
 ORDER = list(LEVELS)
 LOWERING = ("lookup", "mechanical", "code", "reply")
-FLOORS = {"effort": 1.5, "steps": 0.2}  # "think hard" is taken at its word, though few prompts say it
+FLOORS = {"effort": 2.0, "steps": 0.2}  # "think hard" is taken at its word, though few prompts say it
 
 
 def prompts(part):

@@ -57,7 +57,8 @@ def instructions(search: Search) -> str:
 
 def _rounds_left(search: Search) -> int:
     """A search that still has no answer gets one round more, to finish."""
-    return search.limits.rounds + (search.best is None) - search.rounds_in_mode
+    left = search.limits.rounds - search.rounds_in_mode
+    return 1 if left == 0 and search.best is None else left
 
 
 def _as_one_chain(candidates: Sequence[Candidate]) -> Sequence[Candidate]:

@@ -22,7 +22,8 @@ ANSWER = ("answer", "finalanswer", "solution")
 IS_ANSWER = ("isanswer", "final", "isfinal", "terminal", "isterminal", "done", "complete")
 RATING = ("rating", "score", "confidence", "probability")
 PARENT = ("parent", "parentid", "node", "nodeid")
-CHECK = ("check", "checkpassed", "checkresult", "passed", "result", "status", "ok")
+CHECK = ("check", "checkpassed", "checkresult", "passed")
+OUTCOME = ("result", "status", "outcome", "ok", "pass", "success")
 FEEDBACK = ("checkoutput", "checkfeedback", "feedback", "output", "detail", "details", "error")
 LISTS = ("candidates", "thoughts", "proposals", "options", "nextsteps")
 
@@ -58,10 +59,8 @@ def proposal(item: object) -> Candidate:
     fields = item if isinstance(item, Mapping) else {"step": item}
     given = first(fields, STEP) or first(fields, REASON)
     steps = [text for part in (given if isinstance(given, list) else [given]) if (text := _step_text(part))]
-    answer = first(fields, ANSWER)
-    # `"answer": true` beside a step marks that step, which is what such a caller means.
-    marked = answer is True or first(fields, IS_ANSWER) is True or first(fields, ("kind", "type")) in ANSWER
-    answer = "" if steps and isinstance(answer, bool) else _text(answer)
+    marked = first(fields, IS_ANSWER) is True or first(fields, ("kind", "type")) in ANSWER
+    answer = _text(first(fields, ANSWER))
     if steps and not answer:
         label = _ANSWER_LABEL.match(steps[-1])
         answer = steps.pop()[label.end() if label else 0 :].strip() if label or marked else ""
@@ -79,11 +78,13 @@ def first(fields: Mapping[Any, Any], names: tuple[str, ...]) -> Any:
 
 
 def _judged(item: object) -> Candidate:
+    if isinstance(item, Mapping) and isinstance(flag := item.get("answer"), bool):
+        item = {**item, "answer": None, "is_answer": flag}  # beside a step, it says whether that step is the answer
     candidate = proposal(item)
     if isinstance(item, Mapping):
         candidate.parent = _parent(first(item, PARENT))
         candidate.rating = _rating(first(item, RATING))
-        candidate.check = _check(first(item, CHECK[:4]), first(item, FEEDBACK))
+        candidate.check = _check(first(item, CHECK), first(item, FEEDBACK))
     return candidate
 
 
@@ -103,9 +104,10 @@ def _rating(value: object) -> float | None:
 
 def _check(value: object, feedback: object) -> Check | None:
     if isinstance(value, Mapping):
-        return (
-            None if first(value, ("ran",)) is False else _check(first(value, CHECK), first(value, FEEDBACK) or feedback)
-        )
+        if not value or first(value, ("ran",)) is False:
+            return None
+        if (outcome := first(value, CHECK + OUTCOME)) is not None:
+            return _check(outcome, first(value, FEEDBACK) or feedback)
     word = str(value).strip()
     if _plain(word) in _NOT_RUN:
         return None
@@ -117,12 +119,17 @@ def _check(value: object, feedback: object) -> Check | None:
 
 def _decoded(value: object) -> object:
     """Some clients send an object or a list as its JSON text. Other text that happens to be JSON stays text."""
-    if not isinstance(value, str) or not re.match(r'\s*(?:\[\s*)?(?:\{\s*)?"', value) or value.lstrip()[0] == '"':
+    if not isinstance(value, str) or not _is_candidates_json(value):
         return value
     try:
         return json.loads(value, strict=False)
     except (ValueError, RecursionError) as error:
         raise InputError(f"this is not valid JSON ({error})") from None
+
+
+def _is_candidates_json(text: str) -> bool:
+    names = {_plain(name) for name in re.findall(r'"([\w -]{1,20})"\s*:', text)}
+    return text.lstrip().startswith(("[", "{")) and not names.isdisjoint(STEP + ANSWER + LISTS)
 
 
 def _step_text(part: object) -> str:

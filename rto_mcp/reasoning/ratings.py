@@ -11,7 +11,7 @@ _FILLER = r"(?:[\s:=*\"'`()\[\]>]|\b(?:is|of|it|this|that|the|an?|at|as|about|st
 
 _WHOLE = re.compile(_RATING, re.IGNORECASE)
 _LABELLED = re.compile(rf"{_LABEL}{_FILLER}{_RATING}(?! ?(?:-|–|to|or) ?\.?\d)", re.IGNORECASE)
-_SENTENCE_END = re.compile(r"[.!?:]\s+|\n| [-–—] ")
+_SENTENCE_END = re.compile(r"[.!?]\s+|\n| [-–—] ")
 _OUR_SCALE = re.compile(r"(?:from |between )?(?<![\d.])0(?:\.0)? ?(?:-|–|to|and) ?1(?:\.0)?(?!\.?\d)")
 _OTHER_SCALE = re.compile(r"\b[01] ?(?:-|–|to|and) ?(?:5|10|100)\b|\bout of (?:five|ten)\b")
 

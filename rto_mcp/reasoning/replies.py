@@ -54,6 +54,8 @@ def read_chain(reply: Reply) -> Candidate:
 def read_judgement(reply: Reply) -> float:
     text = _usable_text(reply)
     given = [first(value, RATING) for value in json_values(text) if isinstance(value, Mapping)]
+    if not given:
+        _refuse_broken_json(text)
     rating = read_rating(given[0]) if given else rating_in(text)
     if rating is None:
         raise UnusableReply("a rating could not be read as a number from 0 to 1")

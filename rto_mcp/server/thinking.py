@@ -9,9 +9,12 @@ from mcp.server.mcpserver import Context
 from rto_mcp import llm
 from rto_mcp.api import searches
 from rto_mcp.api.searches import StoredSearch
+from rto_mcp.api.think import apply_command, scope_of
+from rto_mcp.core.access import Access
 from rto_mcp.core.errors import InputError
 from rto_mcp.core.redaction import redact_value
 from rto_mcp.reasoning import caller_driver
+from rto_mcp.reasoning.command import parse_command
 from rto_mcp.reasoning.drawing import draw_tree
 from rto_mcp.reasoning.result import ReasoningResult
 from rto_mcp.reasoning.search import Search
@@ -24,6 +27,7 @@ if TYPE_CHECKING:
 
 Reply = dict[str, Any]
 
+FOLLOW = "Do what `next` says in each reply until there is none, then tell me the outcome."
 LENGTHS = (800, 400, 200, 100, 50, 24, 12)
 MAIN_TEXTS = ("answer", "problem", "confidence_basis")
 ROOM = PAGE_BYTES - 900
@@ -46,10 +50,11 @@ async def start(
 
 
 async def go_on(server: "Server", ctx: Context[Any, Any], search_id: str, candidates: object, stop: bool) -> Reply:
-    by_model = searches.load_search(search_id).search.driver == "model"
+    job = server.jobs.get(search_id)
+    by_model = job is not None or searches.load_search(search_id).search.driver == "model"
     if by_model and candidates is not None:
         raise InputError("a model drives this search, so it takes no candidates; send the search_id alone")
-    if job := server.jobs.get(search_id):
+    if job:
         if stop:
             job.cancel()
         return await _follow(server, ctx, job)
@@ -65,6 +70,23 @@ def read_whole(search_id: str, cursor: str) -> Reply:
     number = int(cursor)
     rest = {"cursor": str(number + 1)} if number < len(parts) else {}
     return {"search_id": search_id, "part": f"{number} of {len(parts)}", "text": parts[number - 1], **rest}
+
+
+def prompt_text(access: Access, arguments: str, rest: str) -> str:
+    """The `think` prompt. A command that cannot be carried out here is passed on to the tool.
+
+    Claude Code fills each argument with one word and drops the others, so with a `rest` the line may be incomplete.
+    """
+    parsed = parse_command(arguments)
+    if rest or (access.remote and parsed.action != "help"):
+        call = compact({"command": f"/think {arguments} {rest}".strip()})
+        whole = "If the line that I typed has more words than that, put all of them after /think."
+        return f"Call the think tool with {call}, and your `scope` if a reply gave one. {whole} {FOLLOW}"
+    report = apply_command(parsed, scope_of(access))
+    if not parsed.problem:
+        return f"Show me this as it is:\n\n{report.message}"
+    call = compact({"problem": parsed.problem} | ({"mode": parsed.mode} if parsed.mode else {}))
+    return f"Call the think tool with {call}. {FOLLOW}"
 
 
 async def _follow(server: "Server", ctx: Context[Any, Any], job: Job) -> Reply:

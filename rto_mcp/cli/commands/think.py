@@ -4,6 +4,7 @@ import click
 
 from rto_mcp.cli.options import json_option, model_options, settings
 from rto_mcp.cli.output import print_json, print_lines, tell
+from rto_mcp.core.errors import ModelError
 
 
 @click.command()
@@ -55,4 +56,9 @@ def command(
     stored = new_search(problem, scope, auto_escalate=auto_escalate)
     caps = Caps(calls=max_calls, tokens=max_tokens, seconds=max_seconds)
     result = solve_and_wait(stored, settings(), check, caps, on_progress=tell)
-    return print_json(redacted(result)) if as_json else print_lines([format_result(result)])
+    if as_json:
+        print_json(redacted(result))
+    else:
+        print_lines([format_result(result)])
+    if result.answer is None:
+        raise ModelError("the search ended with no answer; raise its caps or use a deeper mode")

@@ -31,7 +31,7 @@ SIGNALS = {
     "domain": ("hard_domain", 2.1),
     "stakes": ("high_stakes", 1.2),
     "scale": ("large_scale", 1.6),
-    "effort": ("asks_for_care", 1.5),
+    "effort": ("asks_for_care", 2.0),
     "routine": ("routine_work", 1.2),
     "numbers": ("quantities", 0.5),
     "code": ("names_the_code", -1.2),

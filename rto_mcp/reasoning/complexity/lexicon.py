@@ -27,6 +27,8 @@ class Hit(NamedTuple):
     term: str
     position: int
     """How many words come before it."""
+    is_participle: bool
+    """English words in -ed and -ing tell of something rather than ask for it."""
 
 
 def hits(text: str) -> Iterator[Hit]:
@@ -38,7 +40,7 @@ def hits(text: str) -> Iterator[Hit]:
         for term, kind in known:
             if plain.startswith(term, start):
                 end = start + len(term)
-                yield Hit(kind, term, position)
+                yield Hit(kind, term, position, plain.endswith(("ed", "ing"), start, plain.index(" ", start)))
                 break
 
 

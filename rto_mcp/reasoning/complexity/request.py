@@ -10,9 +10,11 @@ _TAGGED = re.compile(
     r"<((?:system|pasted|log|code|file|doc|ide|output|local|bash)[\w-]{0,30})[ >].*?(?:</\1>|\Z)", re.DOTALL
 )
 _QUOTED = re.compile(
-    r"""`[^`\n]{1,400}+` | "[^"]{1,1500}+" | “[^“”]{1,1500}+” | „[^„“]{1,1500}+“ | «[^«»]{1,1500}+» | 「[^「」]{1,1500}+」
-    | (?<![\w'])'[^'\n]{1,400}+'(?!\w)
-    | https?://\S++""",
+    r"""
+      `[^`\n]++` | "[^"]++" | “[^“”]++” | „[^„“]++“ | «[^«»]++» | 「[^「」]++」
+    | (?<![\w'])'[^'\n]++'(?!\w)    # not an apostrophe
+    | https?://\S++
+    """,
     re.VERBOSE,
 )
 _PASTED_LINE = re.compile(

@@ -42,7 +42,8 @@ class Sentence(NamedTuple):
     @property
     def asks(self) -> bool:
         """A question or an order, as opposed to background."""
-        return self.is_question or any(hit.kind in ORDERS and self.leads_with(hit) for hit in self.hits)
+        orders = [hit for hit in self.hits if hit.kind in ORDERS]
+        return self.is_question or (any(map(self.leads_with, orders)) and not orders[0].is_participle)
 
     @property
     def offers_a_choice(self) -> bool:
@@ -57,7 +58,7 @@ class Sentence(NamedTuple):
 
     def leads_with(self, hit: Hit) -> bool:
         """In the scripts without spaces the verb may come last, so any place counts."""
-        return hit.position < OPENING or bool(_UNSPACED.match(hit.term))
+        return (hit.position < OPENING and not hit.is_participle) or bool(_UNSPACED.match(hit.term))
 
     def _orders_work(self) -> bool:
         """True of "write a function to remove duplicates", and not of "fix the typo"."""

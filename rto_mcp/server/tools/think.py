@@ -5,7 +5,7 @@ from mcp.types import CallToolResult, ToolAnnotations
 from pydantic import Field, WithJsonSchema
 
 from rto_mcp.core.errors import InputError
-from rto_mcp.server.replies import compact, reply
+from rto_mcp.server.replies import reply
 
 if TYPE_CHECKING:
     from rto_mcp.server.app import Server
@@ -74,17 +74,8 @@ def register(server: "Server") -> None:
     @server.prompt(name="think", description="Solve a hard problem by search, or set the thinking mode.")
     def think_prompt(
         arguments: Annotated[str, Field(description="PROBLEM, MODE, MODE PROBLEM, off or status.")] = "",
+        rest: Annotated[str, Field(description="Any further words.")] = "",
     ) -> str:
-        from rto_mcp.api.think import apply_command, scope_of
-        from rto_mcp.reasoning.command import parse_command
+        from rto_mcp.server.thinking import prompt_text
 
-        access, parsed = server.options.access, parse_command(arguments)
-        follow = "Do what `next` says in each reply until there is none, then tell me the outcome."
-        if access.remote and parsed.action != "help":
-            call = compact({"command": f"/think {arguments}"})
-            return f"Call the think tool with {call}, and your `scope` if an earlier reply gave one. {follow}"
-        report = apply_command(parsed, scope_of(access))
-        if not parsed.problem:
-            return f"Show me this as it is:\n\n{report.message}"
-        call = compact({"problem": parsed.problem} | ({"mode": parsed.mode} if parsed.mode else {}))
-        return f"Call the think tool with {call}. {follow}"
+        return prompt_text(server.options.access, arguments, rest)
