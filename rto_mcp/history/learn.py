@@ -77,4 +77,4 @@ class Learner:
     def _checks(self, project: str, purposes: list[str]) -> str:
         passing = self.tally.checks(project) if purposes else {}
         names = [f"`{passing[purpose]}`" for purpose in purposes if purpose in passing]
-        return f" Here that means {', '.join(names)}." if names else ""
+        return f" In this project: {', '.join(names)}." if names else ""

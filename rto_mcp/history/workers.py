@@ -66,6 +66,10 @@ def spread(
                 except workers.crashes:
                     yield [crashed(item)]
                     executor = workers.start()
+    except RtoError:
+        raise
+    except Exception as error:  # a scheduler that was lost, or a worker on which rto is not installed
+        raise RtoError(f"the workers failed: {error!r}; finished files are kept, so scan again to go on") from error
     finally:
         workers.stop()
 

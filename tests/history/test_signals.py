@@ -85,7 +85,7 @@ LEARNED = {
     "a commit hook": (
         [run("make test", PASSED), run("git commit -m x", "husky - pre-commit script failed (code 1)", 1)],
         "A pre-commit hook rejects commits that fail the checks, so run those before `git commit`. "
-        "Here that means `make test`.",
+        "In this project: `make test`.",
     ),
     "a file under another name": (
         [failed("Read", {"file_path": "/srv/shop/ci.yml"}, "File does not exist."), read("/srv/shop/ci.yaml")],

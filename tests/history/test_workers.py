@@ -10,8 +10,8 @@ from pathlib import Path
 import pytest
 
 from rto_mcp.api.scan import scan
-from rto_mcp.core.errors import InputError
-from rto_mcp.history import workers
+from rto_mcp.core.errors import InputError, RtoError
+from rto_mcp.history import refresh, workers
 from rto_mcp.history.index import index_path
 from rto_mcp.history.refresh import Job, Reader, fingerprint
 from tests.history.sessions import WRONG_RUNNER, write_many
@@ -57,7 +57,7 @@ def free_port():
 
 @pytest.fixture
 def cluster():
-    """A scheduler and two workers on loopback, started as docs/history.md says. Gives the address and the workers."""
+    """A scheduler and two workers on loopback, started as docs/history.md says. Gives the address and all three."""
     import distributed
 
     port = free_port()
@@ -73,12 +73,12 @@ def cluster():
             processes.append(process)
         with distributed.Client(address, timeout=60, set_as_default=False) as client:
             client.wait_for_workers(2, timeout=60)
-        yield address, processes[1:]
+        yield address, processes
 
 
 @pytest.mark.verify
 def test_a_cluster_gives_the_local_result_also_when_a_worker_is_killed_midway(corpus, cluster):
-    address, (victim, _) = cluster
+    address, (_, victim, _) = cluster
     paths = [corpus / "claude-code-sessions/packmind", corpus / "formats", corpus / "tau-airline"]
 
     def afresh(**options):
@@ -102,3 +102,14 @@ def test_a_cluster_gives_the_local_result_also_when_a_worker_is_killed_midway(co
 
     done = subprocess.run(["rto", "scan", *paths, "--scheduler", address, "--json"], capture_output=True, check=True)
     assert [json.loads(line)["trace_id"] for line in done.stdout.splitlines()] == [row.trace_id for row in local[1]]
+
+
+@pytest.mark.verify
+def test_a_lost_scheduler_ends_the_scan_and_what_was_finished_is_kept(cluster, monkeypatch):
+    address, (scheduler, *_) = cluster
+    write_many("runs", 40, *WRONG_RUNNER)
+    monkeypatch.setattr(refresh, "BATCH_FILES", 1)
+    monkeypatch.setattr(workers, "CONNECT_SECONDS", 5)
+    with pytest.raises(RtoError, match="scan again"):
+        scan(["runs"], scheduler=address, progress=lambda done, total: scheduler.kill())
+    assert 0 < scan(["runs"]).files_read < 40
