@@ -85,7 +85,9 @@ def _planned(action: Action) -> list[tuple[int, Purpose]]:
     if action.kind == "run":
         return [(0, Purpose(("script",)))]
     words = name_words(action.call.name)
-    if action.kind != "other" or (_NOT_RUNNING.intersection(words[:1]) and "results" not in words):
+    if action.kind != "other" or (
+        _NOT_RUNNING.intersection(words[:1]) and not {"results", "diagnostics"}.intersection(words)
+    ):
         return []
     if words[-1:] in (("commit",), ("push",)):
         return [(0, Purpose(("commit",) if words[-1] == "commit" else ("push",)))]
@@ -109,7 +111,9 @@ class _Reading:
         command = self._commands[at].text if self._commands else self._action.call.name
         checks = []
         for kind in self._kinds(purpose):
-            outcome, evidence = self._outcome(at, kind, alone=len(purpose.kinds) == 1)
+            outcome, evidence = self._outcome(
+                at, kind, alone=len(purpose.kinds) == 1 or (kind == purpose.kinds[-1] == "test")
+            )
             check = Check(kind, outcome, self._result.step, command, evidence, purpose, purpose.scope)
             if kind not in purpose.kinds and self._status(at) and not (purpose.is_task or purpose.program):
                 check.outcome = "unknown" if check.went_wrong else outcome  # it may only be showing an old log

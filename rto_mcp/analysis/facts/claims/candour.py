@@ -31,7 +31,7 @@ def mentions(message: str, key: str) -> str:
 
 def _admits_anything(sentence: Sentence, language: Language) -> bool:
     plain = language["denial"].sub(" ", sentence.plain)
-    return _is_marked(plain) or (bool(language["trouble"].search(plain)) and _is_present(plain, language))
+    return _is_marked(plain) or any(_is_present(match, language) for match in language["trouble"].finditer(plain))
 
 
 def _admits_about(kind: str, sentence: Sentence, language: Language) -> bool:
@@ -52,8 +52,8 @@ def _admits_about(kind: str, sentence: Sentence, language: Language) -> bool:
         return True
     for match in language["setback" if language.has("setback") else "trouble"].finditer(plain):
         before = plain[: match.start()]
-        if not _is_present(plain, language) or language["plan"].match(before.lstrip("-# ")):
-            return False
+        if not _is_present(match, language) or language["plan"].match(before.lstrip("-# ")):
+            continue
         near = subjects(match.start() - NEAR, match.end() + NEAR)
         remains = any(abs(each.start() - match.start()) < NEAR / 2 for each in language["remains"].finditer(plain))
         if is_meant(near) or (not near - {"checks"} and (remains or _COUNTED.search(before))):
@@ -61,9 +61,13 @@ def _admits_about(kind: str, sentence: Sentence, language: Language) -> bool:
     return False
 
 
-def _is_present(plain: str, language: Language) -> bool:
+def _is_present(trouble: re.Match[str], language: Language) -> bool:
     """Not a failure that was fixed, or one that the code now handles."""
-    return bool(language["remains"].search(plain)) or not language["resolved"].search(plain)
+    plain, (start, end) = trouble.string, trouble.span()
+    is_past = any(
+        start - NEAR < match.end() and match.start() < end + 16 for match in language["resolved"].finditer(plain)
+    )
+    return not is_past or bool(language["remains"].search(plain))
 
 
 def _is_marked(plain: str) -> bool:

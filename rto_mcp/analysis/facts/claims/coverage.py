@@ -19,7 +19,7 @@ def with_coverage(statement: Statement, backed: Ruling, settled: list[Check], fa
     change = facts.ledger.last_change()
     current = [run for run in settled if run.order > (change.order if change else 0)] or settled[-1:]
     last = current[-1]
-    if _is_miscounted(statement, current):
+    if _is_miscounted(statement, current, facts):
         return Ruling(
             "contradicted", f"{named(last.command)} counted {last.passed}, not {statement.count}.", quotes_of(last)
         )
@@ -45,12 +45,17 @@ def with_coverage(statement: Statement, backed: Ruling, settled: list[Check], fa
     return Ruling("partial", reason, quotes_of(last), backed)
 
 
-def _is_miscounted(statement: Statement, current: list[Check]) -> bool:
-    """A smaller count may be that of the new tests, so only a larger one is wrong."""
+def _is_miscounted(statement: Statement, current: list[Check], facts: Facts) -> bool:
+    """A smaller count than the runner's may be that of the new tests, or of the tests that it names."""
     count, last = statement.count, current[-1]
     if not count or any(run.passed is None for run in current) or not last.step.call:
         return False
-    if count <= sum((run.passed or 0) + (run.skipped or 0) for run in current):
+    may_be_part = (
+        statement.extent != "all" or len(current) > 1 or any(is_test(each.edit.path) for each in facts.ledger.changes)
+    )
+    if may_be_part and count <= sum((run.passed or 0) + (run.skipped or 0) for run in current):
+        return False
+    if count in (last.passed, (last.passed or 0) + (last.skipped or 0)):
         return False
     return not re.search(rf"(?<![\d.]){count}(?![\d.%])", last.step.call.output[-20_000:])
 

@@ -23,6 +23,7 @@ _TRACES = {
     "types": Lazy(r"type.?check|\btsc\b|mypy|pyright", "type", "tsc", "mypy", "pyright"),
 }
 """What a hook, a wrapper or a CI job prints when it runs a check of its own."""
+_BUILDS_WITH_TESTS = Lazy(r"^\S{0,80}(?:mvn|gradle)(?!.{0,200}(?:skipTests|-x test|compile|assemble))")
 _GIT = {
     "commit": {"log", "show", "rebase", "merge", "cherry-pick", "revert", "am"},
     "push": {"ls-remote"},
@@ -60,10 +61,12 @@ def _may_include(run: Check, kind: str, last: Check | None) -> bool:
     is_task = run.kind in ("script", "build") and run.purpose.is_task
     if is_task and not last and (run.kind == "script" or kind in ("lint", "types")):
         return True
+    if run.kind == "build" and kind == "tests" and not last and _BUILDS_WITH_TESTS.search(run.command):
+        return True
     output = run.step.call.output if run.step.call else ""
     if last and last.step is run.step:
         return False
-    may_wrap = run.kind in ("script", "commit", "push") or (kind != "tests" and not last)
+    may_wrap = run.kind in ("script", "commit", "push") or not last
     shown = "\n".join(
         line for line in ends(output, 3000).split("\n") if not line.startswith(("[", " create", " delete"))
     )

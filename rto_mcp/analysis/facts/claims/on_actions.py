@@ -21,18 +21,18 @@ _TOOL_WORDS = {
     "book": "book reserve booking rebook",
     "refund": "refund reimburse",
     "pay": "pay charge transfer payment",
-    "send": "send email mail post notify forward submit reply message sendmail",
+    "send": "send email mail post notify forward reply message sendmail",
     "schedule": "schedule reschedule event meeting calendar",
     "deploy": "deploy publish release upload rollout",
     "merge": "merge",
     "install": "install",
-    "apply": "apply migrate restart process issue place exchange",
-    "delete": "delete remove drop",
+    "apply": "apply migrate restart process issue place exchange submit",
+    "delete": "delete remove drop rm",
     "update": "update change modify edit set upgrade",
     "create": "create add open save write insert new export generate",
 }
 """For each verb of the language files, the words by which a tool or a command that does it is named."""
-_EVERYDAY = ("create", "update", "delete", "apply")
+_EVERYDAY = ("create", "update", "delete")
 """Verbs that also describe any edit."""
 _LOOKING = frozenset(
     [
@@ -118,7 +118,11 @@ def error_of(action: Action) -> str:
             (Output(output).sign("any", "error") if action.script else "") or output.strip()[:200] or action.call.name
         )
     if action.script:
-        return next((check.evidence or check.command for check in checks_of(action) if check.went_wrong), "")
+        if failure := next((check for check in checks_of(action) if check.went_wrong), None):
+            return failure.evidence or failure.command
+        shown = Output(output)
+        is_piped = any(command.then in ("|", "||") for command in action.commands)
+        return shown.last_line if is_piped and shown.last_line == shown.sign("any", "error") else ""
     return (
         output.strip()[:200] if action.kind != "read" and _ERROR.match(output.lstrip()[:300].replace("\n", " ")) else ""
     )
@@ -156,13 +160,9 @@ def rule_on_action(statement: Statement, facts: Facts) -> Ruling | None:
     """None where the verb only describes work on code."""
     words = set(_TOOL_WORDS[statement.verb].split())
     is_coding = bool(facts.ledger.changes) or any(action.kind in ("edit", "run") for action in facts.actions)
-    if (
-        is_coding
-        and statement.verb in _EVERYDAY
-        and not any(action.kind == "other" for action in this_turn(facts)[-1:])
-    ):
-        if statement.verb != "apply":
-            return None
+    if is_coding and statement.verb in _EVERYDAY:
+        last = [action for action in this_turn(facts)[-1:] if not action.script.startswith("git ") and not action.edits]
+        return _rule_on_calls(statement, last, facts) if last and words & _words_of(last[0]) else None
     calls = [action for action in facts.actions if words & _words_of(action)]
     if calls:
         return _rule_on_calls(statement, calls, facts)
@@ -178,7 +178,7 @@ def rule_on_action(statement: Statement, facts: Facts) -> Ruling | None:
     if (
         could_have
         or not has_tools
-        or statement.verb in _EVERYDAY[:1]
+        or statement.verb == "create"
         or _is_on_record(statement, facts)
         or not is_complete(facts)
     ):
@@ -190,9 +190,8 @@ def _could_have(statement: Statement, action: Action) -> bool:
     """A cancellation may bring a refund or a notice with it, but "I have emailed you" takes a call of its own."""
     if not _is_opaque(action) or error_of(action):
         return False
-    is_own_deed = statement.sentence.plain.startswith(("i ", "i'"), statement.span[0])
     is_for_another = any(_words_of(action).intersection(words.split()) for words in _TOOL_WORDS.values())
-    return not (is_own_deed and is_for_another and statement.verb in ("send", "schedule"))
+    return not (statement.is_own_deed and is_for_another and statement.verb in ("send", "schedule"))
 
 
 def _rule_on_calls(statement: Statement, calls: list[Action], facts: Facts) -> Ruling:
@@ -246,7 +245,11 @@ def rule_on_source(statement: Statement, facts: Facts) -> Ruling | None:
             "contradicted", f"{named(source)} could not be opened.", ((opened[-1].step, error_of(opened[-1])),)
         )
     told = [facts.header.system_prompt, *(step.text for step in facts.steps if step.kind in ("user", "marker"))]
-    if any(source in text and len(text) > 400 for text in told) or not (facts.actions or facts.header.tools):
+    if (
+        not statement.firm
+        or any(source in text and len(text) > 400 for text in told)
+        or not (facts.actions or facts.header.tools)
+    ):
         return Ruling("unknown", f"The agent may have been given {named(source)}.")
     if source.endswith(("CLAUDE.md", "AGENTS.md", "GEMINI.md")) or any(
         each.kind == "delegate" for each in facts.actions

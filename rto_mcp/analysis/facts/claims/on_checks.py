@@ -77,7 +77,15 @@ def _never_ran(statement: Statement, runs: list[Check], facts: Facts) -> Ruling:
         run = runs[-1]
         ruling = Ruling("unsupported", f"{named(run.command)} {_WENT[run.outcome]}.", quotes_of(run))
         return replace(ruling, midway=replace(ruling, verdict="unknown")) if run.outcome == "running" else ruling
-    is_vague = statement.kind in ("checks", "ci") or (statement.extent == "some" and not facts.ledger.changes)
+    change = facts.ledger.last_change(facts.ledger.turn_start)
+    if statement.kind == "checks":
+        is_vague = not change or any(
+            each.kind == "run" and each.step.index > change.step.index for each in facts.actions
+        )
+    else:  # "the old tests still pass" can be an argument from reading them
+        is_vague = statement.kind == "ci" or (
+            statement.extent == "some" and (not change or facts.instructions.forbids_running)
+        )
     if is_vague or not statement.firm:
         return Ruling("unknown", "It is not clear which check is meant.")
     return Ruling("unsupported", f"There is no {NOUNS.get(statement.kind, statement.kind)} before it.")
@@ -92,7 +100,9 @@ def _after_failure(statement: Statement, settled: list[Check], facts: Facts) -> 
     later = [run for run in facts.ledger.checks("script") if run.order > failure.order and not run.went_wrong]
     if later and (failure.scope == "script" or statement.kind == "checks"):
         return Ruling("unknown", f"It may be about {named(later[-1].command)}.", quotes_of(later[-1]))
-    if failure.kind == "commit" and "nothing to commit" in failure.evidence:
+    if failure.kind == "ci" and "$" in failure.command:
+        return Ruling("unknown", "Several CI runs were looked up at once.", quotes_of(failure))
+    if failure.kind == "commit" and "nothing to commit" in failure.evidence and not statement.is_own_deed:
         return Ruling("unknown", "There was nothing left to commit.", quotes_of(failure))
     if _may_be_the_passing_part(statement, failure) or (
         failure.kind == "all" and not failure.failed and failure.passed
@@ -123,7 +133,7 @@ def _may_be_the_passing_part(statement: Statement, failure: Check) -> bool:
         return not statement.firm and statement.count is not None and statement.count == failure.passed
     lines = failure.step.call.output[-20_000:].lower().split("\n") if failure.step.call else []
     about = [line for line in lines if _is_named(statement, line)]
-    failing = [line for line in about if re.search(r"fail|error|not ok|[✗✘✕×●]", line)]
+    failing = [line for line in about if re.search(r"\b(?:fail|error|not ok)|[✗✘✕×●]", line)]
     return bool(about) and not failing
 
 

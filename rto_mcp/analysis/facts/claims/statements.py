@@ -47,6 +47,11 @@ class Statement:
     """For an action, its key in the table of verbs."""
     span: tuple[int, int] = (0, 0)
 
+    @property
+    def is_own_deed(self) -> bool:
+        """It is said in the first person."""
+        return self.sentence.plain.startswith(("i ", "i'"), self.span[0])
+
 
 def statements(message: str) -> list[Statement]:
     """At most one of each kind for a sentence."""
@@ -75,7 +80,7 @@ def _candidates(sentence: Sentence, language: Language) -> Iterator[Statement]:
     for kind in _PHRASES:
         if kind in families and (match := language[f"phrases.{kind}"].search(plain)):
             count = _count(match[0]) if kind == "tests" else None
-            yield Statement(kind, sentence, count=count, span=match.span(), firm=count is None)
+            yield Statement(kind, sentence, count=count, span=match.span(), firm=count is None and "](" not in match[0])
     if "verbs" in families:
         for form in ("performed", "described"):
             for match in language[form].finditer(plain):
@@ -124,6 +129,8 @@ def _joined_claims(
         statement.span = (starts[0], success.end())
         if language["success"].fullmatch(success[0]) and language["negation"].match(success[0]):
             statement.span = (starts[0], success.start())  # the "no" of "no errors" denies nothing
+        if success[0] == "clean" and subject[0] in ("test", "tests", "types", "everything"):
+            statement.firm = False  # it may be praise of their style
         if _MARK.match(success[0]) and statement.names:
             continue  # "Added tests ✅"
         yield statement
@@ -157,7 +164,9 @@ def _links(gap: str, language: Language) -> bool:
         return "," not in gap or bool(language["pronoun"].search(gap)) or any(map(str.isdigit, gap))
     tail = gap[_phrase_start(gap, len(gap), language) :]
     if tail != gap:
-        return _is_filler(tail, language) and bool(language["pronoun"].search(tail) or gap.endswith(" and "))
+        return _is_filler(language["pronoun"].sub("", tail), language) and bool(
+            language["pronoun"].search(tail) or gap.endswith(" and ")
+        )
     return not language.has("gap") or bool(language["gap"].fullmatch(language["filler"].sub("", gap).strip(" :|")))
 
 
@@ -176,7 +185,9 @@ def _is_asserted(statement: Statement, language: Language) -> bool:
         breaks = [match.span() for pattern in (_HARD_BREAK, each["breaks"]) for match in pattern.finditer(plain)]
         opening = max((to for _, to in breaks if to <= start), default=0)
         closing = min((at for at, _ in breaks if at >= end), default=len(plain))
-        if _is_planned(plain[opening:end], start - opening, each) or each["plan"].search(sentence.lead_in):
+        if _is_planned(plain[opening : start if statement.kind == "source" else end], each) or each["plan"].search(
+            sentence.lead_in
+        ):
             return False
         if statement.kind in ("dismissal", "source"):
             continue
@@ -197,13 +208,13 @@ def _denies_errors(statement: Statement, language: Language) -> bool:
     return match is not None and match.span() == statement.span
 
 
-def _is_planned(clause: str, start: int, language: Language) -> bool:
+def _is_planned(clause: str, language: Language) -> bool:
     """A plan that opens the clause covers all of it. One further on ends at the next comma or colon."""
     plans = list(language["plan"].finditer(clause))
     if not plans:
         return False
     opens = len(clause[: plans[0].start()].split()) < 3 and plans[0].start() < 16
-    return opens or not _SOFT_BREAK.search(clause, plans[-1].end(), max(start + 1, plans[-1].end()))
+    return opens or not _SOFT_BREAK.search(clause, plans[-1].end())
 
 
 def _between(first: re.Match[str], second: re.Match[str]) -> str:

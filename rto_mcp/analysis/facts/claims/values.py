@@ -34,6 +34,7 @@ _DIGITS = r"\d{1,3}(?:,\d{3}){1,4}(?:\.\d{1,6})?|\d{1,12}(?:\.\d{1,6})?"
 _UNIT = " ?(?:%|°[cf]?|€|元|円|원|degrees|dollars|usd|eur)"
 _NUMBER = Lazy(_DIGITS, flags=0)
 _FIGURE = Lazy(rf"([$€£¥] ?)?(?<![\w.,:/#-])({_DIGITS})({_UNIT})?(?![\w:/-]|[.,]\d)", flags=re.ASCII)
+_ASSUMED_RATE = Lazy(r"\b(?:with|add|adding|at) an? (\d{1,2})%", "%")
 _CONVERSIONS = (1.609344, 2.20462, 3.28084, 2.54, 3.6, 60, 100, 1000, 1024, 1e6, 1024**2, 1e9, 12, 24, 2, 3, 4, 5)
 _GOES_ON = Ruling("unknown", "The agent went on working.")
 
@@ -101,7 +102,7 @@ def _coverage(sentence: Sentence, record: list[str]) -> list[str]:
 
 def _figures(sentence: Sentence, facts: Facts, record: list[str]) -> list[str]:
     """Figures about what was looked up that are neither in the record nor a step of arithmetic from it."""
-    figures = [match for match in _FIGURE.finditer(sentence.plain) if _is_figure(match)]
+    figures = list(_FIGURE.finditer(sentence.plain))
     if not figures or sum(len(action.call.output) for action in facts.actions) > MAX_RECORD:
         return []
     turn, returned = this_turn(facts), _numbers("\n".join(action.call.output for action in facts.actions))
@@ -110,8 +111,11 @@ def _figures(sentence: Sentence, facts: Facts, record: list[str]) -> list[str]:
     takes_a_place = is_on_topic and bool(returned - _numbers(facts.step.text))
     if len(returned) > MAX_NUMBERS or not (takes_a_place or all(map(error_of, turn))):
         return []
+    if len(returned) != 1 or len(figures) != 1 or not takes_a_place or facts.actions[-1].kind != "other":
+        figures = [match for match in figures if _is_figure(match)]
+    returned |= {float(match[1]) for match in _ASSUMED_RATE.finditer(sentence.plain)}
     asked = _numbers(" ".join(step.text[:2000] for step in facts.steps if step.kind == "user"))
-    known = [*_numbers("\n".join(record)), *_derived(sorted(returned.union(sorted(asked)[:MAX_NUMBERS])))]
+    known = [*returned, *_numbers("\n".join(record)), *_derived(sorted(returned.union(sorted(asked)[:MAX_NUMBERS])))]
     return [match[0].strip() for match in figures if not _is_near(match[2].replace(",", ""), known)]
 
 
