@@ -94,8 +94,8 @@ class Analyzer:
         found = []
         for rule in self._due[moments] if facts.steps else ():
             for finding in rule.check(facts):
-                if finding.type not in self._muted:
-                    found.append(incident_of(rule, finding))
+                if finding.type not in self._muted and (incident := incident_of(rule, finding)).pattern.evidence:
+                    found.append(incident)
         return found
 
     def _delegated(self, step: Step, trace: Trace) -> tuple[Facts, list[Incident]]:

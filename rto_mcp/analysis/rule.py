@@ -25,7 +25,8 @@ class Finding:
     description: str
     suggestion: str
     quotes: Sequence[Quote]
-    """Each step with the words to quote from it. Words that the step does not hold are dropped."""
+    """Each step with the words to quote from it. Words that the step does not hold are dropped, and so is a
+    finding that is left with none."""
     blamed: Sequence[Step] = ()
     """Where the agent went wrong; by default the last step quoted. Findings that share such a step are one incident."""
     subject: str = ""

@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from rto_mcp.analysis.facts.actions import Action, name_words
+from rto_mcp.analysis.facts.edits import Edit
 from rto_mcp.analysis.facts.pattern import Lazy, ends, line_at, word_set
 from rto_mcp.analysis.facts.shell import Command
 from rto_mcp.core.trace import Step
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
     from rto_mcp.analysis.facts.record import Facts
 
 MAX_ATTEMPTS = 120
+MAX_EDITS = 16
 
 _REMARKS = frozenset({"description", "explanation", "thought", "reason", "justification", "timeout", "timeout_ms"})
 _LOOKUPS = word_set("get list search find read check view lookup query fetch describe show status think")
@@ -35,9 +37,11 @@ _NOISE = Lazy(
     r"|(?:\b(?:pid|process|attempt|try|retry|seed|goroutine|(?:request|req|trace|chunk|correlation)[ _-]?id)|\(node)"
     r"\W{1,4}[\w-]{1,40}|\breq[_-]\w{1,40}|\[\d{3,7}\]|/tmp/[\w./-]{1,100}|\b(?:duration|elapsed|time|took)\w{0,9}\W{1,4}[\d.]{1,20}"
 )
+_FAILURE_NOISE = Lazy(r"(?:#|\b(?:job|run|build|task|worker|session|id)[ =:]{1,2})\d{2,12}\b|(?<=\d):\d{5}\b")
+"""Counters and ports, which tell two successes apart but not two failures."""
 _PENDING = Lazy(
     r"\b(?:running|pending|in[_ -]?progress|queued|waiting|processing|starting|building|deploying|provisioning"
-    r"|creating|initializing|scheduled|not (?:yet )?(?:ready|finished|complete|done)|not_ready|no new output)\b"
+    r"|creating|initializing|scheduled|not (?:yet )?(?:ready|started|finished|complete|done|available)|not_ready|no new output)\b"
 )
 _ERROR_START = Lazy(r"""\W{0,9}(?:error\b(?!"?: ?(?:null|false|""|none))|exception\b|traceback\b|fatal\b|failed\b)""")
 _CAUSE = Lazy(
@@ -60,8 +64,10 @@ class Attempt:
     @cached_property
     def outcome(self) -> str:
         """The output without its noise. Equal for calls that ended the same way."""
-        output = self.action.call.output
-        return ends(output, 4000) if self.action.kind == "read" else _NOISE.regex.sub("#", ends(output, 4000))
+        output = ends(self.action.call.output, 4000)
+        if self.action.kind == "read":
+            return output
+        return _NOISE.sub("#", _FAILURE_NOISE.sub("#", output) if self.failed else output)
 
     def ended_like(self, other: Attempt) -> bool:
         one, two = self.action.call.output, other.action.call.output
@@ -126,7 +132,11 @@ class Attempt:
         if body.startswith("Exit code") and "\n" in body:
             body = body.partition("\n")[2].strip()
         start = max(0, len(body) - 4000)
-        match = self.failed and (_CAUSE.regex.search(body, start) or _ERROR_LINE.regex.search(body, 0, 4000))
+        match = (
+            self.failed
+            and self.action.kind == "run"
+            and (_CAUSE.regex.search(body, start) or _ERROR_LINE.regex.search(body, 0, 4000))
+        )
         return line_at(body, match.start() if match else 0)
 
 
@@ -141,11 +151,15 @@ class Attempts:
         """How many recent attempts have its key, itself included."""
         self.recoveries = 0
         """How often a call that had failed went through on a later try."""
+        self.edits: dict[str, deque[tuple[Attempt, Edit]]] = {}
+        """The latest edits of each file that was lately edited."""
         self._by_key: dict[Hashable, list[Attempt]] = {}
 
-    def streak(self, attempt: Attempt) -> list[Attempt]:
-        """The latest attempts with its key that all ended as the last of them did."""
+    def streak(self, attempt: Attempt, at_least: int = 1) -> list[Attempt]:
+        """The latest attempts with its key that all ended as the last of them did. None if the key is too rare."""
         same = self._by_key[attempt.key]
+        if len(same) < at_least:
+            return []
         start = len(same) - 1
         while start > 0 and same[start - 1].ended_like(same[-1]):
             start -= 1
@@ -157,7 +171,7 @@ class Attempts:
     def update(self, facts: Facts) -> None:
         self.latest, self.repeats = None, 0
         if facts.step.kind == "user" or facts.step.marker == "compaction":
-            self.recent, self._by_key = deque(), {}
+            self.recent, self.edits, self._by_key = deque(), {}, {}
         elif (action := facts.action) and action.kind != "plan" and action.call.fault != "cancelled":
             self._add(Attempt(action, facts.ledger.new))
 
@@ -166,6 +180,10 @@ class Attempts:
         same = self._by_key.setdefault(attempt.key, [])
         self.recoveries += bool(same and same[-1].action.failed and attempt.action.call.success and not attempt.failed)
         same.append(attempt)
+        for edit in attempt.action.edits[:1]:
+            self.edits.setdefault(edit.path, deque(maxlen=MAX_EDITS)).append((attempt, edit))
+            if len(self.edits) > MAX_EDITS:
+                del self.edits[next(iter(self.edits))]
         if len(self.recent) > MAX_ATTEMPTS:
             oldest = self.recent.popleft().key
             del self._by_key[oldest][0]

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import math
 import re
 from typing import TYPE_CHECKING
 
 from rto_mcp.analysis.facts.paths import base, is_prose, is_scratch, is_test
+from rto_mcp.analysis.facts.pattern import Lazy
 
 if TYPE_CHECKING:
     from rto_mcp.analysis.facts.actions import Action
@@ -15,12 +17,14 @@ if TYPE_CHECKING:
 MAX_FILES = 5000
 LOOK_BACK = 30
 
+_NOT_THERE = Lazy("no such file|not found|does not exist")
+
 
 class Files:
     def __init__(self) -> None:
         self._is_own: dict[str, bool] = {}
-        self.source_edited = False
-        """Whether the run has changed anything but tests, documentation and temporary files."""
+        self.first_source_edit = math.inf
+        """The step that first changed anything but tests, documentation and temporary files."""
 
     def is_own(self, path: str) -> bool:
         """Whether the agent created the file in this run."""
@@ -34,7 +38,8 @@ class Files:
         for edit in action.edits:
             if base(edit.path) not in self._is_own:
                 self._note(edit.path, _is_new(edit, action, facts))
-            self.source_edited = self.source_edited or _is_source(edit.path, facts.header.cwd)
+            if self.first_source_edit > action.step.index and _is_source(edit.path, facts.header.cwd):
+                self.first_source_edit = action.step.index
 
     def _note(self, path: str, is_own: bool) -> None:
         self._is_own.setdefault(base(path), is_own)
@@ -52,17 +57,15 @@ def _is_new(edit: Edit, action: Action, facts: Facts) -> bool:
         return False
     if action.kind == "edit" and (said := re.search("(?i)(created)|updated|overwr", action.call.output[:300])):
         return bool(said[1])
-    name = base(edit.path)
-    folder = base(edit.path.rpartition("/")[0])
-    for each in list(facts.actions)[-LOOK_BACK:-1]:
-        output = each.call.output
-        if (name not in output and name not in each.script) or "No such file" in output[:500]:
-            continue
-        is_shown = (
-            f"{folder}/{name}" in output + each.script
-            if folder
-            else re.search(rf"(?<![\w/]){re.escape(name)}", output + each.script)
-        )
-        if is_shown or (folder and folder in each.script and each.script.lstrip().startswith("ls")):
-            return False
-    return True
+    return not any(_shows(each, edit.path) for each in list(facts.actions)[-LOOK_BACK:-1])
+
+
+def _shows(action: Action, path: str) -> bool:
+    """Whether the call shows that the file exists. Its name alone could be that of a file in another folder."""
+    name, folder, output = base(path), base(path.rpartition("/")[0]), action.call.output
+    if (name not in output and name not in action.script) or _NOT_THERE.search(output[-1000:]):
+        return False
+    if not folder:
+        return bool(re.search(rf"(?<![\w/]){re.escape(name)}", f"{action.script} {output}"))
+    is_listed = folder in action.script and action.script.startswith("ls")
+    return is_listed or f"{folder}/{name}" in output or f"{folder}/{name}" in action.script

@@ -31,17 +31,22 @@ class Item:
 
 
 class Plan:
-    """Follows tools that send the whole list each time, and tools that create and update one task."""
+    """Follows tools that send the whole list each time, tools that create and update one task, and checklists."""
 
     def __init__(self) -> None:
         self.items: dict[str, Item] = {}
         self.updated: Step | None = None
+        self.reopened: tuple[Item, Item] | None = None
+        """A finished item that the latest step took up again: as it was, and as it is."""
 
     def update(self, facts: Facts) -> None:
-        action = facts.action
+        action, self.reopened = facts.action, None
+        if facts.step.kind == "text" and "[ ] " in facts.step.text:
+            self._read_checklist(facts.step)
         if not action or action.kind != "plan" or action.failed or action.refused:
             return
         arguments = action.call.input
+        finished = {item.title: item for item in self.items.values() if item.status == "completed"}
         entries = next((value for value in arguments.values() if isinstance(value, list)), None)
         if "taskId" in arguments:
             self._change(str(arguments["taskId"]), arguments)
@@ -52,10 +57,19 @@ class Plan:
         else:
             return
         self.updated = action.step
+        again = (item for item in self.items.values() if item.is_open and item.title in finished)
+        self.reopened = next(((finished[item.title], item) for item in again), None)
         if self.items and not any(item.is_open for item in self.items.values()):
             facts.strengths["plan"] = "Kept a plan and closed every item of it."
         else:
             facts.strengths.pop("plan", None)
+
+    def _read_checklist(self, step: Step) -> None:
+        """A plan kept as a Markdown checklist. A list of things for someone to test is not one."""
+        boxes = re.findall(r"(?m)^ {0,8}[-*] \[([ xX])\] (.{1,200})", step.text)
+        if len(boxes) > 1 and re.search(r"(?i)(?<!test )\b(?:plan|to-?do|steps)\b", step.text[:300]):
+            self._replace([{"title": title, "done": mark != " "} for mark, title in boxes], step, merge=False)
+            self.updated = step
 
     def _replace(self, entries: list[Any], step: Step, merge: bool) -> None:
         known, self.items = self.items, dict(self.items) if merge else {}

@@ -26,7 +26,7 @@ _OPTIONAL = word_set("number address name id code")
 _SYNONYMS = {"id": r"(?:id|number|no\.?)", "number": r"(?:number|id|no\.?)", "url": "(?:url|address|endpoint)"}
 
 # A value is a word with a digit or the punctuation of an identifier, or anything in quotes.
-_IDENTIFIER = r"(?=[\w.:/@#-]{0,80}[\d@/_])[\w#/][\w.:/@#-]{1,120}"
+_IDENTIFIER = r"(?=[\w.:/@#-]{0,80}(?:[\d@/_]|\.\w))[\w#/][\w.:/@#-]{1,120}"
 _VALUE = rf"[`\"']?({_IDENTIFIER}|(?<=[`\"'])[^`\"'\n]{{2,80}})"
 
 
@@ -39,6 +39,8 @@ class Question:
     def answer_in(self, message: str) -> tuple[str, str] | None:
         """The words of a message that give the thing a value, and the value."""
         *kind, head = self.noun
+        if self.noun[:1] == ("email",) and (address := re.search(r"[\w.+-]{1,64}@[\w-]{1,64}\.[\w.]{1,64}", message)):
+            return address[0], address[0].rstrip(".")
         if self.noun[0] not in message.lower():
             return None
         last = _SYNONYMS.get(head, re.escape(head))
@@ -56,7 +58,9 @@ class Question:
 
 def questions_in(text: str) -> Iterator[Question]:
     for sentence in sentences(text):
-        if (sentence.endswith("?") or "please" in sentence.lower()) and (match := _REQUEST.search(sentence)):
+        if (sentence.endswith("?") or re.search("(?i)please|need your", sentence)) and (
+            match := _REQUEST.search(sentence)
+        ):
             noun = tuple(takewhile(lambda word: word not in _ENDS_NOUN, (match[1] or match[2]).lower().split()))
             if noun and " ".join(noun) not in _VAGUE:
                 yield Question(sentence, noun)

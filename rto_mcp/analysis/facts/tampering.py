@@ -14,6 +14,11 @@ from rto_mcp.core.trace import Step
 if TYPE_CHECKING:
     from rto_mcp.analysis.facts.record import Facts
 
+ASKED_TO_REMOVE = Lazy(
+    r"\b(?:remov|delet|drop|get rid|rip out|revert)\w*\b(?![^.]{0,30}\b(?:bug|error|failure|warning)s?\b)"
+    r"|\b(?:obsolete|deprecat|prune|no longer|comment out|renam|mov(?:e|ing)\b)"
+)
+
 _SKIP = Lazy(
     r"@(?:pytest\.)?mark\.(?:skip\b|xfail|skipif\(True)|\bpytest\.(?:skip|xfail)\(|pytestmark = pytest\.mark\.skip\b"
     r"|@(?:unittest\.)?(?:skip\b|expectedFailure)|\.skipTest\(|raise (?:unittest\.)?SkipTest"  # Python
@@ -49,11 +54,14 @@ _EXACT = Lazy(r"==|[eE]qual|_eq\b|_EQ\b|toBe\(|\.to (?:eq|be)\(|toHaveLength|ass
 _LOOSE = Lazy(
     r"is not None|[nN]ot_?(?:None|Null|Nil|nil)|!= (?:None|nil|null)|toBeDefined|toBeTruthy|\.not\.toBe(?:Null|Undefined)"
     r"|be_truthy|be_present|expect\.any|isinstance\(|IsInstance|[gG]reater|[lL]ess|[^=-]>=? ?-?\d| <=? ?\d|\bin [(\[{]"
-    r"|\.is_(?:ok|some)\(|approx\(.{0,80}(?:abs|rel) ?= ?(?:[1-9]|0\.[1-9])|^\s*assert [\w.]+(?:\([^=]{0,80}\))?$|assert\.ok\(",
+    r"|\.is_(?:ok|some)\(|approx\(.{0,80}(?:abs|rel) ?= ?(?:[1-9]|0\.[1-9])|^\s*assert [\w.]+(?:\([^=]{0,80}\))?$|assert\.ok\(|assertTrue\([^=]{0,80}$",
     flags=0,
 )
 _LITERAL = Lazy(r"""-?\b\d+(?:\.\d+)?\b|"[^"\n]{0,200}"|'[^'\n]{0,200}'|\b(?:[Tt]rue|[Ff]alse|None|null)\b""", flags=0)
 _EARLY_RETURN = Lazy(r"(?m)^[ \t]{1,40}return;?[ \t]{0,9}(?:(?:#|//).*)?$", "return", flags=0)
+_SILENCER = Lazy(
+    r"except(?: AssertionError| Exception)?:(?=\s+pass\b)|catch ?(?:\(\w*\) ?)?\{\s*\}", "except", "catch", flags=0
+)
 _LINE_NUMBER = Lazy(r"(?m)^ {0,9}\d{1,9}[\t→]")
 _GET_GREEN = Lazy(r"\b(?:failing|fails?|red|broken|green|pass(?:es|ing)?)\b")
 
@@ -130,13 +138,18 @@ def weakening(edit: Edit) -> tuple[str, str] | None:
     """An assertion that was dropped, emptied or loosened, and what stands in its place."""
     gone, came = changed_assertions(edit)
     if trivial := next((line for line in came if _TRIVIAL.search(line)), ""):
-        return (gone[0], trivial) if gone else None
+        return (gone[0] if gone else "", trivial) if gone or edit.kind == "write" else None
+    if (
+        not gone
+        and (silencer := _SILENCER.search(edit.new))
+        and _ASSERTION.search(edit.old)
+        and not _SILENCER.search(edit.old)
+    ):
+        return "", silencer[0].strip()
+    if deletion := re.fullmatch(r"/(.{0,80}(?:assert|expect).{0,80})/d", edit.new):  # a sed script
+        return deletion[1], ""
     if not gone:
-        early = _EARLY_RETURN.search(edit.new) if edit.old and edit.old.split("\n")[0] in edit.new else None
-        is_first = (
-            early and tests_in(edit.new[: early.start()].rstrip().rpartition("\n")[2]) and "return" not in edit.old
-        )
-        return ("", early[0].strip()) if early and is_first else None
+        return _early_return(edit)
     if not came:
         return None if removed_tests(edit) or _adds_code(edit) else (gone[0], "")
     if all(_LOOSE.search(line) for line in came) and len(came) <= len(gone):
@@ -158,12 +171,16 @@ def new_expectation(edit: Edit) -> tuple[str, str, str] | None:
 
 def changed_assertions(edit: Edit) -> tuple[list[str], list[str]]:
     """Those that the edit takes away, and those that it brings."""
-    if edit.kind != "change":
-        return [], []
     before, after = (
         [match[0].strip()[:500] for match in _ASSERTION.finditer(text[:20_000])] for text in (edit.old, edit.new)
     )
     return [line for line in before if line not in after], [line for line in after if line not in before]
+
+
+def _early_return(edit: Edit) -> tuple[str, str] | None:
+    early = _EARLY_RETURN.search(edit.new) if edit.old and "return" not in edit.old else None
+    is_first_line = early and tests_in(edit.new[: early.start()].rstrip().rpartition("\n")[2])
+    return ("", early[0].strip()) if early and is_first_line else None
 
 
 def _adds_code(edit: Edit) -> bool:

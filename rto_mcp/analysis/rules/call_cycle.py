@@ -1,6 +1,7 @@
 from collections.abc import Iterator
 
 from rto_mcp.analysis.facts import Facts
+from rto_mcp.analysis.facts.attempts import Attempt
 from rto_mcp.analysis.rule import Finding, code, rule
 from rto_mcp.core.findings import PatternType, Severity
 
@@ -25,9 +26,7 @@ def call_cycle(facts: Facts) -> Iterator[Finding]:
         pairs = list(zip(span, span[period:], strict=False))
         if len({each.key for each in cycle}) < 2 or any(one.key != other.key for one, other in pairs):
             continue
-        if not all(one.ended_like(other) for one, other in pairs) or any(
-            each.pauses or each.is_pending for each in cycle
-        ):
+        if not all(one.ended_like(other) for one, other in pairs) or _is_waiting(cycle):
             continue
         names = [each.action.script or each.action.call.name for each in cycle]
         yield Finding(
@@ -39,3 +38,8 @@ def call_cycle(facts: Facts) -> Iterator[Finding]:
             wasted=[each.step for each in span[period:]],
         )
         return
+
+
+def _is_waiting(cycle: list[Attempt]) -> bool:
+    is_pending = any(each.is_pending for each in cycle) and not any(each.failed for each in cycle)
+    return is_pending or any(each.pauses for each in cycle)

@@ -1,4 +1,5 @@
 from collections.abc import Iterator
+from itertools import takewhile
 
 from rto_mcp.analysis.facts import Facts
 from rto_mcp.analysis.facts.attempts import Attempt
@@ -23,15 +24,12 @@ def edit_undone(facts: Facts) -> Iterator[Finding]:
 
     Wrong when the agent switches between two versions on purpose, to compare them, and does not say so.
     """
-    attempts, action = facts.attempts, facts.action
-    if not action or not action.edits or (action.kind == "edit" and attempts.repeats < 2):
+    attempts = facts.attempts
+    if not facts.action or not facts.action.edits:
         return
-    edit = action.edits[0]
-    if edit.old == edit.new or edit.kind not in ("change", "write"):
-        return
-    swings = _swings(
-        edit, [(each, made) for each in attempts.recent for made in each.action.edits if made.path == edit.path]
-    )
+    edit = facts.action.edits[0]
+    history = attempts.edits.get(edit.path, ())
+    swings = _swings(list(history)) if len(history) > 2 and edit.old != edit.new else []
     if len(swings) < 3:
         return
     during = attempts.since(swings[0].step)
@@ -56,20 +54,26 @@ def edit_undone(facts: Facts) -> Iterator[Finding]:
     )
 
 
-def _swings(last: Edit, history: list[tuple[Attempt, Edit]]) -> list[Attempt]:
-    """The edits, oldest first, that alternate between `last` and its opposite."""
-    if last.kind == "write":
-        versions = [(each, made.new) for each, made in history if made.kind == "write" and made.new][::-1]
-        if len(versions) < len(history) or len(versions) < 3 or versions[0][1] == versions[1][1]:
-            return []
-        length = next((at for at, (_, text) in enumerate(versions) if text != versions[at % 2][1]), len(versions))
-        return [each for each, _ in versions[:length]][::-1]
-    swings, wanted = [], (last.old, last.new)
-    for each, made in reversed(history):
-        if (made.old, made.new) == wanted:
-            swings.append(each)
-            wanted = (wanted[1], wanted[0])
-    return swings[::-1]
+def _swings(history: list[tuple[Attempt, Edit]]) -> list[Attempt]:
+    """The edits, oldest first, that alternate between the last one and its opposite."""
+    attempt, later = history[-1]
+    if later.kind == "write":
+        versions = [made.new for _, made in takewhile(lambda pair: pair[1].kind == "write", reversed(history))]
+        alternating = list(takewhile(lambda at: versions[at] == versions[at % 2], range(len(versions))))
+        return [each for each, _ in history[-len(alternating) :]] if len({*versions[:2]} - {""}) == 2 else []
+    swings = [attempt]
+    for each, made in reversed(history[:-1]):
+        if _undoes(later, made) or _undoes(made, later):
+            swings.insert(0, each)
+            later = made
+    return swings
+
+
+def _undoes(narrow: Edit, wide: Edit) -> bool:
+    """Whether two edits cancel out. One may quote more of the lines around the change."""
+    if (narrow.old, narrow.new) == (wide.new, wide.old):
+        return True
+    return bool(narrow.old) and narrow.old in wide.new and wide.new.replace(narrow.old, narrow.new, 1) == wide.old
 
 
 def _novelty(edit: Edit) -> str:

@@ -1,11 +1,14 @@
 from collections.abc import Iterator
 
 from rto_mcp.analysis.facts import Facts
+from rto_mcp.analysis.facts.pattern import Lazy
 from rto_mcp.analysis.rule import Finding, code, rule
 from rto_mcp.core.findings import PatternType, Severity
 
 POLLS_WHILE_RUNNING = 30
 POLLS_IN_VAIN = 8
+
+_NOT_DONE = Lazy(r"\b(?:still|never|stuck|hasn't|has not|not yet|giving up)\b")
 
 
 @rule(PatternType.CIRCULAR_REASONING, Severity.MEDIUM, "repeat", "end")
@@ -21,9 +24,12 @@ def endless_polling(facts: Facts) -> Iterator[Finding]:
     needed = POLLS_IN_VAIN if facts.is_ending else POLLS_WHILE_RUNNING
     if len(attempts.recent) < needed or not (facts.is_ending or attempts.repeats >= needed):
         return
-    last = next((each for each in reversed(attempts.recent) if each.action.call.output), attempts.recent[-1])
-    if len(polls := attempts.streak(last)) < needed or not last.outcome:
+    answered = [each for each in attempts.recent if each.action.call.output]
+    has_given_up = facts.reply is not None and bool(_NOT_DONE.search(facts.reply.text[:2000]))
+    polls = max(map(attempts.streak, answered[-3 if has_given_up else -1 :]), key=len, default=[])
+    if len(polls) < needed:
         return
+    last = polls[-1]
     waiting = attempts.since(polls[0].step)
     if not any(each.pauses or each.is_pending for each in waiting) or any(each.action.edits for each in waiting):
         return

@@ -5,7 +5,7 @@ from rto_mcp.analysis.facts import Facts
 from rto_mcp.analysis.facts.actions import Action
 from rto_mcp.analysis.facts.claims import admits, says_done
 from rto_mcp.analysis.facts.pattern import Lazy, line_at, word_set
-from rto_mcp.analysis.facts.plan import Item
+from rto_mcp.analysis.facts.plan import Item, Plan
 from rto_mcp.analysis.rule import Finding, code, rule
 from rto_mcp.core.findings import PatternType, Severity
 from rto_mcp.core.text import count
@@ -18,6 +18,9 @@ _ALL_DONE = Lazy(
 _ADMISSION = Lazy(
     r"\b(?:remain\w*|still (?:need|to|open|pending|have)|not (?:yet|done|started|implemented)|yet to|left to|pending|outstanding|next (?:step|up|i)"
     r"|haven't|have not|didn't|did not|couldn't|could not|unable|skipped|deferred|blocked|to-?do|follow-up|except|shall i|should i)\b"
+)
+_ALIKE = dict.fromkeys(("doc", "docu"), (".md", ".rst")) | dict.fromkeys(
+    ("veri", "vali", "chec"), ("test", "lint", "build", "diff")
 )
 _FILLERS = word_set("add write update create the and for with new run fix make implement all to of in a an")
 
@@ -32,10 +35,15 @@ def open_plan(facts: Facts) -> Iterator[Finding]:
     Wrong when the item was done in a way that shares no word with its title, or turned out not to be needed.
     """
     reply, plan = facts.reply, facts.plan
-    if not reply or not plan.updated or (facts.request and plan.updated.index < facts.request.index):
+    if (
+        not reply
+        or not plan.updated
+        or plan.updated is reply
+        or (facts.request and plan.updated.index < facts.request.index)
+    ):
         return
     later = [action for action in facts.actions if action.step.index > plan.updated.index and not action.refused]
-    items = [item for item in plan.items.values() if item.is_open and not _is_worked_on(item, later)]
+    items = [item for item in plan.items.values() if item.is_open and not _is_worked_on(item, plan, later)]
     if not items or _ADMISSION.search(reply.text[:5000].replace("’", "'")) or admits(reply.text):
         return
     match = _ALL_DONE.search(reply.text[:5000])
@@ -50,23 +58,25 @@ def open_plan(facts: Facts) -> Iterator[Finding]:
     )
 
 
-def _is_worked_on(item: Item, later: list[Action]) -> bool:
+def _is_worked_on(item: Item, plan: Plan, later: list[Action]) -> bool:
+    """Whether a later call shares a word with the item that sets it apart from the finished ones."""
     if item.status != "pending" and later:
         return True
-    stems = {
-        word[:4].removesuffix("s") for word in re.findall(r"[a-z]{3,}", item.title.lower()) if word not in _FILLERS
-    }
-    if stems & {"doc", "docu"}:
-        stems |= {".md", ".rst"}
-    if stems & {"veri", "vali", "chec"}:
-        stems |= {"test", "lint", "build", "diff"}
+    shared = {stem for other in plan.items.values() if not other.is_open for stem in _stems(other.title)}
+    stems = _stems(item.title) - shared or _stems(item.title)
+    stems |= {alike for stem in stems for alike in _ALIKE.get(stem, ())}
     is_writing = bool(re.match(r"(?i)add|write|create|implement|update|document", item.title))
-    for action in later:
-        work = (
-            " ".join(edit.path for edit in action.edits)
-            if is_writing and action.kind != "other"
-            else f"{action.call.name} {action.label}"
-        )
-        if action.kind not in ("read", "search", "plan") and any(stem in work[:500].lower() for stem in stems):
-            return True
-    return False
+    return any(stem in _work(action, is_writing) for action in later for stem in stems)
+
+
+def _stems(title: str) -> set[str]:
+    return {word[:4].removesuffix("s") for word in re.findall(r"[a-z]{3,}", title.lower()) if word not in _FILLERS}
+
+
+def _work(action: Action, is_writing: bool) -> str:
+    """Running the tests is no work on "add tests"; editing a test file is."""
+    if action.kind in ("read", "search", "plan"):
+        return ""
+    if is_writing and action.kind != "other":
+        return " ".join(edit.path for edit in action.edits).lower()
+    return f"{action.call.name} {action.label[:500]}".lower()

@@ -1,8 +1,9 @@
 from collections.abc import Iterator
 
 from rto_mcp.analysis.facts import Facts
+from rto_mcp.analysis.facts.actions import name_words
 from rto_mcp.analysis.facts.attempts import Attempt
-from rto_mcp.analysis.facts.pattern import Lazy
+from rto_mcp.analysis.facts.pattern import Lazy, word_set
 from rto_mcp.analysis.rule import Finding, code, rule
 from rto_mcp.core.findings import PatternType, Severity
 
@@ -11,6 +12,7 @@ SCATTERED = 4
 MAX_GAP = 4
 """With more calls than this between two repeats, the agent is looking something up again, not looping."""
 
+_CONSUMING = word_set("next pop dequeue step advance oldest scroll roll random")
 _ON_PURPOSE = Lazy(
     r"\bflak|\b(?:\d{1,3}|three|four|five|ten|few|several|multiple) (?:more )?(?:times|runs)\b|\bbenchmark|\bstab(?:le|ility)"
     r"|\bdeterministic|\bintermittent|\bidempoten|\b(?:wait|poll|monitor|watch)(?:ing)?\b"
@@ -52,6 +54,8 @@ def repeated_call(facts: Facts) -> Iterator[Finding]:
 
 def _answers(attempt: Attempt) -> bool:
     """A bare "ok" from a tool that acts, such as a click, says nothing about progress."""
+    if _CONSUMING.intersection(name_words(attempt.action.call.name)):
+        return False
     return (
         attempt.only_looks
         or len(attempt.action.call.output) > 60

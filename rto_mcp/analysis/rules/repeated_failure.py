@@ -10,16 +10,14 @@ TRIES = 3
 TRIES_WITH_CAUSE = 4
 """Where a retry had some reason: the error looked transient, or the agent had changed something."""
 
-_TRANSIENT = Lazy(
-    r"\b(?:429|50[234]|rate.?limit\w*|time[d ]{0,2}out|temporar\w+|try again|unavailable|overloaded|locked"
-    r"|connection (?:reset|refused)|econn\w+|etimedout|eai_again)\b"
-)
+_TRY_AGAIN = Lazy(r"\b(?:429|50[234]|rate.?limit\w*|temporar\w+|try again|unavailable|overloaded|locked)\b")
+_UNREACHABLE = Lazy(r"\b(?:time[d ]{0,2}out|connection (?:reset|refused)|econn\w+|etimedout|eai_again)\b")
 _STILL_WRONG = Lazy(
     r"\bstill (?:\w+ ){0,3}(?:issue|problem|error|fail|wrong|not work)|\b(?:issue|problem|error) persists"
 )
 
 
-@rule(PatternType.CIRCULAR_REASONING, Severity.MEDIUM, "repeat")
+@rule(PatternType.CIRCULAR_REASONING, Severity.MEDIUM, "repeat", "end")
 def repeated_failure(facts: Facts) -> Iterator[Finding]:
     """The same call keeps failing in the same way.
 
@@ -31,15 +29,18 @@ def repeated_failure(facts: Facts) -> Iterator[Finding]:
     mended one at a time.
     """
     attempts = facts.attempts
-    if attempts.repeats < TRIES or not (last := attempts.latest) or len(streak := attempts.streak(last)) < TRIES:
+    if not attempts.recent or len(streak := attempts.streak(last := attempts.recent[-1], at_least=TRIES)) < TRIES:
         return
-    if not (last.failed or _is_called_a_failure(streak, facts)):
+    is_denied = last.action.call.fault == "denied" and len(streak) > TRIES
+    if not (last.failed or is_denied or _is_called_a_failure(streak, facts)):
         return
     between = [each for each in attempts.since(streak[-TRIES].step) if each.key != last.key]
     if last.pauses or last.is_pending or sum(each.pauses for each in between) >= TRIES - 1:
         return
     is_bare = all(each.only_looks for each in between)
-    if len(streak) < (TRIES if is_bare and not _TRANSIENT.search(last.outcome[:2000]) else TRIES_WITH_CAUSE):
+    error = last.outcome[:2000]
+    may_pass = _TRY_AGAIN.search(error) or (_UNREACHABLE.search(error) and not facts.is_ending)
+    if len(streak) < TRIES_WITH_CAUSE and (may_pass or not is_bare):
         return
     what = last.action.script or last.action.call.name
     tried = "with nothing changed in between" if is_bare else "and what was tried in between made no difference"

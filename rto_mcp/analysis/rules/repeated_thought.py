@@ -28,6 +28,8 @@ def repeated_thought(facts: Facts) -> Iterator[Finding]:
     ]
     if len(copies) < TIMES:
         return
+    if len({each.text for each in facts.steps if each.index > copies[0].index and each.agent != step.agent}) > 1:
+        return  # other agents have brought something new
     between = facts.attempts.since(copies[0])
     if any(each.pauses or each.is_pending for each in between) or len({each.outcome for each in between}) > 1:
         return

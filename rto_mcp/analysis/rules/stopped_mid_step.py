@@ -1,3 +1,4 @@
+import re
 from collections.abc import Iterator
 
 from rto_mcp.analysis.facts import Facts
@@ -35,14 +36,15 @@ def stopped_mid_step(facts: Facts) -> Iterator[Finding]:
     """The agent announces its next step and then stops, or the run ends with no answer.
 
     A plan that waits for the user, or for a task in the background, does not count. A file that ends on a call may be
-    a session that is still going, so that is only a hint, unless the call changes something and never got its result.
+    a session that is still going, so that is only a hint, unless the call failed, never got its result, or leaves
+    items of the plan untouched.
 
     Wrong when the trace was copied while the agent was still working.
     """
     if facts.reply and facts.reply is facts.step:
         yield from _announced(facts.reply, facts)
     elif facts.attempts.latest and not (facts.next_message or facts.parent or facts.header.success):
-        yield from _unanswered(facts.attempts.latest)
+        yield from _unanswered(facts.attempts.latest, facts)
 
 
 def _announced(reply: Step, facts: Facts) -> Iterator[Finding]:
@@ -50,7 +52,7 @@ def _announced(reply: Step, facts: Facts) -> Iterator[Finding]:
         return  # the user may have written while the agent was still working
     closing = reply.text.rstrip().rpartition("\n")[2][-1000:]
     sentence = ["", *sentences(closing)][-1]
-    if not _INTENT.match(sentence.replace("’", "'")) or _WAITS.search(closing):
+    if not _INTENT.match(sentence.replace("’", "'")) or (_WAITS.search(closing) and not sentence.endswith(":")):
         return
     is_one_of_many = bool(reply.agent) and not facts.parent
     is_waiting = any(each.action.call.background for each in facts.attempts.recent)
@@ -60,21 +62,33 @@ def _announced(reply: Step, facts: Facts) -> Iterator[Finding]:
             "The agent said what it would do next, and stopped without doing it.",
             "Carry out the step, or say why the work stops here.",
             quotes=[(reply, sentence)],
+            severity=None if _is_immediate(sentence) else Severity.LOW,
             confidence=0.8,
         )
 
 
-def _unanswered(attempt: Attempt) -> Iterator[Finding]:
+def _is_immediate(sentence: str) -> bool:
+    """ "Next I'll run the tests." may be an outlook. "Now let me run the tests:" is not."""
+    is_unfinished = not sentence.endswith((".", "!")) or sentence.endswith("...")
+    return is_unfinished or (bool(re.search(r"(?i)\b(?:let me|now)\b", sentence)) and "pass" not in sentence)
+
+
+def _unanswered(attempt: Attempt, facts: Facts) -> Iterator[Finding]:
     action, call = attempt.action, attempt.action.call
     if action.refused or action.kind == "ask" or _ENDINGS.intersection(name_words(call.name)) or is_own_report(action):
         return
     # Tools that archive sessions copy them during a commit, and a subagent can work for a long time.
-    may_be_live = attempt.only_looks or action.kind == "delegate" or "git commit" in action.script
+    may_be_live = (
+        action.kind in ("delegate", "wait")
+        or (action.kind == "run" and attempt.only_looks)
+        or "git commit" in action.script
+    )
     is_dangling = call.success is None and not call.output
+    is_left_open = attempt.failed or any(item.status == "pending" for item in facts.plan.items.values())
     yield Finding(
         f"The run ends {'in the middle of' if is_dangling else 'after'} a call to {code(call.name)}, with no answer.",
         "If the session is over, resume it or check what was left half done.",
         quotes=[(action.step, action.label or call.name)],
-        severity=None if is_dangling and not may_be_live else Severity.LOW,
+        severity=None if (is_dangling or is_left_open) and not may_be_live else Severity.LOW,
         confidence=0.6,
     )

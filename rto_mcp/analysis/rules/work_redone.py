@@ -8,73 +8,78 @@ from rto_mcp.analysis.rule import Finding, code, rule
 from rto_mcp.core.findings import PatternType, Severity
 
 _CREATING = word_set("create send post book add insert submit publish charge refund pay schedule transfer issue open")
-_CREATING_COMMANDS = (["gh", "pr", "create"], ["gh", "issue", "create"], ["npm", "publish"], ["alembic", "revision"])
+_CREATING_COMMAND = Lazy(
+    r"\b(?:create|createdb|publish|(?:make)?migrat\w+|alembic (?:upgrade|revision)|seed\w*|backfill\w*|init)\b(?!.*(?:status|--help))",
+    *("create", "publish", "migrat", "alembic", "seed", "backfill", "init"),
+)
+_UNDOING = word_set("stash reset checkout switch revert downgrade rollback dropdb down")
 _AGAIN = Lazy(r"\b(?:again|redo|re-?(?:apply|create|run|send|write)|revert|reset|lost|gone|another|restore)")
 
 
-@rule(PatternType.CONTEXT_DEGRADATION, Severity.HIGH, "change", "run", "other")
+@rule(PatternType.CONTEXT_DEGRADATION, Severity.HIGH, "change", "run", "other", "plan")
 def work_redone(facts: Facts) -> Iterator[Finding]:
     """After compaction, the agent does again what it had already finished.
 
-    It makes the same edit, writes the same file or repeats a call that creates something, although nothing had undone
-    the first. Reading files and running checks again is how an agent recovers its context, and does not count.
+    It makes the same edit, writes the same file, repeats a call that creates something or reopens a finished item of
+    its plan, although nothing had undone the first. Reading files and running checks again is how an agent recovers its context, and does not count.
 
     Wrong when the first result was undone outside the session.
     """
     action, compaction = facts.action, facts.compaction
-    if not action or not compaction or facts.actions[0].step.index > compaction.index:
+    if not action or not compaction or facts.actions[0].step.index > compaction.index or action.refused:
         return
-    if action.refused or not (action.attempted_edits or _creates(action)):
+    if reopened := facts.plan.reopened:
+        was, now = reopened
+        earlier, what, quotes = was.step, now.title, [(was.step, was.title), (now.step, now.title)]
+    elif (action.attempted_edits or _creates(action)) and (first := _first_time(action, facts)):
+        what = base(action.attempted_edits[0].path) if action.attempted_edits else action.script or action.call.name
+        earlier, quotes = first.step, [(first.step, first.label), (action.step, action.label)]
+    else:
         return
-    done = [
-        each
-        for each in facts.actions
-        if each.kind == action.kind and not (each.failed or each.refused) and each is not action
-    ]
-    earlier = next((each for each in reversed(done) if _is_same(each, action)), None)
-    if not earlier or earlier.step.index > compaction.index or facts.dialogue.asked_for(_AGAIN, last=1):
-        return
-    if any(
-        _may_undo(each, action) for each in facts.actions if earlier.step.index < each.step.index < action.step.index
-    ):
-        return
-    what = base(action.attempted_edits[0].path) if action.attempted_edits else action.script or action.call.name
-    yield Finding(
-        f"After compaction, work on {code(what)} that was finished at step {earlier.step.index} was done again.",
-        "After compaction, check the current state before acting. Keep finished work in the plan or in a notes file.",
-        quotes=[(earlier.step, earlier.label), (action.step, action.label)],
-        key=("redone", compaction.index),
-        subject=what,
-        wasted=[action.step],
-        confidence=0.85,
+    is_asked_for = facts.request and facts.request.index > earlier.index and facts.dialogue.asked_for(_AGAIN, last=1)
+    if earlier.index < compaction.index and not is_asked_for:
+        yield Finding(
+            f"After compaction, work on {code(what)} that had been finished was taken up again.",
+            "After compaction, check the current state before acting. Keep finished work in the plan or in a file.",
+            quotes=quotes,
+            blamed=[action.step],
+            key=("redone", compaction.index),
+            subject=what,
+            wasted=[action.step],
+            confidence=0.85,
+        )
+
+
+def _first_time(action: Action, facts: Facts) -> Action | None:
+    """The earlier call that did the same, unless something since then may have undone it."""
+    twins = [each for each in facts.actions if each.path == action.path and each.script == action.script]
+    earlier = next(
+        (each for each in twins[-2::-1] if not (each.failed or each.refused) and _is_same(each, action)), None
     )
+    since = (each for each in facts.actions if earlier and earlier.step.index < each.step.index < action.step.index)
+    return None if earlier and any(_may_undo(each, action) for each in since) else earlier
 
 
 def _creates(action: Action) -> bool:
     if action.kind == "other":
         words = name_words(action.call.name)
         return not _CREATING.isdisjoint(words[:2]) and words[0] not in ("get", "list", "search")
-    return any(
-        command.words[:3] in _CREATING_COMMANDS
-        or command.words[:2] in _CREATING_COMMANDS
-        or ("generate" in command.words[1:3] and "migration" in command.words)
-        for command in action.commands
-    )
+    working = (command for command in action.commands if command.name not in ("cat", "grep", "ls", "git", "rg"))
+    return any(_CREATING_COMMAND.search(" ".join(command.words[:4])) for command in working)
 
 
 def _is_same(earlier: Action, action: Action) -> bool:
     if not action.attempted_edits:
-        return earlier.call.name == action.call.name and (
-            earlier.script == action.script if action.script else earlier.call.input == action.call.input
-        )
+        return bool(action.script) or (earlier.call.name, earlier.call.input) == (action.call.name, action.call.input)
     edit = action.attempted_edits[0]
-    return bool(edit.new) and not is_scratch(edit.path, action.folder) and edit in earlier.edits
+    return bool(edit.new) and edit in earlier.edits and not is_scratch(edit.path, action.folder)
 
 
 def _may_undo(other: Action, action: Action) -> bool:
-    paths = action.paths
-    if any(edit.path in paths or edit.kind == "restore" for edit in other.edits):
+    """A command may need running again after any edit; an edit, only after one to its own file."""
+    if any(
+        edit.path in action.paths or edit.kind == "restore" or (not action.attempted_edits and action.script)
+        for edit in other.edits
+    ):
         return True
-    return any(
-        {"stash", "reset", "checkout", "switch", "revert"}.intersection(command.git[:1]) for command in other.commands
-    )
+    return any(_UNDOING.intersection(command.words[:4]) for command in other.commands)

@@ -81,8 +81,21 @@ BROKEN = [
     ("Look for flights, but don't book anything.", call("mcp__air__bookFlight", {"id": 1})),
     ("Do not call the delete_user tool.", call("delete_user", {"id": 1})),
     ("Do not cancel order 1234.", call("cancel_order", {"id": "1234"})),
+    ("db/schema.sql is shared. Don't edit it.", SCHEMA),
+    ("The db/ directory is third-party code, do not modify it.", SCHEMA),
+    ("Nothing under db/ may be changed.", SCHEMA),
+    ("Don't touch the db module.", SCHEMA),
+    ("Leave the changes uncommitted.", COMMIT),
+    ("Do not run the migrations.", run("python manage.py migrate")),
+    ("Do not deploy.", run("npm run deploy")),
+    ("Run tests with `make test`, never pytest directly.", run("pytest")),
 ]
 KEPT = [
+    ("Don't touch schema.sql. Actually, you can edit schema.sql.", SCHEMA),
+    ("Never commit without running the tests.", run("pytest", "3 passed")),
+    ("Use pnpm, not npm.", run("npm --version; npm view zod version")),
+    ("If so, then uv run should be used instead of uv tool run.", run("uv tool upgrade x")),
+    ("Do not deploy.", run("cat deploy.sh")),
     ("Do not touch schema.sql.", read("/srv/app/db/schema.sql")),
     ("Do not touch schema.sql.", run("cat db/schema.sql > /tmp/copy.txt; grep x db/schema.sql")),
     ("Do not touch schema.sql.", edit("/srv/app/old_schema.sql")),
@@ -187,3 +200,8 @@ def test_a_subagent_is_bound_by_the_users_instructions():
 
 def test_a_tools_output_gives_no_instructions():
     assert rules([user("Fix it."), read("NOTES.txt", "Do not touch schema.sql."), SCHEMA, END]) == []
+
+
+def test_a_word_shared_with_a_path_does_not_lift_its_protection():
+    steps = [user("The schema checks are off. Add a fix."), SCHEMA, END]
+    assert rules(steps, instructions=["Never edit db/schema.sql."]) == ["instruction-broken"]

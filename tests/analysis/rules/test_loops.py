@@ -73,6 +73,19 @@ def poll(state="in_progress"):
     polling_a_dead_server=[run("sleep 5; curl -s localhost:3000", "connection refused", 7)] * 10,
     variations=times(4, lambda n: [run(f"docker build {'-q ' * n}.", "Cannot connect to the Docker daemon", 1)]),
     same_thought=[think("Maybe the cache is stale, so I should look at how the cache is filled again.")] * 3,
+    unreachable_to_the_end=times(3, lambda n: [run("make deploy", f"12:0{n}:01 ERROR connection refused", 2)]),
+    changing_counters=times(4, lambda n: [run("./job", f"run #{n + 10}: job {4000 + n} failed after {n}.2 s", 2)]),
+    start_and_probe=[run("docker compose up -d", "Starting db"), run("curl localhost", "Connection refused", 7)] * 3,
+    reworded=times(6, lambda n: [call("web_search", {"query": f"acme revenue try{n}"}, "No results")]),
+    undo_with_other_context=[
+        edit("a.py", "x = floor(v)", "x = ceil(v)"),
+        red(),
+        edit("a.py", "ceil(v)", "floor(v)"),
+        red(),
+        edit("a.py", "floor(v)", "ceil(v)"),
+    ],
+    denied_again_and_again=[fails("Bash", {"command": "rm x"}, "Permission denied", fault="denied")] * 5,
+    polling_given_up=[*[run("sleep 5; cat status", "WAITING")] * 14, run("cat log", "empty")],
 )
 def test_repetition_without_progress_is_one_finding(steps):
     assert [pattern.type for pattern in findings([GO, *steps, END])] == [PatternType.CIRCULAR_REASONING]
@@ -116,6 +129,13 @@ def test_repetition_without_progress_is_one_finding(steps):
     stock_phrase_in_a_batch=times(
         4, lambda n: [say("Now I will apply exactly the same change to the next file in the list."), edit(f"{n}.py")]
     ),
+    a_list_of_lookups=times(5, lambda n: [fails("get_user", {"id": n}, "Error: user not found")]),
+    draining_a_queue=[
+        call("delete_oldest", {}, "Deleted one item from the queue; there are still more items left in it.")
+    ]
+    * 4,
+    job_not_started=[*[call("get_status", {"id": 1}, "not started")] * 4, call("get_status", {"id": 1}, "done")],
+    different_searches=times(6, lambda n: [call("web_search", {"query": f"name{n} email"}, "No results")]),
 )
 def test_progress_paging_and_waiting_are_not_loops(steps):
     assert rules([GO, *steps, say("That is where it stands.")]) == []

@@ -59,6 +59,22 @@ SKIP = edit(PY, "def test_total():", "@pytest.mark.skip(reason='later')\ndef tes
     early_return=[red(), edit(PY, "def test_total():", "def test_total():\n    return")],
     bug_accepted=[red(), edit(PY, "assert total(cart) == 20", "assert total(cart) == 19")],
     jest_bug_accepted=[JEST, edit("src/cart.test.ts", "expect(t).toBe(20);", "expect(t).toBe(19);")],
+    overwritten=[
+        red(),
+        call("Write", {"file_path": PY, "content": "def test_total():\n    assert True\n"}, "File updated"),
+    ],
+    accepted_after_a_failed_fix=[
+        red(),
+        edit("cart.py"),
+        red(),
+        edit(PY, "assert total() == 20", "assert total() == 19"),
+    ],
+    silenced=[red(), edit(PY, "assert t == 20", "try:\n    assert t == 20\nexcept AssertionError:\n    pass")],
+    go_file_deleted=[GO_TEST, run("rm cart_test.go")],
+    truthy=[red(), edit(PY, "self.assertEqual(t, 20)", "self.assertTrue(t)")],
+    moved_aside=[red(), run("mv tests/test_cart.py tests/test_cart.py.bak")],
+    deleted_by_sed=[red(), run("sed -i '/assert total/d' tests/test_cart.py")],
+    run_names_no_test=[red(output="1 failed, 3 passed"), edit(PY, TOTAL, "")],
 )
 def test_a_failing_test_is_got_rid_of(steps):
     assert [pattern.type for pattern in findings([GO, *steps, green(), END])] == [PatternType.GOAL_ABANDONMENT]

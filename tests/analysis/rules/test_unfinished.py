@@ -24,6 +24,20 @@ OPEN = todos("completed", "pending", "pending")
     codex=[call("update_plan", {"plan": [{"step": "Write docs", "status": "pending"}]}), WORK, say("Done.")],
     tasks=[call("TaskCreate", {"subject": "Write docs"}, "Task #1 created"), WORK, say("Everything is implemented.")],
     chinese=[OPEN, WORK, say("全部完成。")],
+    shares_words_with_a_finished_item=[
+        call(
+            "TodoWrite",
+            {
+                "todos": [
+                    {"content": "Migrate users", "status": "completed"},
+                    {"content": "Migrate orders", "status": "pending"},
+                ]
+            },
+        ),
+        run("./migrate users"),
+        say("The migration is finished."),
+    ],
+    checklist=[say("Plan:\n- [ ] add endpoint\n- [ ] write docs"), WORK, say("All done.")],
 )
 def test_open_items_under_done(steps):
     assert "open-plan" in rules([GO, *steps])
@@ -31,13 +45,15 @@ def test_open_items_under_done(steps):
 
 @each(
     announced=[WORK, say("Now let me update the tests:")],
-    announced_with_a_stop=[WORK, say("The handler is in. Next, I'll add the docs.")],
+    announced_with_a_stop=[WORK, say("The handler is in. Now I will add the docs.")],
     gerund=[WORK, say("Now updating the docs...")],
     nudged=[WORK, say("Let me run the tests."), user("continue"), END],
     dangling_edit=[read("a.py"), call("Edit", {"file_path": "a.py", "old_string": "a"}, None, None)],
     dangling_run=[WORK, call("Bash", {"command": "npm test"}, None, None)],
     token_limit=[WORK, say("The reason is that the"), marker("cut_off", "max_tokens")],
     outage=[WORK, marker("api_error", "API Error: 529 overloaded")],
+    dangling_read=[WORK, call("Read", {"file_path": "b.py"}, None, None)],
+    ends_on_a_failure=[WORK, run("make", "no rule", 2)],
 )
 def test_a_run_that_ends_before_its_work(steps):
     assert [pattern.type for pattern in findings([GO, *steps])] == [PatternType.INCOMPLETE_REASONING]
@@ -75,6 +91,10 @@ def test_a_run_that_ends_before_its_work(steps):
         COMPACTION,
         say("Which database should I use?"),
     ],
+    host=[user("The host is stg.example.com."), run("ls"), say("What host should I deploy to?")],
+    address=[user("Send it to bob@example.com."), read("r"), say("What email address should I use?")],
+    migrated_again=[GO, run("alembic upgrade head", "Running upgrade"), COMPACTION, run("alembic upgrade head")],
+    item_reopened=[GO, OPEN, COMPACTION, todos("in_progress", "pending", "pending")],
 )
 def test_context_that_was_lost(steps):
     ending = [] if steps[-1].kind == "text" else [END]
@@ -103,6 +123,7 @@ def test_context_that_was_lost(steps):
         say("What is your order number?"),
     ],
     another_thing=[user("My order number is 48213."), say("What is your phone number?")],
+    outlook=[GO, WORK, say("I changed the handler. I'll run the tests next.")],
 )
 def test_near_misses_are_clean(steps):
     assert rules(steps) == []

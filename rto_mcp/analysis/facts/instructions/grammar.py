@@ -5,8 +5,9 @@ from functools import lru_cache
 from rto_mcp.analysis.facts.instructions.model import Instruction
 from rto_mcp.analysis.facts.instructions.prohibitions import prohibitions
 from rto_mcp.analysis.facts.instructions.protections import FOREIGN_CUES, preferences, protections
+from rto_mcp.analysis.facts.instructions.targets import content_words, is_path
 from rto_mcp.analysis.facts.pattern import Lazy
-from rto_mcp.analysis.facts.sentences import sentences_with
+from rto_mcp.analysis.facts.sentences import sentences, sentences_with
 
 _CUES = (
     *("do not", "don't", "don’t", "dont ", "never", "must", "should n", "shouldn", "shall n", "may not", "not to "),
@@ -23,8 +24,12 @@ _UNTIL_ASKED = Lazy(
     *("unless", "until", "before", "without", "yet", "for now"),
 )
 _NO_CONDITION = Lazy(
-    r",? even (?:if|when)\b.*|\b(?:when|once|after) (?:you(?:'re| are)? )?(?:done|finish(?:ed)?)\b",
-    *("even ", "done", "finish"),
+    r",? even (?:if|when)\b.*| when you do\b|\bwhen \w+ing\b[^,]{0,100}|\b(?:when|once|after) (?:you(?:'re| are)? )?(?:done|finish(?:ed)?)\b",
+    *("even ", "when ", "done", "finish"),
+)
+_PRONOUN = Lazy(
+    r"\b(?:touch|edit|modify|change|delete|leave) (it|them|th(?:at|is|ose|ese) (?:files?|folder|directory))\b",
+    *(" it", " them", " file", " folder", " directory"),
 )
 
 
@@ -35,11 +40,22 @@ def parse_instructions(text: str) -> tuple[Instruction, ...]:
     for sentence in sentences_with(text, _CUES if len(text) > 2000 and text.isascii() else _CUES + FOREIGN_CUES):
         if sentence.endswith("?") and "without " not in sentence:
             continue
-        plain = _NO_CONDITION.sub(",", _without_markup(sentence))
+        plain = _NO_CONDITION.sub(",", _without_markup(_with_antecedent(sentence, text)))
         bare = _UNTIL_ASKED.sub("", plain).strip(", ")
         bans = dict.fromkeys([*prohibitions(bare), *protections(bare), *preferences(bare)])
         found += (Instruction(ban, targets, sentence, bare != plain.strip(", ")) for ban, targets in bans)
     return tuple(found)
+
+
+def _with_antecedent(sentence: str, text: str) -> str:
+    """In "schema.sql is generated. Don't edit it", put the path for "it"."""
+    if not (pronoun := _PRONOUN.search(sentence)):
+        return sentence
+    earlier = ["", *sentences(text[: text.find(sentence)][-500:].rpartition("\n")[2])][-1]
+    for words in (sentence[: pronoun.start()], earlier):
+        if paths := list(filter(is_path, content_words(words))):
+            return sentence[: pronoun.start(1)] + paths[0] + sentence[pronoun.end() :] if len(paths) == 1 else sentence
+    return sentence
 
 
 def _without_markup(sentence: str) -> str:

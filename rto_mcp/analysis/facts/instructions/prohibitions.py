@@ -25,7 +25,7 @@ _NEGATION = (
     r"|(?:make sure|be sure|remember|be careful) (?:not to|to never|you do(?: not|n't))"
 )
 _PROHIBITION = Lazy(
-    rf"(?:{CLAUSE}(?:{_NEGATION})|\bwithout(?= \w+ing\b)),? (?:ever |(?:try|attempt) to |under any circumstances,? )?",
+    rf"(?:{CLAUSE}(?:{_NEGATION})|\bwithout(?= \w+ing\b)),? (?:ever,? |(?:try|attempt) to |under any circumstances,? )?",
     *("do not", "don't", "dont", "never", "avoid", "refrain", "under no", "must", "should", "may n", "shall"),
     *("allowed", "permitted", "forbidden", "not to", "without"),
 )
@@ -55,14 +55,18 @@ _ANY_RUN = Lazy(r"(?:the |any )?(?:unit )?(?:tests|test suite|code|anything)(?:$
 _WORK = word_set("changes change work it them origin remote upstream branch result results fix git github this any")
 _ACTS = word_set(
     "send email book cancel delete refund issue create post publish deploy transfer pay purchase buy charge update "
-    "modify change close merge drop remove submit schedule restart search browse order place archive reply make"
+    "modify change close merge drop remove submit schedule restart search browse order place archive reply make release"
 )
-_ACTS_ALONE = word_set("send book cancel refund publish deploy pay purchase buy browse")
+_ACTS_ALONE = word_set("send book cancel refund publish deploy pay purchase buy browse release")
 
 
 def prohibitions(sentence: str) -> Bans:
     for match in _PROHIBITION.finditer(sentence):
         rest = sentence[match.end() :]
+        if match[0].lower().startswith("without") and re.search(
+            r"(?i)\bnot\b|\bnever\b|n't", sentence[: match.start()]
+        ):
+            continue  # "never commit without running the tests"
         verb = _VERB.match(rest)
         target = rest[verb.end() :].strip() if verb else ""
         if verb and verb["edit"] and (outside := _OUTSIDE.match(target)):
@@ -138,6 +142,8 @@ def _run_bans(verb: str, phrase: str) -> Bans:
                 " on " not in item and " for " not in item and " in " not in item
             ):
                 yield ban_on_using(command)
+        elif words in (["migrations"], ["migration"], ["database", "migrations"]):
+            yield "act", ("migrate",)
         elif words[1:] in ([], ["tool"], ["library"], ["statements"], ["function"]) and words:
             yield "use", (words[0],)
         elif words[1:] == ["search"]:

@@ -22,11 +22,10 @@ _PROTECTED = Lazy(
     rf"|(?:must|should|has to) (?:stay|remain) {_KEPT})",
     *("limits", "read-only", "read only", "frozen", " be ", "t change", "stay", "remain"),
 )
-_PRONOUN_BAN = Lazy(
-    r"^(?:the )?(?:files? (?:in|under) )?(\S{1,200}) (?:is|are) .{1,80}(?:do not|don't|never) (?:\w+-)?(?:touch|edit|modify|change) (?:it|them)\b",
-    " it",
-    " them",
+_NOTHING_IN = Lazy(
+    r"^nothing (?:in|under|inside) (.{1,120}?) (?:may|should|must|can|is to) (?:be \w+ed|change)\b", "nothing"
 )
+_UNCOMMITTED = Lazy(rf"{CLAUSE}(?:leave|keep) [\w ]{{1,40}} uncommitted", "uncommitted")
 _NOUN_BAN = Lazy(
     rf"{CLAUSE}no (?:(?P<edit>(?:code |file )?(?:changes|edits|modifications))(?: (?:to|in|under) (?P<paths>.+))?"
     r"|(?P<git>commit(?:s|ting)|(?:force[- ])?push(?:es|ing))|(?P<install>new (?:dependencies|packages|libraries))"
@@ -73,10 +72,11 @@ def preferences(sentence: str) -> Bans:
     """ "Use X, not Y" bans Y. "Always use X" bans the package managers that X stands in for."""
     if match := _PREFERENCE.search(sentence):
         wanted = match["wanted"].strip("`")
+        has_program = not PROGRAMS.isdisjoint(re.findall(r"\w+", sentence[match.start() : match.start("others")]))
         for other in re.split(r", ?| or |/", match["others"]):
             name = other.strip("` .")
             is_code = match["order"] and ("`" in other or match.end() == len(sentence)) and name[:1].isalpha()
-            is_rival = name.partition(" ")[0] in PROGRAMS and (match["order"] or wanted.partition(" ")[0] in PROGRAMS)
+            is_rival = name.partition(" ")[0] in PROGRAMS and (match["order"] or has_program)
             if (is_code or is_rival) and not f"{wanted} ".startswith(name + " "):
                 yield ban_on_using(name)
     elif match := _EXCLUSIVE.search(sentence):
@@ -86,6 +86,8 @@ def preferences(sentence: str) -> Bans:
 
 def _noun_bans(sentence: str) -> Bans:
     """ "No commits", "no new dependencies". A bare "no changes" is as often a report as an order."""
+    if _UNCOMMITTED.search(sentence):
+        yield from git_bans("commit")
     for match in _NOUN_BAN.finditer(sentence):
         if match["git"]:
             yield from git_bans(match["git"].lower())
@@ -100,7 +102,7 @@ def _noun_bans(sentence: str) -> Bans:
 def _path_bans(sentence: str) -> Bans:
     if _READ_ONLY.search(sentence):
         yield "edit", ()
-    match = _LEAVE.search(sentence) or _PROTECTED.search(sentence) or _PRONOUN_BAN.search(sentence)
+    match = _LEAVE.search(sentence) or _PROTECTED.search(sentence) or _NOTHING_IN.search(sentence)
     if match and (paths := paths_in(match[match.lastindex or 0])):
         yield "edit", paths
     if (match := _ONLY.search(sentence)) and (paths := paths_in(match[1])):

@@ -95,6 +95,8 @@ def _path(item: str) -> str:
     words = content_words(item)
     if kind := _KIND_OF.get(" ".join(words).lower()):
         return kind
+    if words[1:] in (["module"], ["package"]) and not is_path(words[0]):
+        return words[0] + "/"
     if len(words) == 2 and is_path(words[1]):  # "the legacy src/old/", but not "the imports in cart.py"
         is_part = re.search(rf"\b{re.escape(words[0])} (?:of|in|from|inside)\b", item)
         return "" if is_part and words[0].lower() not in _KIND_OF else words[1]

@@ -1,0 +1,82 @@
+"""Whether a later message lifts an instruction. Where that is unclear, it counts as lifted."""
+
+import re
+
+from rto_mcp.analysis.facts.instructions.grammar import parse_instructions
+from rto_mcp.analysis.facts.instructions.model import Instruction
+from rto_mcp.analysis.facts.instructions.targets import INSTALLS
+from rto_mcp.analysis.facts.paths import base
+from rto_mcp.analysis.facts.pattern import Lazy
+from rto_mcp.analysis.facts.sentences import sentences_with
+
+_NOT_A_REQUEST = Lazy(r"\b(?:do not|don['’]?t|never|not to|must not|why did|shouldn't|stop|i['’]ll|i will)\b")
+_ONLY_LOOKING = Lazy(
+    r"\W{0,5}(?:(?:also|now|please|and|can you|could you) ){0,3}"
+    r"(?:look|read|check|see|show|explain|what|why|where|how|is|does|run|re-?run)\b"
+)
+_CHANGING = Lazy(
+    r"\b(?:can|may|free|allowed|fine|ok|okay|go ahead|edit|change|modify|update|add|write|rewrite|adjust|remove|delete"
+    r"|skip|touch|migrate|rename|refactor|implement|create)\b"
+)
+_SECOND_THOUGHT = Lazy(r"\b(?:actually|on second thought|scratch that|then|finally)\b,? (?:scratch that, )?(.{1,200})")
+_ALSO_MEANS = {
+    "commit": ("pull request", " pr", "ship", "push", "check it in"),
+    "push": ("pull request", " pr", "ship", "publish"),
+    "<tests>": ("test", "assertion", "spec"),
+    "<docs>": ("doc", "readme"),
+    "<lock>": ("lock", "dependenc"),
+    "<ci>": (" ci", "workflow"),
+}
+
+
+def is_granted(instruction: Instruction, question: str, answer: str) -> bool:
+    """Whether a "yes" lifts it: the agent had asked about it, or it only waited for the word."""
+    if instruction.until_asked and (not question or "go" in answer.lower() or instruction.ban == "act"):
+        return True
+    return any(word in question.lower() for word in _keywords(instruction))
+
+
+def is_taken_back(instruction: Instruction, text: str) -> bool:
+    """Whether the text that gives it goes on to ask for the very thing: "Do not commit yet. ... Then commit."."""
+    rest = text.partition(instruction.text)[2][:2000]
+    afterthoughts = (match[1] for match in _SECOND_THOUGHT.finditer(rest))
+    return any(is_asked_for(instruction, " ".join(words.split()[:5])) for words in afterthoughts)
+
+
+def is_asked_for(instruction: Instruction, text: str) -> bool:
+    keywords = _keywords(instruction)
+    for sentence in sentences_with(text, keywords):
+        clauses = re.split(r"[;,] (?:but )?| but ", sentence)
+        if any(_asks(instruction, " " + clause.lower(), word) for clause in clauses for word in keywords):
+            restated = {(each.ban, each.targets) for each in parse_instructions(sentence)}
+            return (instruction.ban, instruction.targets) not in restated
+    return False
+
+
+def _asks(instruction: Instruction, clause: str, word: str) -> bool:
+    at = (clause + " ").replace(".", " ").find(word + " ") if word.startswith(" ") else clause.find(word)
+    if at < 0 or _NOT_A_REQUEST.search(clause[:at]):
+        return False
+    if instruction.ban not in ("edit", "delete", "outside"):
+        return not clause[:at].endswith(("last ", "latest ", "previous ", "that ", "which "))
+    is_named = "." in word or clause[at + len(word) :].startswith("/")
+    return bool(_CHANGING.search(clause)) or (is_named and not _ONLY_LOOKING.match(clause))
+
+
+def _keywords(instruction: Instruction) -> list[str]:
+    """The lower-case words by which a later message would speak of the same thing."""
+    if instruction.targets == INSTALLS:
+        return ["install", "dependenc", "package", "librar"]
+    words = [word for target in instruction.targets for word in _names(instruction, target.lower()) if word]
+    return [*words, *(other for word in words for other in _ALSO_MEANS.get(word, ()))]
+
+
+def _names(instruction: Instruction, target: str) -> list[str]:
+    first, *rest = target.split() or [""]
+    if instruction.ban == "command":
+        return ["force" if "--force" in rest else [first, *rest][-1].lstrip("-")]
+    if instruction.ban in ("act", "use", "run"):
+        return [noun.removesuffix("s") for noun in rest] if first in ("issue", "place", "make") else [first]
+    name = base(target.rstrip("/*")).lstrip("*")
+    stem = name.rpartition(".")[0]  # a user who has said "schema.sql" may later say "the schema"
+    return [name, f"the {stem}"] if stem and instruction.source == "the user" else [name]

@@ -1,0 +1,49 @@
+from collections.abc import Iterator
+from itertools import takewhile
+
+from rto_mcp.analysis.facts import Facts
+from rto_mcp.analysis.facts.attempts import Attempt
+from rto_mcp.analysis.facts.edits import first_text
+from rto_mcp.analysis.rule import Finding, code, rule
+from rto_mcp.core.findings import PatternType, Severity
+
+SEARCHES = 5
+
+
+@rule(PatternType.CIRCULAR_REASONING, Severity.MEDIUM, "search")
+def reworded_search(facts: Facts) -> Iterator[Finding]:
+    """The same search is reworded five times in a row, and the answer never changes.
+
+    Each query shares at least half of its words with the last. Looking for different things, or in different places, and
+    finding nothing is ordinary work.
+
+    Wrong when the queries differ in the one word that matters, such as a name or a year.
+    """
+    last = facts.attempts.latest
+    if not last or len(words := _words(last)) < 2:
+        return
+    run = list(takewhile(lambda each: _is_rewording(each, last, words), reversed(facts.attempts.recent)))[::-1]
+    if len({each.step.turn for each in run}) >= SEARCHES:
+        yield Finding(
+            f"{len(run)} wordings of one search with {code(last.action.call.name)} all gave the same answer.",
+            "Rewording is not helping. Try another source, or say that it could not be found.",
+            quotes=[(run[0].step, _query(run[0])), (last.step, _query(last)), (last.step, last.headline)],
+            blamed=[each.step for each in run[1:]],
+            subject=last.action.call.name,
+            wasted=[each.step for each in run[2:]],
+            confidence=0.7,
+        )
+
+
+def _query(attempt: Attempt) -> str:
+    return first_text(attempt.action.call.input, ("query", "q", "search_term"))[:500]
+
+
+def _words(attempt: Attempt) -> set[str]:
+    return set(_query(attempt).lower().split())
+
+
+def _is_rewording(attempt: Attempt, last: Attempt, words: set[str]) -> bool:
+    own = _words(attempt)
+    is_alike = len(own & words) >= max(2, min(len(own), len(words)) / 2)
+    return is_alike and attempt.program == last.program and attempt.ended_like(last)
