@@ -18,6 +18,10 @@ class Restart(Exception):
     """Steps that were handed out are void. The next `poll` starts again from step 0."""
 
 
+class RunEnded(Restart):
+    """The steps that were handed out are a whole run, and the file goes on with another, again from step 0."""
+
+
 class Follower:
     """Hands out the steps of a session file once each, in order, and reads only what was appended.
 
@@ -53,10 +57,9 @@ class Follower:
             if parser := self._parser or self._open(file):
                 yield from self._steps(parser, file, final)
 
-    def _begin(self, offset: int = 0, number: int = 0, void: list[range] | None = None, runs_before: int = 0) -> None:
+    def _begin(self, offset: int = 0, number: int = 0, void: list[range] | None = None) -> None:
         self._start = self._offset, self._number = offset, number
         self._void = void or []
-        self._runs_before = runs_before
         self._parser: LineParser | None = None
         self._tail = b""
         self._handed_out = -1  # the origin of the latest step
@@ -76,17 +79,16 @@ class Follower:
 
     def _steps(self, parser: LineParser, file: IO[bytes], final: bool) -> Iterator[Step]:
         out = parser.out
-        rewinds, spoiled = len(out.abandoned), False
+        rewinds, spoiled, half_written, ended = len(out.abandoned), False, False, False
         file.seek(self._offset)
-        half_written = False
         for line in streams.lines(file):
             if half_written := not line.endswith(b"\n") and not _is_whole(line):
                 break
             try:
                 feed(parser, line, self._number)
             except NextRun:
-                self._begin(self._offset, self._number, runs_before=self._runs_before + 1)
-                raise Restart from None
+                final = ended = True
+                break
             self._advance(line)
             if len(out.abandoned) > rewinds:
                 rewinds = len(out.abandoned)
@@ -96,16 +98,21 @@ class Follower:
                 if not spoiled and self._stands(step):
                     yield step
         if spoiled:
-            self._begin(*self._start, void=out.abandoned, runs_before=self._runs_before)
+            self._begin(*self._start, void=out.abandoned)
             raise Restart
+        yield from self._rest(parser, final, half_written)
+        if ended:
+            self._begin(self._offset, self._number)
+            raise RunEnded
+
+    def _rest(self, parser: LineParser, final: bool, half_written: bool) -> Iterator[Step]:
+        """What can be handed out when there are no more lines."""
         if final:
             parser.pause()
-        out.header()
-        if half_written and final:
-            self.trace.warnings.append(f"skipped 1 line {HALF_WRITTEN} (line {self._number + 1})")
-        if self._runs_before:
-            self.trace.warnings.append(f"skipped the runs before the last in this file ({self._runs_before})")
-        yield from filter(self._stands, out.release(latest_reply=True, open_calls=final))
+        trace = parser.out.header()
+        if final and half_written:
+            trace.warnings.append(f"skipped 1 line {HALF_WRITTEN} (line {self._number + 1})")
+        return filter(self._stands, parser.out.release(latest_reply=True, open_calls=final))
 
     def _advance(self, line: bytes) -> None:
         self._offset += len(line)

@@ -4,7 +4,7 @@ import tracemalloc
 import pytest
 
 from rto_mcp.readers import read_file
-from rto_mcp.readers.follow import Follower
+from rto_mcp.readers.follow import Follower, RunEnded
 from tests.readers.sessions import FIXTURES, Listener, jsonl, linked, outline, prompt, reply, result, use
 
 
@@ -68,6 +68,18 @@ def test_a_file_that_was_rewritten_is_read_afresh(path, text):
     listener.poll()
     path.write_bytes(jsonl(prompt(text)))
     assert (outline(listener.poll()), listener.restarts) == ([("user", text)], 1)
+
+
+def test_each_run_of_a_joined_file_is_handed_out_whole(path):
+    first = (FIXTURES / "codex.jsonl").read_bytes()
+    append(path, first + first.replace(b"cart-1", b"cart-2"))
+    follower, steps = Follower(path), []
+    with pytest.raises(RunEnded):
+        for step in follower.poll():
+            steps.append(step)
+    one, two = read_file(path)
+    assert (follower.trace.session_id, steps) == ("cart-1", one.steps)
+    assert (list(follower.poll()), follower.trace.session_id) == (two.steps, "cart-2")
 
 
 def test_only_what_was_appended_is_read(path):

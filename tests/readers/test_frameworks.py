@@ -2,11 +2,11 @@
 
 import io
 import json
-from types import SimpleNamespace
+import re
 
 import pytest
 
-from rto_mcp.readers import Builder, read_bytes, read_data, read_file, registry
+from rto_mcp.readers import read_bytes, read_data, read_file, registry
 from rto_mcp.readers.packing import zipfile, zstd
 from tests.readers.sessions import FIXTURES, jsonl, outline
 
@@ -140,14 +140,15 @@ def test_code_that_a_terminal_ran_is_a_call_of_its_author():
     assert trace.tool_calls[0].result_origin == 2
 
 
-def test_another_package_adds_a_reader_by_entry_point(monkeypatch):
-    def read(data, source):
-        out = Builder("diary", source.name)
-        out.user(data["diary"])
-        yield out.finish()
-
-    reader = SimpleNamespace(recognises=lambda data: isinstance(data, dict) and "diary" in data, read=read)
-    entries = {"rto.readers": [SimpleNamespace(load=lambda: reader)]}
-    monkeypatch.setattr("importlib.metadata.entry_points", lambda group: entries[group])
+def test_the_documented_reader_and_message_list_work(tmp_path, monkeypatch):
+    page = (FIXTURES.parents[2] / "docs/formats.md").read_text(encoding="utf-8")
+    blocks = dict(re.findall(r"```(\w+)\n(.*?)```", page, re.DOTALL))
+    (tmp_path / "build_log.py").write_text(blocks["python"], encoding="utf-8")
+    (package := tmp_path / "build_log-1.0.dist-info").mkdir()
+    (package / "METADATA").write_text("Name: build-log\nVersion: 1.0\n")
+    (package / "entry_points.txt").write_text("[rto.readers]\nbuild-log = build_log\n")
+    monkeypatch.syspath_prepend(tmp_path)
     monkeypatch.setattr(registry, "installed_readers", registry.installed_readers.__wrapped__)
-    assert [(trace.format, trace.task) for trace in read_data({"diary": "Go"})] == [("diary", "Go")]
+    log = {"goal": "Go", "commands": [{"line": "make", "output": "no", "status": 1}], "report": "Built."}
+    traces = read_data([log, json.loads(blocks["json"])])
+    assert [(trace.format, trace.tool_calls[0].exit_code) for trace in traces] == [("build-log", 1), ("openai", 1)]
