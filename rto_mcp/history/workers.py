@@ -6,7 +6,15 @@ import os
 import signal
 import threading
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Executor, Future, ProcessPoolExecutor, wait
+from concurrent.futures import (
+    FIRST_COMPLETED,
+    BrokenExecutor,
+    Executor,
+    Future,
+    ProcessPoolExecutor,
+    ThreadPoolExecutor,
+    wait,
+)
 from itertools import islice
 from typing import Protocol, TypeVar
 
@@ -93,18 +101,18 @@ class Processes:
 
     def __init__(self, count: int) -> None:
         self.count = count
-        self._pool: ProcessPoolExecutor | None = None
+        self._pool: Executor | None = None
 
     def start(self) -> Executor:
         self.stop()
-        # Forking is unsafe beside the server's threads.
-        self._pool = ProcessPoolExecutor(self.count, multiprocessing.get_context("spawn"), _become_worker)
         try:
+            # Forking is unsafe beside the server's threads.
+            self._pool = ProcessPoolExecutor(self.count, multiprocessing.get_context("spawn"), _become_worker)
             self._pool.submit(os.getpid).result()
-        except (BrokenExecutor, OSError) as error:
-            raise RtoError(
-                'no worker process could start; a script must call scan under `if __name__ == "__main__":`'
-            ) from error
+        except (BrokenExecutor, OSError, NotImplementedError):
+            # A sandbox with no semaphores, or a main script that cannot be imported again: slower, but the same.
+            self.stop()
+            self._pool = ThreadPoolExecutor(1)
         return self._pool
 
     def stop(self) -> None:

@@ -4,10 +4,13 @@ import json
 import shutil
 from pathlib import Path
 
+import pytest
+
 from rto_mcp.api.scan import scan
 from tests import runs
 from tests.build import call, run, say, user
 from tests.history.sessions import WRONG_RUNNER, write_session
+from tests.rig import Rig, bash, text
 
 MORE = (user("Now the lexer."), run("ls"))
 
@@ -53,3 +56,14 @@ def test_a_file_with_no_ids_is_known_by_its_content():
     runs.healthy("runs/c.json")
     summary = scan(["runs", "runs/a.json"])
     assert (summary.files, summary.sessions, summary.flagged, summary.rules[0].findings) == (3, 2, 1, 1)
+
+
+@pytest.mark.verify
+def test_a_real_fork_counts_once_and_rtos_own_calls_not_at_all(tmp_path, claude_bin):
+    rig = Rig(tmp_path, claude_bin)
+    rig.claude("-p", "List the files.", "--allowedTools", "Bash", replies=[bash("ls"), text("There are none.")])
+    rig.claude("-p", "Are you sure?", "--continue", "--fork-session", replies=[text("Yes.")])
+    own = rig.run("rto", "capture", "Say hello.", "--provider", "claude-cli", replies=[text("Hello.")])
+    assert "Hello." in own.stdout
+    summary = json.loads(rig.run("rto", "scan", "--all", "--summary").stdout)
+    assert (summary["files"], summary["sessions"], summary["tool_calls"]) == (2, 1, 1)

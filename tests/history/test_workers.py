@@ -28,6 +28,15 @@ def test_a_crashing_worker_loses_only_the_item_that_crashes_it(tmp_path, monkeyp
     assert sorted(n for batch in results for n in batch) == [-3, 0, 2, 4, *range(8, 40, 2)]
 
 
+def test_where_no_process_can_start_the_scan_is_done_without(monkeypatch):
+    def forbidden(*arguments):
+        raise PermissionError("no semaphores here")
+
+    monkeypatch.setattr(workers, "ProcessPoolExecutor", forbidden)
+    write_many("runs", 2, *WRONG_RUNNER)
+    assert scan(["runs"], jobs=2).lessons[0].sessions == 2
+
+
 def test_a_fault_in_a_rule_costs_one_file_and_is_not_remembered():
     Path("a").touch()
     (outcome,) = Reader(lambda path: 1 / 0, str, fingerprint())([Job("a", "stamp")])
@@ -79,7 +88,7 @@ def cluster():
 @pytest.mark.verify
 def test_a_cluster_gives_the_local_result_also_when_a_worker_is_killed_midway(corpus, cluster):
     address, (_, victim, _) = cluster
-    paths = [corpus / "claude-code-sessions/packmind", corpus / "formats", corpus / "tau-airline"]
+    paths = [corpus / "claude-code-sessions/cclog", corpus / "formats", corpus / "tau-airline"]
 
     def afresh(**options):
         rows = []
@@ -96,12 +105,12 @@ def test_a_cluster_gives_the_local_result_also_when_a_worker_is_killed_midway(co
 
     local = afresh()
     assert local[0].lessons and not local[0].failures
-    assert afresh(scheduler=address) == local
+    done = subprocess.run(["rto", "scan", *paths, "--scheduler", address, "--json"], capture_output=True, check=True)
+    assert [*map(json.loads, done.stdout.splitlines())] == [row.model_dump(mode="json") for row in local[1]]
+    index_path().unlink()
+
     assert afresh(scheduler=address, progress=kill_once) == local
     assert killed_at[0] < 0.5 and victim.wait(10) == -signal.SIGKILL
-
-    done = subprocess.run(["rto", "scan", *paths, "--scheduler", address, "--json"], capture_output=True, check=True)
-    assert [json.loads(line)["trace_id"] for line in done.stdout.splitlines()] == [row.trace_id for row in local[1]]
 
 
 @pytest.mark.verify
