@@ -51,7 +51,7 @@ def new_search(problem: object, scope: Scope, mode: Mode | None = None, auto_esc
 def begin_with_caller(stored: StoredSearch, candidates: object = None) -> StoredSearch:
     """Candidates that come with the problem are its first round."""
     caller_driver.begin(stored.search)
-    _forget_old(_path(stored.id).parent)
+    _forget_old()
     return _advance(stored, candidates, stop=False)
 
 
@@ -81,7 +81,7 @@ async def solve_with_model(
         on_round(stored.search)
 
     stored.search.driver = "model"
-    _forget_old(_path(stored.id).parent)
+    _forget_old()
     _save(stored)
     try:
         await ModelDriver(stored.search, model, verifier, caps).run(after_round)
@@ -133,8 +133,10 @@ def _path(search_id: str) -> Path:
     return store.stored_path("searches", search_id)
 
 
-def _forget_old(folder: Path) -> None:
-    for path in folder.glob("search-*.json"):
+def _forget_old() -> None:
+    """Searches, and the states of remote clients, which nothing else would ever remove."""
+    folder = store.data_folder()
+    for path in [*folder.glob("searches/search-*.json"), *folder.glob("thinking/client-*.json")]:
         with suppress(OSError):
             if path.stat().st_mtime < time.time() - KEPT_SECONDS:
                 path.unlink()

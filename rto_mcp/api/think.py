@@ -27,9 +27,9 @@ class ModeReport(Data):
 
 def scope_of(access: Access, given: str = "") -> Scope:
     """A local caller's is its project, and a remote caller's is the id that it was given."""
-    if access.remote or given not in ("", "project"):
+    if access.remote:
         return Scope.of_client(given)
-    return Scope.of_project(access.project)
+    return Scope.of_project(access.project) if given in ("", "project") else Scope.named(given)
 
 
 def apply_command(command: Command, scope: Scope, auto_detect: bool | None = None) -> ModeReport:

@@ -5,8 +5,12 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
 
+from pydantic import ValidationError
+
 from rto_mcp import llm
+from rto_mcp.core.errors import InputError
 from rto_mcp.core.settings import load_settings
+from rto_mcp.core.store import first_problem
 from rto_mcp.core.sync import run_sync
 from rto_mcp.llm.base import Model
 from rto_mcp.reasoning import wording
@@ -67,8 +71,11 @@ class ReasoningFacade:
         """
         problem = Problem.of(problem)
         modes = [mode_named(mode) if mode else choose_mode(problem)]
-        search = Search(problem=problem, modes=modes, method=method, auto_escalate=auto_escalate, driver="model")
-        caps = Caps(calls=max_calls, tokens=max_tokens, seconds=max_seconds)
+        try:
+            search = Search(problem=problem, modes=modes, method=method, auto_escalate=auto_escalate, driver="model")
+            caps = Caps(calls=max_calls, tokens=max_tokens, seconds=max_seconds)
+        except ValidationError as error:
+            raise InputError(first_problem(error)) from error
         driver = ModelDriver(search, self._connected(), verifier, caps)
         try:
             await driver.run(on_progress and (lambda: on_progress(ReasoningResult.of(search))))

@@ -7,7 +7,7 @@ from typing import TypeVar
 import anyio
 from pydantic import Field
 
-from rto_mcp.core.errors import BudgetError, ModelError
+from rto_mcp.core.errors import BudgetError, RtoError
 from rto_mcp.core.model import Data
 from rto_mcp.llm.base import Model, Reply, Request
 from rto_mcp.llm.budget import Budget, Metered
@@ -47,7 +47,7 @@ class ModelDriver:
         self._checks: dict[str, Check] = {}
         self._checking = anyio.Lock()
         self._capped = False
-        self._error: ModelError | None = None
+        self._error: RtoError | None = None
 
     async def run(self, on_round: OnRound | None = None) -> None:
         """Search to the end. Raises `ModelError` only if the model failed before there was any answer."""
@@ -138,7 +138,7 @@ class ModelDriver:
         except BudgetError as error:
             self._capped = True
             self._search.warn(f"Stopped early: {error}")
-        except ModelError as error:
+        except RtoError as error:
             self._error = error
             self._search.warn(f"A call was left out: {error}")
         return None

@@ -67,7 +67,7 @@ def _usable_text(reply: Reply) -> str:
         raise UnusableReply("the model refused" + (f" ({reply.stop_detail})" if reply.stop_detail else ""))
     if reply.stop in ("cut_off", "invalid"):
         raise UnusableReply("a reply was cut off")
-    if not reply.text.strip():
+    if reply.text.strip() in ("", "[]", "{}", "null"):
         raise UnusableReply("a reply was empty")
     return reply.text.strip()
 

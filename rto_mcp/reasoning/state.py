@@ -19,6 +19,7 @@ from rto_mcp.reasoning.result import ReasoningResult, Stats
 
 KIND = "thinking state"
 LOCK_SECONDS = 10
+CLIENT_ID = re.compile(r"client-[0-9a-f]{32}")
 
 
 class ReasoningUsage(Data):
@@ -61,12 +62,17 @@ class Scope:
         """A repository is one project in all its folders, unless it is the home folder, which holds them all."""
         real = Path(os.path.realpath(folder))
         roots = (path for path in (real, *real.parents) if os.path.lexists(path / ".git") and path != Path.home())
-        return cls(f"project-{hashlib.sha256(os.fsencode(next(roots, real))).hexdigest()[:32]}")
+        return cls(f"project-{_digest(str(next(roots, real)))}")
+
+    @classmethod
+    def named(cls, name: str) -> "Scope":
+        """A local caller may keep several states apart under names of its own."""
+        return cls(name if CLIENT_ID.fullmatch(name) else f"named-{_digest(name)}")
 
     @classmethod
     def of_client(cls, given: str = "") -> "Scope":
         """A client's id cannot be guessed, and cannot name a project. With none given, a new one is made."""
-        if given and not re.fullmatch(r"client-[0-9a-f]{32}", given):
+        if given and not CLIENT_ID.fullmatch(given):
             raise InputError("`scope` must be an id that an earlier call returned; leave it out to get one")
         return cls(given or f"client-{secrets.token_hex(16)}")
 
@@ -102,3 +108,7 @@ def locked(path: Path) -> Iterator[None]:
         raise StoreError(f"cannot write in {path.parent}: {error.strerror or 'it is locked'}") from error
     with held:
         yield
+
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(text.encode("utf-8", "surrogatepass")).hexdigest()[:32]

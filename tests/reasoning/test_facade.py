@@ -32,7 +32,7 @@ def test_the_beam_grows_the_best_steps_and_prunes_the_rest(thinker):
     ratings = {"good": 0.9, "fair": 0.6, "poor": 0.3}
 
     def propose(prompt):
-        return [{"answer": "done"}] if "1. good" in prompt else [] if "1. fair" in prompt else list(ratings)
+        return [{"answer": "done"}] if "1. good" in prompt else ["poor"] if "1. fair" in prompt else list(ratings)
 
     model = thinker(propose=propose, rate=lambda prompt: ratings.get(prompt.split()[-1], 0.95))
     result = solve(model, "medium")

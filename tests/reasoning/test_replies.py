@@ -75,7 +75,9 @@ def test_proposals_are_read_from_json_or_a_list(text):
     assert [(one.steps, one.answer) for one in read_proposals(said(text))] == [(["a"], ""), (["b"], "")]
 
 
-@pytest.mark.parametrize("text", ['{"steps": ["a"], "answer": "4', '{"steps": ["a"], "answer": ""}', "Answer:", " "])
+@pytest.mark.parametrize(
+    "text", ['{"steps": ["a"], "answer": "4', '{"steps": ["a"], "answer": ""}', "Answer:", " ", "[]"]
+)
 def test_a_broken_reply_is_not_taken_for_an_answer(text):
     with pytest.raises(UnusableReply):
         read_chain(said(text))

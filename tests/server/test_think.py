@@ -1,4 +1,5 @@
 import json
+import os
 import shutil
 from pathlib import Path
 
@@ -168,6 +169,19 @@ async def test_one_remote_client_does_not_set_the_mode_of_another(call):
     assert (await call("set_thinking_mode", on=remote))["mode"] == (await call("set_thinking_mode"))["mode"] == "off"
     with pytest.raises(Refused, match="earlier call"):
         await call("set_thinking_mode", on=remote, scope="project")
+
+
+async def test_a_local_caller_can_name_a_scope_apart_from_its_project(call):
+    await call("set_thinking_mode", mode="deep", scope="../review")
+    assert (await call("set_thinking_mode", scope="../review"))["mode"] == "deep"
+    assert (await call("set_thinking_mode"))["mode"] == "off"
+
+
+async def test_a_new_search_removes_only_those_that_are_a_month_old(call):
+    old, recent = [store.stored_path("searches", (await call(problem="hi"))["search_id"]) for _ in range(2)]
+    os.utime(old, (0, 0))
+    await call(problem="hi")
+    assert recent.exists() and not old.exists()
 
 
 async def test_the_prompt_uses_the_same_parser_and_state(call, server):

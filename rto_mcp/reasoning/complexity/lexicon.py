@@ -36,7 +36,7 @@ def hits(text: str) -> Iterator[Hit]:
     for position, start in enumerate(match.start() for match in _START.finditer(plain)):
         if start < end:
             continue
-        known = index.get(plain[start : start + KEY]) or index.get(plain[start : start + KEY - 1], ())
+        known = index.get(plain[start : start + KEY]) or index.get(plain[start : start + KEY - 1], [])
         for term, kind in known:
             if plain.startswith(term, start):
                 end = start + len(term)
