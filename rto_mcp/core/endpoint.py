@@ -86,7 +86,7 @@ def _implied_provider(sources: Sequence[Source], model: str) -> Provider | None:
     with_key = [one for source in sources for one in PROVIDERS.values() if find([source], *one.key_variables).value]
     if url := _checked(find(sources, "RTO_BASE_URL")).value:
         wire = providers.wire_of_url(url)
-        likely = [one for one in with_key if one.wire == wire and not key]
+        likely = [one for one in with_key if (one.wire == wire or one is MINIMAX) and not key]
         return providers.owner_of_url(url) or next(iter(likely), OPENAI if wire == "chat" else ANTHROPIC)
 
     # A vendor's variable for the address may lead to a gateway, which can serve any model.
@@ -108,7 +108,9 @@ def _url(sources: Sequence[Source], provider: Provider) -> Found:
         url = find(sources, *provider.url_variables)
     if not url.value and provider is MINIMAX:
         borrowed = find(sources, *ANTHROPIC.url_variables)
-        url = borrowed if "minimax" in borrowed.value.lower() else url
+        # Any other address there may be a gateway to Anthropic, which must not get a key of MiniMax.
+        if "minimax" in borrowed.value.lower() or not find(sources, "RTO_API_KEY", *MINIMAX.key_variables).value:
+            url = borrowed
     return _checked(url)
 
 

@@ -65,6 +65,11 @@ def test_no_model_is_an_error_only_when_one_is_needed_and_lists_the_ways(load):
         ("RTO_BASE_URL=http://127.0.0.1:9/ RTO_MODEL=gpt-5", ("anthropic", "messages", "http://127.0.0.1:9", "")),
         ("RTO_MODEL=grok-4 XAI_API_KEY=x ANTHROPIC_API_KEY=a", ("xai", "chat", "https://api.x.ai/v1", "x")),
         ("RTO_API_KEY=xai-1 ANTHROPIC_API_KEY=a", ("xai", "chat", "https://api.x.ai/v1", "xai-1")),
+        (f"MINIMAX_API_KEY=m RTO_BASE_URL={LOCAL}", ("minimax", "chat", LOCAL, "m")),
+        (
+            "RTO_PROVIDER=minimax ANTHROPIC_API_KEY=a ANTHROPIC_BASE_URL=http://127.0.0.1:9",
+            ("minimax", "messages", "http://127.0.0.1:9", "a"),
+        ),
         ("RTO_PROVIDER=claude-cli ANTHROPIC_API_KEY=a", ("claude-cli", "claude-cli", "", "")),
     ],
 )
