@@ -1,9 +1,8 @@
 """Tree of Thought: grow the best few nodes of each level, and prune the rest."""
 
 from rto_mcp.reasoning.modes import Limits
-from rto_mcp.reasoning.tree import Node, Task, Tree
+from rto_mcp.reasoning.tree import HOPELESS, Node, Task, Tree
 
-HOPELESS = 0.2
 MAX_TRIES = 3
 
 

@@ -1,23 +1,28 @@
 """Monte Carlo tree search: choose where to expand from the values that earlier expansions backed up.
 
 Selection is PUCT, with a node's rating as its prior. A proposer never lists every move, so at each node
-"ask for more children here" competes with the children as one more arm. Ratings and checks stand in for rollouts.
+"ask for more children here" competes with the children as one more arm.
+
+The playout is spread over rounds: each takes the deepest line one step further, for as long as its ratings hold up.
+Selection alone would spend a few dozen expansions on the first three levels.
 """
 
 from math import sqrt
 
 from rto_mcp.reasoning.modes import Limits
-from rto_mcp.reasoning.tree import Node, Task, Tree
+from rto_mcp.reasoning.tree import HOPELESS, Node, Task, Tree
 
 EXPLORATION = 0.3
 CONVINCING = 0.9
+HOLDS_UP = 0.75
+"""A playout goes on from a step that is worth this share of its parent."""
 
 
-def next_tasks(tree: Tree, limits: Limits, rounds_done: int) -> list[Task]:
-    """Up to `limits.width` tasks at different nodes, the repair of a failed check first."""
+def next_tasks(tree: Tree, limits: Limits, latest: list[Node], rounds_done: int) -> list[Task]:
+    """Up to `limits.width` tasks at different nodes: a repair of a failed check, the playout, then by selection."""
     if rounds_done >= limits.min_rounds and _convinced(tree):
         return []
-    tasks = _refinement(tree, limits)
+    tasks = _refinement(tree, limits) + _playout(tree, limits, latest)
     while len(tasks) < limits.width:
         node = _select(tree, tree.root, limits, {task.parent for task in tasks})
         if node is None:
@@ -44,6 +49,19 @@ def _refinement(tree: Tree, limits: Limits) -> list[Task]:
         return []
     node, parent = max(failures, key=lambda pair: (pair[1].value, pair[0].rating or 0))
     return [Task(action="refine", parent=parent.id, failed=node.id, count=limits.children)]
+
+
+def _playout(tree: Tree, limits: Limits, latest: list[Node]) -> list[Task]:
+    promising = [
+        node
+        for node in latest
+        if node.worth >= max(HOLDS_UP * tree.nodes[node.parent or 0].worth, HOPELESS)
+        and tree.can_grow(node, limits.depth)
+    ]
+    if not promising:
+        return []
+    node = max(promising, key=lambda node: (node.depth, node.worth))
+    return [Task(action="propose", parent=node.id, count=limits.children)]
 
 
 def _select(tree: Tree, node: Node, limits: Limits, taken: set[int]) -> Node | None:

@@ -141,10 +141,11 @@ class Search(Data):
             return []
         if limits.method == "cot":
             return [] if self.best else [Task(action="finish", parent=self._chain_end().id)]
+        leaves = (node for node in self.tree.nodes if not node.children)
+        latest = [node for node in leaves if node.round == self.rounds] if self.rounds_in_mode else []
         if limits.method == "tot":
-            latest = [node for node in self.tree.nodes if node.round == self.rounds and not node.children]
-            return beam.next_tasks(self.tree, limits, latest if self.rounds_in_mode else [])
-        return mcts.next_tasks(self.tree, limits, self.rounds_in_mode)
+            return beam.next_tasks(self.tree, limits, latest)
+        return mcts.next_tasks(self.tree, limits, latest, self.rounds_in_mode)
 
     def _most_promising(self) -> list[Node]:
         """The open ends that are worth finishing, or else the root."""

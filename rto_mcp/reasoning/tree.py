@@ -10,6 +10,7 @@ from rto_mcp.core.model import Data, Record
 
 # Where an unrated node stands in a queue. It steers the search and is never reported as a rating.
 UNRATED_PRIORITY = 0.5
+HOPELESS = 0.2
 MAX_BARREN = 2
 
 

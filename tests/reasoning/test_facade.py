@@ -55,6 +55,14 @@ def test_mcts_leaves_a_step_whose_children_disappoint(thinker):
     assert result.verified and result.path == ["modest"]
 
 
+@pytest.mark.parametrize("mode", ["medium", "deep", "exhaustive"])
+def test_a_search_reaches_its_full_depth_among_equally_good_steps(thinker, mode):
+    steps, last = endless(), MODES[mode].depth - 1
+    model = thinker(propose=lambda prompt: [{"answer": "far"}] if f"\n{last}. " in prompt else steps(prompt), rate=0.7)
+    result = solve(model, mode, verifier=lambda answer: True)
+    assert (result.answer, len(result.path)) == ("far", last)
+
+
 def test_a_failed_check_is_repaired_from_its_feedback(thinker):
     model = thinker(propose=lambda prompt: [{"answer": "42" if "too low" in prompt else "41"}])
     result = solve(model, "deep", verifier=lambda answer: (answer == "42", "too low"))
