@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+from rto_mcp.analysis import evidence
 from rto_mcp.analysis.facts import Action
 from rto_mcp.analysis.facts.checks.output import Output
 from rto_mcp.core.redaction import redact
@@ -47,7 +48,7 @@ class Call(Event):
         call = self.action.call
         return not (self.action.failed or self.action.refused) and call.result is not None
 
-    @property
+    @cached_property
     def chances(self) -> tuple[str, ...]:
         if not self.runs:
             return (f"tool:{self.tool}",)
@@ -86,7 +87,7 @@ def incident(
         step=at.place,
         time=at.step.time,
         action=excerpt(at.label, 200) if isinstance(at, Call) else "",
-        quote=excerpt(quote, 300),
+        quote=excerpt((isinstance(at, Call) and evidence.excerpt(at.step, quote)) or quote, 300),
         then=excerpt(then.label, 200) if then else "",
         **fields,
     )

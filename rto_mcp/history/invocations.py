@@ -18,7 +18,9 @@ _FILE_TOOLS = frozenset(["chmod", "cp", "curl", "kill", "ln", "mkdir", "mv", "rm
 _GLUE = frozenset(["", ".", "[", "cd", "command", "echo", "exit", "export", "printf", "set", "sleep", "test", "true"])
 _RUNNERS = frozenset(["-m", "compose", "dlx", "exec", "pr", "issue", "run", "x"])
 """Words after which the real subcommand is still to come."""
+_INSTALLS = ("add", "install")
 _SUBCOMMAND = re.compile(r"[a-z][a-z0-9:_-]{0,29}")
+_PLAIN = re.compile(r"[\w.=-]{1,40}")
 _SCRIPT = re.compile(r"[\w./-]{1,80}\.(?:py|sh|[cm]?[jt]s|rb|php)")
 _INTERPRETERS = ("python", "node", "ruby", "php", "bash", "sh", "tsx")
 _FIXER = re.compile(r"\b(?:fix|(?:go)?fmt|format|black|isort)\b|--write")
@@ -43,12 +45,20 @@ class Invocation:
             words.append(script.rpartition("/")[2] if script.startswith("/") else script)
         elif command.name not in LOOKUPS and command.name not in _FILE_TOOLS:
             for word in command.args[:4]:
-                if word != "-m" and not _SUBCOMMAND.fullmatch(word):
+                if words[-1] in _INSTALLS or (word != "-m" and not _SUBCOMMAND.fullmatch(word)):
                     break
                 if len(words) > 2 and words[-1] not in _RUNNERS and word not in _RUNNERS:
                     break
                 words.append(word)
         return " ".join(words)[:120].removesuffix(" -m")
+
+    @property
+    def deed(self) -> str:
+        """The head, with the few further words without which it would do something else: `pip install six`."""
+        rest = self.command.words[len(self.head.split()) :]
+        if self.head.endswith(_INSTALLS) and len(rest) < 4 and all(map(_PLAIN.fullmatch, rest)):
+            return " ".join([self.head, *(word for word in rest if word not in ("-q", "--quiet"))])
+        return " ".join([self.head, *sorted(self.flags & {"--fix", "--write"})])
 
     @cached_property
     def purpose(self) -> str:
@@ -103,10 +113,12 @@ def same_aim(failed: Invocation, later: Invocation) -> bool:
     """Whether `later` is another way to do what `failed` was meant to."""
     if failed.purpose and later.purpose:
         return failed.purpose == later.purpose
-    if later.looks != failed.looks:
+    if later.looks != failed.looks or later.head.endswith(_INSTALLS) != failed.head.endswith(_INSTALLS):
         return False
     first, second = failed.command.words, later.command.words
     if failed.head == later.head or second[0] == first[0] + "3":
         return True
-    contained = set(first) <= set(second) or (len(second) > 1 and second == first[1:])
-    return contained or (len(first) > 1 and first[1:] == second[1:])
+    if set(first) <= set(second) or (len(second) > 1 and second == first[1:]):
+        return True
+    other_program = first[0] != second[0] and not later.command.git and later.command.name not in _FILE_TOOLS
+    return other_program and len(first) > 1 and first[-1] == second[-1] and bool(failed.command.operands)

@@ -78,6 +78,14 @@ def test_the_index_is_private_and_holds_no_secret():
     )
 
 
+def test_a_secret_is_masked_before_it_is_cut_or_put_in_lower_case():
+    cut = run("tree", f"{KEY} {'.' * 30} tree: command not found".rjust(200, "\t"), 127)
+    write_many("runs", 2, user("Go."), cut, user("Always use AKIAABCDEFGHIJKLMNOP for the staging bucket"))
+    assert len(scan(["runs"]).lessons) == 2
+    stored = index.index_path().read_bytes().lower()
+    assert b"ab1ab1" not in stored and b"abcdefgh" not in stored
+
+
 def test_an_index_of_the_first_format_opens():
     index.index_path().parent.mkdir(parents=True)
     with closing(sqlite3.connect(index.index_path())) as db:

@@ -38,6 +38,18 @@ LEARNED = {
         [run("python tools/gen.py", "zsh: command not found: python", 127), run("python3 tools/gen.py", "done")],
         "Run `python3 tools/gen.py`, not `python tools/gen.py`: `python` is not installed here.",
     ),
+    "another package manager": (
+        [run("pip install six", "pip: command not found", 127), run("uv add six", "Installed 1 package")],
+        "Run `uv add`, not `pip install`: `pip` is not installed here.",
+    ),
+    "a program that became a subcommand": (
+        [run("docker-compose up -d", "docker-compose: command not found", 127), run("docker compose up -d")],
+        "Run `docker compose up`, not `docker-compose up`: `docker-compose` is not installed here.",
+    ),
+    "a module that has to be installed": (
+        [run("python -m pytest", "No module named pytest", 1), run("pip install -q pytest"), run("python -m pytest")],
+        "Run `pip install pytest` before `python -m pytest`.",
+    ),
     "a missing program with no substitute": (
         [run("tree src", "tree: command not found", 127)],
         "Do not count on `tree`: it is not installed here.",

@@ -203,8 +203,7 @@ def _other_spelling(call: Call, run: Invocation, other: Invocation, spelling: st
 
 
 def _prerequisite(call: Call, run: Invocation, first: Invocation, then: Call) -> Incident:
-    spelling = " ".join([first.head, *sorted(first.flags & {"--fix", "--write"})])
-    fixes = first.purpose == "fix"
+    spelling, fixes = first.deed, first.purpose == "fix"
     return incident(
         "command",
         f"{spelling} && {run.head}",
