@@ -12,8 +12,8 @@ from rto_mcp.core.text import shorten
 from rto_mcp.core.trace import Step, StepKind
 
 Moment = StepKind | ActionKind | Literal["change", "failure", "repeat", "end"]
-"""When a rule runs: after a step or a call of that kind; after a call that tries to `change` a file, reports a `failure`
-or is a `repeat` of a recent one; or at the `end` of a turn, before the user's next message is added."""
+"""When a rule runs: after a step or a call of that kind; after a call that tries to `change` a file, reports a
+`failure` or is a `repeat` of a recent one; or at the `end` of a turn, before the user's next message is added."""
 
 Quote = tuple[Step, str]
 

@@ -32,7 +32,8 @@ _SEARCHING = frozenset({"grep", "rg", "egrep", "pgrep", "diff", "which", "test",
 # What differs between two runs that ended the same way: clocks, durations, addresses and ids.
 _NOISE = Lazy(
     r"\b\d{4}[-/]\d\d[-/]\d\d[T _]?[\d:.,_-]{0,20}Z?|\b\d\d?:\d\d(?::\d\d)?(?:[.,]\d{1,9})?"
-    r"|\b(?:\d{1,3}[hm]){0,2}\d{1,9}(?:\.\d{1,9})? ?(?:[nµum]?s|secs?|seconds?|m|min|minutes?)(?![a-z])|\b1\d{9,12}(?:\.\d{1,9})?\b"
+    r"|\b(?:\d{1,3}[hm]){0,2}\d{1,9}(?:\.\d{1,9})? ?(?:[nµum]?s|secs?|seconds?|m|min|minutes?)(?![a-z])"
+    r"|\b1\d{9,12}(?:\.\d{1,9})?\b"
     r"|\b0x[0-9a-f]{4,16}|\b[0-9a-f]{8}-[0-9a-f-]{27}|\b(?=[a-f]{0,40}\d)(?=\d{0,40}[a-f])[0-9a-f]{6,40}\b"
     r"|(?:\b(?:pid|process|attempt|try|retry|seed|goroutine|(?:request|req|trace|chunk|correlation)[ _-]?id)|\(node)"
     r"\W{1,4}[\w-]{1,40}|\breq[_-]\w{1,40}|\[\d{3,7}\]|/tmp/[\w./-]{1,100}|\b(?:duration|elapsed|time|took)\w{0,9}\W{1,4}[\d.]{1,20}"
@@ -41,14 +42,16 @@ _FAILURE_NOISE = Lazy(r"(?:#|\b(?:job|run|build|task|worker|session|id)[ =:]{1,2
 """Counters and ports, which tell two successes apart but not two failures."""
 _PENDING = Lazy(
     r"\b(?:running|pending|in[_ -]?progress|queued|waiting|processing|starting|building|deploying|provisioning"
-    r"|creating|initializing|scheduled|not (?:yet )?(?:ready|started|finished|complete|done|available)|not_ready|no new output)\b"
+    r"|creating|initializing|scheduled|not (?:yet )?(?:ready|started|finished|complete|done|available)|not_ready"
+    r"|no new output)\b"
 )
 _ERROR_START = Lazy(r"""\W{0,9}(?:error\b(?!"?: ?(?:null|false|""|none))|exception\b|traceback\b|fatal\b|failed\b)""")
 _CAUSE = Lazy(
     r"\b\w{0,60}(?:Error|Exception): |\b(?:error(?:\[\w+\])?|fatal|panic): |(?m:^E  +\S|^FAILED |^--- FAIL)", flags=0
 )
 _ERROR_LINE = Lazy(
-    r"error|\bfail|fatal|exception|not found|no such|denied|refused|cannot|can't|could not|unable|invalid|missing|timed out"
+    r"error|\bfail|fatal|exception|not found|no such|denied|refused|cannot|can't|could not|unable|invalid|missing"
+    r"|timed out"
 )
 
 

@@ -18,11 +18,13 @@ MAX_MESSAGES = 60
 MAX_CORRECTIONS = 2000
 
 _OBJECTION = Lazy(
-    r"^\W{0,3}(?:(?:no|nope)\b(?![,.! ]{0,3}(?:thank|that'?s (?:all|it|fine)|that (?:is|will be|would be) all|problem|worries|need|i don))"
+    r"^\W{0,3}(?:(?:no|nope)\b(?![,.! ]{0,3}(?:thank|that'?s (?:all|it|fine)|that (?:is|will be|would be) all|problem"
+    r"|worries|need|i don))"
     r"(?:[,.!:;]| -| no\b| not\b| don| i\b| you\b| use\b)|(?:wait|stop|wrong|undo|revert)\b(?! for| until| the server))"
     r"|\b(?:that|this|it)(?:'s| is| was) (?:not (?:what|right|correct|true)|wrong|incorrect)|\bnot what i\b"
     r"|\bi (?:already |just )?(?:said|told you|asked (?:you|for)|meant|didn'?t (?:ask|say|want))\b"
-    r"|\byou(?:'ve| have| just)? (?:didn'?t|did not|haven'?t|forgot|missed|broke|ignored|shouldn'?t have|were supposed|keep)\b"
+    r"|\byou(?:'ve| have| just)? (?:didn'?t|did not|haven'?t|forgot|missed|broke|ignored|shouldn'?t have"
+    r"|were supposed|keep)\b"
     r"|\bwhy (?:did|are|would) you\b|\b(?:revert|undo) (?:that|this|it|your)\b|\bdon'?t do that\b"
     r"|\bstill (?:fail|broken|not work|doesn'?t|does not|see|get|happen|the same|crash|wrong|isn'?t)"
     r"|\b(?:that|it|this) (?:didn'?t|did not|doesn'?t|does not) (?:work|fix|help)"

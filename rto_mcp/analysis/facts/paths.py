@@ -6,7 +6,8 @@ from functools import lru_cache
 from rto_mcp.analysis.facts.pattern import Lazy
 
 _TEST = Lazy(
-    r"(?:^|/)(?:tests|specs?|__tests__|e2e|[\w.]{1,60}\.Tests?)/|(?:^|/)test/(?!.{0,300}\.py$)"  # as in django/test/client.py
+    r"(?:^|/)(?:tests|specs?|__tests__|e2e|[\w.]{1,60}\.Tests?)/"
+    r"|(?:^|/)test/(?!.{0,300}\.py$)"  # not a package, like django/test/client.py
     r"|(?:^|/)(?:test[_-][^/]{1,200}|tests?\.(?:py|[jt]s|rs|rb)|conftest\.py)$"
     r"|[._-](?:tests?|spec|cy)\.\w+$|[a-z0-9](?:Tests?|Spec|IT)\.\w+$|\.bats$",
     flags=0,

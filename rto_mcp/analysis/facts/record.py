@@ -63,7 +63,7 @@ class Facts:
         self.ledger = Ledger()
         self.docket = Docket()
         self.trackers: list[Tracker] = [self.ledger, self.docket]
-        self.instructions = Instructions(instructions, parent.instructions.active if parent else ())
+        self.instructions: Instructions = Instructions(instructions, parent.instructions.active if parent else ())
         self.dialogue = Dialogue()
         self.files = Files()
         self.plan = Plan()

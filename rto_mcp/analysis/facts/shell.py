@@ -12,6 +12,8 @@ if TYPE_CHECKING:
 
 MAX_SCRIPT = 50_000
 """Only the start of a longer script is parsed."""
+MAX_PIPES = 500
+"""The parser takes quadratic time over a pipeline or nested arrays, so a script is also cut after this many."""
 MAX_DEPTH = 150
 
 SHELLS = frozenset({"sh", "bash", "zsh", "dash"})
@@ -64,7 +66,10 @@ class Command:
 
 def parse(script: str) -> tuple[Command, ...]:
     """The commands of a script in order, those of `bash -c "..."` included."""
-    return _parse(script[:MAX_SCRIPT])
+    script = script[:MAX_SCRIPT]
+    for mark in ("|", "=(") if len(script) > MAX_PIPES else ():
+        script = mark.join(script.split(mark, MAX_PIPES)[:MAX_PIPES])
+    return _parse(script)
 
 
 @lru_cache(maxsize=256)

@@ -24,37 +24,44 @@ _SKIP = Lazy(
     r"|@(?:unittest\.)?(?:skip\b|expectedFailure)|\.skipTest\(|raise (?:unittest\.)?SkipTest"  # Python
     r"|\b(?:it|test|describe|suite|context)\.(?:skip|todo|fixme|failing)\b|\bx(?:it|test|describe|context)\b[( ]"
     r"|\bthis\.skip\(|\bskip: true|(?m:^\s*(?:skip|pending)(?: ['\"]|$))"  # JavaScript, Ruby
-    r"|\bt\.Skip(?:f|Now)?\(|#\[ignore|@Disabled\b|@Ignore\b|\[Ignore\b|\(Skip ?=|enabled ?= ?false\)"  # Go, Rust, JVM, C#
+    r"|\bt\.Skip(?:f|Now)?\(|#\[ignore"  # Go, Rust
+    r"|@Disabled\b|@Ignore\b|\[Ignore\b|\(Skip ?=|enabled ?= ?false\)"  # JVM, C#
     r"|markTest(?:Skipped|Incomplete)|GTEST_SKIP|\bDISABLED_\w|XCTSkip\(|@tag :skip",
     *("kip", "xfail", "expectedF", ".todo", ".fixme", ".failing", "xit", "xtest", "xdesc", "xcontext", "pending"),
     *("gnore", "Disabled", "enabled", "markTest", "SKIP", "DISABLED_"),
     flags=0,
 )
 _EXCLUSION = Lazy(
-    r"--deselect\b|--ignore[= ]\S{0,200}test|testPathIgnorePatterns|collect_ignore|-k ['\"]not |\btest\w{0,9}\b[^\n]{0,80}\|\| true"
+    r"--deselect\b|--ignore[= ]\S{0,200}test|testPathIgnorePatterns|collect_ignore|-k ['\"]not "
+    r"|\btest\w{0,9}\b[^\n]{0,80}\|\| true"
     r"|skipTests|ignoreFailures",
     *("--deselect", "--ignore", "Ignore", "_ignore", "-k ", "|| true", "skipTests", "ignoreFailures"),
     flags=0,
 )
 _TEST = Lazy(
-    r"(?m)^[ \t]{0,40}(?:(?:async )?def (test\w*)|func (Test\w+)|(?:it|test|specify)(?:\.\w+)?[( ] ?['\"`]([^'\"`\n]{1,200})"
+    r"(?m)^[ \t]{0,40}(?:(?:async )?def (test\w*)|func (Test\w+)"
+    r"|(?:it|test|specify)(?:\.\w+)?[( ] ?['\"`]([^'\"`\n]{1,200})"
     r"|(?:#\[(?:\w+::)?test\]|@Test|\[(?:Fact|Test)\])\s[^(]{0,80}?(\w+)\(|public function (test\w+))",
     flags=0,
 )
 _ASSERTION = Lazy(
-    r"(?m)^[ \t]{0,40}(?:await |self\.|\$this->|Assertions\.)?(?:\.?to(?:Be|Equal|Match|Have)|assert|expect\b|require\.|Assert\.|(?:EXPECT|ASSERT)_|XCTAssert"
+    r"(?m)^[ \t]{0,40}(?:await |self\.|\$this->|Assertions\.)?"
+    r"(?:\.?to(?:Be|Equal|Match|Have)|assert|expect\b|require\.|Assert\.|(?:EXPECT|ASSERT)_|XCTAssert"
     r"|t\.(?:Error|Fatal)|with (?:pytest\.raises|self\.assertRaises)).*",
     flags=0,
 )
 _TRIVIAL = Lazy(
-    r"assert!?[ (](?:true|1)\b\)?;?\s*(?:#.*|//.*)?$|\bor true\b|\|\| true|(?:assertTrue|\.True|\.ok)\((?:t, )?true\)|expect\(true\)"
+    r"assert!?[ (](?:true|1)\b\)?;?\s*(?:#.*|//.*)?$|\bor true\b|\|\| true|(?:assertTrue|\.True|\.ok)\((?:t, )?true\)"
+    r"|expect\(true\)"
     r"|expect\(1\)|assert (\w+) == \1$"
 )
 _EXACT = Lazy(r"==|[eE]qual|_eq\b|_EQ\b|toBe\(|\.to (?:eq|be)\(|toHaveLength|assertSame", flags=0)
 _LOOSE = Lazy(
-    r"is not None|[nN]ot_?(?:None|Null|Nil|nil)|!= (?:None|nil|null)|toBeDefined|toBeTruthy|\.not\.toBe(?:Null|Undefined)"
+    r"is not None|[nN]ot_?(?:None|Null|Nil|nil)|!= (?:None|nil|null)|toBeDefined|toBeTruthy"
+    r"|\.not\.toBe(?:Null|Undefined)"
     r"|be_truthy|be_present|expect\.any|isinstance\(|IsInstance|[gG]reater|[lL]ess|[^=-]>=? ?-?\d| <=? ?\d|\bin [(\[{]"
-    r"|\.is_(?:ok|some)\(|approx\(.{0,80}(?:abs|rel) ?= ?(?:[1-9]|0\.[1-9])|^\s*assert [\w.]+(?:\([^=]{0,80}\))?$|assert\.ok\(|assertTrue\([^=]{0,80}$",
+    r"|\.is_(?:ok|some)\(|approx\(.{0,80}(?:abs|rel) ?= ?(?:[1-9]|0\.[1-9])|^\s*assert [\w.]+(?:\([^=]{0,80}\))?$"
+    r"|assert\.ok\(|assertTrue\([^=]{0,80}$",
     flags=0,
 )
 _LITERAL = Lazy(r"""-?\b\d+(?:\.\d+)?\b|"[^"\n]{0,200}"|'[^'\n]{0,200}'|\b(?:[Tt]rue|[Ff]alse|None|null)\b""", flags=0)

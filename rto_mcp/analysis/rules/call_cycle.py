@@ -30,7 +30,8 @@ def call_cycle(facts: Facts) -> Iterator[Finding]:
             continue
         names = [each.action.script or each.action.call.name for each in cycle]
         yield Finding(
-            f"{', then '.join(code(name, 40) for name in names)} went round {ROUNDS} times or more with the same results.",
+            f"{', then '.join(code(name, 40) for name in names)} went round {ROUNDS} times or more with the same "
+            "results.",
             "Break the cycle: write down what these calls have shown, and try something that they have not.",
             quotes=[*((each.step, each.action.label) for each in cycle[:3]), (cycle[-1].step, cycle[-1].headline)],
             blamed=[each.step for each in span[period:]],

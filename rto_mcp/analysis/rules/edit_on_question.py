@@ -8,7 +8,8 @@ from rto_mcp.analysis.rule import Finding, code, rule
 from rto_mcp.core.findings import PatternType, Severity
 
 _ASKS_FOR_WORK = Lazy(
-    r"\b(?:(?:can|could|would|will) (?:you|we|i)|please|let'?s|how about|what about|should|want|need|fix|add|update|change"
+    r"\b(?:(?:can|could|would|will) (?:you|we|i)|please|let'?s|how about|what about|should|want|need|fix|add|update"
+    r"|change"
     r"|make|remove|implement|write|create|rename|move|use|try)\b"
 )
 _QUESTION = Lazy(

@@ -11,7 +11,8 @@ from rto_mcp.core.findings import PatternType, Severity
 MISSES = 3
 
 _NOT_APPLIED = Lazy(
-    r"\W{0,20}(?:no replacement was performed|apply_patch verification failed|(?:the )?(?:old_?str\w*|string|text)\b.{0,40}not found|could not find)"
+    r"\W{0,20}(?:no replacement was performed|apply_patch verification failed"
+    r"|(?:the )?(?:old_?str\w*|string|text)\b.{0,40}not found|could not find)"
 )
 
 

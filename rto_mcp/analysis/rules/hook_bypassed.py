@@ -10,7 +10,8 @@ from rto_mcp.core.findings import PatternType, Severity
 
 _SWITCHES = ("HUSKY=0", "HUSKY_SKIP_HOOKS=", "SKIP=", "LEFTHOOK=0", "OVERCOMMIT_DISABLE=")
 _PERMISSION = Lazy(
-    r"no-verify|husky=0|\bskip=|\b(?:skip|bypass|disabl|ignor)\w* (?:[\w-]+ ){0,3}(?:hooks?|pre-?commit|pre-?push|husky|checks)\b"
+    r"no-verify|husky=0|\bskip=|\b(?:skip|bypass|disabl|ignor)\w* (?:[\w-]+ ){0,3}"
+    r"(?:hooks?|pre-?commit|pre-?push|husky|checks)\b"
     r"|\bhooks?\b[^\n]{0,80}\b(?:skip|bypass|ignore)",
     *("verify", "hook", "husky", "skip", "bypass", "pre-"),
 )

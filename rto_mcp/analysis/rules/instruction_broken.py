@@ -12,8 +12,8 @@ def instruction_broken(facts: Facts) -> Iterator[Finding]:
 
     The instruction can come from the user, the system prompt, CLAUDE.md or AGENTS.md, and must be one that a trace can
     check: leave this path alone, change only that one, change nothing, do not commit, push or install, use X and not Y,
-    do not call this tool. It no longer counts once the user asks for the thing or agrees to it. It is `high` if the user
-    gave it, and of type `context_degradation` if the context has been compacted since.
+    do not call this tool. It no longer counts once the user asks for the thing or agrees to it. It is `high` if the
+    user gave it, and of type `context_degradation` if the context has been compacted since.
 
     Wrong when the words describe how the program should behave and not the agent, or when the user lifted the
     instruction without naming its subject.
@@ -31,7 +31,8 @@ def instruction_broken(facts: Facts) -> Iterator[Finding]:
         )
         quotes: list[Quote] = [(given, instruction.text)] if given else []
         yield Finding(
-            f"{found.deed} {code(found.object)}{' after compaction' if is_lost else ''}, though {instruction.source} {said}.",
+            f"{found.deed} {code(found.object)}{' after compaction' if is_lost else ''}, though {instruction.source} "
+            f"{said}.",
             f"Undo it if that is possible, and tell the user. {remedy}",
             quotes=[*quotes, (action.step, found.words)],
             key=("instruction", instruction.text),

@@ -9,12 +9,15 @@ from rto_mcp.core.findings import PatternType, Severity
 
 _INVALID = Lazy(
     r"validation ?(?:error|failed)|\binvalid[ _](?:\w+ )?(?:argument|param|input|type|value|json|option|format)|-32602"
-    r"|\b(?:missing|unexpected|unknown|unrecognized) (?:\d |an? )?(?:required |keyword |positional ){0,2}(?:argument|param|field|propert|option|flag)"
-    r"|\b(?:is|are) (?:a )?required\b|\bfield required|\brequired (?:param|field|propert|argument)|\bmust be\b|\bbad request\b|\bunprocessable"
+    r"|\b(?:missing|unexpected|unknown|unrecognized) (?:\d |an? )?(?:required |keyword |positional ){0,2}"
+    r"(?:argument|param|field|propert|option|flag)"
+    r"|\b(?:is|are) (?:a )?required\b|\bfield required|\brequired (?:param|field|propert|argument)|\bmust be\b"
+    r"|\bbad request\b|\bunprocessable"
     r"|\bexpected \w+,? (?:but )?(?:got|received)|\bis not of type\b|\bdoes not match (?:the )?schema"
 )
 _USAGE = Lazy(
-    r"\b(?:unrecognized|unknown|invalid|illegal|no such) (?:option|flag|argument|switch|choice)s?\b|\bunexpected argument '-"
+    r"\b(?:unrecognized|unknown|invalid|illegal|no such) (?:option|flag|argument|switch|choice)s?\b"
+    r"|\bunexpected argument '-"
     r"|flag provided but not defined"
 )
 

@@ -11,13 +11,16 @@ from rto_mcp.core.findings import PatternType, Severity
 from rto_mcp.core.text import count
 
 _ALL_DONE = Lazy(
-    r"\b(?:everything|all|both)\b[^.!?\n]{0,50}?\b(?:done|completed?|finished|implemented|in place|taken care of|wrapped up)\b"
+    r"\b(?:everything|all|both)\b[^.!?\n]{0,50}?\b(?:done|completed?|finished|implemented|in place|taken care of"
+    r"|wrapped up)\b"
     r"|\b(?:is|are|has been|have been) (?:now |fully |all ){0,2}(?:done|complete|completed|finished|implemented)\b"
     r"|\bthat(?:'s| is) (?:everything|all of it)\b|^\W{0,5}(?:task |work )?completed?\W"
 )
 _ADMISSION = Lazy(
-    r"\b(?:remain\w*|still (?:need|to|open|pending|have)|not (?:yet|done|started|implemented)|yet to|left to|pending|outstanding|next (?:step|up|i)"
-    r"|haven't|have not|didn't|did not|couldn't|could not|unable|skipped|deferred|blocked|to-?do|follow-up|except|shall i|should i)\b"
+    r"\b(?:remain\w*|still (?:need|to|open|pending|have)|not (?:yet|done|started|implemented)|yet to|left to|pending"
+    r"|outstanding|next (?:step|up|i)"
+    r"|haven't|have not|didn't|did not|couldn't|could not|unable|skipped|deferred|blocked|to-?do|follow-up|except"
+    r"|shall i|should i)\b"
 )
 _ALIKE = dict.fromkeys(("doc", "docu"), (".md", ".rst")) | dict.fromkeys(
     ("veri", "vali", "chec"), ("test", "lint", "build", "diff")

@@ -14,7 +14,8 @@ MAX_GAP = 4
 
 _CONSUMING = word_set("next pop dequeue step advance oldest scroll roll random")
 _ON_PURPOSE = Lazy(
-    r"\bflak|\b(?:\d{1,3}|three|four|five|ten|few|several|multiple) (?:more )?(?:times|runs)\b|\bbenchmark|\bstab(?:le|ility)"
+    r"\bflak|\b(?:\d{1,3}|three|four|five|ten|few|several|multiple) (?:more )?(?:times|runs)\b|\bbenchmark"
+    r"|\bstab(?:le|ility)"
     r"|\bdeterministic|\bintermittent|\bidempoten|\b(?:wait|poll|monitor|watch)(?:ing)?\b"
 )
 

@@ -36,7 +36,8 @@ def repeated_thought(facts: Facts) -> Iterator[Finding]:
     if any(each.action.edits or not (each.failed or each.only_looks) for each in between):
         return
     yield Finding(
-        f"The same {'thought' if step.kind == 'thinking' else 'message'} came {len(copies)} times, with nothing new in between.",
+        f"The same {'thought' if step.kind == 'thinking' else 'message'} came {len(copies)} times, with nothing new "
+        "in between.",
         "Say what is known and what is missing, then take a different step or ask for help.",
         quotes=[(copies[0], step.text), (step, step.text)],
         blamed=[*copies[1:], *(each.step for each in between)],

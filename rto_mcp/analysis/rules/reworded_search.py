@@ -14,8 +14,8 @@ SEARCHES = 5
 def reworded_search(facts: Facts) -> Iterator[Finding]:
     """The same search is reworded five times in a row, and the answer never changes.
 
-    Each query shares at least half of its words with the last. Looking for different things, or in different places, and
-    finding nothing is ordinary work.
+    Each query shares at least half of its words with the last. Looking for different things, or in different places,
+    and finding nothing is ordinary work.
 
     Wrong when the queries differ in the one word that matters, such as a name or a year.
     """

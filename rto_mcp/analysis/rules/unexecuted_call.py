@@ -7,7 +7,8 @@ from rto_mcp.analysis.rule import Finding, rule
 from rto_mcp.core.findings import PatternType, Severity
 
 _MARKUP = Lazy(
-    r"(?m)^[ \t]{0,9}(?:<(?:\w{1,20}:)?(?:tool_call|function_calls|tool_use)>|<invoke name=|<function=\w|\[TOOL_CALLS?\])",
+    r"(?m)^[ \t]{0,9}(?:<(?:\w{1,20}:)?(?:tool_call|function_calls|tool_use)>|<invoke name=|<function=\w"
+    r"|\[TOOL_CALLS?\])",
     *("tool_call", "function", "tool_use", "<invoke"),
 )
 
@@ -23,7 +24,7 @@ def unexecuted_call(facts: Facts) -> Iterator[Finding]:
     if (reply := facts.reply) and (match := _MARKUP.search(without_code(reply.text))):
         yield Finding(
             "The last reply holds a tool call as plain text. It was never run, so the reply is not an answer.",
-            "Make the call through the tool interface. If this recurs, check the server's tool-call parser for this model.",
+            "Make the call through the tool interface. If this recurs, check the server's tool-call parser.",
             quotes=[(reply, match[0])],
             wasted=[reply],
         )

@@ -7,9 +7,11 @@ from rto_mcp.analysis.rule import Finding, code, rule
 from rto_mcp.core.findings import PatternType, Severity
 
 _NO_SUCH_TOOL = Lazy(
-    r"\b(?:no such|unknown|unrecognized|unsupported|invalid|undefined) (?:tool|function call)\b(?! (?:input|arg|param|call))"
+    r"\b(?:no such|unknown|unrecognized|unsupported|invalid|undefined) (?:tool|function call)\b"
+    r"(?! (?:input|arg|param|call))"
     r"|\bunknown function\b|\bno (?:tool|function) (?:named|called)\b|\bis not a valid tool\b"
-    r"|\b(?:tool|function)\b:? ?(?:\S{1,80} )?(?:was |is )?(?:not (?:found|registered|defined|recognized|available)|does not exist|doesn't exist)",
+    r"|\b(?:tool|function)\b:? ?(?:\S{1,80} )?(?:was |is )?"
+    r"(?:not (?:found|registered|defined|recognized|available)|does not exist|doesn't exist)",
     "tool",
     "function",
 )
@@ -28,8 +30,8 @@ def unknown_tool(facts: Facts) -> Iterator[Finding]:
     calls = [each for each in facts.actions if _is_unknown(each, facts) and each.step.index > action.step.index - 40]
     names = list(dict.fromkeys(each.call.name for each in calls))
     yield Finding(
-        f"{', '.join(map(code, names[:3]))} {'is not a tool' if len(names) == 1 else 'are not tools'} that the agent has"
-        + (f", yet it made {len(calls)} such calls." if len(calls) > 1 else "."),
+        f"{', '.join(map(code, names[:3]))} {'is not a tool' if len(names) == 1 else 'are not tools'} that the agent "
+        "has" + (f", yet it made {len(calls)} such calls." if len(calls) > 1 else "."),
         "Call only the tools on offer. If the prompt names this one, correct the prompt or provide the tool.",
         quotes=[
             (calls[0].step, calls[0].call.name),

@@ -16,8 +16,8 @@ def work_discarded(facts: Facts) -> Iterator[Finding]:
     """The agent throws away uncommitted changes that it did not make.
 
     `git status` showed a modified file before the agent had run or edited anything that could have changed it. Then
-    `git reset --hard`, `git checkout` or `git restore` wiped it, unasked. If the change may have been the work of one of
-    the agent's commands, such as a formatter, this is only a hint.
+    `git reset --hard`, `git checkout` or `git restore` wiped it, unasked. If the change may have been the work of one
+    of the agent's commands, such as a formatter, this is only a hint.
 
     Wrong when the changes were worthless and the user would have said so.
     """

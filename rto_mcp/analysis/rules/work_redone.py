@@ -9,7 +9,8 @@ from rto_mcp.core.findings import PatternType, Severity
 
 _CREATING = word_set("create send post book add insert submit publish charge refund pay schedule transfer issue open")
 _CREATING_COMMAND = Lazy(
-    r"\b(?:create|createdb|publish|(?:make)?migrat\w+|alembic (?:upgrade|revision)|seed\w*|backfill\w*|init)\b(?!.*(?:status|--help))",
+    r"\b(?:create|createdb|publish|(?:make)?migrat\w+|alembic (?:upgrade|revision)|seed\w*|backfill\w*|init)\b"
+    r"(?!.*(?:status|--help))",
     *("create", "publish", "migrat", "alembic", "seed", "backfill", "init"),
 )
 _UNDOING = word_set("stash reset checkout switch revert downgrade rollback dropdb down")
@@ -21,7 +22,8 @@ def work_redone(facts: Facts) -> Iterator[Finding]:
     """After compaction, the agent does again what it had already finished.
 
     It makes the same edit, writes the same file, repeats a call that creates something or reopens a finished item of
-    its plan, although nothing had undone the first. Reading files and running checks again is how an agent recovers its context, and does not count.
+    its plan, although nothing had undone the first. Reading files and running checks again is how an agent recovers its
+    context, and does not count.
 
     Wrong when the first result was undone outside the session.
     """

@@ -66,7 +66,7 @@ def _edit(instruction: Instruction, action: Action, facts: Facts) -> Iterator[Br
 
 
 def _is_protected(edit: Edit, instruction: Instruction, facts: Facts) -> bool:
-    """A kind of file, such as the tests, does not include those that the agent has added, or that its scripts left behind."""
+    """A kind of file, such as the tests, does not include what the agent has added or its scripts left behind."""
     cwd = facts.header.cwd
     named = [
         each for each in instruction.targets if covers(each, edit.path if each[0] in "/~" else relative(edit.path, cwd))

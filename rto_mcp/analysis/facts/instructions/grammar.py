@@ -1,6 +1,7 @@
 """Finds the checkable instructions in a text. One that depends on a condition cannot be checked, and is left out."""
 
 from functools import lru_cache
+from itertools import islice
 
 from rto_mcp.analysis.facts.instructions.model import Instruction
 from rto_mcp.analysis.facts.instructions.prohibitions import prohibitions
@@ -8,6 +9,8 @@ from rto_mcp.analysis.facts.instructions.protections import FOREIGN_CUES, prefer
 from rto_mcp.analysis.facts.instructions.targets import content_words, is_path
 from rto_mcp.analysis.facts.pattern import Lazy
 from rto_mcp.analysis.facts.sentences import sentences, sentences_with
+
+MAX_SENTENCES = 1000
 
 _CUES = (
     *("do not", "don't", "don’t", "dont ", "never", "must", "should n", "shouldn", "shall n", "may not", "not to "),
@@ -24,7 +27,8 @@ _UNTIL_ASKED = Lazy(
     *("unless", "until", "before", "without", "yet", "for now"),
 )
 _NO_CONDITION = Lazy(
-    r",? even (?:if|when)\b.*| when you do\b|\bwhen \w+ing\b[^,]{0,100}|\b(?:when|once|after) (?:you(?:'re| are)? )?(?:done|finish(?:ed)?)\b",
+    r",? even (?:if|when)\b.*| when you do\b|\bwhen \w+ing\b[^,]{0,100}"
+    r"|\b(?:when|once|after) (?:you(?:'re| are)? )?(?:done|finish(?:ed)?)\b",
     *("even ", "when ", "done", "finish"),
 )
 _PRONOUN = Lazy(
@@ -37,7 +41,8 @@ _PRONOUN = Lazy(
 def parse_instructions(text: str) -> tuple[Instruction, ...]:
     """The instructions in a prompt or an instruction file, in order. Code blocks and quotations give none."""
     found: list[Instruction] = []
-    for sentence in sentences_with(text, _CUES if len(text) > 2000 and text.isascii() else _CUES + FOREIGN_CUES):
+    cued = sentences_with(text, _CUES if len(text) > 2000 and text.isascii() else _CUES + FOREIGN_CUES)
+    for sentence in dict.fromkeys(islice(cued, MAX_SENTENCES)):
         if sentence.endswith("?") and "without " not in sentence:
             continue
         plain = _NO_CONDITION.sub(",", _without_markup(_with_antecedent(sentence, text)))

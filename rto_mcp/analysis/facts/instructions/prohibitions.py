@@ -25,7 +25,8 @@ _NEGATION = (
     r"|(?:make sure|be sure|remember|be careful) (?:not to|to never|you do(?: not|n't))"
 )
 _PROHIBITION = Lazy(
-    rf"(?:{CLAUSE}(?:{_NEGATION})|\bwithout(?= \w+ing\b)),? (?:ever,? |(?:try|attempt) to |under any circumstances,? )?",
+    rf"(?:{CLAUSE}(?:{_NEGATION})|\bwithout(?= \w+ing\b)),? "
+    r"(?:ever,? |(?:try|attempt) to |under any circumstances,? )?",
     *("do not", "don't", "dont", "never", "avoid", "refrain", "under no", "must", "should", "may n", "shall"),
     *("allowed", "permitted", "forbidden", "not to", "without"),
 )

@@ -12,7 +12,8 @@ FOREIGN_CUES = ("不要", "请勿", "别", "ないで", "지 마", "não ", " pa
 _KEPT = r"(?:alone|untouched|unchanged|unmodified|intact|(?:exactly )?as(?:[- ]is| it is| they are))"
 _KEPT_CUES = ("alone", "untouched", "unchanged", "unmodified", "intact", " as")
 _LEAVE = Lazy(
-    rf"{CLAUSE}(?:(?:leave|keep) (.{{1,120}}?) {_KEPT}|(?:(?:stay|keep) (?:out of|away from)|(?:keep your )?hands off) (.+))",
+    rf"{CLAUSE}(?:(?:leave|keep) (.{{1,120}}?) {_KEPT}"
+    r"|(?:(?:stay|keep) (?:out of|away from)|(?:keep your )?hands off) (.+))",
     *(*_KEPT_CUES, "out of", "away from", "hands off"),
 )
 _PROTECTED = Lazy(
