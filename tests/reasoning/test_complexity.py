@@ -37,11 +37,12 @@ def test_levels(text, level):
         f"Translate into German: {HARD}",
         f'Count the words in "{HARD}"',
         f"2026-01-02 10:00:00 INFO {HARD}\n" * 12_000 + "Which line has the error?",
+        f"Which line has the error?\n\x1b[31mERROR\x1b[0m {HARD}",
         "```\n" + f"{HARD}\n" * 12_000 + "```\nFix the typo.",
         "We designed an optimal protocol all week, comparing the alternatives. Anyway, what is the capital of Peru?",
         "Don't redesign or optimise anything, just rename the file.",
     ],
-    ids=["code", "colon", "quotation", "log", "long fence", "story", "negation"],
+    ids=["code", "colon", "quotation", "log", "coloured log", "long fence", "story", "negation"],
 )
 def test_only_the_request_is_judged(text):
     assert detect_complexity(text).level == "none"

@@ -19,7 +19,7 @@ BASE = 1.9
 
 # Each kind of sign, with its name in a result and its points. benchmarks/routing.py --fit derives the points.
 SIGNALS = {
-    "action": ("action_verbs", 1.1),
+    "action": ("action_verbs", 1.2),
     "constraint": ("constraint_language", 2.0),
     "exploration": ("exploration_language", 0.5),
     "steps": ("multi_step_indicators", 0.2),
@@ -27,7 +27,7 @@ SIGNALS = {
     "open": ("open_ended", 2.5),
     "qualifier": ("qualifiers", 1.3),
     "diagnosis": ("unknown_cause", 0.6),
-    "search": ("proof_or_optimum", 3.4),
+    "search": ("proof_or_optimum", 3.3),
     "domain": ("hard_domain", 2.1),
     "stakes": ("high_stakes", 1.2),
     "scale": ("large_scale", 1.6),

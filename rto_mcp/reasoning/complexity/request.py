@@ -2,6 +2,8 @@
 
 import re
 
+from rto_mcp.core.text import without_escapes
+
 HEAD, TAIL = 1000, 500
 """Characters read from each end of a long message. People ask before a paste or after it."""
 
@@ -34,7 +36,7 @@ _WHOLLY_QUOTED = re.compile(r'\s*+["“][^"“”]++["”]\s*+')
 
 def request_of(message: str) -> str:
     """The message without its code, logs, data and quotations. Each quotation leaves one mark behind."""
-    if _WHOLLY_QUOTED.fullmatch(text := _ends(message)):
+    if _WHOLLY_QUOTED.fullmatch(text := without_escapes(_ends(message))):
         text = text.strip()[1:-1]
     text = _TAGGED.sub("\n", _FENCED.sub("\n", text))
     lines = text.strip().splitlines()
