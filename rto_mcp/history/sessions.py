@@ -85,7 +85,7 @@ class Selection:
                 day = date.fromisoformat(started[:10]) if started else None
                 session = session or Session(source, Path(os.fsdecode(path)), project, day, digest)
                 session.add(trace, digest)
-            if session:
+            if session and session.marks:  # a file can hold nothing but a title
                 yield session
 
     def rows(self) -> Iterator[Row]:

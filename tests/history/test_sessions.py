@@ -51,6 +51,13 @@ def test_a_subagent_counts_once_however_its_file_is_reached():
         assert (summary.sessions, summary.tool_calls, summary.lessons) == (1, 3, [])
 
 
+def test_a_file_with_no_conversation_is_no_session():
+    write_session("runs/real.jsonl", *WRONG_RUNNER)
+    Path("runs/title.jsonl").write_text('{"type": "summary", "summary": "A title", "leafUuid": "a"}\n')
+    summary = scan(["runs"])
+    assert (summary.files, summary.files_failed, summary.sessions) == (2, 0, 1)
+
+
 def test_a_file_with_no_ids_is_known_by_its_content():
     shutil.copy(runs.faulty("runs/a.json"), "runs/b.json")
     runs.healthy("runs/c.json")
