@@ -43,7 +43,7 @@ TICKETS = {
 }
 SEARCHED = 3
 """Of each queue's tickets. The other six are held out."""
-ANSWER_TOKENS, REWRITE_TOKENS = 12, 600
+ANSWER_TOKENS, REWRITE_TOKENS = 12, 800
 
 
 class Brief:

@@ -89,20 +89,21 @@ class Subject:
             async def run(prompt: str, task: str, folder: Path | None) -> Trace:
                 if self.toolbox and model:
                     trace = await run_agent(model, task, prompt, self.toolbox, *sizes)
-                elif folder and self.needs_model:
+                elif folder:
                     async with open_agent(self.settings, model, self._chosen(folder), "", *sizes) as placed:
                         trace = await placed(task, prompt)
                 else:
-                    trace = await shared(task, prompt, folder)
+                    trace = await shared(task, prompt)
                 return self.settings.without_key(trace)
 
             yield run if self.needs_model else metered(run, budget, PROVIDERS["anthropic"].model)
 
     def _chosen(self, folder: Path | None = None) -> ToolsFile:
-        """The chosen agent or toolset alone. Claude Code works on copies, and servers start in a task's folder."""
+        """The chosen agent or toolset alone, in a task's folder if there is one. Claude Code only gets copies."""
         chosen, base = self.tools.pick(self.toolset), self.tools.folder
         if isinstance(chosen, ClaudeAgent):
-            return ToolsFile(agents={"agent": chosen.model_copy(update={"fresh_copy": True})}, folder=base)
+            place = {"folder": folder or chosen.folder, "fresh_copy": folder is None}
+            return ToolsFile(agents={"agent": chosen.model_copy(update=place)}, folder=base)
         servers = {name: _started_in(server, folder, base) for name, server in chosen.servers.items()}
         return ToolsFile(servers=servers, tools=chosen.tools, timeout=chosen.timeout, folder=base)
 

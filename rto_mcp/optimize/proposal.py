@@ -18,7 +18,12 @@ _DECORATION = r"[ \t#*=<>\[\]-]{0,20}+"
 
 _OBJECT_START = re.compile(r'\{\s*+"')
 _PROMPT_FIELD = re.compile(rf'"(?:{"|".join(_PROMPT_KEYS)})"\s*+:\s*+"')
-_FIELD_END = re.compile(rf"(?im)^{_DECORATION}(?:end(?:[ _]of)?(?:[ _]{_NAME})?|{_NAME}[ _]end){_DECORATION}$")
+_FIELD_END = re.compile(rf'(?<!\\)"\s*+(?:,\s*+"(?:{_OTHER_KEYS})"\s*+:|,?\s*+\}}\s*+(?:```\s*+)?\Z)')
+_ESCAPE = re.compile(r'(?:\\u[0-9a-fA-F]{4})++|\\["\\/nrt]')
+
+_TAG = re.compile(rf"<({_NAME})>", re.IGNORECASE)
+_BEGIN = re.compile(rf"(?im)^{_DECORATION}(?:(?:begin|start)[ _]{_NAME}|{_NAME}[ _](?:begin|start)){_DECORATION}$")
+_END = re.compile(rf"(?im)^{_DECORATION}(?:end(?:[ _]of)?(?:[ _]{_NAME})?|{_NAME}[ _]end){_DECORATION}$")
 _HEADING = re.compile(
     rf"(?im)^{_DECORATION}(?:here(?: is|'s) (?:the|an|my) )?(?={_BETTER}){_NAME}"
     rf"(?:\*{{0,2}}:\*{{0,2}}|{_DECORATION}$)"

@@ -23,7 +23,7 @@ EXAMPLE = '{"task": "What is 17 + 25?", "expect": {"contains": "42"}}'
 Row = tuple[str, Any]
 """Where a task stands, and its fields."""
 
-_SPACE = re.compile(r"\s*")
+_BETWEEN = re.compile(r"(?:\s++|(?:#|//|```).*+)*+")  # space, comment lines, and the fences of a pasted block
 
 
 def read_suite(path: Path, access: Access, named: Collection[str] = (), trusted: bool = True) -> list[Task]:
@@ -35,7 +35,7 @@ def parse_suite(
     text: str, name: str, base: Path, access: Access, named: Collection[str] = (), trusted: bool = True
 ) -> list[Task]:
     """A suite that is not trusted came from a client, and may run no code of its own choosing."""
-    rows = _json_rows(text, name) if text.lstrip().startswith(("{", "[")) else _csv_rows(text, name)
+    rows = _json_rows(text, name) if text.startswith(("{", "["), _next_value(text, 0)) else _csv_rows(text, name)
     return _tasks(rows, name, base, access, named, trusted)
 
 
@@ -84,7 +84,7 @@ def _explained(error: ValidationError) -> str:
 def _json_rows(text: str, name: str) -> Iterator[Row]:
     """Any run of JSON values, so that one object a line and an indented list both serve."""
     position, line = 0, 1
-    while (start := _SPACE.match(text, position).end()) < len(text):  # type: ignore[union-attr]
+    while (start := _next_value(text, position)) < len(text):
         line += text.count("\n", position, start)
         try:
             value, position = json.JSONDecoder().raw_decode(text, start)
@@ -99,6 +99,10 @@ def _json_rows(text: str, name: str) -> Iterator[Row]:
         else:
             yield f"line {line}", value
         line += text.count("\n", start, position)
+
+
+def _next_value(text: str, position: int) -> int:
+    return skipped.end() if (skipped := _BETWEEN.match(text, position)) else position
 
 
 def _csv_rows(text: str, name: str) -> Iterator[Row]:
@@ -120,7 +124,7 @@ def _table(lines: list[str], skipped: int, header: list[str], separator: str, na
         for cells in ([cell.strip() for cell in row] for row in reader):
             if any(cells[len(header) :]):
                 raise csv.Error("it has more cells than the header; put quotes around a text that holds a separator")
-            if any(cells) and list(map(_column, cells)) != header:
+            if any(cells) and cells != ["```"] and list(map(_column, cells)) != header:
                 yield f"line {skipped + reader.line_num}", _fields(zip(header, cells, strict=False))
     except (csv.Error, json.JSONDecodeError, RecursionError) as error:
         raise InputError(f"{name}, line {skipped + reader.line_num}: {error}") from error

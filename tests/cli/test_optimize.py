@@ -126,4 +126,4 @@ def test_claude_code_is_given_the_prompt_and_works_in_a_copy(tmp_path, claude_bi
     done = rig.run("rto", "compare", "a.md", "b.md", *options, replies=[text("No."), bash("touch made"), text("Made.")])
     result = json.loads(done.stdout)
     assert (result["before"], result["after"], list((rig.project / "work").iterdir())) == (0, 100, [])
-    assert "Rule of B." in rig.sent()
+    assert "Rule of B." in str(rig.requests()[-1]["system"])

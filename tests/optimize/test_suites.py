@@ -27,6 +27,8 @@ def parsed(text, trusted=True, access=None):
     [
         f"\n{json.dumps(TASK)}\n\n",
         json.dumps([TASK], indent=2),
+        f"```jsonl\n// Sums\n{json.dumps(TASK)}\n```",
+        '```\ntask,contains\n"Add 17, 25",42\n```',
         json.dumps({"tasks": [TASK]}),
         '{"id": 1, "task": "Add 17, 25", "expect": 42}',
         'task,contains\n"Add 17, 25",42\n',

@@ -42,11 +42,14 @@ def command(
     if lines:
         proposed = skills.proposed_lines(skill)
         tell("Proposed for CLAUDE.md or AGENTS.md. Nothing was written: review them, and add those that you want.")
-        data, text = {"lines": proposed}, [each["line"] for each in proposed]
+        _show(as_json, [each["line"] for each in proposed], lines=proposed, proven=skill.proven)
     else:
         path = write_skill(skill, name, output_dir, force=force)
-        data, text = {"path": str(path)}, [f"Wrote {path}", skill.benefit]  # type: ignore[dict-item]
+        _show(as_json, [f"Wrote {path}", skill.benefit], path=str(path), proven=skill.proven)
+
+
+def _show(as_json: bool, text: list[str], **data: object) -> None:
     if as_json:
-        print_json({**data, "proven": skill.proven})
+        print_json(data)
     else:
         print_lines(text)
