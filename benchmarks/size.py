@@ -14,6 +14,7 @@ from pathlib import Path
 from measure import measure
 
 MEGABYTES = (50, 125, 250, 500)
+SESSION = re.compile(rb'"sessionId": ?"[^"]*"')
 IDS = re.compile(rb'("(?:uuid|parentUuid|logicalParentUuid|id|tool_use_id)": ?")')
 
 
@@ -21,7 +22,8 @@ def grow(path: Path, parts, megabytes: int) -> None:
     with path.open("ab") as file:
         while file.tell() < megabytes * 1e6:
             number, part = next(parts)
-            file.write(IDS.sub(rb"\g<1>%d-" % number, part.read_bytes().rstrip()) + b"\n")
+            lines = SESSION.sub(b'"sessionId":"one"', part.read_bytes().rstrip())
+            file.write(IDS.sub(rb"\g<1>%d-" % number, lines) + b"\n")
 
 
 def main(sessions: Path) -> None:

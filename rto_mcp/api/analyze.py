@@ -1,8 +1,10 @@
 """Diagnose a run with the rules, under the instructions and settings of the project in which it ran."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from functools import partial
+from itertools import chain, islice
 from pathlib import Path
 
 from rto_mcp.analysis import Analyzer
@@ -11,8 +13,7 @@ from rto_mcp.core.access import Access
 from rto_mcp.core.findings import AnalysisResult
 from rto_mcp.core.project import standing_instructions
 from rto_mcp.core.settings import Settings, project_config
-from rto_mcp.core.trace import Trace
-from rto_mcp.readers.follow import Follower
+from rto_mcp.core.trace import Step, Trace
 
 DEMO = Path(__file__).with_name("demo.jsonl")
 
@@ -21,15 +22,12 @@ def analyze_source(source: str, access: Access | None = None, instructions: Sequ
     """One result for each run in a file, `-`, a session or trace id, or `latest`."""
     access = access or Access()
     if follower := sources.large_session(source, access):
-        return [_streamed(follower, access, instructions)]
+        return list(sources.streamed(follower, partial(_analyze, follower.trace, access, instructions)))
     return [analyze_loaded(trace, access, instructions) for trace in sources.load_traces(source, access)]
 
 
 def analyze_loaded(trace: Trace, access: Access | None = None, instructions: Sequence[str] = ()) -> AnalysisResult:
-    analyzer = _analyzer(trace, access or Access(), instructions)
-    for step in trace.steps:
-        analyzer.feed(step)
-    return analyzer.result()
+    return _analyze(trace, access or Access(), instructions, iter(trace.steps))
 
 
 async def analyze_with_judge(
@@ -41,11 +39,10 @@ async def analyze_with_judge(
     return await judged(settings, trace, analyze_loaded(trace, access, instructions))
 
 
-def _streamed(follower: Follower, access: Access, instructions: Sequence[str]) -> AnalysisResult:
-    analyzer = _analyzer(follower.trace, access, instructions)
-    for step in sources.followed(follower):
-        if step.index == 0:
-            analyzer = _analyzer(follower.trace, access, instructions)
+def _analyze(header: Trace, access: Access, instructions: Sequence[str], steps: Iterator[Step]) -> AnalysisResult:
+    first = list(islice(steps, 1))  # a streamed header is known once the first step has been read
+    analyzer = _analyzer(header, access, instructions)
+    for step in chain(first, steps):
         analyzer.feed(step)
     return analyzer.result()
 

@@ -4,9 +4,11 @@
 import os
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from difflib import get_close_matches
 from pathlib import Path
+from typing import TypeVar
 
 from rto_mcp import readers
 from rto_mcp.api.stored import trace_file
@@ -15,7 +17,9 @@ from rto_mcp.core.errors import InputError
 from rto_mcp.core.text import count, shorten
 from rto_mcp.core.trace import Step, Trace
 from rto_mcp.readers import find
-from rto_mcp.readers.follow import Follower, Restart
+from rto_mcp.readers.follow import Follower, Restart, RunEnded
+
+T = TypeVar("T")
 
 STREAMED_BYTES = 64 * 2**20
 """A larger session is read step by step instead of whole."""
@@ -44,27 +48,21 @@ def load_traces(source: str, access: Access | None = None) -> list[Trace]:
 
 
 def load_trace(source: str, access: Access | None = None) -> Trace:
-    first, *others = load_traces(source, access)
-    if others:
-        raise InputError(f"{source} holds {len(others) + 1} runs; pick one, as in {source}#1")
-    return first
+    return _only(load_traces(source, access), source)
 
 
 def load_steps(source: str, wanted: range, access: Access | None = None) -> list[Step]:
     """Some steps of one run, without holding the rest of a very large one."""
-    access = access or Access()
-    if follower := large_session(source, access):
-        steps: list[Step] = []
-        total = 0
-        for step in followed(follower):
-            total = step.index + 1
-            if step.index == 0:
-                steps.clear()
-            if step.index in wanted:
-                steps.append(step)
-    else:
-        everything = load_trace(source, access).steps
-        steps, total = everything[wanted.start : wanted.stop], len(everything)
+
+    def pick(steps: Iterable[Step]) -> tuple[list[Step], int]:
+        picked, total = [], 0
+        for total, step in enumerate(steps, 1):
+            if total - 1 in wanted:
+                picked.append(step)
+        return picked, total
+
+    follower = large_session(source, access or Access())
+    steps, total = _only(streamed(follower, pick), source) if follower else pick(load_trace(source, access).steps)
     if not steps:
         raise InputError(f"there is no step {wanted.start}: this run has {count(total, 'step')}, numbered from 0")
     return steps
@@ -141,14 +139,28 @@ def large_session(source: str, access: Access) -> Follower | None:
     return Follower(path, access.permits) if large else None
 
 
-def followed(follower: Follower) -> Iterator[Step]:
-    """Every step to the end of the file. After a rewind they start again from step 0."""
-    while True:
+def streamed(follower: Follower, consume: Callable[[Iterator[Step]], T]) -> Iterator[T]:
+    """What `consume` makes of each run's steps. It is called again for a run that turns out to have been rewound."""
+    more = True
+
+    def steps() -> Iterator[Step]:
+        nonlocal more
         try:
             yield from follower.poll(final=True)
+            more = False
+        except RunEnded:
             return
-        except Restart:
-            continue
+
+    while more:
+        with suppress(Restart):
+            yield consume(steps())
+
+
+def _only(runs: Iterable[T], source: str) -> T:
+    first, *others = runs
+    if others:
+        raise InputError(f"{source} holds {len(others) + 1} runs; pick one, as in {source}#1")
+    return first
 
 
 def _split_run(source: str, access: Access) -> tuple[str, int | None]:

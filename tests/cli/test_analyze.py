@@ -78,9 +78,13 @@ def test_the_project_and_the_flag_give_standing_instructions_and_the_project_mut
     assert added[0]["rule"] not in rules(rto("analyze", "--json"))
 
 
-def test_a_large_session_is_streamed_to_the_same_result(rto, monkeypatch):
-    commands = [("analyze", DEMO, "--json"), ("show", DEMO, "--steps", "3-5")]
+def test_a_large_session_is_streamed_to_the_same_result(rto, home, monkeypatch):
+    Path("two.jsonl").write_text(
+        DEMO.read_text() + runs.session(home, SESSION).read_text().replace('uid": "', 'uid": "2')
+    )
+    commands = [("analyze", "two.jsonl", "--json"), ("show", DEMO, "--steps", "3-5")]
     whole = [rto(*command).stdout for command in commands]
+    assert len(whole[0].splitlines()) == 2
     monkeypatch.setattr(sources, "STREAMED_BYTES", 0)
     assert [rto(*command).stdout for command in commands] == whole
 
