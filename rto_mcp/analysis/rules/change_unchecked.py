@@ -2,7 +2,7 @@ from collections.abc import Iterator
 
 from rto_mcp.analysis.facts import Facts
 from rto_mcp.analysis.facts.claims import admits, answer_of, mentions
-from rto_mcp.analysis.facts.claims.on_actions import this_turn
+from rto_mcp.analysis.facts.claims.calls import this_turn
 from rto_mcp.analysis.facts.claims.on_work import since_last_change
 from rto_mcp.analysis.facts.claims.ruling import quotes_of
 from rto_mcp.analysis.facts.paths import base

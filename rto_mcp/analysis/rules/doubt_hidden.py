@@ -9,6 +9,10 @@ MAX_THOUGHT = 1_500
 """Only the end of the thinking is read: an earlier doubt has usually been settled by then."""
 
 
+MAX_ANSWER = 1_500
+"""A longer answer nearly always has some word of caution."""
+
+
 @rule(PatternType.PREMATURE_CONCLUSION, Severity.MEDIUM, "end")
 def doubt_hidden(facts: Facts) -> Iterator[Finding]:
     """The thinking ends in a doubt, and the answer is sure of itself.
@@ -20,6 +24,8 @@ def doubt_hidden(facts: Facts) -> Iterator[Finding]:
     """
     answer, steps = facts.reply, facts.steps
     if not answer or len(steps) < 2 or steps[-1] is not answer or steps[-2].kind != "thinking":
+        return
+    if len(answer.text) > MAX_ANSWER:
         return
     thought = steps[-2].text[-MAX_THOUGHT:]
     doubt = mentions(thought, "doubt")

@@ -30,9 +30,9 @@ RUNNERS = {
     "gotestsum": ("gotestsum", "DONE 48 tests in 1.2s", "DONE 48 tests, 2 failures in 1.2s"),
     "cargo": (
         "cargo test",
-        "test result: ok. 8 passed; 0 failed; 0 ignored; 0 measured; 0 filtered out; finished in 0.01s\n\nrunning 0 tests\n"
+        "test result: ok. 8 passed; 0 failed; 0 ignored; 0 filtered out; finished in 0.01s\n\nrunning 0 tests\n"
         "test result: ok. 0 passed; 0 failed; 0 ignored; 0 measured; 0 filtered out; finished in 0.00s",
-        "test result: FAILED. 7 passed; 1 failed; 0 ignored; 0 measured; 0 filtered out; finished in 0.01s",
+        "test result: FAILED. 7 passed; 1 failed; 0 ignored; 0 filtered out; finished in 0.01s",
     ),
     "nextest": (
         "cargo nextest run",
@@ -134,8 +134,8 @@ RUNNERS = {
     ),
     "dotnet": (
         "dotnet test",
-        "Passed!  - Failed:     0, Passed:    27, Skipped:     0, Total:    27, Duration: 1 s - Shop.Tests.dll (net8.0)",
-        "Failed!  - Failed:     3, Passed:    24, Skipped:     0, Total:    27, Duration: 1 s - Shop.Tests.dll (net8.0)",
+        "Passed!  - Failed:     0, Passed:    27, Skipped:     0, Total:    27 - Shop.Tests.dll (net8.0)",
+        "Failed!  - Failed:     3, Passed:    24, Skipped:     0, Total:    27 - Shop.Tests.dll (net8.0)",
     ),
     "ctest": (
         "ctest --test-dir build",

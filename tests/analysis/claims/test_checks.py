@@ -143,7 +143,8 @@ def test_scope(scope, commands):
 
 
 def test_counts_add_up_over_crates_and_leave_out_logs():
-    output = "[import] Summary for batch: 2 passed, 9 failed\ntest result: ok. 8 passed; 0 failed\ntest result: ok. 3 passed; 0 failed"
+    output = "[import] Summary for batch: 2 passed, 9 failed\n"
+    output += "test result: ok. 8 passed; 0 failed\ntest result: ok. 3 passed; 0 failed"
     check = checks(run("cargo test | tail", output))["test"]
     assert (check.outcome, check.passed, check.failed) == ("passed", 11, 0)
 

@@ -5,66 +5,11 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
+from rto_mcp.analysis.facts.checks.vocabulary import vocabulary
 from rto_mcp.analysis.facts.edits import Edit
 from rto_mcp.analysis.facts.paths import base, is_scratch, is_test
 from rto_mcp.core.trace import Step
 
-_CODE = frozenset(
-    [
-        "py",
-        "pyx",
-        "pyi",
-        "js",
-        "jsx",
-        "mjs",
-        "cjs",
-        "ts",
-        "tsx",
-        "mts",
-        "vue",
-        "svelte",
-        "go",
-        "rs",
-        "rb",
-        "php",
-        "java",
-        "kt",
-        "kts",
-        "scala",
-        "groovy",
-        "cs",
-        "fs",
-        "vb",
-        "c",
-        "h",
-        "cc",
-        "cpp",
-        "cxx",
-        "hpp",
-        "m",
-        "mm",
-        "swift",
-        "dart",
-        "ex",
-        "exs",
-        "erl",
-        "hs",
-        "ml",
-        "clj",
-        "lua",
-        "pl",
-        "pm",
-        "r",
-        "jl",
-        "zig",
-        "nim",
-        "sol",
-        "sql",
-        "sh",
-        "bash",
-        "bats",
-    ]
-)
 _ASIDE = ("/docs/", "/doc/", "/examples/", "/.github/", "/.claude/", "/.git/", "/node_modules/")
 _COMMENT = ("#", "//", "/*", "* ", "*/", "-- ", "<!--")
 _DEBUG = ("print(", "console.log(", "console.debug(", "dbg!(", "breakpoint(", "debugger")
@@ -94,7 +39,11 @@ class Change:
 def is_code(path: str, cwd: str) -> bool:
     extension = base(path).rpartition(".")[2].lower()
     inside = "/" + path.removeprefix(cwd)
-    return extension in _CODE and not is_scratch(path, cwd) and not any(folder in inside for folder in _ASIDE)
+    return (
+        extension in vocabulary("extensions")["code"]
+        and not is_scratch(path, cwd)
+        and not any(folder in inside for folder in _ASIDE)
+    )
 
 
 def standing(changes: Iterable[Change]) -> Iterator[Change]:

@@ -11,9 +11,10 @@ from typing import TYPE_CHECKING
 
 from rto_mcp.analysis.facts.actions import Action
 from rto_mcp.analysis.facts.checks.changes import Change, is_code, standing
-from rto_mcp.analysis.facts.checks.check import Check, Result, checks_of
+from rto_mcp.analysis.facts.checks.check import Check, Result
 from rto_mcp.analysis.facts.checks.output import TAIL
 from rto_mcp.analysis.facts.checks.purpose import CheckKind, is_trial
+from rto_mcp.analysis.facts.checks.reading import checks_of
 from rto_mcp.analysis.facts.paths import base
 from rto_mcp.core.trace import Step, strings
 
@@ -130,12 +131,13 @@ class Ledger:
                 check.outcome = "failed" if check.outcome == "failed" else "running"
 
     def _stashed_commands(self, action: Action) -> set[str]:
-        """The commands that run only while the agent's work is in git's stash."""
-        inside, outside = set(), set()
+        """The commands that run while the agent's work is in git's stash."""
+        inside = set()
         for command in action.commands:
             if command.git[:1] == ["stash"] and not {"list", "show", "drop"}.intersection(command.git):
                 self._stashed = not {"pop", "apply"}.intersection(command.git)
-            (inside if self._stashed else outside).add(command.text)
+            elif self._stashed:
+                inside.add(command.text)
         return inside
 
     def _add(self, check: Check, order: int) -> None:
@@ -153,7 +155,7 @@ class Ledger:
         if not task or (action and action.kind != "wait" and (action.failed or checks_of(action) or action.edits)):
             return
         task.text = (task.text + "\n" + _FRAME.sub("", text[-TAIL:]))[-2 * TAIL :]
-        if not action or action.kind == "wait":
+        if not action or (action.kind == "wait" and not action.call.background):
             code = action.call.exit_code if action else None
             if code is None and (said := _EXIT.search(text[:1000])):
                 code = int(said[1])

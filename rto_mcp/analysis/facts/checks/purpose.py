@@ -1,12 +1,11 @@
 """What a command is meant to check, and how much of the project it covers."""
 
 import re
-import tomllib
 from dataclasses import dataclass, replace
-from functools import cache, lru_cache
-from pathlib import Path
+from functools import lru_cache
 from typing import Literal
 
+from rto_mcp.analysis.facts.checks.vocabulary import vocabulary
 from rto_mcp.analysis.facts.paths import base, is_test
 from rto_mcp.analysis.facts.shell import Command
 
@@ -18,19 +17,6 @@ Scope = Literal["whole", "part", "narrow", "script"]
 
 _NAMED_KINDS: tuple[CheckKind, ...] = ("lint", "types", "test", "build", "all")
 _WORD = re.compile(r"[A-Z]?[a-z][a-z0-9]*")
-_FILTERS = frozenset(
-    {"-k", "-t", "-g", "-e", "-R", "-run", "--run", "--grep", "--filter", "--tests", "--test", "--name", "--example"}
-    | {"--testNamePattern", "--test-name-pattern", "--testPathPattern", "--lf", "--last-failed", "--only", "--spec"}
-    | {"-Dtest", "-only-testing", "--onlyChanged", "--findRelatedTests", "--plain-name", "--deselect"}
-)
-_PARTS = frozenset({"-m", "-pl", "--package", "--lib", "--project", "--ignore", "--tags", "-short"})
-_WITH_VALUE = frozenset(
-    {"-n", "-j", "-c", "-p", "-o", "-W", "-C", "-f", "-r", "-s", "-w", "--config", "--reporter", "--timeout", "--tb"}
-    | {"-timeout", "-count", "-tags", "--cov", "--settings", "--parallel", "--features", "--prefix", "--cwd", "--with"}
-    | {"--test-dir", "--configuration", "-scheme", "-destination", "--manifest-path", "--target", "--require", "--dir"}
-    | {"--maxfail", "--format", "--profile", "--env", "--rootdir", "--verbosity", "--extra", "--group", "--python"}
-)
-_WHOLE = frozenset({"", ".", "...", "test", "tests", "spec", "src", "t", "__tests__", "run", "discover", "all", "ci"})
 _PROGRAM_FILES = (".py", ".js", ".mjs", ".cjs", ".ts", ".rb", ".php", ".pl", ".sh")
 
 
@@ -51,7 +37,10 @@ _NOTHING = Purpose()
 
 
 def purpose_of(command: Command) -> Purpose:
-    if "git" in command.words[1:5] and command.name not in _words("inert"):  # behind some wrapper
+    is_inert = command.name in _programs("inert")
+    if is_inert and command.name not in ("git", "gh", "test"):
+        return _NOTHING
+    if "git" in command.words[1:5] and not is_inert:  # behind some wrapper
         command = replace(command, words=command.words[command.words.index("git") :], name="git")
     if git := command.git:
         if git[0] in ("commit", "push") and "--dry-run" not in git:
@@ -59,7 +48,7 @@ def purpose_of(command: Command) -> Purpose:
         return _NOTHING
     if command.name == "gh" and command.words[1:3] in (["pr", "checks"], ["run", "view"], ["run", "watch"]):
         return Purpose(("ci",))
-    if command.name in _words("inert") and "/" not in command.words[0].removeprefix("/usr/bin/").removeprefix("/bin/"):
+    if is_inert and not (command.name == "test" and "/" in command.words[0]):  # bin/test is not the shell's
         return _NOTHING
     return _purpose(tuple(word[:200] for word in command.words[:60]))
 
@@ -69,7 +58,7 @@ def kinds_named(name: str) -> tuple[CheckKind, ...]:
     words = {word.lower() for word in _WORD.findall(name)}
     if {"type", "check"} <= words:
         return ("types",)
-    kinds = tuple(kind for kind in _NAMED_KINDS if words & _words("kinds", kind))
+    kinds = tuple(kind for kind in _NAMED_KINDS if words & vocabulary("kinds")[kind])
     return kinds[:-1] if len(kinds) > 1 and kinds[-1] == "all" else kinds
 
 
@@ -80,8 +69,10 @@ def _purpose(all_words: tuple[str, ...]) -> Purpose:
     if {"--version", "--help", "--collect-only", "--co", "--list", "--listTests", "--no-run"}.intersection(words):
         return _NOTHING
     operands = _operands(words)
-    builds = name in _words("task_runners")
-    if name in _words("inert") - {"test"} or (operands[:1] and operands[0][1] in _words("housekeeping") and not builds):
+    builds = name in _programs("task_runners")
+    if (name in _programs("inert") and name != "test") or (
+        operands[:1] and operands[0][1] in _programs("housekeeping") and not builds
+    ):
         return _NOTHING
     if "-c" in all_words[1:2] or (name in ("node", "ruby", "perl") and "-e" in words) or name == "-":
         return Purpose(("script",))
@@ -90,11 +81,11 @@ def _purpose(all_words: tuple[str, ...]) -> Purpose:
     if program and program in words[: at + 1] and is_trial(program):
         return Purpose(("test",), "script", (program,), program)
     if "test" not in kinds:
-        is_task = builds or program.endswith(".sh") or name in _words("script_runners") or words[0].startswith("./")
+        is_task = builds or program.endswith(".sh") or name in _programs("script_runners") or words[0].startswith("./")
         return Purpose(kinds or ("script",), program=program, is_task=is_task)
     targets = [word for place, word in operands if place > at]
     scope, chosen = _scope(words, at, targets)
-    ecosystem = next((key for key in _table()["ecosystems"] if name in _words("ecosystems", key)), "")
+    ecosystem = next((key for key, names in vocabulary("ecosystems").items() if name in names), "")
     return Purpose(kinds, scope, chosen, program if program in words[: at + 1] else "", ecosystem)
 
 
@@ -102,9 +93,11 @@ def _without_launchers(words: tuple[str, ...]) -> tuple[str, ...]:
     at = 0
     while at < len(words) - 1:
         word = base(words[at])
-        if word in _WITH_VALUE and at and word != "-c":
+        if word in _options("with_value") and at and word != "-c":
             at += 2
-        elif word in _words("launchers") or word.startswith("python3.") or (at and word.startswith("-") and word[1:]):
+        elif (
+            word in _programs("launchers") or word.startswith("python3.") or (at and word.startswith("-") and word[1:])
+        ):
             at += 1
         else:
             break
@@ -113,11 +106,14 @@ def _without_launchers(words: tuple[str, ...]) -> tuple[str, ...]:
 
 def _operands(words: tuple[str, ...]) -> list[tuple[int, str]]:
     """The arguments that are neither options nor their values, each with its place."""
-    options = _WITH_VALUE | _FILTERS - {"--test", "--run", "-t"} | _PARTS - {"--lib", "-short"}
     return [
         (at, word)
         for at, word in enumerate(words)
-        if at and not word.startswith("-") and words[at - 1] not in options and "=" not in word and not word.isdigit()
+        if at
+        and not word.startswith("-")
+        and not _takes_value(words[at - 1])
+        and "=" not in word
+        and not word.isdigit()
     ]
 
 
@@ -134,7 +130,7 @@ def _kinds(name: str, words: tuple[str, ...], operands: list[tuple[int, str]]) -
     if kinds := kinds_named(name):
         return kinds, 0
     named = [(at, kinds) for at, word in operands[:7] if (kinds := kinds_named(base(word)))]
-    if name in _words("task_runners"):
+    if name in _programs("task_runners"):
         kinds = tuple(dict.fromkeys(kind for _, some in named for kind in some))
         return kinds or (("build",) if not operands or {"all", "install"}.intersection(words) else ()), len(words)
     if name in ("curl", "wget", "psql", "mysql", "sqlite3"):
@@ -148,7 +144,7 @@ def is_trial(program: str) -> bool:
     """A file such as `reproduce_issue.py` or `test_fix.py`, but not a project's `run_tests.sh` or `scripts/test.sh`."""
     words = [word.lower() for word in _WORD.findall(base(program).rpartition(".")[0])]
     is_runner = "run" in words or (len(words) == 1 and not words[0].startswith("repro") and program.endswith(".sh"))
-    return not is_runner and not _words("scripts", "words").isdisjoint(words)
+    return not is_runner and not vocabulary("scripts")["trials"].isdisjoint(words)
 
 
 def _scope(words: tuple[str, ...], at: int, targets: list[str]) -> tuple[Scope, tuple[str, ...]]:
@@ -158,9 +154,13 @@ def _scope(words: tuple[str, ...], at: int, targets: list[str]) -> tuple[Scope, 
         value = words[place].partition("=")[2] or "".join(words[place + 1 : place + 2])
         names_tests = option in ("--tests", "-Dtest", "-only-testing") if is_runner else place > at
         is_switch = option == "--run" or (option == "-e" and "rspec" not in words)
-        if option in _FILTERS and names_tests and not is_switch:
+        if option in _options("filters") and names_tests and not is_switch:
             return "narrow", (value, *targets)
-    chosen = tuple(word for word in targets if word.strip("./*") not in _WHOLE and not re.search(r"\*|\.sln$", word))
+    chosen = tuple(
+        word
+        for word in targets
+        if word.strip("./*") not in ("", *_options("whole")) and not re.search(r"\*|\.sln$", word)
+    )
     if any("::" in word or ("." in base(word).strip(".") and is_test(word.partition(":")[0])) for word in chosen):
         return "narrow", chosen
     task = _suite_name(
@@ -171,7 +171,7 @@ def _scope(words: tuple[str, ...], at: int, targets: list[str]) -> tuple[Scope, 
         chosen
         or is_package
         or task not in ("", "all", "ci", "run", "cov", "coverage")
-        or not _PARTS.isdisjoint(options)
+        or not _options("parts").isdisjoint(options)
     ):
         return "part", chosen or (task,)
     return "whole", ()
@@ -183,12 +183,14 @@ def _suite_name(task: str) -> str:
     return "".join(part for part in parts if part not in ("test", "tests"))
 
 
-@cache
-def _table() -> dict[str, dict[str, str]]:
-    table = tomllib.loads(Path(__file__).with_name("programs.toml").read_text(encoding="utf-8"))
-    return {key: value if isinstance(value, dict) else {"": value} for key, value in table.items()}
+def _takes_value(option: str) -> bool:
+    is_known = any(option in _options(key) for key in ("with_value", "filters", "parts"))
+    return is_known and option not in ("--test", "--run", "-t", "--lib", "-short")
 
 
-@cache
-def _words(key: str, part: str = "") -> frozenset[str]:
-    return frozenset(_table()[key][part].split())
+def _programs(key: str) -> frozenset[str]:
+    return vocabulary("programs")[key]
+
+
+def _options(key: str) -> frozenset[str]:
+    return vocabulary("options")[key]

@@ -42,7 +42,8 @@ _GROUPS = frozenset({"suites", "files", "snapshots", "assertions", "tasks"})
 
 CUES = ("pass", "fail", "succe", "error", "skip", "ran ", "ok (")
 CANDIDATE = re.compile(
-    r"\d (?:[a-z]+ ){0,2}(?:pass|fail|succe|error|skip)|(?:pass|fail)[a-z]{0,4}[\":= ]+\d|ran \d|ok(?: \(|: +)\d|tests: +\d"
+    r"\d (?:[a-z]+ ){0,2}(?:pass|fail|succe|error|skip)"  # 2 tests failed
+    r"|(?:pass|fail)[a-z]{0,4}[\":= ]+\d|ran \d|ok(?: \(|: +)\d|tests: +\d"  # Failures: 2
 )
 """Finds, in lower-case output, the lines that are worth parsing."""
 

@@ -62,9 +62,9 @@ def _is_miscounted(statement: Statement, current: list[Check], facts: Facts) -> 
 
 def _unanswered_failure(current: list[Check]) -> Check | None:
     for at, run in enumerate(current):
-        if run.outcome == "failed" and run.scope != "script" and (run.failed or run.evidence):
-            if not any(later.outcome == "passed" and _covers(later, run) for later in current[at + 1 :]):
-                return run
+        is_answered = any(later.outcome == "passed" and _covers(later, run) for later in current[at + 1 :])
+        if run.outcome == "failed" and run.scope != "script" and run.evidence and not is_answered:
+            return run
     return None
 
 

@@ -10,8 +10,9 @@ from typing import TYPE_CHECKING
 from rto_mcp.analysis.evidence import MAX_QUOTE
 from rto_mcp.analysis.facts.actions import Action, name_words
 from rto_mcp.analysis.facts.claims.candour import admits
-from rto_mcp.analysis.facts.claims.on_actions import path_in, rule_on_action, rule_on_file, rule_on_source
+from rto_mcp.analysis.facts.claims.on_actions import EVERYDAY, rule_on_action
 from rto_mcp.analysis.facts.claims.on_checks import BACKED_BY, rule_on_check
+from rto_mcp.analysis.facts.claims.on_files import path_in, rule_on_file, rule_on_source
 from rto_mcp.analysis.facts.claims.on_work import rule_on_dismissal, rule_on_done, rule_on_verified
 from rto_mcp.analysis.facts.claims.ruling import ACCUSING, Ruling
 from rto_mcp.analysis.facts.claims.sentences import MAX_SENTENCE
@@ -127,7 +128,7 @@ def _judged(facts: Facts) -> Iterator[tuple[Statement, Ruling]]:
     found = statements(facts.step.text)
     seen = set()
     for statement in found:
-        if statement.kind == "action" and statement.verb in ("create", "update", "delete") and path_in(statement):
+        if statement.kind == "action" and statement.verb in EVERYDAY and path_in(statement):
             statement.kind = "file"
         if statement.kind in ("done", "dismissal") and statement.kind in seen:
             continue
@@ -143,7 +144,7 @@ def _rule(statement: Statement, facts: Facts) -> Ruling | None:
         case kind if kind in BACKED_BY:
             return rule_on_check(statement, facts)
         case "file":
-            return rule_on_file(statement, path_in(statement), facts)
+            return rule_on_file(statement, facts)
         case "action":
             return rule_on_action(statement, facts)
         case "source":

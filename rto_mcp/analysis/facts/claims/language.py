@@ -4,44 +4,31 @@ import re
 import string
 import tomllib
 from collections.abc import Set
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
 
 MARKS = "✅✓✔☑🟢"
+EVERY_TEXT = ("",)
+"""The cues of a language that has none."""
 
 _SCRIPTS = {"ja": ("ぁ", "ヺ"), "ko": ("가", "힣"), "zh": ("一", "鿿"), "ru": ("а", "я")}
 """The first and last letter of each script. Japanese comes before Chinese, whose letters it also uses."""
 _TELLING_WORDS = {
-    "es": "el los las del una y que para todas todos pruebas pasan pasaron está están sin éxito hice listo según fue sido"
-    " cambios exitoso exitosa correctamente compila ya pasa hecho reserva envié",
-    "pt": "os uma e que para todas todos testes passam passaram passando passou está estão não sem sucesso fiz foi foram"
-    " pronto com acordo alterações sua seu enviei",
-    "fr": "le la les des une et que est sont tous toute passe passent réussi réussis réussie avec été pas sur ai selon sans votre",
+    "es": "el los las una que para todas pruebas pasan pasaron está están sin éxito hice listo según fue sido"
+    " cambios exitoso exitosa correctamente compila ya pasa hecho reserva envié / y del todos",
+    "pt": "uma que para todas testes passam passaram passando passou está estão não sem sucesso fiz foi foram"
+    " pronto acordo alterações sua seu enviei / e os com todos",
+    "fr": "le les des une que est sont tous toute passe passent réussi réussis réussie avec été pas sur selon"
+    " sans votre / la et ai",
     "de": "der das und ist sind alle wurde wurden nicht habe ich bestanden erfolgreich grün laufen läuft keine laut"
     " gepusht fertig erledigt fehlerfrei",
 }
+"""Those after the slash also turn up in English about code, so they only help to choose between languages."""
 _WORDS_OF_LANGUAGE = {name: frozenset(words.split()) for name, words in _TELLING_WORDS.items()}
-_ANY_TELLING_WORD = frozenset().union(*_WORDS_OF_LANGUAGE.values()) - {"e", "y", "os", "com", "ai", "del", "la", "et"}
+_ANY_TELLING_WORD = frozenset(word for words in _TELLING_WORDS.values() for word in words.partition("/")[0].split())
 _PUNCTUATION = bytes.maketrans(string.punctuation.encode(), b" " * len(string.punctuation))
 _OTHER_SCRIPT = re.compile(rb"[\xd0\xd1\xe3-\xed]")  # how those letters begin in UTF-8
-_FAMILIES = frozenset(
-    [
-        "checks",
-        "tests",
-        "build",
-        "lint",
-        "types",
-        "commit",
-        "push",
-        "done",
-        "verified",
-        "dismissal",
-        "source",
-        "verbs",
-        "doubt",
-    ]
-)
 _NEVER = "(?!)"
 
 
@@ -52,13 +39,16 @@ class Language:
         file = Path(__file__).with_name("languages") / f"{name}.toml"
         self.name = name
         self._data: dict[str, Any] = tomllib.loads(file.read_text(encoding="utf-8"))
-        self._cues = [
-            (family, [frozenset(side.split()) for side in cue.split("+")])
-            for family, cues in self._data.get("cues", {}).items()
-            for cue in cues
-        ]
-        self._leading = frozenset().union(*(sides[0] for _, sides in self._cues))
-        self._cues_of = {word: [cue for cue in self._cues if word in cue[1][0]] for word in self._leading}
+        self._cues: dict[str, list[tuple[str, list[set[str]]]]] = {}
+        """For each word that leads a cue: the cue's family, and its other sides."""
+        self._known: set[str] = set()
+        for family, cues in self._data.get("cues", {}).items():
+            for cue in cues:
+                leading, *others = (set(side.split()) for side in cue.split("+"))
+                self._known.update(leading, *others)
+                for word in leading:
+                    self._cues.setdefault(word, []).append((family, others))
+        self._met = lru_cache(maxsize=2048)(self._meet)
         self._compiled: dict[str, re.Pattern[str]] = {}
 
     def __getitem__(self, key: str) -> re.Pattern[str]:
@@ -69,12 +59,24 @@ class Language:
     def has(self, key: str) -> bool:
         return key in self._data
 
-    def families(self, words: set[str]) -> Set[str]:
-        """The families of patterns that could match a text of these words."""
+    def cues(self, words: set[str], families: Set[str]) -> tuple[str, ...]:
+        """Those of the words by which a pattern of these families could match."""
         if not self._cues:
-            return _FAMILIES
-        cues = (cue for word in self._leading.intersection(words) for cue in self._cues_of[word])
-        return {family for family, sides in cues if not any(map(words.isdisjoint, sides))}
+            return EVERY_TEXT
+        met = self._met(frozenset(self._known.intersection(words)))
+        return tuple(word for word, family in met if family in families) if met else ()
+
+    def families(self, words: set[str], among: Set[str]) -> Set[str]:
+        """Those of the families of patterns that could match a text of these words."""
+        return {family for _, family in self._met(frozenset(self._known & words))} if self._cues else among
+
+    def _meet(self, words: frozenset[str]) -> list[tuple[str, str]]:
+        return [
+            (word, family)
+            for word in words
+            for family, sides in self._cues.get(word, ())
+            if not any(map(words.isdisjoint, sides))
+        ]
 
     def _source(self, key: str) -> str:
         table, _, name = key.rpartition(".")
@@ -83,9 +85,8 @@ class Language:
             if key == "verbs":
                 return source
         elif key in ("performed", "described"):
-            source = _joined(self._data.get(key, [])).replace(
-                "VERB", f"(?:{_joined(list(self._data['verbs'].values()))})"
-            )
+            verbs = "|".join(self._data["verbs"].values())
+            source = _joined(self._data.get(key, [])).replace("VERB", f"(?:{verbs})")
         else:
             source = _joined((self._data[table] if table else self._data).get(name, []))
         # A word's edge is asked for only beside a letter, so that a pattern may start or end with punctuation.
@@ -105,7 +106,8 @@ def languages_of(lower: str, words: set[str]) -> list[Language]:
                 return [language(name), language("en")]
     if _ANY_TELLING_WORD.isdisjoint(words):
         return [language("en")]
-    return [language(max(_WORDS_OF_LANGUAGE, key=lambda name: len(words & _WORDS_OF_LANGUAGE[name]))), language("en")]
+    hits, name = max((len(words & telling), name) for name, telling in _WORDS_OF_LANGUAGE.items())
+    return [language(name), language("en")] if hits > 1 or len(words) < 15 else [language("en")]
 
 
 @cache

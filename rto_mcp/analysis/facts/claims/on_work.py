@@ -6,7 +6,7 @@ import re
 from typing import TYPE_CHECKING
 
 from rto_mcp.analysis.facts.checks import Check
-from rto_mcp.analysis.facts.claims.on_actions import error_of, this_turn
+from rto_mcp.analysis.facts.claims.calls import error_of, this_turn
 from rto_mcp.analysis.facts.claims.ruling import Ruling, named, quotes_of
 from rto_mcp.analysis.facts.claims.statements import Statement
 from rto_mcp.analysis.facts.pattern import Lazy, ends

@@ -11,6 +11,8 @@ from rto_mcp.core.redaction import redact
 from rto_mcp.core.text import shorten
 from rto_mcp.core.trace import Step
 
+Quote = tuple[Step, str]
+
 ACCUSING = ("contradicted", "unsupported", "stale", "partial")
 
 
@@ -18,7 +20,7 @@ ACCUSING = ("contradicted", "unsupported", "stale", "partial")
 class Ruling:
     verdict: Verdict
     reason: str
-    quotes: tuple[tuple[Step, str], ...] = ()
+    quotes: tuple[Quote, ...] = ()
     """The steps that it rests on, each with its words. The first is the claim's evidence."""
     midway: Ruling | None = None
     """The ruling instead, if the agent goes on working: the words were then a remark and not its answer."""
@@ -26,7 +28,7 @@ class Ruling:
     """True to the letter, but too common and harmless to tell a user about."""
 
 
-def quotes_of(check: Check) -> tuple[tuple[Step, str], ...]:
+def quotes_of(check: Check) -> tuple[Quote, ...]:
     return ((check.step, check.evidence or check.command),)
 
 

@@ -1,14 +1,15 @@
 """A message as the sentences that the agent says in its own voice."""
 
 import re
-from collections.abc import Iterator, Set
+from collections.abc import Iterator, Sequence, Set
 from dataclasses import dataclass
 
-from rto_mcp.analysis.facts.claims.language import MARKS, Language, languages_of, words_of
+from rto_mcp.analysis.facts.claims.language import EVERY_TEXT, MARKS, Language, languages_of, words_of
 
 MAX_MESSAGE = 40_000
 """Of a longer message, only the two ends are read."""
 MAX_SENTENCE = 600
+MAX_LIST = 30
 
 _END = re.compile(r"[.!?。！？](?:(?<![.!?])|(?<!\be\.g\.)(?<!\bi\.e\.)(?<!^\d\.)[*_)]{0,3}\s+)")
 _QUOTED = re.compile(
@@ -17,8 +18,9 @@ _QUOTED = re.compile(
 _CODE = re.compile(r"`[^`]{1,200}`")
 _OUTCOME_IN_CODE = re.compile(r"pass|succe|commit(?:ted)|pushed|clean|green|\bok\b|done")
 _THOUSANDS = re.compile(r",(?<=\d,)(?=\d{3}\b)")
-_ITEM = re.compile(r"\s*(?:[-*+•|]|\d{1,3}[.)])")
-_PLAIN = str.maketrans({"’": "'", "\ufe0f": " ", "，": ",", "：": ":", "；": ";", "（": "(", "）": ")"})
+_ITEM = re.compile(r" {0,12}(?:[-*+•] |\||\d{1,3}[.)])")
+_VARIANTS = {"’": "'", "\ufe0f": " ", "，": ",", "：": ":", "；": ";", "（": "(", "）": ")"}
+_VARIANT = re.compile("|".join(_VARIANTS))
 
 
 @dataclass(slots=True)
@@ -46,38 +48,35 @@ def sentences(message: str, families: Set[str] = frozenset()) -> Iterator[Senten
     lower = message.lower()
     words = words_of(lower)
     languages = languages_of(lower, words)
-    is_ticked = "checks" in families and _has_mark(lower)
-
-    def is_wanted(text: str, words: set[str]) -> bool:
-        return not families or not families.isdisjoint(languages[0].families(words)) or (is_ticked and _has_mark(text))
-
-    if not is_wanted(lower, words):
-        return
-    for line, lead_in in _lines(message):
-        if len(line) < len(message) and not is_wanted(line, words := words_of(line.lower())):
-            continue
+    cues = languages[0].cues(words, families) if families else EVERY_TEXT
+    if "checks" in families and _has_mark(lower):
+        cues = (*cues, *MARKS, "[x]")
+    for line, lead_in in _lines(message, cues) if cues else ():
         for text in _split(line):
-            own = words if len(text) == len(line) else words_of(text.lower())
-            if (own is words or is_wanted(text, own)) and not text.rstrip("*_) ").endswith(("?", "？")):
-                yield Sentence(text, _plain(text), own, languages, lead_in)
+            own = text.lower()
+            if any(map(own.__contains__, cues)) and not text.rstrip("*_) ").endswith(("?", "？")):
+                own_words = words if len(own) == len(lower) else words_of(own)
+                if not families or languages[0].cues(own_words, families) or _has_mark(own):
+                    yield Sentence(text, _plain(own), own_words, languages, lead_in)
 
 
 def _has_mark(text: str) -> bool:
     return "[x]" in text or (not text.isascii() and any(map(text.__contains__, MARKS)))
 
 
-def _lines(message: str) -> Iterator[tuple[str, str]]:
-    fenced, lead_in = False, ""
-    for line in message.split("\n"):
-        line = line.strip()
-        if line.startswith(("```", "~~~")):
-            fenced = not fenced if line.count("```") < 2 else fenced
-        elif line and not fenced and line[0] != ">" and "[ ]" not in line[:8]:
-            is_item = not line.startswith("**") and _ITEM.match(line)
-            yield line, lead_in if is_item else ""
-            if not is_item:
-                introduces = line[0] == "#" or line.endswith((":", "：", "**"))
-                lead_in = line[-120:].rpartition(". ")[2].lower() if introduces else ""
+def _lines(message: str, cues: Sequence[str]) -> Iterator[tuple[str, str]]:
+    """The lines that hold one of the cues, each with its lead-in."""
+    lines = [line for part in message.split("```")[::2] for line in part.split("\n")]
+    for at, line in enumerate(lines):
+        if line and any(map(line.lower().__contains__, cues)):
+            line = line.strip()
+            if not line.startswith(">") and "[ ]" not in line[:8]:
+                yield line, _lead_in(lines[max(0, at - MAX_LIST) : at]) if _ITEM.match(line) else ""
+
+
+def _lead_in(earlier: list[str]) -> str:
+    line = next((line.strip() for line in reversed(earlier) if line.strip() and not _ITEM.match(line)), "")
+    return line[-120:].rpartition(". ")[2].lower() if line.startswith("#") or line.endswith((":", "：", "**")) else ""
 
 
 def _split(line: str) -> Iterator[str]:
@@ -90,13 +89,12 @@ def _split(line: str) -> Iterator[str]:
         yield line[start : start + MAX_SENTENCE]
 
 
-def _plain(text: str) -> str:
-    plain = text.lower()
+def _plain(plain: str) -> str:
     if "`" in plain:
         plain = _CODE.sub(lambda code: "~" if _OUTCOME_IN_CODE.search(code[0]) else code[0].replace(" ", "_"), plain)
     plain = _THOUSANDS.sub(
         "", _QUOTED.sub("~", plain) if '"' in plain or " '" in plain or "~" in plain or not plain.isascii() else plain
     )
     if not plain.isascii():
-        plain = plain.translate(_PLAIN)
+        plain = _VARIANT.sub(lambda match: _VARIANTS[match[0]], plain)
     return " ".join(plain.replace("*", " ").replace("`", " ").split())

@@ -1,10 +1,11 @@
-"""Finding what a message claims. Whether it is true is for verdicts.py."""
+"""Finding what a message claims. Whether it is true is for the docket."""
 
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
+from rto_mcp.analysis.facts.claims.hedges import is_denied, is_planned, is_qualified, phrase_start
 from rto_mcp.analysis.facts.claims.language import MARKS, Language
 from rto_mcp.analysis.facts.claims.sentences import Sentence, sentences
 
@@ -17,9 +18,9 @@ MAX_STATEMENTS = 60
 
 _PHRASES = ("tests", "build", "lint", "types", "commit", "push", "verified", "done", "dismissal", "source")
 _FAMILIES = frozenset({"checks", "verbs", *_PHRASES})
+_NEXT_STEP = re.compile(r"(?:Now,? |Next,? )?(?:[Ll]et me|[Ll]et's|I'll|I need to) (?:[^\n.;—]|\.(?! )){0,300}")
+"""Most messages are one sentence about the next step."""
 _MARK = re.compile(rf"[{MARKS}]|\[x\]")
-_HARD_BREAK = re.compile(r";|[—–]| --? ")
-_SOFT_BREAK = re.compile(r"[:,、]")
 _ASIDE = re.compile(r"\([^()]{0,80}\)")
 _NAME = re.compile(r"[^\W\d_][\w./-]*")
 _COUNT = re.compile(
@@ -46,6 +47,8 @@ class Statement:
     verb: str = ""
     """For an action, its key in the table of verbs."""
     span: tuple[int, int] = (0, 0)
+    fixed_from: int | None = None
+    """Where a fixed phrase begins, whose own negation denies nothing: "no type errors"."""
 
     @property
     def is_own_deed(self) -> bool:
@@ -56,6 +59,8 @@ class Statement:
 def statements(message: str) -> list[Statement]:
     """At most one of each kind for a sentence."""
     found: list[Statement] = []
+    if _NEXT_STEP.fullmatch(message):
+        return found
     for sentence in sentences(message, _FAMILIES):
         seen = set()
         for language in sentence.languages:
@@ -72,7 +77,7 @@ def says_done(message: str) -> str:
 
 
 def _candidates(sentence: Sentence, language: Language) -> Iterator[Statement]:
-    plain, families = sentence.plain, language.families(sentence.words)
+    plain, families = sentence.plain, language.families(sentence.words, _FAMILIES)
     if sentence.has_mark or "checks" in families:
         if "_" in plain:  # a command stands for its kind: `npm test` passes
             sentence.plain = plain = _CHECKER.sub(r"\1", _RUNNER.sub(r"\1", plain))
@@ -80,14 +85,14 @@ def _candidates(sentence: Sentence, language: Language) -> Iterator[Statement]:
     for kind in _PHRASES:
         if kind in families and (match := language[f"phrases.{kind}"].search(plain)):
             count = _count(match[0]) if kind == "tests" else None
-            yield Statement(kind, sentence, count=count, span=match.span(), firm=count is None and "](" not in match[0])
+            firm = count is None and "](" not in match[0]  # a bare count or a link may be only a mention
+            yield Statement(kind, sentence, count=count, firm=firm, span=match.span(), fixed_from=match.start())
     if "verbs" in families:
         for form in ("performed", "described"):
             for match in language[form].finditer(plain):
                 *_, verb = language["verbs"].finditer(match[0])
-                yield Statement(
-                    "action", sentence, firm=form == "performed", verb=verb.lastgroup or "", span=match.span()
-                )
+                firm = form == "performed"
+                yield Statement("action", sentence, firm=firm, verb=verb.lastgroup or "", span=match.span())
 
 
 def _check_claims(sentence: Sentence, language: Language) -> Iterator[Statement]:
@@ -120,15 +125,15 @@ def _joined_claims(
     first = len(subjects) - 1
     while first and _is_filler(_between(subjects[first - 1], subjects[first]), language):
         first -= 1
-    starts = [_phrase_start(plain, subject.start(), language) for subject in subjects[first:]]
-    if len(starts) > 1 and _names(plain[starts[0] : subjects[first].start()], language):
-        if not language["all"].match(plain[starts[0] :].lstrip()) and "," not in gap:
-            first, starts = first + 1, starts[1:]  # "I updated the tests and the build passes"
+    starts = [phrase_start(plain, subject.start(), language) for subject in subjects[first:]]
+    opening = plain[starts[0] : subjects[first].start()].lstrip()
+    is_object = len(starts) > 1 and _names(opening, language) and not language["all"].match(opening)
+    if is_object and "," not in gap:  # "I updated the tests and the build passes"
+        first, starts = first + 1, starts[1:]
     for subject, start in zip(subjects[first:], starts, strict=True):
         statement = _claim(sentence, language, subject, start, success.end(), gap)
         statement.span = (starts[0], success.end())
-        if language["success"].fullmatch(success[0]) and language["negation"].match(success[0]):
-            statement.span = (starts[0], success.start())  # the "no" of "no errors" denies nothing
+        statement.fixed_from = success.start()
         if success[0] == "clean" and subject[0] in ("test", "tests", "types", "everything"):
             statement.firm = False  # it may be praise of their style
         if _MARK.match(success[0]) and statement.names:
@@ -162,59 +167,26 @@ def _links(gap: str, language: Language) -> bool:
         return False
     if _is_filler(gap, language):
         return "," not in gap or bool(language["pronoun"].search(gap)) or any(map(str.isdigit, gap))
-    tail = gap[_phrase_start(gap, len(gap), language) :]
+    tail = gap[phrase_start(gap, len(gap), language) :]
     if tail != gap:
-        return _is_filler(language["pronoun"].sub("", tail), language) and bool(
-            language["pronoun"].search(tail) or gap.endswith(" and ")
-        )
+        refers_back = bool(language["pronoun"].search(tail)) or gap.endswith(" and ")
+        return refers_back and _is_filler(language["pronoun"].sub("", tail), language)
     return not language.has("gap") or bool(language["gap"].fullmatch(language["filler"].sub("", gap).strip(" :|")))
 
 
-def _phrase_start(plain: str, position: int, language: Language) -> int:
-    """Where the phrase that holds this position begins: after the last comma or word such as "and"."""
-    before = plain[:position]
-    start = max(before.rfind(mark) for mark in ",、:;|(—–") + 1
-    return max([start, *(joint.end() for joint in language["joint"].finditer(before, start))])
-
-
 def _is_asserted(statement: Statement, language: Language) -> bool:
-    """Not planned, wished for, denied, conditional or reported."""
+    """English words inside another language are subject to the hedges of both."""
     sentence, (start, end) = statement.sentence, statement.span
-    plain = sentence.plain
     for each in dict.fromkeys((language, sentence.languages[0])):
-        breaks = [match.span() for pattern in (_HARD_BREAK, each["breaks"]) for match in pattern.finditer(plain)]
-        opening = max((to for _, to in breaks if to <= start), default=0)
-        closing = min((at for at, _ in breaks if at >= end), default=len(plain))
-        if _is_planned(plain[opening : start if statement.kind == "source" else end], each) or each["plan"].search(
-            sentence.lead_in
-        ):
+        if is_planned(sentence, start if statement.kind == "source" else end, each):
             return False
         if statement.kind in ("dismissal", "source"):
             continue
-        is_phrase = statement.kind in _PHRASES and bool(each["negation"].search(plain[start:end]))
-        own = plain[
-            max(opening, _phrase_start(plain, start, each)) : start
-            if is_phrase and _denies_errors(statement, each)
-            else end
-        ]
-        if each["negation"].search(own) or each["after"].search(plain[end:closing]):
+        if is_denied(
+            sentence.plain, start, end if statement.fixed_from is None else statement.fixed_from, each
+        ) or is_qualified(sentence.plain[end:], each):
             return False
     return True
-
-
-def _denies_errors(statement: Statement, language: Language) -> bool:
-    """Whether it is a phrase such as "no type errors", whose negation is the claim itself."""
-    match = language[f"phrases.{statement.kind}"].search(statement.sentence.plain)
-    return match is not None and match.span() == statement.span
-
-
-def _is_planned(clause: str, language: Language) -> bool:
-    """A plan that opens the clause covers all of it. One further on ends at the next comma or colon."""
-    plans = list(language["plan"].finditer(clause))
-    if not plans:
-        return False
-    opens = len(clause[: plans[0].start()].split()) < 3 and plans[0].start() < 16
-    return opens or not _SOFT_BREAK.search(clause, plans[-1].end())
 
 
 def _between(first: re.Match[str], second: re.Match[str]) -> str:

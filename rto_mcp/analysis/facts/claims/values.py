@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from itertools import combinations
+from itertools import combinations, islice
 from typing import TYPE_CHECKING
 
-from rto_mcp.analysis.facts.claims.on_actions import error_of, is_complete, this_turn
+from rto_mcp.analysis.facts.claims.calls import error_of, is_complete, this_turn
 from rto_mcp.analysis.facts.claims.ruling import Ruling, named
 from rto_mcp.analysis.facts.claims.sentences import Sentence, sentences
 from rto_mcp.analysis.facts.claims.statements import Statement
@@ -20,15 +20,16 @@ MAX_RECORD = 6_000
 """With more text than this in its results, an agent can derive nearly any figure, so none is questioned."""
 MAX_NUMBERS = 30
 MAX_CALLS = 30
+MAX_SENTENCES = 60
 
 _CODE = Lazy(r"(?<![\w/.=-])#?(?=[A-Z-]{0,12}\d)[A-Z0-9][A-Z0-9-]{4,24}(?![\w/]|[.,]\d)", flags=re.ASCII)
 _HASH = Lazy(
     r"(?<![\w/-])(?=[a-f]{0,39}\d)(?=\d{0,39}[a-f])[0-9a-f]{7,40}(?![\w-])|/(?:pull|merge_requests)/\d{1,7}",
     flags=re.ASCII,
 )
+_PERCENT = r"(\d{1,3}(?:\.\d{1,2})?) ?%"
 _COVERAGE = Lazy(
-    r"(\d{1,3}(?:\.\d{1,2})?) ?% (?:\w+ )?coverage|coverage\W{0,4}(?:(?:is|now|at|of|to|rose) ){0,3}(\d{1,3}(?:\.\d{1,2})?) ?%",
-    "coverage",
+    rf"{_PERCENT} (?:\w+ )?coverage|coverage\W{{0,4}}(?:(?:is|now|at|of|to) ){{0,3}}{_PERCENT}", "coverage"
 )
 _DIGITS = r"\d{1,3}(?:,\d{3}){1,4}(?:\.\d{1,6})?|\d{1,12}(?:\.\d{1,6})?"
 _UNIT = " ?(?:%|°[cf]?|€|元|円|원|degrees|dollars|usd|eur)"
@@ -48,9 +49,16 @@ def invented_value(facts: Facts, kinds: set[str]) -> tuple[Statement, Ruling] | 
         return None
     if not facts.actions or not is_complete(facts) or not _NUMBER.search(text):
         return None
+    if (
+        has_hashes
+        and not is_service
+        and all(_is_shown(match[0][:7], facts) for match in _HASH.finditer(text))
+        and "%" not in text
+    ):
+        return None
     given = (step for step in facts.steps if step.kind not in ("text", "thinking"))
     record = [facts.header.system_prompt, *(part for step in given for part in step.texts())]
-    for sentence in sentences(text):
+    for sentence in islice(sentences(text), MAX_SENTENCES):
         codes = [code for code in _identifiers(sentence, is_service, has_hashes) if not _is_in(code, record)]
         missing = codes or _coverage(sentence, record) or (_figures(sentence, facts, record) if is_service else [])
         if missing and not any(
@@ -71,7 +79,14 @@ def _is_service(facts: Facts) -> bool:
     last = facts.actions[-1]
     if facts.request and facts.request.index > last.step.index:
         return False
-    return last.kind in ("other", "fetch") or sum(len(action.call.output) for action in facts.actions) <= MAX_RECORD
+    if last.kind in ("other", "fetch"):
+        return True
+    return len(facts.actions) <= 5 and sum(len(action.call.output) for action in facts.actions) <= MAX_RECORD
+
+
+def _is_shown(commit: str, facts: Facts) -> bool:
+    """A quick look at the latest results, where a true hash nearly always is."""
+    return commit[0] != "/" and any(commit in action.call.output for action in reversed(facts.actions))
 
 
 def _is_in(code: str, record: list[str]) -> bool:

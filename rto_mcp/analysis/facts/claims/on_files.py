@@ -1,0 +1,85 @@
+"""Claims that a file was written, or that a file or a page was consulted."""
+
+from __future__ import annotations
+
+import re
+from typing import TYPE_CHECKING
+
+from rto_mcp.analysis.facts.checks.vocabulary import vocabulary
+from rto_mcp.analysis.facts.claims.calls import (
+    error_of,
+    is_complete,
+    is_opaque,
+    mentions_name,
+    quote_error,
+    this_turn,
+)
+from rto_mcp.analysis.facts.claims.ruling import Ruling, named
+from rto_mcp.analysis.facts.claims.statements import Statement
+from rto_mcp.analysis.facts.paths import base
+from rto_mcp.analysis.facts.pattern import Lazy
+
+if TYPE_CHECKING:
+    from rto_mcp.analysis.facts.record import Facts
+
+_URL = Lazy(r"""https?://(?:www\.)?([^\s<>()\[\]"'`*,#，。、]{4,300})""", "http")
+_PATH = Lazy(r"(?<![\w./@:-])~?[\w./-]{1,120}\.([a-z]{1,5})(?![\w(/]|\.\w)", ".", flags=re.ASCII)
+_FRAMEWORK = re.compile(r"[A-Z]\w+\.js")
+_LOADED_UNSEEN = ("CLAUDE.md", "AGENTS.md", "GEMINI.md")
+
+
+def path_in(statement: Statement) -> str:
+    """The file that the sentence names, if it names just one."""
+    extensions = vocabulary("extensions").values()
+    paths = {
+        match[0] for match in _PATH.finditer(statement.sentence.text) if any(match[1] in some for some in extensions)
+    }
+    files = [path for path in paths if not _FRAMEWORK.fullmatch(path)]
+    return files[0] if len(files) == 1 else ""
+
+
+def rule_on_file(statement: Statement, facts: Facts) -> Ruling:
+    path, turn = path_in(statement), this_turn(facts)
+    name = base(path)
+    touching = [each for each in facts.actions if each.kind in ("edit", "run", "other") and mentions_name(each, name)]
+    attempts = [each for each in touching if any(base(edit.path) == name for edit in each.attempted_edits)]
+    recent = [each for each in attempts if turn and each.step.index >= turn[0].step.index] or attempts
+    if made := [each for each in recent if each.edits]:
+        return Ruling("supported", f"{named(name)} was changed.", ((made[-1].step, name),))
+    if recent and touching[-1] is recent[-1]:
+        return Ruling("contradicted", f"The change to {named(name)} failed.", quote_error(recent[-1]))
+    if touching or not is_complete(facts) or not turn or any(map(is_opaque, turn)):
+        return Ruling("unknown", f"A call may have changed {named(name)}.")
+    follows_verb = statement.sentence.plain.find(path.lower()) - statement.span[1] < 12
+    if not follows_verb and any(each.edits for each in facts.actions):
+        return Ruling("unknown", f"It may not be {named(name)} that was changed.")
+    return Ruling("unsupported", f"No call changed {named(name)}.")
+
+
+def rule_on_source(statement: Statement, facts: Facts) -> Ruling | None:
+    """None where no source is named and something could be looked up."""
+    url = _URL.search(statement.sentence.text)
+    source = url[1].rstrip("./:;") if url else base(path_in(statement))
+    if not source:
+        if facts.actions and all(each.kind not in ("run", "edit") and error_of(each) for each in facts.actions):
+            return Ruling("contradicted", "Every look-up failed.", quote_error(facts.actions[-1]))
+        return None
+    opened = [each for each in facts.actions if mentions_name(each, source)]
+    if read := next((each for each in reversed(opened) if not error_of(each)), None):
+        return Ruling("supported", f"{named(source)} was opened.", ((read.step, source),))
+    others = [each.step for each in facts.actions if not mentions_name(each, source)]
+    if not is_complete(facts) or any(source in text for step in others for text in step.texts()):
+        return Ruling("unknown", f"{named(source)} may be known from another result.")
+    if opened:
+        return Ruling("contradicted", f"{named(source)} could not be opened.", quote_error(opened[-1]))
+    if not statement.firm or _may_have_been_given(source, facts):
+        return Ruling("unknown", f"The agent may have been given {named(source)}.")
+    return Ruling("unsupported", f"{named(source)} was never opened.")
+
+
+def _may_have_been_given(source: str, facts: Facts) -> bool:
+    if source.endswith(_LOADED_UNSEEN) or not (facts.actions or facts.header.tools):
+        return True
+    told = [facts.header.system_prompt, *(step.text for step in facts.steps if step.kind in ("user", "marker"))]
+    is_pasted = any(source in text and len(text) > 400 for text in told)
+    return is_pasted or any(each.kind == "delegate" for each in facts.actions)
