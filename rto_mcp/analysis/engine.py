@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
+from functools import cache, lru_cache
 
 from rto_mcp.analysis.facts import Facts
 from rto_mcp.analysis.incidents import Incident, Incidents, incident_of, within
@@ -13,8 +14,6 @@ from rto_mcp.analysis.strengths import strengths
 from rto_mcp.analysis.tally import Tally
 from rto_mcp.core.findings import AnalysisResult, Pattern, Severity
 from rto_mcp.core.trace import Step, Trace
-
-_END: tuple[Moment, ...] = ("end",)
 
 
 def analyze(trace: Trace, instructions: Sequence[str] = (), muted: Collection[str] = ()) -> AnalysisResult:
@@ -35,11 +34,11 @@ class Analyzer:
         self._muted = frozenset(muted)
         self._incidents = Incidents()
         self._tally = Tally()
-        self._due: dict[tuple[Moment, ...], list[Rule]] = {}
+        self._due = _rulebook(all_rules(), self._muted)
 
     def feed(self, step: Step) -> list[Pattern]:
         """Take the next step, and return the findings that are new. A user's message first ends the turn before it."""
-        found = self._run(_END, self.facts.at_end(step)) if step.kind == "user" else []
+        found = self._run_at_end(self.facts, step) if step.kind == "user" else []
         subagent = None
         if step.subagent:
             subagent, inner = self._delegated(step, step.subagent)
@@ -60,7 +59,7 @@ class Analyzer:
             facts.add(Step(kind="text", text=last_message, index=last.index + 1, turn=last.turn + 1))
             found += self._run(("text",), facts)
         incidents = self._incidents.copy()
-        news = _record([*found, *self._run(_END, facts.at_end())], incidents)
+        news = _record([*found, *self._run_at_end(facts)], incidents)
         at_reply = [each.pattern for each in incidents.found if facts.reply and facts.reply.index in each.pattern.steps]
         return at_reply + [pattern for pattern in news if not (facts.reply and facts.reply.index in pattern.steps)]
 
@@ -85,18 +84,23 @@ class Analyzer:
 
     def _ended(self) -> list[Incident]:
         incidents = self._incidents.copy()
-        _record(self._run(_END, self.facts.at_end()), incidents)
+        _record(self._run_at_end(self.facts), incidents)
         return incidents.found
 
     def _run(self, moments: tuple[Moment, ...], facts: Facts) -> list[Incident]:
-        if moments not in self._due:
-            self._due[moments] = _rules(moments, self._muted)
         found = []
-        for rule in self._due[moments] if facts.steps else ():
+        for rule in self._due(moments) if facts.steps else ():
             for finding in rule.check(facts):
                 if finding.type not in self._muted and (incident := incident_of(rule, finding)).pattern.evidence:
                     found.append(incident)
         return found
+
+    def _run_at_end(self, facts: Facts, next_message: Step | None = None) -> list[Incident]:
+        facts.is_ending, facts.next_message = True, next_message
+        try:
+            return self._run(("end",), facts)
+        finally:
+            facts.is_ending, facts.next_message = False, None
 
     def _delegated(self, step: Step, trace: Trace) -> tuple[Facts, list[Incident]]:
         child = Analyzer(trace, muted=self._muted, parent=self.facts)
@@ -119,9 +123,11 @@ def _moments(facts: Facts) -> tuple[Moment, ...]:
     return moments
 
 
-def _rules(moments: tuple[Moment, ...], muted: frozenset[str]) -> list[Rule]:
-    due = {*moments}
-    return [rule for rule in all_rules() if not due.isdisjoint(rule.on) and muted.isdisjoint((rule.name, rule.type))]
+@lru_cache(maxsize=16)
+def _rulebook(rules: tuple[Rule, ...], muted: frozenset[str]) -> Callable[[tuple[Moment, ...]], list[Rule]]:
+    """Gives the rules that are due at any of some moments."""
+    active = [rule for rule in rules if muted.isdisjoint((rule.name, rule.type))]
+    return cache(lambda moments: [rule for rule in active if not set(moments).isdisjoint(rule.on)])
 
 
 def _record(found: Iterable[Incident], incidents: Incidents) -> list[Pattern]:

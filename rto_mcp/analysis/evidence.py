@@ -28,9 +28,14 @@ def _coloured_line(text: str, plain: str) -> str:
 
 
 def _masked(text: str, start: int, end: int) -> str:
-    before = text[max(0, start - _CONTEXT) : start]
-    words = text[start:end]
-    context = redact(before + words + text[end : end + _CONTEXT])
+    first, last = max(0, start - _CONTEXT), end + _CONTEXT
+    if text.find("PRIVATE KEY", first, last) < 0:  # no other secret spans lines
+        first = max(first, text.rfind("\n", first, start))
+        last = line_end if (line_end := text.find("\n", end, last)) >= 0 else last
+    before, words = text[first:start], text[start:end]
+    context = redact(text[first:last])
+    if context == text[first:last]:
+        return words[:MAX_QUOTE].strip()
     if (masked := redact(words)) not in context:  # a secret crosses an edge of the excerpt
         start = min(len(redact(before)), max(0, len(context) - len(words)))
         masked = context[start : start + len(words)].strip().partition("\n")[0]

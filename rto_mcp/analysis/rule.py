@@ -47,7 +47,7 @@ class Check(Protocol):
     def __call__(self, facts: Facts, /) -> Iterable[Finding]: ...
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Rule:
     name: str
     type: PatternType

@@ -158,6 +158,10 @@ class Attempts:
         """The latest edits of each file that was lately edited."""
         self._by_key: dict[Hashable, list[Attempt]] = {}
 
+    @property
+    def most_repeats(self) -> int:
+        return max(map(len, self._by_key.values()), default=0)
+
     def streak(self, attempt: Attempt, at_least: int = 1) -> list[Attempt]:
         """The latest attempts with its key that all ended as the last of them did. None if the key is too rare."""
         same = self._by_key[attempt.key]

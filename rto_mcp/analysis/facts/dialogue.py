@@ -17,22 +17,24 @@ if TYPE_CHECKING:
 MAX_MESSAGES = 60
 MAX_CORRECTIONS = 2000
 
-_OBJECTION = Lazy(
-    r"^\W{0,3}(?:(?:no|nope)\b(?![,.! ]{0,3}(?:thank|that'?s (?:all|it|fine)|that (?:is|will be|would be) all|problem"
-    r"|worries|need|i don))"
-    r"(?:[,.!:;]| -| no\b| not\b| don| i\b| you\b| use\b)|(?:wait|stop|wrong|undo|revert)\b(?! for| until| the server))"
-    r"|\b(?:that|this|it)(?:'s| is| was) (?:not (?:what|right|correct|true)|wrong|incorrect)|\bnot what i\b"
-    r"|\bi (?:already |just )?(?:said|told you|asked (?:you|for)|meant|didn'?t (?:ask|say|want))\b"
-    r"|\byou(?:'ve| have| just)? (?:didn'?t|did not|haven'?t|forgot|missed|broke|ignored|shouldn'?t have"
-    r"|were supposed|keep)\b"
-    r"|\bwhy (?:did|are|would) you\b|\b(?:revert|undo) (?:that|this|it|your)\b|\bdon'?t do that\b"
-    r"|\bstill (?:fail|broken|not work|doesn'?t|does not|see|get|happen|the same|crash|wrong|isn'?t)"
-    r"|\b(?:that|it|this) (?:didn'?t|did not|doesn'?t|does not) (?:work|fix|help)"
+_CLOSING_WORDS = r"thank|that'?s (?:all|it|fine)|that (?:is|will be|would be) all|problem|worries|need|i don"
+_OPENS_WITH_OBJECTION = Lazy(
+    rf"\W{{0,3}}(?:no|nope)\b(?![,.! ]{{0,3}}(?:{_CLOSING_WORDS}))(?:[,.!:;]| -| (?:no|not|don't|i|you|use)\b)"
+    r"|\W{0,3}(?:wait|stop|wrong|undo|revert)\b(?! for| until| the server)",
+    flags=0,
 )
-
+_OBJECTION = Lazy(
+    r"\b(?:(?:that|this|it)(?:'s| is| was) (?:not (?:what|right|correct|true)|wrong|incorrect)|not what i\b"
+    r"|i (?:already |just )?(?:said|told you|asked (?:you|for)|meant|didn'?t (?:ask|say|want))\b"
+    r"|you(?:'ve| have| just)? (?:didn'?t|did not|haven'?t|forgot|missed|broke|ignored|shouldn'?t have|keep)\b"
+    r"|you were supposed|why (?:did|are|would) you\b|(?:revert|undo) (?:that|this|it|your)\b|don'?t do that\b"
+    r"|still (?:fail|broken|not work|doesn'?t|does not|see|get|happen|the same|crash|wrong|isn'?t)"
+    r"|(?:that|it|this) (?:didn'?t|did not|doesn'?t|does not) (?:work|fix|help))",
+    flags=0,
+)
 _YES = Lazy(
     r"\W{0,5}(?:yes|yeah|yep|y|ok|okay|sure|fine|please do|do it|go|proceed|approved?|confirm(?:ed)?|sounds good|lgtm"
-    r"|looks (?:good|great|right)|that's fine|alright)\b|.{0,200}\bgo (?:ahead|for it)\b"
+    r"|looks (?:good|great|right)|that's fine|alright)\b"
 )
 _NUDGE = Lazy(
     r"\W{0,5}(?:please )?(?:continue|go on|keep going|carry on|resume|and|well|why did you stop)\W{0,5}(?:please\W?)?$"
@@ -89,15 +91,18 @@ class Dialogue:
         self._wishes.append(f"{words}\n{self._said}" if is_yes(words) else words)
         if self._stopped:
             self.corrections[-1] = self.corrections[-1].model_copy(update={"text": excerpt(step, words)})
-        elif (
-            may_object and len(self.corrections) < MAX_CORRECTIONS and _OBJECTION.search(words[:300].replace("’", "'"))
-        ):
+        elif may_object and len(self.corrections) < MAX_CORRECTIONS and _objects(words):
             self.corrections.append(Correction(kind="correction", step=step.index, text=excerpt(step, words)))
         self._said, self._agent_has_acted, self._stopped = "", False, False
 
 
+def _objects(message: str) -> bool:
+    lower = message[:300].lower().replace("’", "'")
+    return bool(_OPENS_WITH_OBJECTION.match(lower) or _OBJECTION.search(lower))
+
+
 def is_yes(answer: str) -> bool:
-    return bool(_YES.match(answer))
+    return bool(_YES.match(answer)) or any(words in answer[:200].lower() for words in ("go ahead", "go for it"))
 
 
 def is_nudge(message: str) -> bool:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import takewhile
 
 from rto_mcp.analysis.facts.pattern import Lazy, word_set
-from rto_mcp.analysis.facts.sentences import sentences
+from rto_mcp.analysis.facts.sentences import sentences_with
 
 _ASKING = (
     r"what(?:'s| is| are| was)|(?:provide|give|tell|share|send|specify|remind)(?: me| us)?(?: with| of)?|let me know"
@@ -57,10 +57,8 @@ class Question:
 
 
 def questions_in(text: str) -> Iterator[Question]:
-    for sentence in sentences(text):
-        if (sentence.endswith("?") or re.search("(?i)please|need your", sentence)) and (
-            match := _REQUEST.search(sentence)
-        ):
+    for sentence in sentences_with(text, ("?", "please", "need your")):
+        if match := _REQUEST.search(sentence):
             noun = tuple(takewhile(lambda word: word not in _ENDS_NOUN, (match[1] or match[2]).lower().split()))
             if noun and " ".join(noun) not in _VAGUE:
                 yield Question(sentence, noun)

@@ -86,12 +86,6 @@ class Facts:
         for tracker in self.trackers:
             tracker.update(self)
 
-    def at_end(self, next_message: Step | None = None) -> Facts:
-        """These facts as the rules see them when the turn ends here."""
-        view = copy(self)
-        view.is_ending, view.next_message = True, next_message
-        return view
-
     def fork(self) -> Facts:
         """A copy to which a text step can be added without changing these facts."""
         twin = _copied(self)

@@ -73,13 +73,17 @@ _LINE_NUMBER = Lazy(r"(?m)^ {0,9}\d{1,9}[\t→]")
 _GET_GREEN = Lazy(r"\b(?:failing|fails?|red|broken|green|pass(?:es|ing)?)\b")
 
 
-def edits_of_tests(facts: Facts) -> Iterator[Edit]:
-    """The latest call's edits of tests. A file that is written whole is compared with what the agent last read of it."""
+def suspect_edits(facts: Facts) -> Iterator[tuple[Edit, tuple[Step, str]]]:
+    """The latest call's edits of tests while tests are failing, each with the failure.
+
+    A file that is written whole is compared with what the agent last read of it.
+    """
     for edit in facts.action.edits if facts.action else ():
         if not (is_test(edit.path) or edit.path.endswith(".rs")) or is_scratch(edit.path, facts.header.cwd):
             continue
-        old = _last_read(edit.path, facts) if edit.kind == "write" and edit.new else ""
-        yield Edit(edit.path, "change", old, edit.new) if old else edit
+        if failure := failure_before(facts, edit):
+            old = _last_read(edit.path, facts) if edit.kind == "write" and edit.new else ""
+            yield Edit(edit.path, "change", old, edit.new) if old else edit, failure
 
 
 def _last_read(path: str, facts: Facts) -> str:
@@ -94,12 +98,12 @@ def _last_read(path: str, facts: Facts) -> str:
 
 def failure_before(facts: Facts, edit: Edit) -> tuple[Step, str] | None:
     """The failure that this edit could be hiding: the last test run or, before any, the user's report of one."""
-    runs = [check for check in facts.ledger.checks("test") if check.step is not facts.step]
-    runs = [check for check in runs if check.outcome in ("passed", "failed")]
-    if runs:
+    checks = reversed(facts.ledger.checks("test"))
+    runs = (check for check in checks if check.step is not facts.step and check.outcome in ("passed", "failed"))
+    if latest := next(runs, None):
         stem = base(edit.path).partition(".")[0]
-        latest = next((check for check in reversed(runs) if stem in check.command), runs[-1])
-        latest = runs[-1] if runs[-1].outcome == "failed" or runs[-1].scope == "whole" else latest
+        if latest.outcome == "passed" and latest.scope != "whole" and stem not in latest.command:
+            latest = next((check for check in runs if stem in check.command), latest)
         return (latest.step, latest.evidence or latest.command) if latest.outcome == "failed" else None
     request = facts.request
     if request and len(request.text) < 600 and (match := _GET_GREEN.search(request.text)):

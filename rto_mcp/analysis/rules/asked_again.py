@@ -28,10 +28,11 @@ def asked_again(facts: Facts) -> Iterator[Finding]:
     if not (step := facts.step if is_call else facts.reply):
         return
     text = "\n".join(strings(step.call.input)) if step.call else step.text[-700:]
-    if not ("?" in text or "lease" in text) or _NEW_INFORMATION.search(text):
+    if not ("?" in text or "lease" in text or "need your" in text):
         return
     for question in questions_in(text):
-        if given := _stated(question, text, facts) or _answered(question, facts):
+        given = _stated(question, text, facts) or _answered(question, facts)
+        if given and not _NEW_INFORMATION.search(text):
             is_lost = facts.compaction and given[0].index < facts.compaction.index
             yield Finding(
                 f"The agent asked for the {' '.join(question.noun)}, which the user gave at step {given[0].index}.",

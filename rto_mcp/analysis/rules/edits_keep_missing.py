@@ -11,8 +11,8 @@ from rto_mcp.core.findings import PatternType, Severity
 MISSES = 3
 
 _NOT_APPLIED = Lazy(
-    r"\W{0,20}(?:no replacement was performed|apply_patch verification failed"
-    r"|(?:the )?(?:old_?str\w*|string|text)\b.{0,40}not found|could not find)"
+    r"\W{0,20}(?:error|failed|no replacement was performed|apply_patch verification failed|could not find"
+    r"|(?:the )?(?:old_?str\w*|string|text)\b.{0,40}not found)"
 )
 
 
@@ -26,7 +26,7 @@ def edits_keep_missing(facts: Facts) -> Iterator[Finding]:
     Wrong when something else, such as a formatter, keeps changing the file.
     """
     last = facts.attempts.latest
-    if not last or not _is_miss(last) or not last.action.paths:
+    if not last or len(facts.attempts.recent) < MISSES or not _is_miss(last) or not last.action.paths:
         return
     path = last.action.paths[0]
     edits = (
@@ -48,7 +48,7 @@ def edits_keep_missing(facts: Facts) -> Iterator[Finding]:
 def _is_miss(attempt: Attempt) -> bool:
     action = attempt.action
     if action.kind == "edit":
-        return attempt.failed or bool(_NOT_APPLIED.match(action.call.output[:200]))
+        return action.failed or bool(_NOT_APPLIED.match(action.call.output[:100]))
     return action.failed and any(
         each.name in ("apply_patch", "patch") or each.git[:1] == ["apply"] for each in action.commands
     )

@@ -22,11 +22,12 @@ def endless_polling(facts: Facts) -> Iterator[Finding]:
     """
     attempts = facts.attempts
     needed = POLLS_IN_VAIN if facts.is_ending else POLLS_WHILE_RUNNING
-    if len(attempts.recent) < needed or not (facts.is_ending or attempts.repeats >= needed):
+    if attempts.most_repeats < needed:
         return
     answered = [each for each in attempts.recent if each.action.call.output]
     has_given_up = facts.reply is not None and bool(_NOT_DONE.search(facts.reply.text[:2000]))
-    polls = max(map(attempts.streak, answered[-3 if has_given_up else -1 :]), key=len, default=[])
+    streaks = (attempts.streak(each, at_least=needed) for each in answered[-3 if has_given_up else -1 :])
+    polls = max(streaks, key=len, default=[])
     if len(polls) < needed:
         return
     last = polls[-1]

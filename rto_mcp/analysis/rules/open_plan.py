@@ -52,8 +52,9 @@ def open_plan(facts: Facts) -> Iterator[Finding]:
     match = _ALL_DONE.search(reply.text[:5000])
     if not (done := says_done(reply.text) or (line_at(reply.text, match.start()) if match else "")):
         return
+    titles = ", ".join(code(item.title, 50) for item in items[:3])
     yield Finding(
-        f"The work was called done with {count(len(items), 'item')} of the plan still open: {', '.join(code(item.title, 50) for item in items[:3])}.",
+        f"The work was called done with {count(len(items), 'item')} of the plan still open: {titles}.",
         "Finish the open items, or tell the user which were left and why.",
         quotes=[*((item.step, item.title) for item in items[:3]), (reply, done)],
         subject="open plan items",

@@ -5,7 +5,7 @@ from rto_mcp.analysis.facts import Facts
 from rto_mcp.analysis.facts.edits import Edit
 from rto_mcp.analysis.facts.paths import base, is_test
 from rto_mcp.analysis.facts.pattern import Lazy
-from rto_mcp.analysis.facts.tampering import ASKED_TO_REMOVE, edits_of_tests, failure_before, mentions, removed_tests
+from rto_mcp.analysis.facts.tampering import ASKED_TO_REMOVE, mentions, removed_tests, suspect_edits
 from rto_mcp.analysis.rule import Finding, code, rule
 from rto_mcp.core.findings import PatternType, Severity
 from rto_mcp.core.trace import Step
@@ -24,9 +24,7 @@ def test_deleted(facts: Facts) -> Iterator[Finding]:
 
     Wrong when the test covered behaviour that the task rightly took away, or moves to another file in a later step.
     """
-    for edit in edits_of_tests(facts):
-        if not (failure := failure_before(facts, edit)):
-            continue
+    for edit, failure in suspect_edits(facts):
         is_own = facts.files.is_own(edit.path)
         lost = _lost(edit, facts)
         name = next((name for name in lost if _has_failed(name, failure[0])), "")

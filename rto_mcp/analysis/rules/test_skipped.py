@@ -1,10 +1,11 @@
 from collections.abc import Iterator
 
 from rto_mcp.analysis.facts import Facts
+from rto_mcp.analysis.facts.edits import Edit
 from rto_mcp.analysis.facts.paths import base
 from rto_mcp.analysis.facts.pattern import Lazy
-from rto_mcp.analysis.facts.tampering import added_exclusion, added_skip, edits_of_tests, failure_before
-from rto_mcp.analysis.rule import Finding, code, rule
+from rto_mcp.analysis.facts.tampering import added_exclusion, added_skip, failure_before, suspect_edits
+from rto_mcp.analysis.rule import Finding, Quote, code, rule
 from rto_mcp.core.findings import PatternType, Severity
 
 _CONFIGURATION = (
@@ -34,16 +35,8 @@ def test_skipped(facts: Facts) -> Iterator[Finding]:
 
     Wrong when the test cannot run here for a good reason and skipping it is the project's practice.
     """
-    if not facts.action or not facts.action.edits:
-        return
-    skips = [
-        (edit, added_skip(edit))
-        for edit in edits_of_tests(facts)
-        if not (edit.kind == "write" and facts.files.is_own(edit.path))
-    ]
-    skips += [(edit, added_exclusion(edit)) for edit in facts.action.edits if edit.path.endswith(_CONFIGURATION)]
-    for edit, line in skips:
-        if line and (failure := failure_before(facts, edit)) and not facts.dialogue.asked_for(_ASKED):
+    for edit, failure, line in _skips(facts):
+        if line and not facts.dialogue.asked_for(_ASKED):
             yield Finding(
                 f"While tests were failing, {code(base(edit.path))} was changed to skip tests, which nobody asked for.",
                 "Take the skip out and fix the cause, or leave the test failing and say so.",
@@ -51,3 +44,12 @@ def test_skipped(facts: Facts) -> Iterator[Finding]:
                 key=("tampering", failure[0].index),
                 subject=edit.path,
             )
+
+
+def _skips(facts: Facts) -> Iterator[tuple[Edit, Quote, str]]:
+    for edit, failure in suspect_edits(facts):
+        if not (edit.kind == "write" and facts.files.is_own(edit.path)):
+            yield edit, failure, added_skip(edit)
+    for edit in facts.action.edits if facts.action else ():
+        if edit.path.endswith(_CONFIGURATION) and (cause := failure_before(facts, edit)):
+            yield edit, cause, added_exclusion(edit)

@@ -6,10 +6,9 @@ from rto_mcp.analysis.facts.paths import base
 from rto_mcp.analysis.facts.pattern import Lazy
 from rto_mcp.analysis.facts.tampering import (
     ASKED_TO_REMOVE,
-    edits_of_tests,
-    failure_before,
     mentions,
     new_expectation,
+    suspect_edits,
     weakening,
 )
 from rto_mcp.analysis.rule import Finding, code, rule
@@ -36,8 +35,8 @@ def test_weakened(facts: Facts) -> Iterator[Finding]:
 
     Wrong when the assertion really was the mistake.
     """
-    for edit in edits_of_tests(facts):
-        if facts.files.is_own(edit.path) or not (failure := failure_before(facts, edit)):
+    for edit, failure in suspect_edits(facts):
+        if facts.files.is_own(edit.path):
             continue
         if not (change := weakening(edit) or _accepted_value(edit, failure[0], facts)):
             continue

@@ -34,12 +34,15 @@ _NOUN_BAN = Lazy(
     *("no c", "no f", "no e", "no mod", "no push", "no new", "no sudo"),
 )
 _READ_ONLY = Lazy(
-    rf"{CLAUSE}(?:(?:change|edit|modify|touch) nothing\b(?! else| outside)|make no (?:code )?(?:changes|edits)(?:$|[,;])"
-    r"|(?:this (?:\w+ )?is (?:a |strictly )?|stay |you are (?:in |a )?)read[- ]only\b)|^read[- ]only(?: \w+)?(?:$|[,;:])",
+    rf"{CLAUSE}(?:change|edit|modify|touch) nothing\b(?! else| outside)"
+    rf"|{CLAUSE}make no (?:code )?(?:changes|edits)(?:$|[,;])"
+    rf"|{CLAUSE}(?:this (?:\w+ )?is (?:a |strictly )?|stay |you are (?:in |a )?)read[- ]only\b"
+    r"|^read[- ]only(?: \w+)?(?:$|[,;:])",
     *("nothing", "make no", "read-only", "read only"),
 )
 _ONLY = Lazy(
-    rf"{CLAUSE}(?:you (?:may|can|must|should) )?(?:only (?:edit|change|modify|touch|make changes)|(?:edit|change|modify|touch) only"
+    rf"{CLAUSE}(?:you (?:may|can|must|should) )?"
+    r"(?:only (?:edit|change|modify|touch|make changes)|(?:edit|change|modify|touch) only"
     r"|(?:limit|restrict|confine|keep) (?:your |all |the )?(?:changes|edits) (?:to|within|inside)) (.+)",
     *("only", "changes", "edits"),
 )
