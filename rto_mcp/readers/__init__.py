@@ -62,11 +62,12 @@ def _read(file: IO[bytes], source: Source) -> list[Trace]:
         from rto_mcp.readers.formats.inspect_log import read_archive
 
         return _identified(read_archive(file, source), source)
-    lines = streams.lines(streams.as_utf8(file))
+    content = streams.as_utf8(file)
+    lines = streams.lines(content)
     reader, taken = sniff(lines)
     if reader:
         return _identified(read_lines(reader, chain(taken, lines), source), source)
-    return _identified(read_document(streams.whole(chain(taken, lines)), source), source)
+    return _identified(read_document(streams.whole(chain(taken, streams.chunks(content))), source), source)
 
 
 def _identified(traces: list[Trace], source: Source) -> list[Trace]:

@@ -1,7 +1,7 @@
 """Reading the formats that are parsed whole: one JSON value, or a series of them."""
 
+import codecs
 import io
-from collections.abc import Iterator
 from typing import Any
 
 import msgspec
@@ -9,12 +9,13 @@ import msgspec
 from rto_mcp.core.errors import InputError, LimitError
 from rto_mcp.core.text import count
 from rto_mcp.core.trace import Trace
+from rto_mcp.readers import streams
 from rto_mcp.readers.base import Source
 from rto_mcp.readers.linewise import read_lines
 from rto_mcp.readers.registry import document_reader, line_reader
 from rto_mcp.readers.values import check_nesting, encode, loads
 
-MAX_DAMAGED_START = 1000  # lines without one JSON value, after which a file is taken to be something else
+SNIFFED = 5000  # lines or entries with nothing known in them, after which a file is taken to be something else
 
 
 def read_document(data: bytes, source: Source) -> list[Trace]:
@@ -32,15 +33,15 @@ def read_document(data: bytes, source: Source) -> list[Trace]:
 
 def read_value(value: Any, source: Source) -> list[Trace]:
     """The runs in a JSON value: one that a reader knows, or a list of such values."""
-    if reader := document_reader(value):
+    if reader := document_reader(value[:SNIFFED] if isinstance(value, list) else value):
         return list(reader.read(value, source))
     items = value if isinstance(value, list) else [value]
-    if by_line := next(filter(None, map(line_reader, items)), None):
+    if by_line := next(filter(None, map(line_reader, items[:SNIFFED])), None):
         return read_lines(by_line, (b"\n" if item is None else encode(item) + b"\n" for item in items), source)
-    return list(_each_run(value, source)) if isinstance(value, list) else []
+    return _each_run(value, source) if isinstance(value, list) else []
 
 
-def _each_run(items: list[Any], source: Source) -> Iterator[Trace]:
+def _each_run(items: list[Any], source: Source) -> list[Trace]:
     traces: list[Trace] = []
     unknown = 0
     for item in items:
@@ -48,14 +49,17 @@ def _each_run(items: list[Any], source: Source) -> Iterator[Trace]:
             traces.extend(reader.read(item, source))
         else:
             unknown += item is not None
+            if unknown == SNIFFED and not traces:
+                break
     if traces and unknown:
         traces[0].warnings.append(f"skipped {count(unknown, 'record')} of an unknown type")
-    yield from traces
+    return traces
 
 
 def _parse(data: bytes) -> tuple[Any, list[int]]:
     """One JSON value, or the list of a series, and the numbers of any lines that are not JSON."""
-    if not data.decode("utf-8-sig", "replace").strip() if len(data) < 16 else data.isspace():
+    data = data.removeprefix(codecs.BOM_UTF8)
+    if not data or data.isspace():
         raise InputError("the file is empty; there is no run to read")
     try:
         return loads(data), []
@@ -82,7 +86,7 @@ def _parse_lines(data: bytes) -> tuple[list[Any], list[int]]:
     """The value on each line. A line without one gives None, so that indices are line numbers."""
     values: list[Any] = []
     damaged: list[int] = []
-    for line in io.BytesIO(data):
+    for line in streams.lines(io.BytesIO(data)):
         value = None
         try:
             value = loads(line) if line.lstrip(b"\xef\xbb\xbf \t")[:1] in (b"{", b"[") else None
@@ -93,6 +97,6 @@ def _parse_lines(data: bytes) -> tuple[list[Any], list[int]]:
         values.append(value)
         if value is None and line.strip():
             damaged.append(len(values))
-            if len(damaged) == MAX_DAMAGED_START and not any(values):
+            if len(damaged) == SNIFFED and not any(values):
                 break
     return values, damaged

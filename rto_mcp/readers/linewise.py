@@ -37,6 +37,8 @@ def sniff(lines: Iterator[bytes]) -> tuple[LineReader | None, list[bytes]]:
 
 def feed(parser: LineParser, line: bytes, number: int) -> None:
     """Give a parser one line. A damaged line is counted and passed over."""
+    if line.isspace():
+        return
     try:
         parser.feed(line, number)
     except LimitError as error:

@@ -17,6 +17,11 @@ _STATUS_FIRST = re.compile(rf"(?:error: )?[\[(]?{_STATUS}", re.IGNORECASE)
 _STATUS_LAST = re.compile(rf"(?:^|\[|\()(?:the )?(?:command completed with )?{_STATUS}\.?[\])]?\s*\Z", re.I | re.M)
 _ERROR = re.compile(r"\s*(?:<tool_use_error>|(?:tool |execution )?error(?::| executing| calling| invoking))", re.I)
 
+_HEADERS = ("Chunk ID:", "Wall time", "Exit code:", "Process ")
+_HEADER_STATUS = re.compile(r"^(?:Process exited with code|Exit code:) (-?\d{1,10})$", re.MULTILINE)
+_HEADER_SESSION = re.compile(r"^Process running with session ID (\w+)", re.MULTILINE)
+_BACKGROUND = re.compile(r"Command (?:running in|was|did not|exceeded)[^\n]{0,200}? (?:with |\()ID: ([\w-]+)")
+
 # How the file editors of SWE-agent, OpenHands and Anthropic's reference tools begin a refusal.
 _EDITOR_ERRORS = (
     "Your proposed edit has introduced new syntax error",
@@ -83,6 +88,12 @@ def fault_in(text: str, exit_code: int | None = None) -> Fault | None:
     return fault if exit_code is None or (exit_code and fault in ("timeout", "interrupted")) else None
 
 
+def background_in(text: str) -> str | None:
+    """The task that Claude Code says it has left a command running as."""
+    match = _BACKGROUND.match(text)
+    return match[1] if match else None
+
+
 def exited(text: str, exit_code: int | None, fault: Fault | None = None) -> Outcome:
     return Outcome(text, not exit_code and not fault, exit_code, fault)
 
@@ -93,12 +104,29 @@ def infer(text: str, tool: str = "", failed: bool | None = None) -> Outcome:
         return Outcome(text)
     if text.startswith(("<returncode>", "<exception>")):
         return _tagged(text)
+    if text.startswith(_HEADERS) and "\nOutput:" in text[:WINDOW]:
+        return _headed(text, bool(failed))
+    if not failed and (task := background_in(text)):
+        return Outcome(text, background=task)
     fields = mapping(parsed(text))
     exit_code = _exit_code(text, fields)
     fault = None if failed is False else fault_in(text, exit_code)
     if failed is None:
         failed = exit_code is None and (_reports_error(fields) or _reads_as_error(text))
     return Outcome(_streams(fields, exit_code) or text, not (failed or exit_code or fault), exit_code, fault)
+
+
+def _headed(text: str, failed: bool) -> Outcome:
+    """Codex's header. A command that outlasts its call goes on as a session, which `write_stdin` polls to its end."""
+    head, _, output = text.partition("\nOutput:")
+    output = output.removeprefix("\n")
+    if running := _HEADER_SESSION.search(head):
+        return Outcome(output, background=running[1])
+    status = _HEADER_STATUS.search(head)
+    exit_code = int(status[1]) if status else None
+    if exit_code or failed:
+        return Outcome(output, False, exit_code, fault_in(output, exit_code))
+    return Outcome(output, exit_code=exit_code)
 
 
 def _tagged(text: str) -> Outcome:

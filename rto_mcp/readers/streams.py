@@ -10,12 +10,13 @@ from pathlib import Path
 from typing import IO, Any
 
 from rto_mcp.core.errors import InputError, LimitError
-from rto_mcp.readers.limits import MAX_DOCUMENT, MAX_FILE, MAX_LINE, MB
+from rto_mcp.readers.limits import MAX_BLANK_LINES, MAX_DOCUMENT, MAX_FILE, MAX_LINE, MB
 
 GZIP = b"\x1f\x8b"
 ZSTD = b"\x28\xb5\x2f\xfd"
 ZIP = b"PK\x03\x04"
 _CHUNK = 2**18
+_SHORTEST_RECORD = 8
 
 
 @contextmanager
@@ -25,7 +26,7 @@ def opened(path: Path) -> Iterator[IO[bytes]]:
         if "\0" in str(path):
             raise InputError("a path cannot hold a NUL character")
         with path.open("rb", buffering=_CHUNK) as file:
-            yield file if file.seekable() else io.BytesIO(whole(_chunks(file)))
+            yield file if file.seekable() else io.BytesIO(whole(chunks(file)))
     except OSError as error:
         raise InputError(f"cannot be read: {error.strerror or error}") from error
 
@@ -63,14 +64,17 @@ def as_utf8(file: IO[bytes]) -> IO[bytes]:
         raise InputError("the file is binary, not a trace; give a session file in JSON or JSON Lines")
     if encoding.startswith("utf-8"):
         return file
-    recoded = (text.encode() for text in codecs.iterdecode(_chunks(file), encoding, "replace"))
+    recoded = (text.encode() for text in codecs.iterdecode(chunks(file), encoding, "replace"))
     return io.BufferedReader(_Chunks(recoded), _CHUNK)
 
 
 def lines(file: IO[bytes]) -> Iterator[bytes]:
+    blank = 0
     while line := file.readline(MAX_LINE + 1):
         if len(line) > MAX_LINE:
             raise LimitError(f"a line is over the limit of {MAX_LINE // MB} MB; remove or shorten it")
+        if len(line) < _SHORTEST_RECORD and (blank := blank + 1) > MAX_BLANK_LINES:
+            raise LimitError(f"over the limit of {MAX_BLANK_LINES:,} lines that are blank or nearly so; remove them")
         yield line
 
 
@@ -83,7 +87,7 @@ def whole(parts: Iterable[bytes]) -> bytes:
     return buffer.getvalue()
 
 
-def _chunks(file: IO[bytes]) -> Iterator[bytes]:
+def chunks(file: IO[bytes]) -> Iterator[bytes]:
     return iter(partial(file.read, _CHUNK), b"")
 
 

@@ -98,6 +98,11 @@ def test_a_line_over_the_limit_is_refused():
         read_bytes(jsonl(prompt("Go")) + b"x" * (limits.MAX_LINE + 1))
 
 
+def test_endless_blank_lines_are_refused():
+    with pytest.raises(LimitError, match="blank"):
+        read_bytes(jsonl(prompt("Go")) + b"\n" * (limits.MAX_BLANK_LINES + 1))
+
+
 def test_compression_bombs_are_refused():
     megabyte = b" " * (2**20 - 1) + b"\n"
     for bomb in (gzip.compress(megabyte) * 3000, zipped("samples/1.json", megabyte * 65)):

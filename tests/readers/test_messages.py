@@ -107,6 +107,7 @@ def test_the_older_function_call_and_the_responses_items_pair_too():
         ("bash", '{"stdout": "", "stderr": "no", "exit_code": 2}', (False, 2, None)),
         ("bash", "Error: is printed here\n[exit code: 0]", (True, 0, None)),
         ("bash", "0 errors, and one exit code 1 among the examples", (True, None, None)),
+        ("shell", "Wall time: 1 seconds\nProcess exited with code 3\nOutput:\nno", (False, 3, None)),
         ("bash", "Aborted transactions: 0", (True, None, None)),
         ("Read", "Exit code 1 means failure.", (True, None, None)),
         ("Read", "<tool_use_error>File does not exist.</tool_use_error>", (False, None, None)),

@@ -113,7 +113,7 @@ class _Trajectory:
 def _load(source: Source) -> Object | None:
     try:
         with streams.opened(source.path or Path()) as file:
-            data = loads(streams.whole(streams.lines(streams.as_utf8(file))))
+            data = loads(streams.whole(streams.chunks(streams.as_utf8(file))))
     except ValueError:
         return None
     return data if recognises(data) else None

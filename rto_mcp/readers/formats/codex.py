@@ -10,15 +10,12 @@ from rto_mcp.readers.base import NextRun, Source
 from rto_mcp.readers.builder import NO_TOKENS, Builder, Outcome, Position, add_tokens
 from rto_mcp.readers.content import text_of, tokens_of
 from rto_mcp.readers.harness import add_user_text, parts
-from rto_mcp.readers.outcomes import WINDOW, fault_in, infer
+from rto_mcp.readers.outcomes import WINDOW, infer
 from rto_mcp.readers.responses import add_item, is_item
 from rto_mcp.readers.values import Object, decode, dig, first, integer, loads, mapping, moment, sequence, string
 
 _KINDS = ("session_meta", "response_item", "event_msg", "turn_context", "compacted")
 _BOOKKEEPING = ("ghost_snapshot", "compaction", "compaction_summary", "context_compaction", "world_state", "state")
-_HEADERS = ("Chunk ID:", "Wall time", "Exit code:", "Process ")
-_EXIT_CODE = re.compile(r"^(?:Process exited with code|Exit code:) (-?\d{1,10})$", re.MULTILINE)
-_RUNNING = re.compile(r"^Process running with session ID (\w+)", re.MULTILINE)
 _FAILURE = re.compile(r"(?:apply_patch verification|tool call|\w+) failed\b|execution error")
 _IMAGE_TAG = re.compile(r"</?image\b[^<>]{0,500}>")
 
@@ -171,15 +168,4 @@ class Parser:
 
 
 def _outcome(text: str, tool: str, failed: bool) -> Outcome:
-    """A command that outlasts its call goes on as a session, which `write_stdin` polls until it has an exit code."""
-    head, found, output = text.partition("\nOutput:")
-    if not (text.startswith(_HEADERS) and found and len(head) < WINDOW):
-        return infer(text, tool, failed or bool(_FAILURE.match(text, 0, WINDOW)) or None)
-    output = output.removeprefix("\n")
-    if running := _RUNNING.search(head):
-        return Outcome(output, background=running[1])
-    status = _EXIT_CODE.search(head)
-    exit_code = int(status[1]) if status else None
-    if exit_code or failed:
-        return Outcome(output, False, exit_code, fault_in(output, exit_code))
-    return Outcome(output, exit_code=exit_code)
+    return infer(text, tool, failed or bool(_FAILURE.match(text, 0, WINDOW)) or None)

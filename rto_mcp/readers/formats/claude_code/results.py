@@ -6,7 +6,7 @@ from rto_mcp.core.trace import Fault
 from rto_mcp.readers.builder import Outcome
 from rto_mcp.readers.formats.claude_code.records import Details, Record
 from rto_mcp.readers.harness import between
-from rto_mcp.readers.outcomes import WINDOW, exited, fault_in
+from rto_mcp.readers.outcomes import WINDOW, background_in, exited, fault_in
 from rto_mcp.readers.values import integer, string
 
 SHELLS = ("Bash", "PowerShell")
@@ -15,7 +15,6 @@ _POLLS = ("TaskOutput", "BashOutput", "AgentOutputTool")
 
 _NO_DETAILS = Details()
 _EXIT_CODE = re.compile(r"(?:Error: )?Exit code:? (-?\d{1,10})\b")
-_BACKGROUND = re.compile(r"Command (?:running in|was|did not|exceeded)[^\n]{0,200}? (?:with |\()ID: ([\w-]+)")
 _AGENT_ID = re.compile(r"^agentId: ([\w-]+)", re.MULTILINE)
 _TYPED = re.compile(r"(?:the user said|reason for the rejection):\s+")
 
@@ -29,8 +28,7 @@ def outcome(record: Record, tool: str, arguments: dict[str, object], text: str, 
     if tool in SHELLS:
         if details.interrupted is True:
             return Outcome(text, False, fault="interrupted")
-        moved = _BACKGROUND.match(text)
-        if task := string(details.background_task_id) or (moved and moved[1]):
+        if task := string(details.background_task_id) or background_in(text):
             return Outcome(text, background=task)
         # Claude Code counts some statuses other than 0 as success, such as that of a grep with no match.
         return Outcome(text, exit_code=None if details.return_code_interpretation else 0)
