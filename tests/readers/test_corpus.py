@@ -71,7 +71,8 @@ def test_calls_results_and_tokens_match_an_independent_count(corpus, name):
         [trace] = read_file(path)
         calls = trace.tool_calls
         counted = len(calls), sum(call.success is not None for call in calls), trace.total_tokens
-        assert (counted, trace.warnings) == (COUNTERS[name](path), []), path
+        assert counted == COUNTERS[name](path), path
+        assert trace.warnings == ([] if trace.steps else ["the session has no messages"]), path
         assert sum(step.usage.total for step in trace.steps if step.usage) <= trace.total_tokens, path
 
 
