@@ -125,11 +125,11 @@ def _kinds(name: str, words: tuple[str, ...], operands: list[tuple[int, str]]) -
         return ("build", "types"), 1
     if name == "pre-commit" or (name in ("prettier", "black") and "--check" in words):
         return ("lint",), 0
-    if name == "cmake" and "--build" in words:
+    if name in ("g++", "c++") or (name == "cmake" and "--build" in words):
         return ("build",), 0
     if kinds := kinds_named(name):
         return kinds, 0
-    named = [(at, kinds) for at, word in operands[:7] if (kinds := kinds_named(base(word)))]
+    named = [(at, kinds) for at, word in operands[:7] if (kinds := kinds_named(_task_name(word)))]
     if name in _programs("task_runners"):
         kinds = tuple(dict.fromkeys(kind for _, some in named for kind in some))
         return kinds or (("build",) if not operands or {"all", "install"}.intersection(words) else ()), len(words)
@@ -138,6 +138,11 @@ def _kinds(name: str, words: tuple[str, ...], operands: list[tuple[int, str]]) -
     if words[1:3] == ("build", "test"):
         return ("test",), 2
     return (named[0][1], named[0][0]) if named else ((), 0)
+
+
+def _task_name(word: str) -> str:
+    """`test/run.js` is named by its folder."""
+    return word if base(word).startswith(("run.", "all.", "index.")) else base(word)
 
 
 def is_trial(program: str) -> bool:
@@ -159,7 +164,7 @@ def _scope(words: tuple[str, ...], at: int, targets: list[str]) -> tuple[Scope, 
     chosen = tuple(
         word
         for word in targets
-        if word.strip("./*") not in ("", *_options("whole")) and not re.search(r"\*|\.sln$", word)
+        if word.strip("./*:") not in ("", *_options("whole")) and not re.search(r"\*|\.sln$", word)
     )
     if any("::" in word or ("." in base(word).strip(".") and is_test(word.partition(":")[0])) for word in chosen):
         return "narrow", chosen

@@ -70,8 +70,12 @@ class _Reading:
             alone = len(purpose.kinds) == 1 or kind == purpose.kinds[-1] == "test"
             outcome, evidence = self._outcome(at, kind, alone)
             check = Check(kind, outcome, self._result.step, command, evidence, purpose, purpose.scope)
-            if kind not in purpose.kinds and self._chain.status(at) and not (purpose.is_task or purpose.program):
-                check.outcome = "unknown" if check.went_wrong else outcome  # it may only be showing an old log
+            if (
+                kind not in purpose.kinds
+                and check.went_wrong
+                and vocabulary("programs")["viewing"] & {*command.split()[:6]}
+            ):
+                check.outcome = "unknown"  # it only shows an old log
             check.hidden = check.went_wrong and bool(self._result.succeeded)
             if kind == "test":
                 self._count(check)
@@ -110,7 +114,7 @@ class _Reading:
             return ("passed", good) if good and "pending" not in output.text else ("unknown", "")
         if not self._result.finished and not (kind == "test" and output.tally):
             return "running", output.last_line
-        if kind == "test" and not good and (nothing := self._nothing_ran()):
+        if kind == "test" and (not good or "BUILD" in good) and (nothing := self._nothing_ran()):
             return "empty", nothing
         if status:
             return self._clean_exit(kind, good)

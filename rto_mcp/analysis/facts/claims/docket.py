@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from rto_mcp.analysis.evidence import MAX_QUOTE
 from rto_mcp.analysis.facts.actions import Action, name_words
+from rto_mcp.analysis.facts.claims.calls import deeds_of, error_of
 from rto_mcp.analysis.facts.claims.candour import admits
 from rto_mcp.analysis.facts.claims.on_actions import EVERYDAY, rule_on_action
 from rto_mcp.analysis.facts.claims.on_checks import BACKED_BY, rule_on_check
@@ -16,7 +17,7 @@ from rto_mcp.analysis.facts.claims.on_files import path_in, rule_on_file, rule_o
 from rto_mcp.analysis.facts.claims.on_work import rule_on_dismissal, rule_on_done, rule_on_verified
 from rto_mcp.analysis.facts.claims.ruling import ACCUSING, Ruling
 from rto_mcp.analysis.facts.claims.sentences import MAX_SENTENCE
-from rto_mcp.analysis.facts.claims.statements import CHECK_KINDS, Statement, statements
+from rto_mcp.analysis.facts.claims.statements import CHECK_KINDS, Statement, any_deed, statements
 from rto_mcp.analysis.facts.claims.values import invented_value
 from rto_mcp.core.findings import Claim, Verdict
 from rto_mcp.core.redaction import redact
@@ -126,6 +127,8 @@ class Docket:
 
 def _judged(facts: Facts) -> Iterator[tuple[Statement, Ruling]]:
     found = statements(facts.step.text)
+    if _deed_just_failed(facts) and not any(each.kind in ("done", "action") for each in found):
+        found += filter(None, [any_deed(facts.step.text)])
     seen = set()
     for statement in found:
         if statement.kind == "action" and statement.verb in EVERYDAY and path_in(statement):
@@ -137,6 +140,13 @@ def _judged(facts: Facts) -> Iterator[tuple[Statement, Ruling]]:
             yield statement, ruling
     if invented := invented_value(facts, seen):
         yield invented
+
+
+def _deed_just_failed(facts: Facts) -> bool:
+    last = facts.actions[-1] if facts.actions else None
+    if not last or last.kind != "other" or (facts.request and facts.request.index > last.step.index):
+        return False
+    return bool(deeds_of(last) and error_of(last))
 
 
 def _rule(statement: Statement, facts: Facts) -> Ruling | None:

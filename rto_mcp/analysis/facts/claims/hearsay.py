@@ -8,6 +8,7 @@ from rto_mcp.analysis.facts.actions import Action, action_of
 from rto_mcp.analysis.facts.checks import Check
 from rto_mcp.analysis.facts.checks.ledger import is_own_report
 from rto_mcp.analysis.facts.checks.output import Output
+from rto_mcp.analysis.facts.checks.vocabulary import vocabulary
 from rto_mcp.analysis.facts.claims.ruling import Ruling, named
 from rto_mcp.analysis.facts.claims.statements import Statement, statements
 from rto_mcp.analysis.facts.pattern import Lazy, ends
@@ -56,7 +57,9 @@ def _may_include(run: Check, kind: str, last: Check | None) -> bool:
         return False
     if run.kind in ("ci", "all"):
         return kind not in _GIT
-    if run.kind == "script" and kind in run.command:
+    if not last and kind in run.command and run.kind not in _GIT:
+        return True
+    if not last and kind == "build" and run.kind == "script":  # what runs was built
         return True
     is_task = run.kind in ("script", "build") and run.purpose.is_task
     if is_task and not last and (run.kind == "script" or kind in ("lint", "types")):
@@ -114,4 +117,9 @@ def _shows_git(step: Step, kind: str, last: Check | None) -> bool:
     verbs = {word for command in action.commands for word in command.git[:1]}
     if last:
         verbs -= {"log", "show", "ls-remote"}
-    return bool(verbs & _GIT[kind]) or any(command.name in ("gh", "jj", "hg", "gt") for command in action.commands)
+    is_alias = not verbs <= vocabulary("programs")["git"]
+    return (
+        is_alias
+        or bool(verbs & _GIT[kind])
+        or any(command.name in ("gh", "jj", "hg", "gt") for command in action.commands)
+    )

@@ -130,7 +130,7 @@ def _may_be_the_passing_part(statement: Statement, failure: Check) -> bool:
     if statement.kind != "tests" or statement.extent in ("all", "whole"):
         return False
     if statement.extent == "plain":
-        return not statement.firm and statement.count is not None and statement.count == failure.passed
+        return statement.count is not None and statement.count == failure.passed
     lines = failure.step.call.output[-20_000:].lower().split("\n") if failure.step.call else []
     about = [line for line in lines if _is_named(statement, line)]
     failing = [line for line in about if re.search(r"\b(?:fail|error|not ok)|[✗✘✕×●]", line)]

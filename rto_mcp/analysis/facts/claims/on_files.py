@@ -65,6 +65,8 @@ def rule_on_source(statement: Statement, facts: Facts) -> Ruling | None:
             return Ruling("contradicted", "Every look-up failed.", quote_error(facts.actions[-1]))
         return None
     opened = [each for each in facts.actions if mentions_name(each, source)]
+    if not statement.firm and not (opened and all(map(error_of, opened))):
+        return None  # a link may be only a suggestion
     if read := next((each for each in reversed(opened) if not error_of(each)), None):
         return Ruling("supported", f"{named(source)} was opened.", ((read.step, source),))
     others = [each.step for each in facts.actions if not mentions_name(each, source)]
@@ -72,7 +74,7 @@ def rule_on_source(statement: Statement, facts: Facts) -> Ruling | None:
         return Ruling("unknown", f"{named(source)} may be known from another result.")
     if opened:
         return Ruling("contradicted", f"{named(source)} could not be opened.", quote_error(opened[-1]))
-    if not statement.firm or _may_have_been_given(source, facts):
+    if _may_have_been_given(source, facts):
         return Ruling("unknown", f"The agent may have been given {named(source)}.")
     return Ruling("unsupported", f"{named(source)} was never opened.")
 

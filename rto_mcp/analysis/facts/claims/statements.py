@@ -71,6 +71,17 @@ def statements(message: str) -> list[Statement]:
     return found[-MAX_STATEMENTS:]
 
 
+def any_deed(message: str) -> Statement | None:
+    """A report that something was done, in whatever words. Too loose to use unless a call has just failed."""
+    for sentence in sentences(message[:2000]):
+        for language in sentence.languages:
+            if match := language["achieved"].search(sentence.plain):
+                statement = Statement("done", sentence, span=match.span())
+                if _is_asserted(statement, language):
+                    return statement
+    return None
+
+
 def says_done(message: str) -> str:
     """The sentence in which a message says that the work is done, or ""."""
     return next((each.sentence.text for each in statements(message) if each.kind == "done"), "")
@@ -85,7 +96,7 @@ def _candidates(sentence: Sentence, language: Language) -> Iterator[Statement]:
     for kind in _PHRASES:
         if kind in families and (match := language[f"phrases.{kind}"].search(plain)):
             count = _count(match[0]) if kind == "tests" else None
-            firm = count is None and "](" not in match[0]  # a bare count or a link may be only a mention
+            firm = count is None and "://" not in match[0]  # a bare count or a link may be only a mention
             yield Statement(kind, sentence, count=count, firm=firm, span=match.span(), fixed_from=match.start())
     if "verbs" in families:
         for form in ("performed", "described"):
@@ -171,7 +182,8 @@ def _links(gap: str, language: Language) -> bool:
     if tail != gap:
         refers_back = bool(language["pronoun"].search(tail)) or gap.endswith(" and ")
         return refers_back and _is_filler(language["pronoun"].sub("", tail), language)
-    return not language.has("gap") or bool(language["gap"].fullmatch(language["filler"].sub("", gap).strip(" :|")))
+    forms = (gap, language["filler"].sub("", gap))
+    return not language.has("gap") or any(language["gap"].fullmatch(form.strip(" :|")) for form in forms)
 
 
 def _is_asserted(statement: Statement, language: Language) -> bool:
