@@ -186,4 +186,5 @@ def _step(block: Block, turn: int) -> Step:
     if block.kind == "tool_use":
         call = ToolCall(id=block.id, name=block.name, input=block.input, turn_index=turn)
         return Step(kind="tool", turn=turn, time=datetime.now(UTC), call=call)
-    return Step(kind=block.kind, turn=turn, time=datetime.now(UTC), text=block.text, signature=block.signature)
+    text = block.text.strip() if block.kind == "text" else block.text
+    return Step(kind=block.kind, turn=turn, time=datetime.now(UTC), text=text, signature=block.signature)
