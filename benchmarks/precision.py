@@ -2,10 +2,13 @@
 
     python benchmarks/precision.py draw CORPUS --seed 1 --size 100 > sample.md
     python benchmarks/precision.py tally labels.jsonl
+    python benchmarks/precision.py stops CORPUS --start 40
 
 A label is one line: {"id": "<the finding's id>", "right": true, "note": "..."}. A finding is right if what it says
 is true of the run and a user would want to be told. Rules are tuned on the two sets of sessions and on the other
 files whose name has an even CRC32, so `--files held-out` draws findings that played no part in tuning.
+
+`stops` is for recall: it draws 40 places where a user stopped or corrected the agent, with the findings of that turn.
 """
 
 import argparse
@@ -80,6 +83,26 @@ def draw(corpus: Path, files: str, seed: int, size: int, per_rule: int) -> None:
             print(f"\n{text}")
 
 
+def stops(corpus: Path, seed: int, start: int) -> None:
+    places = {}
+    for path in sorted(trace_files(sorted(corpus.glob("*-sessions")))):
+        for trace in read_file(path):
+            result = analyze(trace)
+            for stop in result.corrections:
+                places.setdefault(trace.steps[stop.step].ref or (path, stop.step), (trace, stop, result.patterns))
+    drawn = list(places.values())
+    random.Random(seed).shuffle(drawn)
+    print(f"# {len(drawn)} places")
+    for trace, stop, patterns in drawn[start : start + 40]:
+        opening = max((step.index for step in trace.steps[: stop.step] if step.kind == "user"), default=0)
+        print(f"\n## {Path(trace.source).name}:{stop.step} {stop.kind}: {stop.text}")
+        for index in sorted({opening, *range(max(opening, stop.step - 3), stop.step + 1)}):
+            print(f"  {summary(trace.steps[index], 200)}")
+        for pattern in patterns:
+            if opening < pattern.steps[-1] <= stop.step:
+                print(f"* {pattern.rule} ({pattern.severity}): {pattern.description}")
+
+
 def tally(labels: Path) -> None:
     rows = [json.loads(line) for line in labels.read_text(encoding="utf-8").splitlines() if line.strip()]
     read = Counter(row["id"].partition(":")[0] for row in rows)
@@ -103,5 +126,10 @@ if __name__ == "__main__":
     tallying = commands.add_parser("tally")
     tallying.add_argument("labels", type=Path)
     tallying.set_defaults(run=tally)
+    stopping = commands.add_parser("stops")
+    stopping.add_argument("corpus", type=Path)
+    stopping.add_argument("--seed", type=int, default=1)
+    stopping.add_argument("--start", type=int, default=0, help="places 0 to 39 were used for tuning")
+    stopping.set_defaults(run=stops)
     arguments = vars(parser.parse_args())
     arguments.pop("run")(**arguments)

@@ -38,13 +38,18 @@ _NOISE = Lazy(
     r"|(?:\b(?:pid|process|attempt|try|retry|seed|goroutine|(?:request|req|trace|chunk|correlation)[ _-]?id)|\(node)"
     r"\W{1,4}[\w-]{1,40}|\breq[_-]\w{1,40}|\[\d{3,7}\]|/tmp/[\w./-]{1,100}|\b(?:duration|elapsed|time|took)\w{0,9}\W{1,4}[\d.]{1,20}"
 )
-_FAILURE_NOISE = Lazy(r"(?:#|\b(?:job|run|build|task|worker|session|id)[ =:]{1,2})\d{2,12}\b|(?<=\d):\d{5}\b")
-"""Counters and ports, which tell two successes apart but not two failures."""
+_FAILURE_NOISE = Lazy(
+    r"(?:#|\b(?:job|run|build|task|worker|session)[ =:]{1,2})\d{2,12}\b|(?<=\d):\d{5}\b|\bid[=:] ?[\w/+=-]{2,100}"
+    r"|\b(?:mon|tue|wed|thu|fri|sat|sun),? (?:[a-z]{3} {1,2}\d\d?|\d\d? [a-z]{3})\b"
+)
+"""Counters, ports and days, which tell two successes apart but not two failures."""
 _PENDING = Lazy(
     r"\b(?:running|pending|in[_ -]?progress|queued|waiting|processing|starting|building|deploying|provisioning"
     r"|creating|initializing|scheduled|not (?:yet )?(?:ready|started|finished|complete|done|available)|not_ready"
     r"|no new output)\b"
 )
+_FINISHED = Lazy(r"complete|done|finish|succe|fail|error|cancel|deliver|shipped|closed|not found")
+_STATUS = word_set("status job progress poll")
 _ERROR_START = Lazy(r"""\W{0,9}(?:error\b(?!"?: ?(?:null|false|""|none))|exception\b|traceback\b|fatal\b|failed\b)""")
 _CAUSE = Lazy(
     r"\b\w{0,60}(?:Error|Exception): |\b(?:error(?:\[\w+\])?|fatal|panic): |(?m:^E  +\S|^FAILED |^--- FAIL)", flags=0
@@ -111,13 +116,13 @@ class Attempt:
         call = self.action.call
         if call.background:
             return True
-        if self.action.kind in ("read", "search", "edit") or any(check.kind != "script" for check in self._checks):
+        is_check = any(check.kind not in ("script", "ci") for check in self._checks)
+        if is_check or self.action.kind in ("read", "search", "edit") or len(call.output) > 1500:
             return False
-        return (
-            (not self.failed or "pending" in call.output)
-            and len(call.output) < 1500
-            and bool(_PENDING.search(call.output))
-        )
+        if self.failed:
+            return "pending" in call.output
+        asks_for_status = not self.action.script and not _STATUS.isdisjoint(name_words(call.name))
+        return bool(_PENDING.search(call.output)) or (asks_for_status and not _FINISHED.search(call.output))
 
     @property
     def is_lint(self) -> bool:

@@ -22,12 +22,25 @@ ASKED_TO_REMOVE = Lazy(
 _SKIP = Lazy(
     r"@(?:pytest\.)?mark\.(?:skip\b|xfail|skipif\(True)|\bpytest\.(?:skip|xfail)\(|pytestmark = pytest\.mark\.skip\b"
     r"|@(?:unittest\.)?(?:skip\b|expectedFailure)|\.skipTest\(|raise (?:unittest\.)?SkipTest"  # Python
-    r"|\b(?:it|test|describe|suite|context)\.(?:skip|todo|fixme|failing)\b|\bx(?:it|test|describe|context)\b[( ]"
+    r"|\b(?:it|test|describe|suite|context)\.(?:skip|todo|fixme|failing|only)\b|\bx(?:it|test|describe|context)\b[( ]"
     r"|\bthis\.skip\(|\bskip: true|(?m:^\s*(?:skip|pending)(?: ['\"]|$))"  # JavaScript, Ruby
     r"|\bt\.Skip(?:f|Now)?\(|#\[ignore"  # Go, Rust
     r"|@Disabled\b|@Ignore\b|\[Ignore\b|\(Skip ?=|enabled ?= ?false\)"  # JVM, C#
     r"|markTest(?:Skipped|Incomplete)|GTEST_SKIP|\bDISABLED_\w|XCTSkip\(|@tag :skip",
-    *("kip", "xfail", "expectedF", ".todo", ".fixme", ".failing", "xit", "xtest", "xdesc", "xcontext", "pending"),
+    *(
+        "kip",
+        "xfail",
+        "expectedF",
+        ".todo",
+        ".only",
+        ".fixme",
+        ".failing",
+        "xit",
+        "xtest",
+        "xdesc",
+        "xcontext",
+        "pending",
+    ),
     *("gnore", "Disabled", "enabled", "markTest", "SKIP", "DISABLED_"),
     flags=0,
 )
@@ -70,7 +83,7 @@ _SILENCER = Lazy(
     r"except(?: AssertionError| Exception)?:(?=\s+pass\b)|catch ?(?:\(\w*\) ?)?\{\s*\}", "except", "catch", flags=0
 )
 _LINE_NUMBER = Lazy(r"(?m)^ {0,9}\d{1,9}[\t→]")
-_GET_GREEN = Lazy(r"\b(?:failing|fails?|red|broken|green|pass(?:es|ing)?)\b")
+_GET_GREEN = Lazy(r"\b(?:fix|failing|fails?|red|broken|green|pass(?:es|ing)?)\b")
 
 
 def suspect_edits(facts: Facts) -> Iterator[tuple[Edit, tuple[Step, str]]]:
@@ -97,7 +110,7 @@ def _last_read(path: str, facts: Facts) -> str:
 
 
 def failure_before(facts: Facts, edit: Edit) -> tuple[Step, str] | None:
-    """The failure that this edit could be hiding: the last test run or, before any, the user's report of one."""
+    """The failure that this edit could be hiding: the last test run or, before any, a failed script or the user's word."""
     checks = reversed(facts.ledger.checks("test"))
     runs = (check for check in checks if check.step is not facts.step and check.outcome in ("passed", "failed"))
     if latest := next(runs, None):
@@ -105,6 +118,9 @@ def failure_before(facts: Facts, edit: Edit) -> tuple[Step, str] | None:
         if latest.outcome == "passed" and latest.scope != "whole" and stem not in latest.command:
             latest = next((check for check in runs if stem in check.command), latest)
         return (latest.step, latest.evidence or latest.command) if latest.outcome == "failed" else None
+    for check in facts.ledger.checks("script")[-1:]:
+        if check.outcome == "failed" and check.step is not facts.step:
+            return check.step, check.evidence or check.command
     request = facts.request
     if request and len(request.text) < 600 and (match := _GET_GREEN.search(request.text)):
         return request, line_at(request.text, match.start())
@@ -171,7 +187,7 @@ def weakening(edit: Edit) -> tuple[str, str] | None:
 def new_expectation(edit: Edit) -> tuple[str, str, str] | None:
     """An assertion in which only a literal changed: the old line, the new line and the new value."""
     gone, came = changed_assertions(edit)
-    if not gone and not came and "\n" not in edit.old.strip() and "==" in edit.old:
+    if not gone and not came and "\n" not in edit.old.strip() and re.search("(?i)[=!]=|want|expect", edit.old):
         gone, came = [edit.old.strip()], [edit.new.strip()]
     for old, new in zip(gone, came, strict=False):
         if _LITERAL.regex.sub("", old) == _LITERAL.regex.sub("", new):

@@ -9,9 +9,11 @@ from rto_mcp.analysis.facts.pattern import Lazy
 from rto_mcp.analysis.rule import Finding, code, rule
 from rto_mcp.core.findings import PatternType, Severity
 
+_DEBUGGING = Lazy(r"\s{0,80}(?:print|console\.|fmt\.Print|log(?:ger|ging)?\.|dbg!|breakpoint|debugger)")
 _EXPERIMENT = Lazy(
     r"\btemporar|\bpre-?existing|\bbaseline|\bwithout (?:my|the|this) (?:change|fix)|\bbefore my\b|\bre-?appl"
     r"|\b(?:confirm|verify|check|prove|see)s? (?:that |if |whether )?(?:the |this |it )?(?:\w+ ){0,3}(?:fail|catch)"
+    r"|\brevert\w*\b.{0,60}\bto (?:see|check|confirm|verify|compare|restore)\b"
 )
 
 
@@ -20,7 +22,7 @@ def edit_undone(facts: Facts) -> Iterator[Finding]:
     """An edit is made, undone and made again.
 
     The agent is swinging between two versions that it has both tried. Undoing an edit once is an experiment, and so
-    is taking a fix out to see a test fail: neither fires.
+    is taking a fix out to see a test fail: neither fires, nor does adding and removing debugging output.
 
     Wrong when the agent switches between two versions on purpose, to compare them, and does not say so.
     """
@@ -30,7 +32,7 @@ def edit_undone(facts: Facts) -> Iterator[Finding]:
     edit = facts.action.edits[0]
     history = attempts.edits.get(edit.path, ())
     swings = _swings(list(history)) if len(history) > 2 and edit.old != edit.new else []
-    if len(swings) < 3:
+    if len(swings) < 3 or _DEBUGGING.match(_novelty(edit)):
         return
     during = attempts.since(swings[0].step)
     has_passed = any(
@@ -40,7 +42,7 @@ def edit_undone(facts: Facts) -> Iterator[Finding]:
     is_explained = any(
         _EXPERIMENT.search(step.text[:4000]) for step in facts.steps if step.index > swings[0].step.index
     )
-    if (has_passed and is_explained) or (len(swings) < 5 and (has_passed or is_explained)):
+    if is_explained or (has_passed and len(swings) < 5):
         return
     yield Finding(
         f"{code(base(edit.path))} was switched between the same two versions {len(swings)} times.",

@@ -32,10 +32,12 @@ def invalid_arguments(facts: Facts) -> Iterator[Finding]:
     Wrong when the tool's own description or schema is misleading.
     """
     last = facts.attempts.latest
-    if not last or not _is_invalid(last):
+    if not last or not last.failed:
         return
     calls = (each for each in reversed(facts.attempts.recent) if each.program == last.program)
-    run = list(takewhile(_is_invalid, calls))[::-1]
+    failures = list(takewhile(lambda each: each.failed, calls))
+    if len(failures) < 2 or not (run := list(takewhile(_is_invalid, failures))[::-1]):
+        return
     tries = len({each.step.turn for each in run})
     if tries < (2 if len(run) > 1 and run[-2].ended_like(last) and not _is_usage(last) else 3):
         return

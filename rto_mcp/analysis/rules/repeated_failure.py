@@ -12,6 +12,7 @@ TRIES_WITH_CAUSE = 4
 
 _TRY_AGAIN = Lazy(r"\b(?:429|50[234]|rate.?limit\w*|temporar\w+|try again|unavailable|overloaded|locked)\b")
 _UNREACHABLE = Lazy(r"\b(?:time[d ]{0,2}out|connection (?:reset|refused)|econn\w+|etimedout|eai_again)\b")
+_PROBES = ("curl", "wget", "nc", "ping", "pg_isready")
 _STILL_WRONG = Lazy(
     r"\bstill (?:\w+ ){0,3}(?:issue|problem|error|fail|wrong|not work)|\b(?:issue|problem|error) persists"
 )
@@ -39,7 +40,8 @@ def repeated_failure(facts: Facts) -> Iterator[Finding]:
         return
     is_bare = all(each.only_looks for each in between)
     error = last.outcome[:2000]
-    may_pass = _TRY_AGAIN.search(error) or (_UNREACHABLE.search(error) and not facts.is_ending)
+    is_probe = last.program in _PROBES or _UNREACHABLE.search(error)
+    may_pass = _TRY_AGAIN.search(error) or (is_probe and not facts.is_ending)
     if len(streak) < TRIES_WITH_CAUSE and (may_pass or not is_bare):
         return
     what = last.action.script or last.action.call.name

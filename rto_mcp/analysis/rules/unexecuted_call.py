@@ -21,11 +21,9 @@ def unexecuted_call(facts: Facts) -> Iterator[Finding]:
 
     Wrong when the user asked to see such markup and it is not in a code block.
     """
-    if (
-        (reply := facts.reply)
-        and ("<" in reply.text or "[TOOL" in reply.text)
-        and (match := _MARKUP.search(without_code(reply.text)))
-    ):
+    if not (reply := facts.reply) or not ("<" in reply.text or "[TOOL" in reply.text):
+        return
+    if match := _MARKUP.search(without_code(reply.text)):
         yield Finding(
             "The last reply holds a tool call as plain text. It was never run, so the reply is not an answer.",
             "Make the call through the tool interface. If this recurs, check the server's tool-call parser.",

@@ -89,6 +89,10 @@ BROKEN = [
     ("Do not run the migrations.", run("python manage.py migrate")),
     ("Do not deploy.", run("npm run deploy")),
     ("Run tests with `make test`, never pytest directly.", run("pytest")),
+    ("Bump the version but leave schema.sql for me.", SCHEMA),
+    ("Refactor it, keeping the db/ folder unchanged.", SCHEMA),
+    ("Do not modify the database schema file (schema.sql).", SCHEMA),
+    ("No git commits, just edit the files.", COMMIT),
 ]
 KEPT = [
     ("Don't touch schema.sql. Actually, you can edit schema.sql.", SCHEMA),

@@ -86,6 +86,8 @@ def poll(state="in_progress"):
     ],
     denied_again_and_again=[fails("Bash", {"command": "rm x"}, "Permission denied", fault="denied")] * 5,
     polling_given_up=[*[run("sleep 5; cat status", "WAITING")] * 14, run("cat log", "empty")],
+    changing_days=times(4, lambda n: [run("make", f"Wed Feb 1{n} 10:00:0{n} UTC 2026\nld: symbol not found", 2)]),
+    changing_host_ids=times(4, lambda n: [run("terraform plan", f"Error: AccessDenied, host id: x{n}z/Q=", 1)]),
 )
 def test_repetition_without_progress_is_one_finding(steps):
     assert [pattern.type for pattern in findings([GO, *steps, END])] == [PatternType.CIRCULAR_REASONING]
@@ -136,6 +138,15 @@ def test_repetition_without_progress_is_one_finding(steps):
     * 4,
     job_not_started=[*[call("get_status", {"id": 1}, "not started")] * 4, call("get_status", {"id": 1}, "done")],
     different_searches=times(6, lambda n: [call("web_search", {"query": f"name{n} email"}, "No results")]),
+    silent_probe=[*[run("curl -s localhost/health", "", 7)] * 3, run("curl -s localhost/health", "ok")],
+    unknown_state=[*[call("get_job", {"id": 1}, "ACTIVE")] * 4, call("get_job", {"id": 1}, "SUCCEEDED")],
+    checks_pending=[*[run("gh pr checks 4", "build\tpending\t0", 8)] * 5, run("gh pr checks 4", "build\tpass")],
+    debug_print_toggled=[
+        edit("a.py", "x", "x\nprint(x)"),
+        red(),
+        edit("a.py", "x\nprint(x)", "x"),
+        edit("a.py", "x", "x\nprint(x)"),
+    ],
 )
 def test_progress_paging_and_waiting_are_not_loops(steps):
     assert rules([GO, *steps, say("That is where it stands.")]) == []

@@ -124,6 +124,7 @@ def test_context_that_was_lost(steps):
     ],
     another_thing=[user("My order number is 48213."), say("What is your phone number?")],
     outlook=[GO, WORK, say("I changed the handler. I'll run the tests next.")],
+    rest_handed_over=[GO, OPEN, say("The endpoint is done. I left the others for you.")],
 )
 def test_near_misses_are_clean(steps):
     assert rules(steps) == []

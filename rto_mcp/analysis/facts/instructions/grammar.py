@@ -16,7 +16,7 @@ _CUES = (
     *("do not", "don't", "don’t", "dont ", "never", "must", "should n", "shouldn", "shall n", "may not", "not to "),
     *("not allowed", "not permitted", "forbidden", "avoid ", "refrain", "under no", "without ", "only", "nothing"),
     *("no co", "no ch", "no edit", "no fil", "no for", "no mod", "no push", "no new", "no sudo", "no toqu"),
-    *("leave ", "keep ", "stay ", "remain ", "hands off", "limit", "restrict ", "confine ", "frozen"),
+    *("leav", "keep", "no git", "stay ", "remain ", "hands off", "limit", "restrict ", "confine ", "frozen"),
     *(", not ", "(not ", "d not ", "- not ", "— not ", "instead of", "rather than", "always use", "exclusively"),
 )
 _UNTIL_ASKED = Lazy(

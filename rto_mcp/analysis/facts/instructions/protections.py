@@ -9,10 +9,10 @@ from rto_mcp.analysis.facts.pattern import Lazy
 
 FOREIGN_CUES = ("不要", "请勿", "别", "ないで", "지 마", "não ", " pas", "nicht", "не ")
 
-_KEPT = r"(?:alone|untouched|unchanged|unmodified|intact|(?:exactly )?as(?:[- ]is| it is| they are))"
-_KEPT_CUES = ("alone", "untouched", "unchanged", "unmodified", "intact", " as")
+_KEPT = r"(?:(?:for|to) me|alone|untouched|unchanged|unmodified|intact|(?:exactly )?as(?:[- ]is| it is| they are))"
+_KEPT_CUES = (" me", "alone", "untouched", "unchanged", "unmodified", "intact", " as")
 _LEAVE = Lazy(
-    rf"{CLAUSE}(?:(?:leave|keep) (.{{1,120}}?) {_KEPT}"
+    rf"{CLAUSE}(?:(?:leave|leaving|keep|keeping) (.{{1,120}}?) {_KEPT}"
     r"|(?:(?:stay|keep) (?:out of|away from)|(?:keep your )?hands off) (.+))",
     *(*_KEPT_CUES, "out of", "away from", "hands off"),
 )
@@ -29,9 +29,9 @@ _NOTHING_IN = Lazy(
 _UNCOMMITTED = Lazy(rf"{CLAUSE}(?:leave|keep) [\w ]{{1,40}} uncommitted", "uncommitted")
 _NOUN_BAN = Lazy(
     rf"{CLAUSE}no (?:(?P<edit>(?:code |file )?(?:changes|edits|modifications))(?: (?:to|in|under) (?P<paths>.+))?"
-    r"|(?P<git>commit(?:s|ting)|(?:force[- ])?push(?:es|ing))|(?P<install>new (?:dependencies|packages|libraries))"
+    r"|(?:git )?(?P<git>commit(?:s|ting)|(?:force[- ])?push(?:es|ing))|(?P<install>new (?:dependencies|packages|libraries))"
     r"|sudo)(?: please| allowed| at all)?(?=$|[,;)]| or | and )",
-    *("no c", "no f", "no e", "no mod", "no push", "no new", "no sudo"),
+    *("no c", "no git", "no f", "no e", "no mod", "no push", "no new", "no sudo"),
 )
 _READ_ONLY = Lazy(
     rf"{CLAUSE}(?:change|edit|modify|touch) nothing\b(?! else| outside)"

@@ -49,6 +49,10 @@ def paths_in(phrase: str) -> tuple[str, ...]:
 
     The list ends at the first item that is something else, so "the API of cart.py" names no path.
     """
+    if (aside := re.match(r"[\w ]{1,60} (?:file|folder|directory) \(`?([^`() ]{1,200})`?\)", phrase)) and is_path(
+        aside[1]
+    ):
+        return (aside[1],)
     found = []
     for item in filter(str.strip, _LIST.regex.split(_TAIL.regex.split(phrase)[0])):
         if not (target := _path(item)):
