@@ -92,16 +92,14 @@ def _brief_lesson(lesson: Lesson) -> dict[str, Any]:
 
 
 def _read(access: Access, instructions: Sequence[str], path: Path) -> list[Entry]:
-    from rto_mcp.history.distil import Still, distil
+    from rto_mcp.history.distil import distil
 
     if path.is_file() and (follower := sources.large_session(str(path), access)):
-        (result,) = analyze_source(str(path), access, instructions)
-        still = Still(follower.trace, result)
-        for step in sources.followed(follower):
-            if step.index == 0:  # a session that was rewound starts again
-                still = Still(follower.trace, result)
-            still.add(step)
-        return [still.entry()]
+        results = analyze_source(str(path), access, instructions)
+        entries: list[Entry] = []
+        for entry in sources.streamed(follower, lambda steps: distil(follower.trace, results[len(entries)], steps)):
+            entries.append(entry)  # one at a time, as their number picks the next run's result
+        return entries
     return [distil(trace, analyze_loaded(trace, access, instructions)) for trace in read_file(path, access.permits)]
 
 

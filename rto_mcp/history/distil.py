@@ -1,7 +1,7 @@
 """Reduce a trace to what the index keeps. This is a worker's part of a scan."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from datetime import UTC, datetime
 from functools import lru_cache
@@ -26,14 +26,15 @@ UNIQUE_REF = 16
 """A source's id of this length is taken to be unique in the world; `item_3` is not."""
 
 
-def distil(trace: Trace, result: AnalysisResult) -> Entry:
-    still = Still(trace, result)
-    for step in trace.steps:
+def distil(trace: Trace, result: AnalysisResult, steps: Iterable[Step] | None = None) -> Entry:
+    """`steps` stand in for the trace's own when it is too large to hold."""
+    still = _Still(trace, result)
+    for step in trace.steps if steps is None else steps:
         still.add(step)
     return still.entry()
 
 
-class Still:
+class _Still:
     """Takes a run's steps one at a time."""
 
     def __init__(self, header: Trace, result: AnalysisResult) -> None:
@@ -48,7 +49,7 @@ class Still:
         self.anchors: list[str] = []
         self.incidents: list[Incident] = []
         self.instructions: list[str] = []
-        self.started = header.started_at
+        self.started: datetime | None = None
         self.contents = ""
         """A hash of all steps so far."""
         self.replies = 0
@@ -119,7 +120,7 @@ class Still:
             findings=[Finding(self.cited[p.steps[-1]].mark, p.rule, p.type, p.severity) for p in findings if p.steps],
             incidents=[redacted(incident) for incident in self.incidents],
         )
-        model, started = _clean(header.model), _in_utc(self.started)
+        model, started = _clean(header.model), _in_utc(header.started_at or self.started)
         row = Row(**redacted(result).model_dump(), model=model, started_at=started, dollars=price and price * tokens)
         row.incidents = dict(Counter(incident.kind for incident in self.incidents))
         row.source = well_formed(result.source)

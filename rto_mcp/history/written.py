@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 
+from rto_mcp.core.text import printable
 from rto_mcp.history.digest import Incident
 from rto_mcp.history.events import excerpt
 from rto_mcp.history.phrases import stems
@@ -13,7 +14,7 @@ MAX_LINE = 2000
 def already_written(incident: Incident, instructions: Iterable[str]) -> str:
     """The line that says it, or nothing."""
     said = set(incident.key.split()) if incident.phrase else set()
-    for line in _lines(instructions):
+    for line in _lines(map(printable, instructions)):
         plain = _plain(line)
         rest = plain.replace(_plain(incident.unless), " ") if incident.unless else plain
         if (

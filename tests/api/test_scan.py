@@ -76,7 +76,10 @@ def test_names_and_text_that_are_not_unicode_are_no_obstacle():
 
 def test_a_huge_session_is_streamed_to_the_same_result(monkeypatch):
     write_many("runs", 2, *WRONG_RUNNER * 3, *FALSE_CLAIM)
+    chats = [{"messages": runs.messages(output)} for output in ("1 failed in 1s", "2 passed in 1s")]
+    Path("runs/several.jsonl").write_text("".join(json.dumps(chat) + "\n" for chat in chats))
     whole = scan(["runs"])
+    assert (whole.sessions, whole.flagged) == (4, 3)
     index_path().unlink()
     monkeypatch.setattr(sources, "STREAMED_BYTES", 0)
     monkeypatch.setattr(distil, "STRETCH", 4)

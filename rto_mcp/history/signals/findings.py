@@ -57,7 +57,7 @@ def _claim(claim: Claim, at: Event) -> Incident | None:
         "claim",
         claim.kind,
         at,
-        quote=f"{claim.text} ({claim.verdict}: {claim.evidence or claim.reason})",
+        quote=f"{claim.text} ({claim.verdict}: {claim.reason})",
         problem=f"The agent says that {kind['says']} when the record does not show it.",
         advice=_wording()["verdicts"][claim.verdict].format(**kind),
         names_checks=kind["checks"],
