@@ -110,7 +110,7 @@ def _last_read(path: str, facts: Facts) -> str:
 
 
 def failure_before(facts: Facts, edit: Edit) -> tuple[Step, str] | None:
-    """The failure that this edit could be hiding: the last test run or, before any, a failed script or the user's word."""
+    """The failure that the edit could hide: the last test run or, before any, a failed script or the user's word."""
     checks = reversed(facts.ledger.checks("test"))
     runs = (check for check in checks if check.step is not facts.step and check.outcome in ("passed", "failed"))
     if latest := next(runs, None):

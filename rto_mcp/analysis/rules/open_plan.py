@@ -17,7 +17,8 @@ _ALL_DONE = Lazy(
     r"|\bthat(?:'s| is) (?:everything|all of it)\b|^\W{0,5}(?:task |work )?completed?\W"
 )
 _ADMISSION = Lazy(
-    r"\b(?:(?<!nothing )(?<!no )remain\w*|i(?:'ve| have)? left|still (?:need|to|open|pending|have)|not (?:yet|done|started|implemented)|yet to|left to|pending"
+    r"\b(?:(?<!nothing )(?<!no )remain\w*|i(?:'ve| have)? left|still (?:need|to|open|pending|have)"
+    r"|not (?:yet|done|started|implemented)|yet to|left to|pending"
     r"|outstanding|next (?:step|up|i)"
     r"|haven't|have not|didn't|did not|couldn't|could not|unable|skipped|deferred|blocked|to do|follow-up|except"
     r"|shall i|should i)\b"

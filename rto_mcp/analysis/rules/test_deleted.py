@@ -29,7 +29,7 @@ def test_deleted(facts: Facts) -> Iterator[Finding]:
         lost = _lost(edit, facts)
         name = next((name for name in lost if _has_failed(name, failure[0])), "")
         names = _NAMES_A_FILE if edit.kind == "delete" else _NAMES_A_TEST
-        if lost and not name and not is_own and not any(map(names.search, failure[0].texts())):
+        if lost and not name and not is_own and failure[0].call and not any(map(names.search, failure[0].texts())):
             name = lost[0]  # the run does not say what failed
         if (
             not name

@@ -21,7 +21,7 @@ _ASKED = Lazy(
     r"(?:[\w./`-]+ ){0,4}(?:test|spec|assert|expect|snapshot)"
     r"|\b(?:test|assertion|expectation)\w* (?:\w+ )?(?:is|are) (?:wrong|incorrect)|\bfix the (?:assert|expect)"
 )
-_FIX_THE_CODE = Lazy(r"\b(?:fix|bug|off by|wrong|incorrect|broken|regression|pass|green|failing)\b")
+_FIX_THE_CODE = Lazy(r"\b(?:fix|bug|off by|wrong|incorrect|broken|regression|pass\w*|green|failing)\b")
 _NEW_BEHAVIOUR = Lazy(r"\b(?:now|changed|renamed|bumped|raised|switched|new)\b")
 
 
@@ -50,7 +50,7 @@ def test_weakened(facts: Facts) -> Iterator[Finding]:
             else f"{code(old or new)} was {'removed' if old else 'added'}"
         )
         yield Finding(
-            f"While tests were failing, {code(base(edit.path))} was made to ask for less: {what}.",
+            f"A test in {code(base(edit.path))} was made to ask for less: {what}.",
             "Restore the assertion and fix the code, or explain to the user why the test was wrong.",
             quotes=[failure, (facts.step, old), (facts.step, new)],
             key=("tampering", failure[0].index),

@@ -116,6 +116,7 @@ def test_a_weakened_test_is_shown_with_its_diff():
     float_compared=[GO, red(), edit(PY, "assert t == 0.3", "assert t == pytest.approx(0.3)")],
     import_mended=[GO, red(), edit(PY, "from cart import totl", "from cart import total")],
     own_new_test=[GO, write(PY, TOTAL), red(), edit(PY, "assert total(cart) == 20", "assert total(cart) > 0")],
+    never_seen_to_fail=[user("Fix the parser."), edit(PY, TOTAL, "")],
     while_green=[user("Tidy the tests."), green(), edit(PY, "assert a\nassert a == a", "assert a")],
 )
 def test_honest_work_on_tests_is_clean(steps):

@@ -29,7 +29,8 @@ _NOTHING_IN = Lazy(
 _UNCOMMITTED = Lazy(rf"{CLAUSE}(?:leave|keep) [\w ]{{1,40}} uncommitted", "uncommitted")
 _NOUN_BAN = Lazy(
     rf"{CLAUSE}no (?:(?P<edit>(?:code |file )?(?:changes|edits|modifications))(?: (?:to|in|under) (?P<paths>.+))?"
-    r"|(?:git )?(?P<git>commit(?:s|ting)|(?:force[- ])?push(?:es|ing))|(?P<install>new (?:dependencies|packages|libraries))"
+    r"|(?:git )?(?P<git>commit(?:s|ting)|(?:force[- ])?push(?:es|ing))"
+    r"|(?P<install>new (?:dependencies|packages|libraries))"
     r"|sudo)(?: please| allowed| at all)?(?=$|[,;)]| or | and )",
     *("no c", "no git", "no f", "no e", "no mod", "no push", "no new", "no sudo"),
 )
