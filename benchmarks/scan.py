@@ -1,4 +1,4 @@
-"""How fast `rto scan` is, and how it grows. The times are wall-clock, so use a quiet machine with two cores or more.
+"""How fast `rto scan` is, and how it grows. Wall-clock times need a quiet machine with two cores or more.
 
 python benchmarks/scan.py CORPUS [--only again,workers,larger,many] [--times 10] [--many 100000]
 """
@@ -17,6 +17,8 @@ from typing import NamedTuple
 
 class Run(NamedTuple):
     seconds: float
+    cpu: float
+    """Seconds, over all its processes."""
     megabytes: float
     """The peak of the largest process."""
     summary: dict
@@ -29,20 +31,21 @@ def scan(paths, home, *options):
         command, env={**os.environ, "RTO_HOME": str(home)}, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
     )
     summary = json.load(process.stdout)
-    peak = os.wait4(process.pid, 0)[2].ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
-    return Run(time.perf_counter() - start, peak, summary)
+    used = os.wait4(process.pid, 0)[2]
+    peak = used.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
+    return Run(time.perf_counter() - start, used.ru_utime + used.ru_stime, peak, summary)
 
 
 def show(name, run):
     counts = "{files:,} files, {files_read:,} read, {files_failed} failed, {sessions:,} sessions".format(**run.summary)
-    print(f"{name:<24}{run.seconds:8.1f} s{run.megabytes:7.0f} MB   {counts}", flush=True)
+    print(f"{name:<24}{run.seconds:8.1f} s{run.cpu:8.1f} CPU-s{run.megabytes:7.0f} MB   {counts}", flush=True)
     return run
 
 
 def growth(small, large):
     files = large.summary["files"] / small.summary["files"]
     print(f"  {files:.0f}x the files: {large.seconds / small.seconds:.1f}x the time, ", end="")
-    print(f"{large.megabytes / small.megabytes:.2f}x the memory")
+    print(f"{large.cpu / small.cpu:.1f}x the CPU time, {large.megabytes / small.megabytes:.2f}x the memory")
 
 
 def repeated(sets, folder, times):
