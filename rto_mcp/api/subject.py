@@ -81,22 +81,28 @@ class Subject:
         """With an outside agent, a run counts as one call."""
         if own := self.own:
             agent = programs.command_agent(own) if isinstance(own, Command) else programs.function_agent(own)
-            yield metered(agent, budget, "your agent")
+            yield metered(self._keyless(agent), budget, "your agent")
             return
         sizes = (config.max_turns, config.max_tokens)
         async with open_agent(self.settings, model, self._chosen(), "", *sizes) as shared:
 
             async def run(prompt: str, task: str, folder: Path | None) -> Trace:
                 if self.toolbox and model:
-                    trace = await run_agent(model, task, prompt, self.toolbox, *sizes)
-                elif folder:
-                    async with open_agent(self.settings, model, self._chosen(folder), "", *sizes) as placed:
-                        trace = await placed(task, prompt)
-                else:
-                    trace = await shared(task, prompt)
-                return self.settings.without_key(trace)
+                    return await run_agent(model, task, prompt, self.toolbox, *sizes)
+                if folder is None:
+                    return await shared(task, prompt)
+                async with open_agent(self.settings, model, self._chosen(folder), "", *sizes) as placed:
+                    return await placed(task, prompt)
 
-            yield run if self.needs_model else metered(run, budget, PROVIDERS["anthropic"].model)
+            yield self._keyless(run if self.needs_model else metered(run, budget, PROVIDERS["anthropic"].model))
+
+    def _keyless(self, agent: Agent) -> Agent:
+        """A tool that prints its environment must not put the key in the journal."""
+
+        async def run(prompt: str, task: str, folder: Path | None) -> Trace:
+            return self.settings.without_key(await agent(prompt, task, folder))
+
+        return run
 
     def _chosen(self, folder: Path | None = None) -> ToolsFile:
         """The chosen agent or toolset alone, in a task's folder if there is one. Claude Code only gets copies."""

@@ -17,6 +17,7 @@ FEWEST_PAIRS = 5
 
 _STEPS = 10_000  # differences are counted in hundredths of a point
 _MOST_WEIGHT = 20_000  # bounds the work of the permutation test
+_MOST_SUMMED = 300  # for more pairs, power comes from the normal approximation
 _Z = NormalDist().inv_cdf(1 - ALPHA)
 
 Outcome = Literal["improved", "worse", "inconclusive"]
@@ -86,6 +87,10 @@ def power(pairs: int, before: float, after: float) -> float:
     win, loss = after * (1 - before), before * (1 - after)
     if not win:
         return 0.0
+    if pairs > _MOST_SUMMED:
+        gain, changes = pairs * (win - loss), pairs * (win + loss)
+        spread = math.sqrt(max(1.0, changes - gain**2 / pairs))
+        return NormalDist().cdf((gain - 1 - _Z * math.sqrt(changes)) / spread)
     total, needed = 0.0, FEWEST_PAIRS
     for changed in range(FEWEST_PAIRS, pairs + 1):
         if (chance := _binomial(changed, pairs, win + loss)) > 1e-9:

@@ -29,6 +29,14 @@ _GENERAL = {
     PatternType.INCOMPLETE_REASONING: ("Concluding with steps missing.", "Give the steps behind each conclusion."),
     PatternType.TOOL_MISUSE: ("Calling a tool with the wrong input.", "Check a tool's arguments against its schema."),
 }
+# A rule's suggestion speaks to an agent that has just erred. As a standing rule it needs its occasion.
+_OCCASIONS = {
+    PatternType.CONTEXT_DEGRADATION: "When you need something from earlier",
+    PatternType.TOOL_CONFUSION: "When a tool call goes wrong",
+    PatternType.TOOL_MISUSE: "When a tool call goes wrong",
+    PatternType.INSTRUCTION_DRIFT: "If you have gone against an instruction",
+    PatternType.CIRCULAR_REASONING: "When you are repeating yourself",
+}
 _QUOTED = re.compile(r'`[^`\n]{1,400}`|"[^"\n]{1,400}"|“[^”\n]{1,400}”|\bhttps?://\S{1,400}')
 
 
@@ -80,7 +88,10 @@ def advice_from(patterns: Iterable[tuple[Pattern, str, int | None]], tool_text: 
     for pattern, trace_id, iteration in sorted(patterns, key=lambda found: -found[0].severity.rank):
         mistake, remedy = _GENERAL[pattern.type]
         description, suggestion = (shorten(redact(text), 400) for text in (pattern.description, pattern.suggestion))
-        suggestion = suggestion if suggestion and not tool_text.is_in(suggestion) else remedy
+        if not suggestion or tool_text.is_in(suggestion):
+            suggestion = remedy
+        elif pattern.origin == "rule" and pattern.rule:
+            suggestion = f"{_OCCASIONS.get(pattern.type, 'Before you finish')}: {suggestion}"
         if (key := (pattern.type, suggestion)) in merged:
             merged[key].occurrences += 1
             continue

@@ -42,8 +42,9 @@ class Evaluator:
     scorer: Scorer
     journal: Journal
     on_run: Callable[[], None] = lambda: None
-    lost: list[str] = field(default_factory=list)
-    """Why each run that has no score failed."""
+    lost: set[str] = field(default_factory=set)
+    """The keys of the runs that have no score."""
+    last_failure: str = ""
     _streak: int = 0
 
     def known(self, trial: Trial) -> Run | None:
@@ -69,12 +70,14 @@ class Evaluator:
         if errors:
             raise errors[0]
         if trials and not any(runs):
-            raise ModelError(self.lost[-1])
+            raise ModelError(self.last_failure)
         return runs
 
     async def _tolerantly(self, trial: Trial) -> Run | None:
         """A failed run is tried once more. After that it is lost."""
-        for last in (False, True):
+        if trial.key in self.lost:
+            return None
+        for _ in range(2):
             try:
                 return await self._once(trial)
             except BudgetError:
@@ -83,8 +86,8 @@ class Evaluator:
                 self._streak += 1
                 if self._streak >= FAILURES_IN_A_ROW:
                     raise
-                if last:
-                    self.lost.append(shorten(redact(str(error)), 400))
+                self.last_failure = shorten(redact(str(error)), 400)
+        self.lost.add(trial.key)
         return None
 
     async def _once(self, trial: Trial) -> Run:

@@ -22,23 +22,34 @@ IDLE_ROUNDS = 200
 
 async def evolve(search: Search) -> NoReturn:
     """Ends by raising `Stop`. gepa keeps no state on disk: with the same seed and journal it takes the same path."""
+    ending: BaseException = Stop("max_iterations")
+
+    async def wait() -> None:
+        nonlocal ending
+        try:
+            await anyio.to_thread.run_sync(_run_gepa, search)
+        except (Stop, Exception) as raised:
+            ending = raised
+
+    async with anyio.create_task_group() as group:  # so that Ctrl-C waits for gepa's thread to end
+        group.start_soon(wait)
+    raise ending
+
+
+def _run_gepa(search: Search) -> None:
     adapter: Any = _Adapter(search)
-    rounds = search.config.max_iterations + IDLE_ROUNDS
-    await anyio.to_thread.run_sync(
-        lambda: optimize(
-            seed_candidate={"prompt": search.original},
-            trainset=search.tasks,
-            adapter=adapter,
-            reflection_minibatch_size=min(SAMPLE, len(search.tasks)),
-            acceptance_criterion=adapter,
-            perfect_score=100,
-            stop_callbacks=lambda gepa_state: gepa_state.i >= rounds,
-            logger=adapter,
-            track_best_outputs=False,
-            seed=search.config.seed,
-        )
+    optimize(
+        seed_candidate={"prompt": search.original},
+        trainset=search.tasks,
+        adapter=adapter,
+        reflection_minibatch_size=min(SAMPLE, len(search.tasks)),
+        acceptance_criterion=adapter,
+        perfect_score=100,
+        stop_callbacks=lambda gepa_state: gepa_state.i >= search.config.max_iterations + IDLE_ROUNDS,
+        logger=adapter,
+        track_best_outputs=False,
+        seed=search.config.seed,
     )
-    raise Stop("max_iterations")
 
 
 class _Adapter:

@@ -92,8 +92,8 @@ class Experiment:
             self.warn(warning)
 
     def _end(self) -> None:
-        if lost := self.evaluator.lost:
-            self.warn(f"{count(len(lost), 'run')} failed, not through the prompt, and got no score: {lost[-1]}")
+        if lost := len(self.evaluator.lost):
+            self.warn(f"{count(lost, 'run')} failed and got no score: {self.evaluator.last_failure}")
 
     async def _search(self, search: Search) -> StopReason:
         try:

@@ -26,7 +26,7 @@ async def prove(evaluator: Evaluator, original: str, rival: str, tasks: list[Tas
         # Each prompt goes first by turns, so that a drift in the service favours neither.
         await evaluator.run([trial for turn, pair in enumerate(pairs) for trial in pair[:: -1 if turn % 2 else 1]])
         if sum(not all(map(evaluator.known, pair)) for pair in pairs) > max(1, MOST_LOST * len(pairs)):
-            raise ModelError(f"too many runs failed: {evaluator.lost[-1]}")
+            raise ModelError(f"too many runs failed: {evaluator.last_failure}")
     except ModelError as error:
         status = "budget" if isinstance(error, BudgetError) else "outage"
         warnings.append(f"The proof was cut short: {error}")

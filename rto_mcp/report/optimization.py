@@ -43,6 +43,8 @@ def outcome_lines(result: LoopResult) -> Iterator[str]:
     yield f"The search stopped after {count(result.total_iterations, 'iteration')}: {reason}."
     if result.proof:
         yield from _proof_lines(result.proof)
+    elif result.stop_reason == "target" and result.total_iterations == 1:
+        yield f"Inconclusive: the original scored {result.initial_score:.0f}, so nothing was tried; raise the target."
     else:
         yield "Inconclusive: no rewrite " + ("was tested." if result.status != "done" else "beat the original prompt.")
         yield from ["The scores rest on a model's judgement."] * result.judged

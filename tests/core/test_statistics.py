@@ -65,5 +65,6 @@ def test_power_matches_scipy_and_gives_the_detectable_gain():
     needed = [stats.binom.isf(0.05, number, 0.5) for number in changed]
     expected = sum(stats.binom.pmf(changed, 100, 0.5) * stats.binom.sf(needed, changed, 0.7))
     assert power(100, 0.5, 0.7) == pytest.approx(expected)
+    assert power(301, 0.5, 0.6) == pytest.approx(power(300, 0.5, 0.6), abs=0.01)
     assert power(100, 0.5, 0.5) <= 0.05
     assert (detectable_gain(100), detectable_gain(4)) == (0.19, None)

@@ -3,8 +3,10 @@ import itertools
 import json
 import os
 import shutil
+import signal
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -54,18 +56,22 @@ def test_a_run_that_waited_for_its_judge_is_not_run_again():
     assert (run(speaker, "Add 1 and 2.").initial_score, len(agent_calls(speaker))) == (100, 1)
 
 
-def test_kill_9_loses_only_the_call_under_way(monkeypatch):
+@pytest.mark.parametrize("ending", [signal.SIGKILL, pytest.param(signal.SIGINT, marks=pytest.mark.verify)])
+def test_a_killed_run_loses_only_the_call_under_way(monkeypatch, ending):
     calls = itertools.count(1)
 
     def agent(prompt, task):
         if next(calls) == 9:
-            process.kill()
+            process.send_signal(ending)
+            process.wait()
         return add(prompt, task)
 
     command = [sys.executable, "-m", "rto_mcp", "optimize", "--suite", suite_file(), "-s", WEAK, "-j", "1", "--json"]
     with served(monkeypatch, agent=agent) as server:
-        with subprocess.Popen(command) as process:
-            assert process.wait() == -9
+        heed_ctrl_c = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+        with subprocess.Popen(command, stderr=subprocess.PIPE, preexec_fn=heed_ctrl_c) as process:
+            assert b"Traceback" not in process.communicate()[1]
+        assert process.returncode
         result = json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
     assert (result["verdict"], len(server.bodies)) == ("improved", 25 + 1)
 

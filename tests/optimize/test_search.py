@@ -119,6 +119,13 @@ def test_a_passing_failure_costs_no_score_and_ends_nothing():
     assert (result.verdict, result.final_score, result.proof.pairs) == ("improved", 100, 6)
 
 
+def test_a_search_task_that_always_fails_is_given_up_and_lowers_no_score():
+    suite = [*sums(), {"task": "Too long", "expect": "x", "split": "search"}]
+    speaker = model(agent=lambda prompt, task: ModelError("HTTP 400") if task == "Too long" else add(prompt, task))
+    result = loop(speaker, holdout=6).run(suite, WEAK)
+    assert (result.verdict, result.best_score, agent_calls(speaker).count((WEAK, "Too long"))) == ("improved", 100, 2)
+
+
 def test_a_judge_that_fails_gives_no_score():
     with pytest.raises(ModelError, match="judge"):
         loop(model(judge=lambda request: "Score: 85/100")).run("Add 1 and 2.", WEAK)
