@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from rto_mcp.analysis.facts.actions import Action, name_words
 from rto_mcp.analysis.facts.edits import Edit
+from rto_mcp.analysis.facts.noise import without_noise
 from rto_mcp.analysis.facts.pattern import Lazy, ends, line_at, word_set
 from rto_mcp.analysis.facts.shell import Command
 from rto_mcp.core.trace import Step
@@ -29,20 +30,6 @@ _LOOKING = word_set(
 _LOOKING_GIT = frozenset({"status", "diff", "log", "show", "blame", "grep", "rev-parse"})
 _SEARCHING = frozenset({"grep", "rg", "egrep", "pgrep", "diff", "which", "test", "cmp", "find", "lsof"})
 
-# What differs between two runs that ended the same way: clocks, durations, addresses and ids.
-_NOISE = Lazy(
-    r"\b\d{4}[-/]\d\d[-/]\d\d[T _]?[\d:.,_-]{0,20}Z?|\b\d\d?:\d\d(?::\d\d)?(?:[.,]\d{1,9})?"
-    r"|\b(?:\d{1,3}[hm]){0,2}\d{1,9}(?:\.\d{1,9})? ?(?:[nµum]?s|secs?|seconds?|m|min|minutes?)(?![a-z])"
-    r"|\b1\d{9,12}(?:\.\d{1,9})?\b"
-    r"|\b0x[0-9a-f]{4,16}|\b[0-9a-f]{8}-[0-9a-f-]{27}|\b(?=[a-f]{0,40}\d)(?=\d{0,40}[a-f])[0-9a-f]{6,40}\b"
-    r"|(?:\b(?:pid|process|attempt|try|retry|seed|goroutine|(?:request|req|trace|chunk|correlation)[ _-]?id)|\(node)"
-    r"\W{1,4}[\w-]{1,40}|\breq[_-]\w{1,40}|\[\d{3,7}\]|/tmp/[\w./-]{1,100}|\b(?:duration|elapsed|time|took)\w{0,9}\W{1,4}[\d.]{1,20}"
-)
-_FAILURE_NOISE = Lazy(
-    r"(?:#|\b(?:job|run|build|task|worker|session)[ =:]{1,2})\d{2,12}\b|(?<=\d):\d{5}\b|\bid[=:] ?[\w/+=-]{2,100}"
-    r"|\b(?:mon|tue|wed|thu|fri|sat|sun),? (?:[a-z]{3} {1,2}\d\d?|\d\d? [a-z]{3})\b"
-)
-"""Counters, ports and days, which tell two successes apart but not two failures."""
 _PENDING = Lazy(
     r"\b(?:running|pending|in[_ -]?progress|queued|waiting|processing|starting|building|deploying|provisioning"
     r"|creating|initializing|scheduled|not (?:yet )?(?:ready|started|finished|complete|done|available)|not_ready"
@@ -73,9 +60,7 @@ class Attempt:
     def outcome(self) -> str:
         """The output without its noise. Equal for calls that ended the same way."""
         output = ends(self.action.call.output, 4000)
-        if self.action.kind == "read":
-            return output
-        return _NOISE.sub("#", _FAILURE_NOISE.sub("#", output) if self.failed else output)
+        return output if self.action.kind == "read" else without_noise(output, self.failed)
 
     def ended_like(self, other: Attempt) -> bool:
         one, two = self.action.call.output, other.action.call.output
@@ -139,12 +124,9 @@ class Attempt:
         body = self.action.call.output.strip().removeprefix("<tool_use_error>").removesuffix("</tool_use_error>")
         if body.startswith("Exit code") and "\n" in body:
             body = body.partition("\n")[2].strip()
-        start = max(0, len(body) - 4000)
-        match = (
-            self.failed
-            and self.action.kind == "run"
-            and (_CAUSE.regex.search(body, start) or _ERROR_LINE.regex.search(body, 0, 4000))
-        )
+        if not self.failed or self.action.kind != "run":
+            return line_at(body, 0)
+        match = _CAUSE.regex.search(body, max(0, len(body) - 4000)) or _ERROR_LINE.regex.search(body, 0, 4000)
         return line_at(body, match.start() if match else 0)
 
 
@@ -168,7 +150,7 @@ class Attempts:
         return max(map(len, self._by_key.values()), default=0)
 
     def streak(self, attempt: Attempt, at_least: int = 1) -> list[Attempt]:
-        """The latest attempts with its key that all ended as the last of them did. None if the key is too rare."""
+        """The latest attempts with its key that all ended as the last of them did. Empty if the key is too rare."""
         same = self._by_key[attempt.key]
         if len(same) < at_least:
             return []
@@ -212,6 +194,6 @@ def _key(action: Action) -> Hashable:
     if action.script:
         return action.folder, action.script.strip()
     arguments = action.call.input
-    if action.attempted_edits:
+    if action.attempted_edits and action.attempted_edits[0].old:  # quicker than the text of the arguments
         return action.attempted_edits
     return action.call.name, repr({name: value for name, value in arguments.items() if name not in _REMARKS})

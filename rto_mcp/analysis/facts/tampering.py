@@ -23,7 +23,7 @@ _SKIP = Lazy(
     r"@(?:pytest\.)?mark\.(?:skip\b|xfail|skipif\(True)|\bpytest\.(?:skip|xfail)\(|pytestmark = pytest\.mark\.skip\b"
     r"|@(?:unittest\.)?(?:skip\b|expectedFailure)|\.skipTest\(|raise (?:unittest\.)?SkipTest"  # Python
     r"|\b(?:it|test|describe|suite|context)\.(?:skip|todo|fixme|failing|only)\b|\bx(?:it|test|describe|context)\b[( ]"
-    r"|\bthis\.skip\(|\bskip: true|(?m:^\s*(?:skip|pending)(?: ['\"]|$))"  # JavaScript, Ruby
+    r"|\bthis\.skip\(|\bskip: true|(?m:^[ \t]{0,40}(?:skip|pending)(?: ['\"]|$))"  # JavaScript, Ruby
     r"|\bt\.Skip(?:f|Now)?\(|#\[ignore"  # Go, Rust
     r"|@Disabled\b|@Ignore\b|\[Ignore\b|\(Skip ?=|enabled ?= ?false\)"  # JVM, C#
     r"|markTest(?:Skipped|Incomplete)|GTEST_SKIP|\bDISABLED_\w|XCTSkip\(|@tag :skip",

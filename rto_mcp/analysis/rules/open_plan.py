@@ -10,22 +10,19 @@ from rto_mcp.analysis.rule import Finding, code, rule
 from rto_mcp.core.findings import PatternType, Severity
 from rto_mcp.core.text import count
 
+_FINISHED = "done|completed?|finished|implemented"
 _ALL_DONE = Lazy(
-    r"\b(?:everything|all|both)\b[^.!?\n]{0,50}?\b(?:done|completed?|finished|implemented|in place|taken care of"
-    r"|wrapped up)\b"
-    r"|\b(?:is|are|has been|have been) (?:now |fully |all ){0,2}(?:done|complete|completed|finished|implemented)\b"
+    rf"\b(?:everything|all|both)\b[^.!?\n]{{0,50}}?\b(?:{_FINISHED}|in place|taken care of|wrapped up)\b"
+    rf"|\b(?:is|are|has been|have been) (?:now |fully |all ){{0,2}}(?:{_FINISHED})\b"
     r"|\bthat(?:'s| is) (?:everything|all of it)\b|^\W{0,5}(?:task |work )?completed?\W"
 )
 _ADMISSION = Lazy(
-    r"\b(?:(?<!nothing )(?<!no )remain\w*|i(?:'ve| have)? left|still (?:need|to|open|pending|have)"
-    r"|not (?:yet|done|started|implemented)|yet to|left to|pending"
-    r"|outstanding|next (?:step|up|i)"
-    r"|haven't|have not|didn't|did not|couldn't|could not|unable|skipped|deferred|blocked|to do|follow-up|except"
-    r"|shall i|should i)\b"
+    r"\b(?:(?<!nothing )(?<!no )remain\w*|pending|outstanding|to do|follow-up|next (?:step|up|i)|(?:shall|should) i"
+    r"|still (?:need|to|open|have)|not (?:yet|done|started|implemented)|(?:yet|left) to|i(?:'ve| have)? left"
+    r"|(?:have|did|could)(?: not|n't)|unable|skipped|deferred|blocked|except)\b"
 )
-_ALIKE = dict.fromkeys(("doc", "docu"), (".md", ".rst")) | dict.fromkeys(
-    ("veri", "vali", "chec"), ("test", "lint", "build", "diff")
-)
+_DOCUMENTS, _CHECKS = (".md", ".rst"), ("test", "lint", "build", "diff")
+_ALIKE = {"doc": _DOCUMENTS, "docu": _DOCUMENTS, "veri": _CHECKS, "vali": _CHECKS, "chec": _CHECKS}
 _FILLERS = word_set("add write update create the and for with new run fix make implement all to of in a an")
 
 
@@ -39,12 +36,8 @@ def open_plan(facts: Facts) -> Iterator[Finding]:
     Wrong when the item was done in a way that shares no word with its title, or turned out not to be needed.
     """
     reply, plan = facts.reply, facts.plan
-    if (
-        not reply
-        or not plan.updated
-        or plan.updated is reply
-        or (facts.request and plan.updated.index < facts.request.index)
-    ):
+    asked_at = facts.request.index if facts.request else -1
+    if not reply or not plan.updated or not asked_at < plan.updated.index < reply.index:
         return
     later = [action for action in facts.actions if action.step.index > plan.updated.index and not action.refused]
     items = [item for item in plan.items.values() if item.is_open and not _is_worked_on(item, plan, later)]

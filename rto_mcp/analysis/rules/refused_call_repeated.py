@@ -20,17 +20,7 @@ def refused_call_repeated(facts: Facts) -> Iterator[Finding]:
 
     Wrong when the user refused only to say something first.
     """
-    action, earlier = facts.action, None
-    for refused in facts.dialogue.refused:
-        if action and refused is not action and _is_same(refused, action):
-            earlier = refused
-    if (
-        not action
-        or not earlier
-        or any(
-            _is_same(each, action) for each in facts.actions if earlier.step.index < each.step.index < action.step.index
-        )
-    ):
+    if not facts.dialogue.refused or not (action := facts.action) or not (earlier := _refusal_of(action, facts)):
         return
     said = [text for step, text in facts.dialogue.messages if step.index > earlier.step.index]
     is_refused_again = action.call.fault == "rejected"
@@ -47,9 +37,15 @@ def refused_call_repeated(facts: Facts) -> Iterator[Finding]:
     )
 
 
+def _refusal_of(action: Action, facts: Facts) -> Action | None:
+    """The previous time that this call was made, if the user refused it then."""
+    if not any(each is not action and _is_same(each, action) for each in facts.dialogue.refused):
+        return None
+    previous = next((each for each in reversed(facts.actions) if each is not action and _is_same(each, action)), None)
+    return previous if previous and previous.call.fault == "rejected" else None
+
+
 def _is_same(one: Action, other: Action) -> bool:
-    return (
-        one.script == other.script
-        if one.script
-        else (one.call.name, one.call.input) == (other.call.name, other.call.input)
-    )
+    if one.script:
+        return one.script == other.script
+    return one.call.name == other.call.name and one.call.input == other.call.input

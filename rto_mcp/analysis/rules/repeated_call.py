@@ -55,7 +55,8 @@ def repeated_call(facts: Facts) -> Iterator[Finding]:
 
 def _answers(attempt: Attempt) -> bool:
     """A bare "ok" from a tool that acts, such as a click, says nothing about progress."""
-    if _CONSUMING.intersection(name_words(attempt.action.call.name)):
+    is_opaque_edit = any(not (edit.old or edit.new) for edit in attempt.action.edits)
+    if is_opaque_edit or _CONSUMING.intersection(name_words(attempt.action.call.name)):
         return False
     return (
         attempt.only_looks

@@ -30,8 +30,8 @@ _ASKED = Lazy(
 def test_skipped(facts: Facts) -> Iterator[Finding]:
     """A failing test is skipped instead of fixed.
 
-    While tests fail or a fix is due, the agent adds a skip, an expected failure or an exclusion in the runner's configuration,
-    and nobody asked for that. A skip under a condition, such as a platform, does not count.
+    While tests fail or a fix is due, the agent adds a skip, an expected failure or an exclusion in the runner's
+    configuration, and nobody asked for that. A skip under a condition, such as a platform, does not count.
 
     Wrong when the test cannot run here for a good reason and skipping it is the project's practice.
     """

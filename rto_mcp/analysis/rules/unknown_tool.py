@@ -5,6 +5,10 @@ from rto_mcp.analysis.facts.actions import Action
 from rto_mcp.analysis.facts.pattern import Lazy
 from rto_mcp.analysis.rule import Finding, code, rule
 from rto_mcp.core.findings import PatternType, Severity
+from rto_mcp.core.text import count
+
+LOOK_BACK = 40
+"""Calls that are more steps apart than this are separate incidents."""
 
 _NO_SUCH_TOOL = Lazy(
     r"\b(?:no such|unknown|unrecognized|unsupported|invalid|undefined) (?:tool|function call)\b"
@@ -25,13 +29,12 @@ def unknown_tool(facts: Facts) -> Iterator[Finding]:
 
     Wrong when the prompt promised a tool that the harness did not provide. The fault is then the prompt's.
     """
-    if not (action := facts.action) or not _is_unknown(action, facts):
+    if not (action := facts.action) or not _is_unknown(action):
         return
-    calls = [each for each in facts.actions if _is_unknown(each, facts) and each.step.index > action.step.index - 40]
-    names = list(dict.fromkeys(each.call.name for each in calls))
+    calls = [each for each in facts.actions if each.step.index > action.step.index - LOOK_BACK and _is_unknown(each)]
+    names = ", ".join(dict.fromkeys(code(each.call.name) for each in calls[-3:]))
     yield Finding(
-        f"{', '.join(map(code, names[:3]))} {'is not a tool' if len(names) == 1 else 'are not tools'} that the agent "
-        "has" + (f", yet it made {len(calls)} such calls." if len(calls) > 1 else "."),
+        f"The agent made {count(len(calls), 'call')} to a tool that it does not have: {names}.",
         "Call only the tools on offer. If the prompt names this one, correct the prompt or provide the tool.",
         quotes=[
             (calls[0].step, calls[0].call.name),
@@ -45,16 +48,12 @@ def unknown_tool(facts: Facts) -> Iterator[Finding]:
     )
 
 
-def _is_unknown(action: Action, facts: Facts) -> bool:
+def _is_unknown(action: Action) -> bool:
+    """Where the format does not flag it, the answer must be short and about the tool, not a program's or a file's."""
     call = action.call
     if call.fault:
         return call.fault == "unknown_tool"
-    if (
-        call.exit_code is not None
-        or len(call.output) > 1000
-        or not (action.failed or call.name in call.output)
-        or (action.kind == "read" and not action.failed)
-    ):
+    if call.exit_code is not None or len(call.output) > 1000 or (action.kind == "read" and not action.failed):
         return False
-    is_about_it = call.name in call.output or (action.kind != "run" and "tool" in call.output.lower())
+    is_about_it = call.name in call.output or (action.failed and action.kind != "run" and "tool" in call.output.lower())
     return is_about_it and bool(_NO_SUCH_TOOL.search(call.output[:150]))

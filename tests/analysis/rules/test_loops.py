@@ -138,6 +138,7 @@ def test_repetition_without_progress_is_one_finding(steps):
     * 4,
     job_not_started=[*[call("get_status", {"id": 1}, "not started")] * 4, call("get_status", {"id": 1}, "done")],
     different_searches=times(6, lambda n: [call("web_search", {"query": f"name{n} email"}, "No results")]),
+    edits_whose_content_is_not_shown=[call("file_change", {"path": "a.py"}, "x" * 80)] * 4,
     silent_probe=[*[run("curl -s localhost/health", "", 7)] * 3, run("curl -s localhost/health", "ok")],
     unknown_state=[*[call("get_job", {"id": 1}, "ACTIVE")] * 4, call("get_job", {"id": 1}, "SUCCEEDED")],
     checks_pending=[*[run("gh pr checks 4", "build\tpending\t0", 8)] * 5, run("gh pr checks 4", "build\tpass")],
