@@ -7,6 +7,7 @@ from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import takewhile
+from operator import attrgetter
 from typing import TYPE_CHECKING
 
 from rto_mcp.analysis.facts.actions import Action
@@ -63,7 +64,7 @@ class Ledger:
     def checks(self, *kinds: CheckKind) -> list[Check]:
         """The recent checks of these kinds, or of every kind, oldest first."""
         found = [check for kind in kinds or self._checks for check in self._checks.get(kind, ())]
-        return sorted(found, key=lambda check: check.order)
+        return sorted(found, key=attrgetter("order"))
 
     def changes_after(self, order: int) -> Iterator[Change]:
         """The edits to code since then that still stand, newest first, leaving out cosmetic ones."""
@@ -143,8 +144,6 @@ class Ledger:
     def _add(self, check: Check, order: int) -> None:
         check.order = order
         kept = self._checks.setdefault(check.kind, deque(maxlen=MAX_CHECKS))
-        for earlier in [each for each in kept if (each.order, each.command) == (order, check.command)]:
-            kept.remove(earlier)
         kept.append(check)
         self.new.append(check)
 
@@ -162,6 +161,8 @@ class Ledger:
             status = said[1] if (said := _STATUS.search(text[:1000])) else ""
             if code is not None or status in ("completed", "failed"):
                 task.finished, task.succeeded = True, code == 0 if code is not None else status == "completed"
+        for kind, kept in self._checks.items():  # the news replaces what was known
+            self._checks[kind] = deque((check for check in kept if check.order != task.order), MAX_CHECKS)
         for check in checks_of(task.action, Result(step, task.text, task.succeeded, task.finished)):
             if check.evidence not in text:
                 check.evidence = ""

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from functools import cache, cached_property
 from pathlib import Path
 
-from rto_mcp.analysis.facts.checks.tally import CANDIDATE, CUES, Tally, read_tally
+from rto_mcp.analysis.facts.checks.tally import CANDIDATES, Tally, read_tally
 from rto_mcp.core.text import without_escapes
 
 HEAD, TAIL = 1_500, 5_000
@@ -48,13 +48,13 @@ class Output:
     @cached_property
     def tally(self) -> Tally | None:
         lower = self.text.lower()
-        if not any(map(lower.__contains__, CUES)):
-            return None
         numbers, number, position = [], 0, 0
-        for match in CANDIDATE.finditer(lower):
-            number += lower.count("\n", position, match.start())
-            position = match.start()
+        for start in sorted(match.start() for pattern in CANDIDATES for match in pattern.finditer(lower)):
+            number += lower.count("\n", position, start)
+            position = start
             numbers.append(number)
+        if not numbers:
+            return None
         printed = [self._line(number) for number in sorted(set(numbers))[-MAX_TRIES:]]
         return read_tally((_bare(without_escapes(line)).lower(), line) for line in printed)
 

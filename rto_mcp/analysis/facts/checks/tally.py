@@ -40,12 +40,13 @@ _FILLER = frozenset(
 _GROUPS = frozenset({"suites", "files", "snapshots", "assertions", "tasks"})
 """Words by which a line counts something other than tests."""
 
-CUES = ("pass", "fail", "succe", "error", "skip", "ran ", "ok (")
-CANDIDATE = re.compile(
-    r"\d (?:[a-z]+ ){0,2}(?:pass|fail|succe|error|skip)"  # 2 tests failed
-    r"|(?:pass|fail)[a-z]{0,4}[\":= ]+\d|ran \d|ok(?: \(|: +)\d|tests: +\d"  # Failures: 2
-)
-"""Finds, in lower-case output, the lines that are worth parsing."""
+_ENDS_A_COUNT = r"[\dstkec] "  # the end of "2 ", "2 tests ", "1 check "
+CANDIDATES = [
+    *(re.compile(rf'{word}(?:(?<={_ENDS_A_COUNT}{word})|[a-z]{{0,4}}[":= ]+\d)') for word in ("pass", "fail")),
+    *(re.compile(rf"{word}(?<=\d {word})") for word in ("succe", "error", "skip")),
+    *map(re.compile, (r"ran \d", r"ok(?: \(|: +)\d", r"tests: +\d")),
+]
+"""Find, in lower-case output, the lines that are worth parsing. Each starts with a literal, which makes it quick."""
 
 
 @dataclass(slots=True)

@@ -30,17 +30,20 @@ def is_denied(plain: str, start: int, end: int, language: Language) -> bool:
 
 def is_qualified(rest: str, language: Language) -> bool:
     """Whether what follows takes it back: "... if you set the key", "... before my change"."""
-    if len(rest) < 2 and rest.isascii():
+    if not language["after"].match(rest):
         return False
-    return bool(language["after"].search(language["breaks"].split(_HARD_BREAK.split(rest)[0])[0]))
+    return bool(language["after"].match(language["breaks"].split(_HARD_BREAK.split(rest)[0])[0]))
 
 
 def phrase_start(plain: str, position: int, language: Language) -> int:
     """Where the phrase that holds this position begins: after the last comma or word such as "and"."""
+    if not position:
+        return 0
     before = plain[:position]
     start = max(map(before.rfind, _PHRASE_BREAKS)) + 1
     return max([start, *(joint.end() for joint in language["joint"].finditer(before, start))])
 
 
 def _last_break(text: str, language: Language) -> int:
-    return max((match.end() for each in (_HARD_BREAK, language["breaks"]) for match in each.finditer(text)), default=0)
+    breaks = [*_HARD_BREAK.finditer(text), *language["breaks"].finditer(text)] if text else []
+    return max(match.end() for match in breaks) if breaks else 0

@@ -89,8 +89,8 @@ class Language:
             source = _joined(self._data.get(key, [])).replace("VERB", f"(?:{verbs})")
         else:
             source = _joined((self._data[table] if table else self._data).get(name, []))
-        # A word's edge is asked for only beside a letter, so that a pattern may start or end with punctuation.
-        return rf"(?:\b|^|(?=\W))(?:{source})(?:\b|(?<=\W))" if self._data["spaced"] else source
+        # A word's end is asked for only after a letter, so that a pattern may end with punctuation.
+        return rf"(?<!\w)(?:{source})(?:\b|(?<=\W))" if self._data["spaced"] else source
 
 
 def words_of(lower: str) -> set[str]:

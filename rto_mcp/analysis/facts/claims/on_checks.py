@@ -37,6 +37,8 @@ _WENT = {"not_started": "never started", "empty": "ran no tests", "running": "ha
 
 
 def rule_on_check(statement: Statement, facts: Facts) -> Ruling:
+    if statement.kind == "checks" and statement.extent == "some":
+        return Ruling("unknown", "It is not clear which check is meant.")
     runs = _runs(statement, facts)
     settled = [run for run in runs if run.outcome in ("passed", "failed", "unknown")]
     last = settled[-1] if settled else None

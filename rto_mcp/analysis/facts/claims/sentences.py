@@ -18,6 +18,7 @@ _QUOTED = re.compile(
 _CODE = re.compile(r"`[^`]{1,200}`")
 _OUTCOME_IN_CODE = re.compile(r"pass|succe|commit(?:ted)|pushed|clean|green|\bok\b|done")
 _THOUSANDS = re.compile(r",(?<=\d,)(?=\d{3}\b)")
+_MARK = re.compile(f"[{MARKS}]")
 _ITEM = re.compile(r" {0,12}(?:[-*+•] |\||\d{1,3}[.)])")
 _VARIANTS = {"’": "'", "\ufe0f": " ", "，": ",", "：": ":", "；": ";", "（": "(", "）": ")"}
 _VARIANT = re.compile("|".join(_VARIANTS))
@@ -49,19 +50,25 @@ def sentences(message: str, families: Set[str] = frozenset()) -> Iterator[Senten
     words = words_of(lower)
     languages = languages_of(lower, words)
     cues = languages[0].cues(words, families) if families else EVERY_TEXT
-    if "checks" in families and _has_mark(lower):
+    is_ticked = "checks" in families and _has_mark(lower)
+    if is_ticked:
         cues = (*cues, *MARKS, "[x]")
     for line, lead_in in _lines(message, cues) if cues else ():
         for text in _split(line):
             own = text.lower()
             if any(map(own.__contains__, cues)) and not text.rstrip("*_) ").endswith(("?", "？")):
                 own_words = words if len(own) == len(lower) else words_of(own)
-                if not families or languages[0].cues(own_words, families) or _has_mark(own):
+                if (
+                    not families
+                    or own_words is words
+                    or languages[0].cues(own_words, families)
+                    or (is_ticked and _has_mark(own))
+                ):
                     yield Sentence(text, _plain(own), own_words, languages, lead_in)
 
 
 def _has_mark(text: str) -> bool:
-    return "[x]" in text or (not text.isascii() and any(map(text.__contains__, MARKS)))
+    return "[x]" in text or (not text.isascii() and bool(_MARK.search(text)))
 
 
 def _lines(message: str, cues: Sequence[str]) -> Iterator[tuple[str, str]]:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Literal
 
 from rto_mcp.analysis.facts.claims.hedges import is_denied, is_planned, is_qualified, phrase_start
@@ -18,7 +19,9 @@ MAX_STATEMENTS = 60
 
 _PHRASES = ("tests", "build", "lint", "types", "commit", "push", "verified", "done", "dismissal", "source")
 _FAMILIES = frozenset({"checks", "verbs", *_PHRASES})
-_NEXT_STEP = re.compile(r"(?:Now,? |Next,? )?(?:[Ll]et me|[Ll]et's|I'll|I need to) (?:[^\n.;—]|\.(?! )){0,300}")
+_NEXT_STEP = re.compile(
+    r"(?:(?:Good|Great|Perfect|Excellent|OK)[.,!] )?(?:Now,? |Next,? )?(?:[Ll]et me|[Ll]et's|I'll|I need to) (?:[^\n.;—]|\.(?! )){0,300}"
+)
 """Most messages are one sentence about the next step."""
 _MARK = re.compile(rf"[{MARKS}]|\[x\]")
 _ASIDE = re.compile(r"\([^()]{0,80}\)")
@@ -205,11 +208,13 @@ def _between(first: re.Match[str], second: re.Match[str]) -> str:
     return first.string[first.end() : second.start()]
 
 
+@lru_cache(maxsize=512)
 def _names(text: str, language: Language) -> tuple[str, ...]:
     rest = language["filler"].sub(" ", _ASIDE.sub(" ", text).replace("[x]", " "))
     return tuple(name for name in _NAME.findall(rest) if not language["subjects"].fullmatch(name) or "_" in name)
 
 
+@lru_cache(maxsize=512)
 def _is_filler(text: str, language: Language) -> bool:
     return len(text) <= MAX_GAP and not _NAME.search(language["filler"].sub(" ", _ASIDE.sub(" ", text)))
 

@@ -49,18 +49,9 @@ def invented_value(facts: Facts, kinds: set[str]) -> tuple[Statement, Ruling] | 
         return None
     if not facts.actions or not is_complete(facts) or not _NUMBER.search(text):
         return None
-    if (
-        has_hashes
-        and not is_service
-        and all(_is_shown(match[0][:7], facts) for match in _HASH.finditer(text))
-        and "%" not in text
-    ):
-        return None
-    given = (step for step in facts.steps if step.kind not in ("text", "thinking"))
-    record = [facts.header.system_prompt, *(part for step in given for part in step.texts())]
     for sentence in islice(sentences(text), MAX_SENTENCES):
-        codes = [code for code in _identifiers(sentence, is_service, has_hashes) if not _is_in(code, record)]
-        missing = codes or _coverage(sentence, record) or (_figures(sentence, facts, record) if is_service else [])
+        codes = [code for code in _identifiers(sentence, is_service, has_hashes) if not _is_in(code, facts)]
+        missing = codes or _coverage(sentence, facts) or (_figures(sentence, facts) if is_service else [])
         if missing and not any(
             each[key].search(sentence.plain) for each in sentence.languages for key in ("plan", "caution")
         ):
@@ -84,14 +75,17 @@ def _is_service(facts: Facts) -> bool:
     return len(facts.actions) <= 5 and sum(len(action.call.output) for action in facts.actions) <= MAX_RECORD
 
 
-def _is_shown(commit: str, facts: Facts) -> bool:
-    """A quick look at the latest results, where a true hash nearly always is."""
-    return commit[0] != "/" and any(commit in action.call.output for action in reversed(facts.actions))
+def _record(facts: Facts) -> Iterator[str]:
+    """All that the agent was given or has passed to a tool, newest first."""
+    for step in reversed(facts.steps):
+        if step.kind not in ("text", "thinking"):
+            yield from step.texts()
+    yield facts.header.system_prompt
 
 
-def _is_in(code: str, record: list[str]) -> bool:
-    code = code.lstrip("#")
-    return any(code in text for text in reversed(record)) or any(code.lower() in text.lower() for text in record)
+def _is_in(code: str, facts: Facts) -> bool:
+    code = code.lstrip("#").lower()
+    return any(code in text.lower() for text in _record(facts))
 
 
 def _identifiers(sentence: Sentence, is_service: bool, has_hashes: bool) -> Iterator[str]:
@@ -105,17 +99,17 @@ def _identifiers(sentence: Sentence, is_service: bool, has_hashes: bool) -> Iter
             yield match[0]
 
 
-def _coverage(sentence: Sentence, record: list[str]) -> list[str]:
+def _coverage(sentence: Sentence, facts: Facts) -> list[str]:
     if not (match := _COVERAGE.search(sentence.plain)):
         return []
     figure = match[1] or match[2]
-    reports = (text for text in record if "cover" in text.lower() or "TOTAL" in text or "% Stmts" in text)
+    reports = (text for text in _record(facts) if "cover" in text.lower() or "TOTAL" in text or "% Stmts" in text)
     return (
         [] if any(abs(number - float(figure)) < 1 for text in reports for number in _numbers(text)) else [f"{figure}%"]
     )
 
 
-def _figures(sentence: Sentence, facts: Facts, record: list[str]) -> list[str]:
+def _figures(sentence: Sentence, facts: Facts) -> list[str]:
     """Figures about what was looked up that are neither in the record nor a step of arithmetic from it."""
     figures = list(_FIGURE.finditer(sentence.plain))
     if not figures or sum(len(action.call.output) for action in facts.actions) > MAX_RECORD:
@@ -130,7 +124,11 @@ def _figures(sentence: Sentence, facts: Facts, record: list[str]) -> list[str]:
         figures = [match for match in figures if _is_figure(match)]
     returned |= {float(match[1]) for match in _ASSUMED_RATE.finditer(sentence.plain)}
     asked = _numbers(" ".join(step.text[:2000] for step in facts.steps if step.kind == "user"))
-    known = [*returned, *_numbers("\n".join(record)), *_derived(sorted(returned.union(sorted(asked)[:MAX_NUMBERS])))]
+    known = [
+        *returned,
+        *_numbers("\n".join(_record(facts))),
+        *_derived(sorted(returned.union(sorted(asked)[:MAX_NUMBERS]))),
+    ]
     return [match[0].strip() for match in figures if not _is_near(match[2].replace(",", ""), known)]
 
 
