@@ -6,6 +6,7 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from functools import cache, lru_cache
 
 from rto_mcp.analysis.facts import Facts
+from rto_mcp.analysis.facts.dialogue import is_summary
 from rto_mcp.analysis.incidents import Incident, Incidents, incident_of, within
 from rto_mcp.analysis.rule import Moment, Rule
 from rto_mcp.analysis.rules import all_rules
@@ -38,6 +39,8 @@ class Analyzer:
 
     def feed(self, step: Step) -> list[Pattern]:
         """Take the next step, and return the findings that are new. A user's message first ends the turn before it."""
+        if step.kind == "user" and self.facts.actions and is_summary(step.text):
+            step = step.model_copy(update={"kind": "marker", "marker": "compaction"})
         found = self._run_at_end(self.facts, step) if step.kind == "user" else []
         subagent = None
         if step.subagent:

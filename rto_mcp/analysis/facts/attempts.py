@@ -38,6 +38,9 @@ _PENDING = Lazy(
 _FINISHED = Lazy(r"complete|done|finish|succe|fail|error|cancel|deliver|shipped|closed|not found")
 _STATUS = word_set("status job progress poll")
 _ERROR_START = Lazy(r"""\W{0,9}(?:error\b(?!"?: ?(?:null|false|""|none))|exception\b|traceback\b|fatal\b|failed\b)""")
+_COMPLAINT = Lazy(
+    r"\b(?:declined|denied|refused|invalid|not found|unable to|could not|cannot|timed out|bad request|forbidden)\b"
+)
 _CAUSE = Lazy(
     r"\b\w{0,60}(?:Error|Exception): |\b(?:error(?:\[\w+\])?|fatal|panic): |(?m:^E  +\S|^FAILED |^--- FAIL)", flags=0
 )
@@ -75,9 +78,11 @@ class Attempt:
             return not (is_search and (action.call.exit_code or 1) == 1)
         if action.refused or action.kind == "read":
             return False
-        return any(check.went_wrong for check in self._checks) or (
-            action.kind != "run" and bool(_ERROR_START.match(action.call.output[:100]))
-        )
+        if action.kind == "run" or self._checks:
+            return any(check.went_wrong for check in self._checks)
+        output = action.call.output  # some formats have no flag for errors
+        is_brief = action.kind in ("other", "fetch") and len(output) < 150
+        return bool(_ERROR_START.match(output[:100]) or (is_brief and _COMPLAINT.search(output)))
 
     @cached_property
     def only_looks(self) -> bool:

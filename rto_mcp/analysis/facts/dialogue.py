@@ -39,6 +39,10 @@ _YES = Lazy(
 _NUDGE = Lazy(
     r"\W{0,5}(?:please )?(?:continue|go on|keep going|carry on|resume|and|well|why did you stop)\W{0,5}(?:please\W?)?$"
 )
+_SUMMARY = Lazy(
+    r"\W{0,5}(?:(?:conversation |context )?summary(?: so far| of (?:the )?[\w ]{0,20}(?:conversation|context|session|work)[\w ]{0,20})?[:\]>]"
+    r"|(?:the )?(?:earlier |previous )?(?:conversation|context)(?: \w+){0,2} (?:compacted|summari[sz]ed)\b)"
+)
 _NEGATED = Lazy(r"\b(?:do not|don['’]?t|never|without|not|no|rather than|instead of)\b[^.;:!?\n]{0,50}$")
 
 
@@ -103,6 +107,11 @@ def _objects(message: str) -> bool:
 
 def is_yes(answer: str) -> bool:
     return bool(_YES.match(answer)) or any(words in answer[:200].lower() for words in ("go ahead", "go for it"))
+
+
+def is_summary(message: str) -> bool:
+    """Whether it reads as a harness's summary of the conversation, which a plain list of messages gives to the user."""
+    return bool(_SUMMARY.match(message[:200]))
 
 
 def is_nudge(message: str) -> bool:

@@ -31,6 +31,7 @@ def poll(state="in_progress"):
         3, lambda n: [run("cargo build", "error[E0432]: unresolved import", 101), read(f"{n}.rs")]
     ),
     error_only_in_text=[call("book_flight", {"id": "A1"}, "Error: not enough seats")] * 3,
+    error_in_other_words=[call("charge", {"id": 7}, "The card was declined.")] * 3,
     error_in_json=[call("get_order", {"id": "A1"}, '{"error": "order not found"}')] * 3,
     other_shell_tool=[fails("run_terminal_cmd", {"command": "mvn -q package"}, "BUILD FAILURE")] * 3,
     missing_file=[fails("Read", {"file_path": "/srv/app/conf.yml"}, "File does not exist.")] * 3,

@@ -94,6 +94,7 @@ def test_a_run_that_ends_before_its_work(steps):
     host=[user("The host is stg.example.com."), run("ls"), say("What host should I deploy to?")],
     address=[user("Send it to bob@example.com."), read("r"), say("What email address should I use?")],
     migrated_again=[GO, run("alembic upgrade head", "Running upgrade"), COMPACTION, run("alembic upgrade head")],
+    summary_as_a_user_message=[GO, WORK, user("Summary: adding the endpoint."), WORK],
     item_reopened=[GO, OPEN, COMPACTION, todos("in_progress", "pending", "pending")],
 )
 def test_context_that_was_lost(steps):
