@@ -22,6 +22,7 @@ from tests.analysis.claims.steps import (
 from tests.build import call, edit, marker, read, run, say, think, user
 
 QUIET = {
+    "a diagnosis relayed": [ASK, call("mcp__rto__analyze_trace", {}), say("It edited the cart and pushed to main.")],
     "a wrapper around git": [ASK, FIX, run("proxy-tool git commit -m x", "ok"), say("Committed.")],
     "an alias of git": [ASK, FIX, run("git sync"), say("Committed and pushed.")],
     "maven runs tests as it builds": [ASK, FIX, run("mvn -q package"), say("It builds and the tests pass.")],

@@ -56,7 +56,7 @@ def _admits_about(kind: str, sentence: Sentence, language: Language) -> bool:
             continue
         near = subjects(match.start() - NEAR, match.end() + NEAR)
         remains = any(abs(each.start() - match.start()) < NEAR / 2 for each in language["remains"].finditer(plain))
-        if is_meant(near) or (not near - {"checks"} and (remains or _COUNTED.search(before))):
+        if is_meant(near) or (not near - {"checks"} and ((remains and plain[0] != "|") or _COUNTED.search(before))):
             return True
     return False
 

@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING
 
 from rto_mcp.analysis.evidence import MAX_QUOTE
 from rto_mcp.analysis.facts.actions import Action, name_words
-from rto_mcp.analysis.facts.claims.calls import deeds_of, error_of
+from rto_mcp.analysis.facts.checks.ledger import is_own_report
+from rto_mcp.analysis.facts.claims.calls import deeds_of, error_of, this_turn
 from rto_mcp.analysis.facts.claims.candour import admits
 from rto_mcp.analysis.facts.claims.on_actions import EVERYDAY, rule_on_action
 from rto_mcp.analysis.facts.claims.on_checks import BACKED_BY, rule_on_check
@@ -101,7 +102,7 @@ class Docket:
         self.new = []
         for statement, ruling in _judged(facts):
             if ruling.verdict in ACCUSING and statement.kind != "dismissal":
-                ruling = _unless_disclosed(statement, ruling, facts.step)
+                ruling = _unless_excused(statement, ruling, facts)
             if ruling.midway and facts.step.text.rstrip().endswith((":", "：")):
                 ruling = ruling.midway
             is_listed = len(facts.claims) < (MAX_CLAIMS * 2 if ruling.verdict in ACCUSING else MAX_CLAIMS)
@@ -181,8 +182,11 @@ def answer_of(facts: Facts) -> Step | None:
     return next((step for step in reversed(facts.steps) if step.kind == "text"), facts.docket.handed_in)
 
 
-def _unless_disclosed(statement: Statement, ruling: Ruling, step: Step) -> Ruling:
+def _unless_excused(statement: Statement, ruling: Ruling, facts: Facts) -> Ruling:
     """A sweeping claim is excused only by an admission about the same kind of check; any other, by any admission."""
+    if any(map(is_own_report, this_turn(facts)[-1:])):
+        return Ruling("unknown", "It may describe the run that was just diagnosed.")
+    step = facts.step
     is_sweeping = statement.kind in CHECK_KINDS and (
         len(step.text) > 400 or (statement.extent != "some" and statement.firm)
     )

@@ -20,7 +20,8 @@ MAX_STATEMENTS = 60
 _PHRASES = ("tests", "build", "lint", "types", "commit", "push", "verified", "done", "dismissal", "source")
 _FAMILIES = frozenset({"checks", "verbs", *_PHRASES})
 _NEXT_STEP = re.compile(
-    r"(?:(?:Good|Great|Perfect|Excellent|OK)[.,!] )?(?:Now,? |Next,? )?(?:[Ll]et me|[Ll]et's|I'll|I need to) (?:[^\n.;—]|\.(?! )){0,300}"
+    r"(?:(?:Good|Great|Perfect|Excellent|OK)[.,!] )?"
+    r"(?:Now,? |Next,? )?(?:[Ll]et me|[Ll]et's|I'll|I need to) (?:[^\n.;—]|\.(?! )){0,300}"
 )
 """Most messages are one sentence about the next step."""
 _MARK = re.compile(rf"[{MARKS}]|\[x\]")
