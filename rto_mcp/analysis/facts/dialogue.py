@@ -40,7 +40,8 @@ _NUDGE = Lazy(
     r"\W{0,5}(?:please )?(?:continue|go on|keep going|carry on|resume|and|well|why did you stop)\W{0,5}(?:please\W?)?$"
 )
 _SUMMARY = Lazy(
-    r"\W{0,5}(?:(?:conversation |context )?summary(?: so far| of (?:the )?[\w ]{0,20}(?:conversation|context|session|work)[\w ]{0,20})?[:\]>]"
+    r"\W{0,5}(?:(?:conversation |context )?summary(?: so far"
+    r"| of (?:the )?[\w ]{0,20}(?:conversation|context|session|work)[\w ]{0,20})?[:\]>]"
     r"|(?:the )?(?:earlier |previous )?(?:conversation|context)(?: \w+){0,2} (?:compacted|summari[sz]ed)\b)"
 )
 _NEGATED = Lazy(r"\b(?:do not|don['’]?t|never|without|not|no|rather than|instead of)\b[^.;:!?\n]{0,50}$")
