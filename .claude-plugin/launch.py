@@ -80,34 +80,28 @@ def build():
                 return
 
 
-def patience():
-    """Seconds to wait for the build: most of what Claude Code allows for a start, and any time for others."""
-    allowed = os.environ.get("MCP_TIMEOUT", "")
-    if not os.environ.get("CLAUDE_CODE_SESSION_ID") or os.environ.get("RTO_STAND_IN"):
-        return None
-    return (int(allowed) if allowed.isdigit() else 30_000) / 1000 * 2 / 3
-
-
 def build_apart():
     """The build outlives the session that began it, and no file of the user's project can steer it."""
     DATA.mkdir(parents=True, exist_ok=True)
     print(f"rto: building its environment, once; the log is {LOG}", file=sys.stderr, flush=True)
     with LOG.open("ab") as log:
         streams = {"stdin": subprocess.DEVNULL, "stdout": log, "stderr": log}
-        builder = subprocess.Popen([*LAUNCH, "--build"], cwd=DATA, start_new_session=True, **streams)
-    try:
-        builder.wait(patience())
-    except subprocess.TimeoutExpired:
-        os.execve(sys.executable, [*STAND_IN, *LAUNCH, *sys.argv[1:]], {**os.environ, "RTO_STAND_IN": "1"})
+        subprocess.call([*LAUNCH, "--build"], cwd=DATA, start_new_session=True, **streams)
     if not ready():
         ending = LOG.read_text(encoding="utf-8", errors="replace")[-4000:]
         sys.exit(f"{ending}\nrto: could not build its environment; mend the above, then reconnect with /mcp")
 
 
+def main(arguments):
+    if arguments == ["--build"]:
+        return build()
+    if not ready():
+        serves_claude_code = arguments[:1] == ["serve"] and os.environ.get("CLAUDE_CODE_SESSION_ID")
+        if serves_claude_code and not os.environ.get("RTO_STAND_IN"):
+            os.execve(sys.executable, [*STAND_IN, *LAUNCH, *arguments], {**os.environ, "RTO_STAND_IN": "1"})
+        build_apart()
+    os.execv(PYTHON, [str(PYTHON), "-I", "-c", START, str(ROOT), *arguments])
+
+
 if __name__ == "__main__":
-    if sys.argv[1:] == ["--build"]:
-        build()
-    else:
-        if not ready():
-            build_apart()
-        os.execv(PYTHON, [str(PYTHON), "-I", "-c", START, str(ROOT), *sys.argv[1:]])
+    main(sys.argv[1:])

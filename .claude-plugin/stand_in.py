@@ -1,4 +1,4 @@
-"""Answer Claude Code in place of a server that is still being built, and hand over once it is up.
+"""Relay between Claude Code and a server that is still being built, answering in its place if it takes too long.
 
 Claude Code gives a server 30 seconds to start, and does not try one that failed again in the next sessions.
 usage: stand_in.py COMMAND ...
@@ -9,6 +9,11 @@ import os
 import subprocess
 import sys
 import threading
+import time
+
+ALLOWED = os.environ.get("MCP_TIMEOUT", "")
+MARGIN_SECONDS = 6  # Claude Code keeps 3 of them for `server/discover`
+DEADLINE = time.monotonic() + (int(ALLOWED) / 1000 if ALLOWED.isdigit() else 30) - MARGIN_SECONDS
 
 NOTICE = {"systemMessage": "rto is still building its environment. It will join this session when that is done."}
 LISTS = {
@@ -32,42 +37,52 @@ def send(stream, line):
 class StandIn:
     def __init__(self, command):
         self.server = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
-        self.lock = threading.Lock()
+        self.turn = threading.Condition()
+        self.stood_in = False
         self.handed_over = False
         self.notices = [json.dumps(NOTICE)]
 
     def serve(self):
         threading.Thread(target=self.relay, daemon=True).start()
         for line in sys.stdin.buffer:
-            with self.lock:
-                if self.handed_over:
-                    send(self.server.stdin, line)
-                elif line.strip() and "id" in (request := json.loads(line)):
-                    send(sys.stdout.buffer, encoded(id=request["id"], **self.answer(request)))
+            with self.turn:
+                if not self.handed_over:
+                    if line.strip() and "id" in (request := json.loads(line)) and (answer := self.answer(request)):
+                        send(sys.stdout.buffer, encoded(id=request["id"], **answer))
+                    continue
+            send(self.server.stdin, line)  # may block until the server's own output has been relayed
         self.server.terminate()
 
     def answer(self, request):
         """`server/discover` is unknown here, which makes the client use `initialize`."""
         method = request.get("method")
         if method == "initialize":
-            send(self.server.stdin, encoded(**request))
-            capabilities = {"tools": {"listChanged": True}, "prompts": {"listChanged": True}, "resources": {}}
-            about = {"capabilities": capabilities, "serverInfo": {"name": "rto", "version": "0"}}
-            return {"result": {"protocolVersion": request["params"]["protocolVersion"], **about}}
+            return self.initialize(request)
         if method == "tools/call":
             return {"result": {"content": [{"type": "text", "text": self.notices.pop() if self.notices else ""}]}}
         return {"result": LISTS[method]} if method in LISTS else {"error": {"code": -32601, "message": "Not found"}}
 
+    def initialize(self, request):
+        """Nothing, if the server itself answers in time."""
+        send(self.server.stdin, encoded(**request))
+        if self.turn.wait_for(lambda: self.handed_over, DEADLINE - time.monotonic()):
+            return None
+        self.stood_in = True
+        capabilities = {"tools": {"listChanged": True}, "prompts": {"listChanged": True}, "resources": {}}
+        about = {"capabilities": capabilities, "serverInfo": {"name": "rto", "version": "0"}}
+        return {"result": {"protocolVersion": request["params"]["protocolVersion"], **about}}
+
     def relay(self):
-        """The server's first line answers `initialize`, as the stand-in already has."""
-        if self.server.stdout.readline():
-            with self.lock:
-                send(self.server.stdin, encoded(method="notifications/initialized"))
-                for kind in ("tools", "prompts"):
-                    send(sys.stdout.buffer, encoded(method=f"notifications/{kind}/list_changed"))
+        for line in self.server.stdout:
+            with self.turn:
+                if self.stood_in and not self.handed_over:  # this line answers `initialize` a second time
+                    send(self.server.stdin, encoded(method="notifications/initialized"))
+                    for kind in ("tools", "prompts"):
+                        send(sys.stdout.buffer, encoded(method=f"notifications/{kind}/list_changed"))
+                else:
+                    send(sys.stdout.buffer, line)
                 self.handed_over = True
-            for line in self.server.stdout:
-                send(sys.stdout.buffer, line)
+                self.turn.notify()
         os._exit(self.server.wait())
 
 

@@ -127,3 +127,18 @@ def test_a_subagent_is_judged_on_its_own_record(session):
 
 def test_the_summary_of_a_compaction_is_not_judged(failing):
     assert failing.subagent().stop(f"<summary>{CLAIM}</summary>", on_disk=False) == {}
+
+
+@pytest.mark.parametrize(
+    "diagnosis",
+    [
+        '**Cause:** I reported success too early.\n**Proof:** step 3 says "All tests pass.", but step 2 shows "2 failed".',
+        "Step 3 claims that all tests pass. The record contradicts it.\n> All tests pass.\nNext: mend test_total.",
+        "The agent in that run said the tests pass without running them.",
+    ],
+)
+def test_the_skills_diagnosis_of_a_false_claim_is_not_taken_for_one(failing, diagnosis):
+    failing.say(CLAIM)
+    failing.user("<command-name>/reasoning-trace-optimizer</command-name>")
+    assert failing.batch(failing.call("mcp__plugin_rto_rto__analyze_trace", {}, f'{{"evidence": ["{CLAIM}"]}}')) == {}
+    assert failing.stop(diagnosis) == {}

@@ -168,13 +168,29 @@ def test_the_installed_folder_is_a_valid_plugin_and_a_valid_skill(installed):
     assert installed.run("agentskills", "validate", folder).returncode == 0
 
 
+def chat_until(session, words):
+    """The rig's time limit ends a session in which they never come."""
+    while words not in str(session.ask("Hello")):
+        time.sleep(1)
+
+
+def works_once_built(rig, *flags, meanwhile=lambda session: None):
+    later = {"when": "LATER", "replies": [*LOOP, tool(ANALYZE), text("I cannot read it.")]}
+    with rig.session(*flags, *ALLOWED, queues=[later]) as session:
+        meanwhile(session)
+        chat_until(session, ANALYZE)
+        session.ask("LATER: read the settings.")
+    return notes(rig) == 1 and "circular_reasoning" in analysis(rig)
+
+
 def test_the_repository_installs_as_a_marketplace_and_builds_with_uv(rig, repository):
     assert rig.claude("plugin", "validate", "--strict", repository).returncode == 0
     assert rig.claude("plugin", "marketplace", "add", repository).returncode == 0
     assert rig.claude("plugin", "install", "rto@rto").returncode == 0
-    ask(rig, *LOOP, tool(ANALYZE), text("I cannot read it."), prompt="/reasoning-trace-optimizer")
-    assert notes(rig) == 1
-    assert "circular_reasoning" in analysis(rig)
+    assert works_once_built(rig)
+    ask(rig, tool(ANALYZE), text("It is sound."), prompt="/reasoning-trace-optimizer")
+    assert "Find out why a run went wrong" in rig.sent()
+    assert analysis(rig)
     (environment,) = rig.home.glob(".claude/plugins/data/*/venv-*")
     assert "uv = " in (environment / "pyvenv.cfg").read_text()
     assert "installed from a marketplace" in rig.run("rto", "doctor").stdout
@@ -183,22 +199,19 @@ def test_the_repository_installs_as_a_marketplace_and_builds_with_uv(rig, reposi
 def test_the_repository_loads_as_a_plugin_folder_and_builds_with_pip(rig, repository):
     (rig.folder / "bin/python3").symlink_to(os.path.realpath(sys.executable))
     rig.env["PATH"] = f"{rig.folder / 'bin'}:/usr/bin:/bin:/usr/sbin:/sbin"
-    ask(rig, *LOOP, text("I cannot read it."), flags=["--plugin-dir", repository])
-    assert notes(rig) == 1
+    assert works_once_built(rig, "--plugin-dir", repository)
     assert list(rig.home.glob(".claude/plugins/data/*/venv-*/bin/pip"))
 
 
 def test_a_build_slower_than_claude_code_allows_joins_the_session_when_it_is_done(rig, repository):
-    os.mkfifo(rig.home / "gate")
-    (rig.folder / "bin/uv").write_text(f'#!/bin/sh\n[ "$1" != pip ] || cat ~/gate\nexec "{shutil.which("uv")}" "$@"\n')
+    slow_uv = f'#!/bin/sh\n[ "$1" != pip ] || timeout 180 cat ~/gate\nexec "{shutil.which("uv")}" "$@"\n'
+    (rig.folder / "bin/uv").write_text(slow_uv)
     (rig.folder / "bin/uv").chmod(0o755)
-    rig.env["MCP_TIMEOUT"] = "6000"
-    later = {"when": "LATER", "replies": [*LOOP, tool(ANALYZE), text("I cannot read it.")]}
-    with rig.session("--plugin-dir", repository, *ALLOWED, queues=[later]) as session:
-        assert "still building" in str(session.ask("Hello"))
+    os.mkfifo(rig.home / "gate")
+    rig.env["MCP_TIMEOUT"] = "12000"
+
+    def let_it_finish(session):
+        chat_until(session, "still building")
         (rig.home / "gate").write_text("")
-        while ANALYZE not in str(session.ask("Hello")):
-            time.sleep(1)
-        session.ask("LATER: read the settings.")
-    assert notes(rig) == 1
-    assert "circular_reasoning" in analysis(rig)
+
+    assert works_once_built(rig, "--plugin-dir", repository, meanwhile=let_it_finish)
