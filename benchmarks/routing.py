@@ -1,7 +1,7 @@
-"""How well `detect_complexity` agrees with the model-labelled prompts of routing.jsonl, beside length alone.
+"""How well `detect_complexity` agrees with the model-labelled prompts of two sets, beside length alone.
 
 python benchmarks/routing.py [--part tuning] [--sessions CORPUS/claude-code-sessions]
-python benchmarks/routing.py --fit        the points of each signal, from the tuning part only
+python benchmarks/routing.py --fit        the points of each signal, from the tuning parts only
 """
 
 import argparse
@@ -17,12 +17,13 @@ from rto_mcp.reasoning.complexity.signals import measure
 from rto_mcp.reasoning.routing import guidance
 
 ORDER = list(LEVELS)
-LOWERING = ("lookup", "mechanical", "code", "reply")
+SETS = ("routing.jsonl", "routing-second.jsonl")
+LOWERING = ("lookup", "mechanical", "code", "reply", "product")
 FLOORS = {"effort": 2.0, "steps": 0.2}  # "think hard" is taken at its word, though few prompts say it
 
 
-def prompts(part):
-    lines = Path(__file__).with_name("routing.jsonl").read_text(encoding="utf-8").splitlines()
+def prompts(part, sets=SETS):
+    lines = [line for name in sets for line in Path(__file__).with_name(name).read_text(encoding="utf-8").splitlines()]
     return [(row["text"], ORDER.index(row["level"])) for row in map(json.loads, lines) if row["part"] == part]
 
 
@@ -46,7 +47,7 @@ def by_length():
     return lambda text: bisect(quartiles, len(text))
 
 
-def fit(rows, epochs=400, rate=0.5, ridge=0.004):
+def fit(rows, epochs=300, rate=0.5, ridge=0.004):
     """Ordinal regression onto the fixed thresholds. A signal keeps its sign, and large points are penalised."""
     edges = [-math.inf, *list(LEVELS.values())[1:], math.inf]
     data = [({**measure(request_of(text)), "base": 1}, level) for text, level in rows]
@@ -82,12 +83,13 @@ def milliseconds(texts):
 def main(arguments):
     if arguments.fit:
         return print(fit(prompts("tuning")))
-    rows = prompts(arguments.part)
-    report("rto", lambda text: ORDER.index(detect_complexity(text).level), rows)
-    report("length alone", by_length(), rows)
+    for name in SETS:
+        rows = prompts(arguments.part, [name])
+        report(f"{name}, rto", lambda text: ORDER.index(detect_complexity(text).level), rows)
+        report(f"{name}, length alone", by_length(), rows)
     log = "Why does this crash?\n" + "2026-03-01 10:00:01 INFO worker 7 must retry the migration\n" * 18_000
     prose = "We compared the designs, and then we planned the move. " * 19_000
-    print(f"CPU ms: a prompt {milliseconds([text for text, _ in rows]):.2f}", end=", ")
+    print(f"CPU ms: a prompt {milliseconds([text for text, _ in prompts(arguments.part)]):.2f}", end=", ")
     print(f"1 MB of log {milliseconds([log] * 50):.2f}, 1 MB of prose {milliseconds([prose] * 50):.2f}")
     if arguments.sessions:
         real = real_prompts(arguments.sessions)

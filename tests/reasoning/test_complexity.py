@@ -48,6 +48,30 @@ def test_only_the_request_is_judged(text):
     assert detect_complexity(text).level == "none"
 
 
+@pytest.mark.parametrize(
+    ("text", "is_hard"),
+    [
+        ("Open docs/optimal-design.md", False),
+        ("Correct the title, or rather the typo, in plan_migration.py", False),
+        ("Change the heading to Optimal protocol design", False),
+        ("Fix the typo and then design a protocol for failover", True),
+        ("Write a script that picks the largest file in a folder", False),
+        ("Explain how consensus works in a distributed database", False),
+        ("The strategy is stored in the header", False),
+        ("Does this affect the other target?", False),
+        ("Think through how the two teams should share the push and the list services", True),
+        (f"Implement the following plan:\n\n{HARD}", False),
+        ("Divide 90 pupils among 12 buses, siblings together, every bus full, and all home by 16:30", True),
+    ],
+    ids=[
+        *("a path", "an identifier", "wording", "wording and more", "a small product", "an explanation", "a mention"),
+        *("a French stem in English", "errands as nouns", "a settled plan", "conditions with an unknown verb"),
+    ],
+)
+def test_a_term_counts_by_its_part_in_the_sentence(text, is_hard):
+    assert (detect_complexity(text).level in ("tot", "mcts")) == is_hard
+
+
 def test_a_hard_request_is_found_at_either_end_of_a_paste():
     log = "12:00:00 tick\n" * 80_000
     assert detect_complexity(f"{HARD}\n{log}") == detect_complexity(log + HARD) == detect_complexity(HARD)

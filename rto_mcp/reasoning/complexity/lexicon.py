@@ -1,7 +1,8 @@
 """Find the terms of `terms/*.toml` in a sentence, in any of their languages at once.
 
 A term is a whole word or phrase; with a closing `*` it is a stem. `#` stands for any number. Chinese, Japanese and
-Korean terms match anywhere. Case and accents are ignored, and the longest term at a place wins.
+Korean terms match anywhere. Case and accents are ignored, and the longest term at a place wins. In a
+sentence that is plainly English, other languages' look-alikes ("affect", "sin") do not count.
 """
 
 import re
@@ -14,7 +15,10 @@ from typing import NamedTuple
 
 UNSPACED = "\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
 KEY = 3
+ENGLISH = frozenset({"the", "this", "that", "these", "is", "are", "it", "of", "and", "with", "we", "you", "our", "my"})
+POINTERS = frozenset({"the", "this", "that", "these", "our", "my", "your"})
 
+_UNSPACED = re.compile(f"[{UNSPACED}]")
 _ACCENTS = re.compile("[\u0300-\u036f]")
 _NUMBER = re.compile(r"\d++(?:[.,]\d++)*+")
 _GAPS = re.compile(r"[^\w#%$€£]+")
@@ -27,12 +31,29 @@ class Hit(NamedTuple):
     term: str
     position: int
     """How many words come before it."""
-    is_participle: bool
-    """English words in -ed and -ing tell of something rather than ask for it."""
+    previous: str
+    word: str
+
+    @property
+    def is_participle(self) -> bool:
+        return self.word.endswith(("ed", "ing"))
+
+    @property
+    def only_mentions(self) -> bool:
+        """In English, "migrated" and "the migration" tell of something, where "migrate" asks for it."""
+        return self.is_participle or self.previous in POINTERS
+
+    @property
+    def is_unspaced(self) -> bool:
+        return bool(_UNSPACED.match(self.term))
 
 
-def hits(text: str) -> Iterator[Hit]:
-    plain, index, end = f"{_plain(text)} ", _index(), 0
+def is_english(text: str) -> bool:
+    return not ENGLISH.isdisjoint(text.lower().split()) and not _UNSPACED.search(text)
+
+
+def hits(text: str, english: bool = False) -> Iterator[Hit]:
+    plain, index, end = f" {_plain(text)} ", _index("en" if english else "*"), 0
     for position, start in enumerate(match.start() for match in _START.finditer(plain)):
         if start < end:
             continue
@@ -40,7 +61,8 @@ def hits(text: str) -> Iterator[Hit]:
         for term, kind in known:
             if plain.startswith(term, start):
                 end = start + len(term)
-                yield Hit(kind, term, position, plain.endswith(("ed", "ing"), start, plain.index(" ", start)))
+                previous = plain[plain.rfind(" ", 0, start - 1) + 1 : start - 1]
+                yield Hit(kind, term, position, previous, plain[start : plain.index(" ", start)])
                 break
 
 
@@ -52,19 +74,19 @@ def _plain(text: str) -> str:
 
 
 @cache
-def _index() -> dict[str, list[tuple[str, str]]]:
+def _index(languages: str) -> dict[str, list[tuple[str, str]]]:
     """The terms and their kinds, by their first letters, longest first."""
     index: dict[str, list[tuple[str, str]]] = {}
-    for term, kind in sorted(_terms(), key=lambda entry: -len(entry[0])):
+    for term, kind in sorted(_terms(languages), key=lambda entry: -len(entry[0])):
         index.setdefault(term[:KEY], []).append((term, kind))
     for key, known in index.items():
         known += index.get(key[:-1], []) if len(key) == KEY else []
     return index
 
 
-def _terms() -> Iterator[tuple[str, str]]:
-    for file in sorted(Path(__file__).with_name("terms").glob("*.toml")):
+def _terms(languages: str) -> Iterator[tuple[str, str]]:
+    for file in sorted(Path(__file__).with_name("terms").glob(f"{languages}.toml")):
         for kind, listed in tomllib.loads(file.read_text(encoding="utf-8")).items():
             for written in listed.split(","):
-                open_ended = written.strip().endswith("*") or re.search(f"[{UNSPACED}]", written)
+                open_ended = written.strip().endswith("*") or _UNSPACED.search(written)
                 yield _plain(written) + ("" if open_ended else " "), kind

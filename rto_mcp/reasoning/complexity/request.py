@@ -19,6 +19,17 @@ _QUOTED = re.compile(
     """,
     re.VERBOSE,
 )
+_NAME = re.compile(
+    r"""
+    (?<![\w./@-])(?:
+        (?:--|[@/]|[.~]{1,2}/)[a-z][\w./-]*+                 # a flag, a mention or a path
+      | [\w.-]++/[\w.-]++/[\w./-]++(?<![A-Z])                # a path of three parts
+      | (?![A-Z][a-z]++\.js)[\w./-]{1,80}\.(?:py|[jt]sx?|go|rs|rb|java|sh|md|txt|json|ya?ml|toml|html|css)\b
+      | [A-Za-z]++_\w++ | [\w.]++\(\)                        # an identifier or a call
+    )
+    """,
+    re.VERBOSE | re.ASCII,
+)
 _PASTED_LINE = re.compile(
     r"""
       (?:\ {4}|\t)(?!\s*+(?:[-*]|\d+[.)])\ )                            # indented, and not a list
@@ -35,13 +46,13 @@ _WHOLLY_QUOTED = re.compile(r'\s*+["“][^"“”]++["”]\s*+')
 
 
 def request_of(message: str) -> str:
-    """The message without its code, logs, data and quotations. Each quotation leaves one mark behind."""
+    """The message without its code, logs, data and quotations. A quotation leaves `_` behind, and a name a backtick."""
     if _WHOLLY_QUOTED.fullmatch(text := without_escapes(_ends(message))):
         text = text.strip()[1:-1]
     text = _TAGGED.sub("\n", _FENCED.sub("\n", text))
     lines = text.strip().splitlines()
     kept = lines if len(lines) == 1 else [line for line in lines if not _PASTED_LINE.match(line)]
-    return _QUOTED.sub(lambda quoted: "`" if quoted[0][0] == "`" else "_", "\n".join(kept))
+    return _NAME.sub("`", _QUOTED.sub(lambda quoted: "`" if quoted[0][0] == "`" else "_", "\n".join(kept)))
 
 
 def _ends(message: str) -> str:
