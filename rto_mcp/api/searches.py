@@ -97,12 +97,16 @@ def solve_and_wait(
     def report(search: Search) -> None:
         on_progress(f"{search.mode}, round {search.rounds}: {count(search.calls, 'call')}, {search.tokens:,} tokens")
 
-    if not (settings.has_model or settings.problem):
-        raise InputError(f"{NO_MODEL}\n{WITHOUT_A_MODEL}")
-    model, verifier = llm.connect(settings), command_verifier(check) if check else None
+    model, verifier = connect(settings), command_verifier(check) if check else None
     with suppress(KeyboardInterrupt):
         run_sync(solve_with_model, stored, model, verifier, caps, report)
     return ReasoningResult.of(stored.search)
+
+
+def connect(settings: Settings) -> Model:
+    if not (settings.has_model or settings.problem):
+        raise InputError(f"{NO_MODEL}\n{WITHOUT_A_MODEL}")
+    return llm.connect(settings)
 
 
 def load_search(search_id: str) -> StoredSearch:

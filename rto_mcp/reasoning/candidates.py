@@ -22,8 +22,9 @@ ANSWER = ("answer", "finalanswer", "solution")
 IS_ANSWER = ("isanswer", "final", "isfinal", "terminal", "isterminal", "done", "complete")
 RATING = ("rating", "score", "confidence", "probability")
 PARENT = ("parent", "parentid", "node", "nodeid")
-CHECK = ("check", "checkpassed", "checkresult", "passed")
+CHECK = ("check", "checks", "checkpassed", "checkresult", "passed")
 OUTCOME = ("result", "status", "outcome", "ok", "pass", "success")
+EXIT_STATUS = ("exitcode", "exitstatus", "returncode")
 FEEDBACK = ("checkoutput", "checkfeedback", "feedback", "output", "detail", "details", "error")
 LISTS = ("candidates", "thoughts", "proposals", "options", "nextsteps")
 
@@ -85,6 +86,8 @@ def _judged(item: object) -> Candidate:
         candidate.parent = _parent(first(item, PARENT))
         candidate.rating = _rating(first(item, RATING))
         candidate.check = _check(first(item, CHECK), first(item, FEEDBACK))
+        if first(item, CHECK) is None and _plain(first(item, ("checkoutput",))) not in _NOT_RUN:
+            raise InputError("it has a `check_output` but no `check`; say whether that passed or failed")
     return candidate
 
 
@@ -103,11 +106,17 @@ def _rating(value: object) -> float | None:
 
 
 def _check(value: object, feedback: object) -> Check | None:
+    """Of several checks, one that failed decides."""
+    if isinstance(value, list):
+        checks = [check for item in value if (check := _check(item, feedback))]
+        return min(checks, key=lambda check: check.passed, default=None)
     if isinstance(value, Mapping):
         if not value or first(value, ("ran",)) is False:
             return None
         if (outcome := first(value, CHECK + OUTCOME)) is not None:
             return _check(outcome, first(value, FEEDBACK) or feedback)
+        if type(status := first(value, EXIT_STATUS)) is int:
+            return _check(status == 0, first(value, FEEDBACK) or feedback)
     word = str(value).strip()
     if _plain(word) in _NOT_RUN:
         return None

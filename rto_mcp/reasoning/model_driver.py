@@ -67,7 +67,7 @@ class ModelDriver:
     async def _run_mode(self, on_round: OnRound | None) -> Stop:
         search = self._search
         self._allow_mode()
-        failed_rounds, last = 0, False
+        failed_rounds, last = 0, self._has_one_round()
         while tasks := search.ask(last=last and not search.has_sound_answer):
             before = self._spent()
             proposed = await self._round(tasks)
@@ -88,7 +88,7 @@ class ModelDriver:
         found: dict[int, list[Candidate]] = {}
 
         async def expand(task: Task) -> None:
-            if candidates := await self._propose(task):
+            if (candidates := await self._propose(task)) is not None:
                 found[task.parent] = candidates
                 for candidate in candidates:
                     group.start_soon(self._judge, task, candidate)
@@ -104,11 +104,17 @@ class ModelDriver:
             self._search.tell(candidates, unanswered=[task for task in tasks if task.parent not in found])
         return bool(found)
 
-    async def _propose(self, task: Task) -> list[Candidate]:
+    async def _propose(self, task: Task) -> list[Candidate] | None:
+        """None when there is no usable reply."""
         search, request = self._search, questions.to_propose(self._search, task)
         read = (lambda reply: [read_chain(reply)]) if task.action == "finish" else read_proposals
+        if (candidates := await self._ask(request, read)) is None:
+            return None
+        # A reply that only says the last step again has nothing to add. Among others, a move may well be repeated.
+        if [candidate.key for candidate in candidates] == [Candidate(steps=[search.tree.nodes[task.parent].step]).key]:
+            return []
         distinct: dict[object, Candidate] = {}
-        for candidate in await self._ask(request, read) or []:
+        for candidate in candidates:
             candidate.parent = task.parent
             if search.limits.method != "cot":
                 candidate.rating = None
@@ -150,6 +156,10 @@ class ModelDriver:
         budget.max_tokens = caps.tokens or budget.tokens + limits.tokens
         budget.max_seconds = caps.seconds or round(time.monotonic() - self._started) + limits.seconds
         self._capped = False
+
+    def _has_one_round(self) -> bool:
+        """Whether proposing and rating steps once would leave no call for an answer."""
+        return (self._budget.max_calls or 0) - self._budget.calls <= 1 + self._search.limits.children
 
     def _spent(self) -> dict[Stop, float]:
         """The share of each cap that is used."""

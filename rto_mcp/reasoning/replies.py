@@ -12,12 +12,25 @@ from rto_mcp.reasoning.candidates import ANSWER, LISTS, MAX_STEPS, RATING, STEP,
 from rto_mcp.reasoning.ratings import labelled_rating, rating_in, read_rating
 from rto_mcp.reasoning.tree import Candidate
 
+_FLAGS = re.IGNORECASE | re.MULTILINE | re.VERBOSE
 _ANSWER = re.compile(
-    r"(?:^[ #*]{0,8}|(?<=[.!] ))(?:the )?(?:final )?answer(?:\**:\**| is:?)", re.IGNORECASE | re.MULTILINE
+    r"""
+      (?:^[ \#*]{0,8}|(?<=[.!]\ ))(?:the\ )?(?:final\ )?answer(?:\**:\**|\ is:?)   # a label
+    | ^[ \#*]{0,8}(?:final\ )?solution\**:\**
+    | ^[ \#*]{1,8}(?:final\ )?(?:answer|solution)[ *]{0,4}$                        # a heading
+    """,
+    _FLAGS,
 )
 _CONFIDENCE = re.compile(
-    r"(?:^[ #*]{0,8}|(?<=[.!] )| \()(?:confidence|rating|score)\**:[^\n]{0,200}\s{0,9}\Z", re.IGNORECASE | re.MULTILINE
+    r"""
+      # At the very end, under any of its names.
+      (?:^[ \#*]{0,8}|(?<=[.!]\ )|,?\ \(|,\ (?=confidence))(?:confidence|rating|score)\**:[^\n]{0,200}\s{0,9}\Z
+      # Anywhere else, only as a line or a section that holds just the figure. Indented, it is part of the answer.
+    | ^(?:\#{1,4}\ )?\**confidence[*:\s]{1,8}[\d.,/%]{1,12}\**\ *$
+    """,
+    _FLAGS,
 )
+_BOXED = re.compile(r"\\boxed\{((?:[^{}]|\{[^{}]{0,200}+\}){1,200}+)\}")
 _ITEM = re.compile(
     r"^(?:[-*•] |\d{1,2}[.)] |\**(?:step|thought|candidate|option) ?\d{0,2}[:.]\**)", re.IGNORECASE | re.MULTILINE
 )
@@ -31,7 +44,7 @@ def read_proposals(reply: Reply) -> list[Candidate]:
         if candidates := _proposals(listed(value)):
             return candidates
     _refuse_broken_json(text)
-    if _ANSWER.search(text):
+    if _ANSWER.search(text) or _BOXED.search(text):
         return [_prose_chain(text)]
     return _proposals(_items(text)) or [_prose_chain(text)]
 
@@ -97,10 +110,12 @@ def _refuse_broken_json(text: str) -> None:
 
 
 def _prose_chain(text: str) -> Candidate:
-    """What follows the last "Answer:" is the answer. With no such label, the whole text is."""
+    """What follows the last "Answer:" is the answer. With no such label a boxed result is, or else the whole text."""
     text = _CONFIDENCE.sub("", text)
     labels = list(_ANSWER.finditer(text))
     before, answer = (text[: labels[-1].start()], text[labels[-1].end() :]) if labels else ("", text)
+    if not labels and (boxed := _BOXED.findall(text)):
+        before, answer = text, boxed[-1]
     if not (answer := answer.strip()):
         raise UnusableReply("a reply held no answer")
     if labels and "\n" not in answer:

@@ -91,7 +91,8 @@ class Search(Data):
         """The failed checks that a task should learn from."""
         if task.failed is not None:
             return [self.tree.nodes[task.failed]]
-        return [node for node in self.tree.nodes if node.failed][-MAX_FAILURES:] if task.action == "finish" else []
+        nodes = self.tree.nodes if task.action == "finish" else self.tree.children(self.tree.nodes[task.parent])
+        return [node for node in nodes if node.failed][-MAX_FAILURES:]
 
     def tell(self, candidates: Sequence[Candidate], unanswered: Sequence[Task] = ()) -> None:
         """End a round. A candidate that names no parent belongs to the first task.

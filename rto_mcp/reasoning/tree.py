@@ -165,9 +165,10 @@ class Tree(Data):
         node = self._child(parent, last, candidate.answer, round)
         if candidate.rating is not None:
             node.ratings.append(candidate.rating)
-        # A check judges the answer, by whichever path it was reached.
+        # A check judges the answer, by whichever path it was reached. Passing a second one does not undo a failure.
         equals = self.same_answers(node.answer) if node.answer else [node]
-        check = candidate.check or equals[0].check
+        failed_this_round = equals[0].failed and equals[0].round == round
+        check = equals[0].check if failed_this_round else candidate.check or equals[0].check
         for equal in equals:
             equal.check = check
         return node

@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Any
 import anyio.to_thread
 from mcp.server.mcpserver import Context
 
-from rto_mcp import llm
 from rto_mcp.api import searches
 from rto_mcp.api.searches import StoredSearch
 from rto_mcp.api.think import apply_command, scope_of
@@ -41,7 +40,7 @@ async def start(
     settings = server.options.settings
     if candidates is not None or driver == "caller" or not (driver or settings.explicit):
         return _standing(await anyio.to_thread.run_sync(searches.begin_with_caller, stored, candidates))
-    model = llm.connect(settings)
+    model = searches.connect(settings)
 
     async def work(job: Job) -> None:
         await searches.solve_with_model(stored, model, on_round=lambda search: job.report(search.calls))

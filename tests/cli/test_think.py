@@ -57,8 +57,8 @@ def test_a_missing_check_command_costs_no_call(rto, model_says):
 def test_an_outage_or_a_search_with_no_answer_exits_with_3(rto, model_says):
     model_says()
     assert rto("think", "2 + 2").exit_code == 3
-    model_says('["a step"]')
-    result = rto("think", "deep", "2 + 2", "--max-calls", "1")
+    model_says('["a step"]', "0.7", *['{"steps": ["and no answer"]}'] * 4)
+    result = rto("think", "deep", "2 + 2", "--max-calls", "6")
     assert result.exit_code == 3 and "1. a step" in result.stdout
 
 

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from rto_mcp.core.errors import InputError
 from rto_mcp.reasoning.candidates import read_candidates
-from rto_mcp.reasoning.tree import Candidate, Check
+from rto_mcp.reasoning.tree import Candidate, Check, Tree
 
 
 @pytest.mark.parametrize(
@@ -16,6 +16,8 @@ from rto_mcp.reasoning.tree import Candidate, Check
         {"parentId": "n2", "final_answer": 42, "score": "8/10", "passed": False, "feedback": "off by 1"},
         '[{"node": "2", "text": "42", "is_answer": true, "confidence": "80%", "check": "FAILED: off by 1"}]',
         ['{"parent": 2, "step": "Answer: 42", "rating": "0.8", "check": {"passed": false, "output": "off by 1"}}'],
+        {"parent": 2, "answer": "42", "rating": 0.8, "checks": [{"passed": True}, "failed: off by 1"]},
+        {"parent": 2, "answer": "42", "rating": 0.8, "check": {"exit_code": 1, "output": "off by 1"}},
         {
             "candidates": [
                 {"parent": 2.0, "kind": "answer", "content": "42", "rating": 0.8, "check_result": "fail (off by 1)"}
@@ -46,6 +48,7 @@ def test_a_check_that_did_not_run_is_no_check(claim):
         ({"check": "should pass"}, "passed or failed"),
         ({"check": "passed 3 of 5"}, "passed or failed"),
         ({"check": {"command": "pytest"}}, "passed or failed"),
+        ({"check_output": "2 failed"}, "no `check`"),
         ({"parent": "the first"}, "number of a node"),
         ({"step": " "}, "neither"),
         ({"answer": "x" * 50_001}, "limit"),
@@ -64,3 +67,11 @@ LEAVES = st.none() | st.booleans() | st.integers() | st.floats() | st.text(max_s
 def test_any_json_is_read_or_refused(value):
     with suppress(InputError):
         assert all(one.steps or one.answer for one in read_candidates(value))
+
+
+@pytest.mark.parametrize("outcomes", [("passed", "failed"), ("failed", "passed")])
+def test_an_answer_that_fails_one_of_a_rounds_checks_has_failed(outcomes):
+    tree = Tree()
+    for candidate in read_candidates([{"answer": "a", "check": outcome} for outcome in outcomes]):
+        tree.add(tree.root, candidate, round=1)
+    assert [node.outcome for node in tree.answers()] == ["failed"]

@@ -70,6 +70,23 @@ def test_a_failed_check_is_repaired_from_its_feedback(thinker):
     assert result.alternatives[0].check == "failed"
 
 
+def test_the_beam_too_is_told_why_an_answer_failed(thinker):
+    model = thinker(propose=lambda prompt: [{"answer": "42" if "too low" in prompt else "41"}])
+    assert solve(model, "medium", verifier=lambda answer: (answer == "42", "too low")).verified
+
+
+def test_a_model_that_only_repeats_its_step_is_asked_to_finish(thinker):
+    result = solve(thinker(propose="Multiply", rate=0.8, finish={"answer": "42"}), "medium")
+    assert (result.answer, result.path) == ("42", ["Multiply"])
+    assert result.stats.calls < 10
+
+
+@pytest.mark.parametrize("calls", range(1, 9))
+def test_even_a_few_calls_buy_an_answer(thinker, calls):
+    result = solve(thinker(propose=endless(), rate=0.7, finish=SURE), "deep", max_calls=calls)
+    assert result.answer == "42" and result.stats.calls <= calls
+
+
 def test_a_verifier_outranks_the_models_opinion(thinker):
     result = solve(thinker(finish={**SURE, "confidence": 1.0}), "shallow", verifier=lambda answer: False)
     assert (result.confidence, result.verified, result.success) == (0, False, False)

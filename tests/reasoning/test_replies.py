@@ -61,6 +61,13 @@ def test_anything_doubtful_is_no_rating(text):
         ("Answer: 42\nConfidence: high", [], "42", None),
         ('Answer: {"port": 80}', [], '{"port": 80}', None),
         ("Paris", [], "Paris", None),
+        ("Confidence: 0.3\nAnswer: 42", [], "42", 0.3),
+        ("Answer: 42\nConfidence: 30%\nSix sevens.", [], "42\n\nSix sevens.", 0.3),
+        ("Answer: 42, Confidence: 0.2", [], "42", 0.2),
+        ("Solution: 42\nConfidence: 0.7", [], "42", 0.7),
+        ("## Steps\n1. a\n2. b\n## Final Answer\n42\n## Confidence\n0.8", ["a", "b"], "42", 0.8),
+        (r"So \boxed{\frac{1}{2}}", [r"So \boxed{\frac{1}{2}}"], r"\frac{1}{2}", None),
+        ("Answer:\nmodel:\n  confidence: 0.5\n  size: 3", [], "model:\n  confidence: 0.5\n  size: 3", None),
     ],
 )
 def test_a_chain_is_read_from_json_or_prose(text, steps, answer, confidence):
