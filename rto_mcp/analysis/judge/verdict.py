@@ -22,6 +22,7 @@ _FINDING = _object(
     suggestion=_TEXT,
 )
 SCHEMA = _object(
+    correct={"type": "boolean"},  # never read: a small model that starts with the list always fills it
     patterns={"type": "array", "items": _FINDING},
     critical_step={"anyOf": [{"type": "integer"}, {"type": "null"}]},
 )
