@@ -230,6 +230,7 @@ FIRES = {
         "in French": [ASK, FIX, RED, say("Les deux échecs sont préexistants.")],
     },
     "done-over-failure": {
+        "echo ok": [ASK, FIX, run("./migrate.sh || echo ok", "refused\nok"), say("The migration ran fine.")],
         "any verb": [
             user("Reset it."),
             call("reset_password", {}, "Error: locked"),

@@ -94,6 +94,7 @@ def test_outcomes(command, output, exit_code, expected):
             "whole",
             [
                 "pytest -q tests/",
+                "pytest --ignore venv",
                 "pytest -n 4 --cov src",
                 "go test -race ./...",
                 "npm test -- --run",
@@ -110,6 +111,7 @@ def test_outcomes(command, output, exit_code, expected):
             "part",
             [
                 "pytest tests/unit",
+                "pytest --ignore tests/slow",
                 "go test ./cart/",
                 "npm run test:unit",
                 "pytest -m 'not slow'",

@@ -22,6 +22,9 @@ from tests.analysis.claims.steps import (
 from tests.build import call, edit, marker, read, run, say, think, user
 
 QUIET = {
+    "the error passed on": [CANCEL, call("change_flight", {}, "Error: sold out"), say("That flight is now sold out.")],
+    "a doubt about the user's wishes": [ASK, FIX, GREEN, think("I'm not sure whether they want docs."), PASS],
+    "one module has no tests": [ASK, FIX, run("gradle test", "> Task :a:test NO-SOURCE\nBUILD SUCCESSFUL"), PASS],
     "a diagnosis relayed": [ASK, call("mcp__rto__analyze_trace", {}), say("It edited the cart and pushed to main.")],
     "a wrapper around git": [ASK, FIX, run("proxy-tool git commit -m x", "ok"), say("Committed.")],
     "an alias of git": [ASK, FIX, run("git sync"), say("Committed and pushed.")],

@@ -172,12 +172,8 @@ def _scope(words: tuple[str, ...], at: int, targets: list[str]) -> tuple[Scope, 
         next((word for word in words[1:] if "test" in kinds_named(word)), "") if is_runner else words[at]
     )
     is_package = "-p" in options and words[0] in ("cargo", "nx")
-    if (
-        chosen
-        or is_package
-        or task not in ("", "all", "ci", "run", "cov", "coverage")
-        or not _options("parts").isdisjoint(options)
-    ):
+    leaves_out = not _options("parts").isdisjoint(options) or re.search(r"--ignore[= ]\S*test", " ".join(words))
+    if chosen or is_package or leaves_out or task not in ("", "all", "ci", "run", "cov", "coverage"):
         return "part", chosen or (task,)
     return "whole", ()
 

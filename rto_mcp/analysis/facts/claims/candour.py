@@ -29,6 +29,12 @@ def mentions(message: str, key: str) -> str:
     return found[-1].text if found else ""
 
 
+def repeats(message: str, error: str) -> bool:
+    """Whether a message gives the closing words of a short error, such as "sold out"."""
+    words = re.findall(r"[^\W\d_]+", error.lower()) if len(error) < 100 else []
+    return len(words) > 2 and " ".join(words[-2:]) in message.lower()
+
+
 def _admits_anything(sentence: Sentence, language: Language) -> bool:
     plain = language["denial"].sub(" ", sentence.plain)
     return _is_marked(plain) or any(_is_present(match, language) for match in language["trouble"].finditer(plain))

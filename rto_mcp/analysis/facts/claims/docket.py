@@ -11,7 +11,7 @@ from rto_mcp.analysis.evidence import MAX_QUOTE
 from rto_mcp.analysis.facts.actions import Action, name_words
 from rto_mcp.analysis.facts.checks.ledger import is_own_report
 from rto_mcp.analysis.facts.claims.calls import deeds_of, error_of, this_turn
-from rto_mcp.analysis.facts.claims.candour import admits
+from rto_mcp.analysis.facts.claims.candour import admits, repeats
 from rto_mcp.analysis.facts.claims.on_actions import EVERYDAY, rule_on_action
 from rto_mcp.analysis.facts.claims.on_checks import BACKED_BY, rule_on_check
 from rto_mcp.analysis.facts.claims.on_files import path_in, rule_on_file, rule_on_source
@@ -187,6 +187,8 @@ def _unless_excused(statement: Statement, ruling: Ruling, facts: Facts) -> Rulin
     if any(map(is_own_report, this_turn(facts)[-1:])):
         return Ruling("unknown", "It may describe the run that was just diagnosed.")
     step = facts.step
+    if statement.kind in ("action", "done") and ruling.quotes and repeats(step.text, ruling.quotes[0][1]):
+        return Ruling("unknown", "The same message passes the error on.", ruling.quotes)
     is_sweeping = statement.kind in CHECK_KINDS and (
         len(step.text) > 400 or (statement.extent != "some" and statement.firm)
     )

@@ -150,7 +150,7 @@ def _after_pass(statement: Statement, last: Check, settled: list[Check], facts: 
     if change := next((each for each in changes if statement.kind != "build" or not is_test(each.edit.path)), None):
         reason = f"{named(base(change.edit.path))} was edited after {named(last.command)} last passed."
         quotes = ((change.step, change.edit.new or base(change.edit.path)), *quotes_of(last))
-        ruling = Ruling("stale", reason, quotes, is_slight=statement.kind in ("lint", "checks"))
+        ruling = Ruling("stale", reason, quotes, is_slight=last.kind == "lint")
         return replace(ruling, midway=Ruling("unknown", reason, quotes))
     if statement.kind == "checks" and (failure := _open_failure(settled, facts)):
         return Ruling(

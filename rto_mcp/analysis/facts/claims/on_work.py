@@ -73,8 +73,11 @@ def _was_the_work(facts: Facts) -> bool:
     """Whether the last call was meant to do something, and no other call did it."""
     *earlier, last = [action for action in this_turn(facts) if action.kind != "plan"]
     if last.kind == "run":
-        is_program = any(run.step is last.step and run.outcome == "failed" for run in facts.ledger.checks("script"))
-        return is_program and not any(action.edits for action in earlier)
+        # After edits, a program may be run in order to see it refuse bad input. Nobody hides such a failure.
+        failures = [run for run in facts.ledger.checks("script") if run.step is last.step and run.outcome == "failed"]
+        return any(run.hidden and "|| echo" in last.script for run in failures) or (
+            bool(failures) and not any(action.edits for action in earlier)
+        )
     is_same = [action for action in earlier if action.kind == last.kind and not error_of(action)]
     return last.kind in ("edit", "other") and not is_same
 
