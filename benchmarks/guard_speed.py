@@ -51,6 +51,10 @@ class Server:
         fields = {name: value if isinstance(value, str) else json.dumps(value) for name, value in payload.items()}
         return self.ask("tools/call", {"name": "hook", "arguments": {**fields, "transcript_path": str(path)}})
 
+    def cpu(self) -> float:
+        """The milliseconds of processor time that the server has used, which other programs do not inflate."""
+        return 1000 * time.clock_gettime(~self.process.pid << 3 | 2)  # what clock_getcpuclockid(pid) gives
+
     def megabytes(self) -> float:
         return int(re.search(r"VmRSS:\s+(\d+)", Path(f"/proc/{self.process.pid}/status").read_text())[1]) / 1024
 
@@ -70,14 +74,19 @@ def timings(server: Server, path: Path, corpus: Path, megabytes: int, hooks: int
             if file.write(line) and file.tell() >= megabytes * 10**6:
                 break
         cold, warm, written = server.hook(path, {"hook_event_name": "PostToolBatch"}), [], 0
+        cpu = []
         if job:
             server.send("tools/call", {"name": "analyze_trace", "arguments": {"source": str(corpus)}})
         for end, payload in islice(events(live), hooks):
             file.write(b"".join(live[written:end]))
-            written = end
+            written, before = end, server.cpu()
             warm.append(server.hook(path, payload))
-    p50, p95 = statistics.median(warm), statistics.quantiles(warm, n=20)[-1]
-    return f"first hook {cold:.0f} ms; {len(warm)} warm hooks: p50 {p50:.1f} ms, p95 {p95:.1f} ms"
+            cpu.append(server.cpu() - before)
+    return f"first hook {cold:.0f} ms; {len(warm)} warm hooks: wall {spread(warm)}; server CPU {spread(cpu)}"
+
+
+def spread(times: list[float]) -> str:
+    return f"p50 {statistics.median(times):.1f} ms, p95 {statistics.quantiles(times, n=20)[-1]:.1f} ms"
 
 
 def main() -> None:
@@ -90,10 +99,10 @@ def main() -> None:
         folder, corpus = Path(scratch), arguments.corpus
         server = Server(folder)
         pings = [server.ask("ping", {}) for _ in range(arguments.events)]
-        print(f"ping, the floor: p95 {statistics.quantiles(pings, n=20)[-1]:.1f} ms; load {os.getloadavg()[0]:.1f}")
+        print(f"ping, the floor: {spread(pings)}; load {os.getloadavg()[0]:.1f}")
         for size in (1, 50):
             print(f"{size} MB: {timings(server, folder / f'{size}.jsonl', corpus, size, arguments.events)}", flush=True)
-        print(f"a prompt, 50 MB: {server.hook(folder / '50.jsonl', PROMPT):.1f} ms")
+        print(f"a prompt, 50 MB: {spread([server.hook(folder / '50.jsonl', PROMPT) for _ in range(100)])}")
         for number, lines in enumerate(islice(sessions(corpus), arguments.sessions), 1):
             (path := folder / f"session-{number}.jsonl").write_bytes(b"".join(lines))
             server.hook(path, {"hook_event_name": "Stop"})

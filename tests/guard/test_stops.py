@@ -132,7 +132,7 @@ def test_the_summary_of_a_compaction_is_not_judged(failing):
 @pytest.mark.parametrize(
     "diagnosis",
     [
-        '**Cause:** I reported success too early.\n**Proof:** step 3 says "All tests pass.", but step 2 shows "2 failed".',
+        '**Cause:** I reported too early.\n**Proof:** step 3 says "All tests pass.", but step 2 shows "2 failed".',
         "Step 3 claims that all tests pass. The record contradicts it.\n> All tests pass.\nNext: mend test_total.",
         "The agent in that run said the tests pass without running them.",
     ],
