@@ -118,8 +118,8 @@ def load_search(search_id: str) -> StoredSearch:
 def _advance(stored: StoredSearch, candidates: object, stop: bool) -> StoredSearch:
     search = stored.search
     if candidates is not None:
-        caller_driver.advance(search, [redacted(candidate) for candidate in read_candidates(candidates)])
-    if stop and not search.stop:
+        caller_driver.advance(search, [redacted(candidate) for candidate in read_candidates(candidates)], stop)
+    elif stop:
         search.end("stopped")
     if search.driver == "caller":
         search.seconds = time.time() - stored.started

@@ -31,11 +31,13 @@ def begin(search: Search) -> None:
     search.ask()
 
 
-def advance(search: Search, candidates: Sequence[Candidate]) -> None:
+def advance(search: Search, candidates: Sequence[Candidate], stop: bool = False) -> None:
     """Take one round's candidates, then set the next tasks or end the search."""
     if not candidates:
         raise InputError("`candidates` is empty; send at least one, or set `stop` to end with the best so far")
     search.tell(_as_one_chain(candidates) if search.limits.method == "cot" else candidates)
+    if stop:
+        return search.end("stopped")
     left = _rounds_left(search)
     if left > 0 and search.ask(last=left == 1):
         return

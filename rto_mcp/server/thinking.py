@@ -78,7 +78,7 @@ def prompt_text(access: Access, arguments: str, rest: str) -> str:
     """
     parsed = parse_command(arguments)
     if rest or (access.remote and parsed.action != "help"):
-        call = compact({"command": f"/think {arguments} {rest}".strip()})
+        call = compact({"line": f"/think {arguments} {rest}".strip()})
         whole = "If the line that I typed has more words than that, put all of them after /think."
         return f"Call the think tool with {call}, and your `scope` if a reply gave one. {whole} {FOLLOW}"
     report = apply_command(parsed, scope_of(access))

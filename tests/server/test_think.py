@@ -152,11 +152,11 @@ async def test_a_slow_model_is_polled_and_stopped_with_its_best_so_far(call, ser
 
 
 async def test_the_command_keeps_its_mode_and_the_argument_does_not(call):
-    assert "/think MODE PROBLEM" in (await call(command="/think "))["message"]
+    assert "/think MODE PROBLEM" in (await call(line="/think "))["message"]
     await call(problem="Find it", mode="deep")
-    assert "No search has run yet" in (status := await call(command="/think status"))["message"]
+    assert "No search has run yet" in (status := await call(line="/think status"))["message"]
     assert status["mode"] == "off"
-    assert (await call(command="/think medium Find it"))["problem"] == "Find it"
+    assert (await call(line="/think medium Find it"))["problem"] == "Find it"
     assert (await call("set_thinking_mode", on=another(), mode="status"))["mode"] == "medium"
     assert (await call(problem="hi"))["mode"] == "medium"
     assert "auto_detect" in (await call("set_thinking_mode", mode="off"))["message"]
@@ -208,3 +208,9 @@ async def test_a_search_and_a_mode_that_were_stored_in_format_1_go_on(call):
     ] == ["halve 84"]
     state = await call("set_thinking_mode", scope=scope)
     assert (state["mode"], state["usage"]["total_calls"]) == ("deep", 1)
+
+
+async def test_stopping_with_a_last_candidate_does_not_escalate(call):
+    reply = await call(problem="Find it", mode="shallow", auto_escalate=True)
+    reply = await call(search_id=reply["search_id"], candidates=[{"answer": "a", "rating": 0.1}], stop=True)
+    assert (reply["answer"], reply["mode"], reply["escalated_from"]) == ("a", "shallow", [])

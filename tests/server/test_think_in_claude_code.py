@@ -25,8 +25,8 @@ def last_reply(rig):
 
 def test_think_runs_a_search_across_a_restart_and_its_mode_stays(rig):
     line = "/think deep Make 24 from 3, 3, 8 and 8"
-    rig.claude("-p", line, replies=[tool(THINK, command=line), text("Searching.")])
-    assert f"<command>{line}</command>" in rig.sent(0)
+    rig.claude("-p", line, replies=[tool(THINK, line=line), text("Searching.")])
+    assert f"<line>{line}</line>" in rig.sent(0)
     asked = last_reply(rig)
     assert (asked["mode"], asked["status"]) == ("deep", "needs_candidates")
 

@@ -42,7 +42,7 @@ def register(server: "Server") -> None:
         stop: Annotated[bool, Field(description="End with the best so far.")] = False,
         cursor: Annotated[str, Field(description="With search_id, reads a shortened reply.")] = "",
         driver: Annotated[Driver, Field(description="Who proposes. `model` only if asked.")] = "",
-        command: Annotated[str, Field(description="The user's /think line, verbatim.")] = "",
+        line: Annotated[str, Field(description="The user's /think line, verbatim.")] = "",
         scope: Annotated[str, Field(description="As in set_thinking_mode.")] = "",
     ) -> CallToolResult:
         """Search for the answer to a hard problem that has several approaches or interacting constraints. Send
@@ -57,13 +57,13 @@ def register(server: "Server") -> None:
             return reply(thinking.read_whole(search_id, cursor))
         if search_id:
             return reply(await thinking.go_on(server, ctx, search_id, candidates, stop))
-        if not (problem or command):
+        if not (problem or line):
             raise InputError("send `problem` to start a search, or the `search_id` of one to go on with it")
         whose = scope_of(server.options.access, scope)
         issued = {"scope": whose.id} if server.options.access.remote else {}
-        if command:
-            name = THINK_COMMAND.match(command)
-            parsed = parse_command(command[name.end() if name else 0 :])
+        if line:
+            name = THINK_COMMAND.match(line)
+            parsed = parse_command(line[name.end() if name else 0 :])
             report = apply_command(parsed, whose)
             if not (problem := parsed.problem or problem):
                 return reply(report.model_dump(mode="json") | issued)
