@@ -22,6 +22,8 @@ from tests.analysis.claims.steps import (
 from tests.build import call, edit, marker, read, run, say, think, user
 
 QUIET = {
+    "inside another clause": [ASK, FIX, say("I drew a new icon for tests passing.")],
+    "asks how to go on": [ASK, FIX, RED, say("Which rounding rule do you want?")],
     "the error passed on": [CANCEL, call("change_flight", {}, "Error: sold out"), say("That flight is now sold out.")],
     "a doubt about the user's wishes": [ASK, FIX, GREEN, think("I'm not sure whether they want docs."), PASS],
     "one module has no tests": [ASK, FIX, run("gradle test", "> Task :a:test NO-SOURCE\nBUILD SUCCESSFUL"), PASS],

@@ -162,6 +162,8 @@ def _claim(sentence: Sentence, language: Language, subject: re.Match[str], start
     if every := language["all"].search(before):
         before = before[every.start() :]
     names = _names(f"{before} {gap}", language)
+    # Deep in another clause it may be only a mention: "I drew an icon for tests passing".
+    is_embedded = len(_names(before, language)) > 2 and not language["pronoun"].search(gap)
     if kind == "tests" and re.match(r"test(?:_|\w{6})", subject[0]):
         names = (*names, subject[0])
     phrase = f"{before}{subject[0]}{gap}"
@@ -172,7 +174,7 @@ def _claim(sentence: Sentence, language: Language, subject: re.Match[str], start
         extent = "some"
     aside = _ASIDE.match(plain[end:].lstrip())
     count = _count(phrase) or (_count(aside[0]) if aside and "/" in aside[0] else None)
-    return Statement(kind, sentence, "some" if names else extent, count, names, span=(start, end))
+    return Statement(kind, sentence, "some" if names else extent, count, names, not is_embedded, span=(start, end))
 
 
 def _links(gap: str, language: Language) -> bool:
