@@ -1,4 +1,4 @@
-"""Countdown with a real model: one chain, repeated sampling, beam search and MCTS, at equal output tokens.
+"""Countdown with a real model: one chain, repeated sampling and tree search, at equal output tokens.
 
     RTO_PROVIDER=openai RTO_BASE_URL=... RTO_MODEL=... python benchmarks/countdown.py results.jsonl
 
@@ -7,6 +7,7 @@ Every method has the same checker. Results are appended to the file, and a run t
 
 import argparse
 import ast
+import itertools
 import json
 import operator
 import random
@@ -22,7 +23,6 @@ from rto_mcp.reasoning.model_driver import Caps, ModelDriver
 from rto_mcp.reasoning.problem import Problem
 from rto_mcp.reasoning.search import Search
 
-METHODS = ("sampling", "medium", "deep")
 OPERATORS = {ast.Add: operator.add, ast.Sub: operator.sub, ast.Mult: operator.mul, ast.Div: operator.truediv}
 
 
@@ -103,14 +103,22 @@ async def run(model, method, numbers, target, tokens):
 async def main(arguments):
     model, path = connect(load_settings()), arguments.results
     rows = [json.loads(line) for line in path.read_text(encoding="utf-8").splitlines()] if path.exists() else []
-    plan = [(method, *puzzle) for puzzle in puzzles(arguments.problems) for method in METHODS]
-    for method, numbers, target in plan[len(rows) :]:
-        rows.append(await run(model, method, numbers, target, arguments.tokens))
+    done = {(row["method"], tuple(row["numbers"]), row["target"]) for row in rows}
+    slots = anyio.Semaphore(arguments.at_once)
+
+    async def record(method, numbers, target):
+        async with slots:
+            rows.append(await run(model, method, numbers, target, arguments.tokens))
         with path.open("a", encoding="utf-8") as file:
             print(json.dumps(rows[-1]), file=file)
+
+    async with anyio.create_task_group() as group:
+        for method, (numbers, target) in itertools.product(arguments.methods, puzzles(arguments.problems)):
+            if (method, tuple(numbers), target) not in done:
+                group.start_soon(record, method, numbers, target)
     chains = [row["first"] for row in rows if row["method"] == "sampling"]
     print(f"shallow (the first sample): {sum(chains)} of {len(chains)}")
-    for method in METHODS:
+    for method in arguments.methods:
         mine = [row for row in rows if row["method"] == method]
         solved, written, read = (sum(row[key] for row in mine) for key in ("solved", "written", "read"))
         print(f"{method}: {solved} of {len(mine)}; {written:,} tokens written, {read:,} read")
@@ -121,4 +129,6 @@ if __name__ == "__main__":
     parser.add_argument("results", type=Path)
     parser.add_argument("--problems", type=int, default=12)
     parser.add_argument("--tokens", type=int, default=240, help="output tokens for each problem and method")
+    parser.add_argument("--methods", nargs="+", default=["sampling", "deep", "medium"])
+    parser.add_argument("--at-once", type=int, default=6, help="a local server is faster on a batch")
     anyio.run(main, parser.parse_args())
