@@ -19,7 +19,7 @@ json_option = click.option("--json", "as_json", is_flag=True, help="Print one JS
 
 def model_options(command: F) -> F:
     """The flags that choose a model. They may stand before or after the subcommand; `settings()` reads them."""
-    flags: list[tuple[str, click.ParamType, str]] = [
+    flags: list[tuple[str, Any, str]] = [
         ("--env-file", FILE, "Read settings from this file instead of ./.env."),
         ("--api-key", click.STRING, "The provider's key. RTO_API_KEY keeps it out of your shell history."),
         ("--base-url", click.STRING, "The address of the model server."),

@@ -59,7 +59,8 @@ def _notes(result: AnalysisResult, hidden: int, hidden_problems: int) -> Iterato
     if result.claims:
         yield f"Claims: {wording.claim_tally(result)}."
     if result.corrections:
-        yield f"The user stepped in {count(len(result.corrections), 'time')}, first at step {result.corrections[0].step}."
+        times = count(len(result.corrections), "time")
+        yield f"The user stepped in {times}, first at step {result.corrections[0].step}."
     if not result.at_least(Severity.MEDIUM):
         for strength in result.strengths:
             yield from _wrapped(f"Good: {strength}")

@@ -1,6 +1,7 @@
 """What `analyze_trace` answers: a page of findings or of steps, a folder's summary, or word of a job."""
 
 import secrets
+from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any
 
 from mcp.server.mcpserver import Context
@@ -10,6 +11,7 @@ from rto_mcp.api.analyze import analyze_source, analyze_with_judge
 from rto_mcp.core.access import Access
 from rto_mcp.core.errors import InputError
 from rto_mcp.core.findings import AnalysisResult
+from rto_mcp.core.model import Data
 from rto_mcp.report import wording
 from rto_mcp.server.calling import calling_session
 from rto_mcp.server.jobs import Job, Work
@@ -90,13 +92,17 @@ def _result_page(result: AnalysisResult, asked: Cursor) -> dict[str, Any]:
     fields = {"source", "trace_id", "overall_score"} if asked.offset else set(AnalysisResult.model_fields) - {*_LISTS}
     head = result.model_dump(mode="json", include=fields - {"weaknesses", "analyzer_thinking"})
     claims = sorted(result.claims, key=lambda claim: claim.verdict in ("supported", "unknown"))
-    lists = zip(_LISTS, (wording.worst_first(result.patterns), claims, result.corrections), strict=True)
-    items: list[Item] = [(name, _filled(item.model_dump(mode="json"))) for name, members in lists for item in members]
+    items = [
+        *_items("patterns", wording.worst_first(result.patterns)),
+        *_items("claims", claims),
+        *_items("corrections", result.corrections),
+    ]
     return {name: [] for name in _LISTS[:2]} | page({"verdict": wording.verdict(result), **head}, items, asked)
 
 
-def _filled(item: dict[str, Any]) -> dict[str, Any]:
-    return {key: value for key, value in item.items() if value not in ("", [], None)}
+def _items(name: str, members: Iterable[Data]) -> Iterator[Item]:
+    for member in members:
+        yield name, {key: value for key, value in member.model_dump(mode="json").items() if value not in ("", [], None)}
 
 
 def _steps(asked: Cursor, access: Access) -> dict[str, Any]:
