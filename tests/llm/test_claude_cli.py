@@ -83,7 +83,10 @@ def test_it_thinks_and_uses_our_tools_with_no_hook_instructions_or_saved_session
 def test_it_answers_a_task_and_judges_the_run(rig):
     finding = {"type": "hallucination", "severity": "high", "description": "A guess.", "suggestion": "Look."}
     finding["evidence"] = [{"step": 1, "quote": "warm and sunny"}]
-    replies = [text("It is warm and sunny."), tool("StructuredOutput", correct=False, patterns=[finding], critical_step=1)]
+    replies = [
+        text("It is warm and sunny."),
+        tool("StructuredOutput", correct=False, patterns=[finding], critical_step=1),
+    ]
     ran = rig.run("rto", *CLI, "analyze", "--json", "--task", "Weather in Oslo?", replies=replies)
     assert [pattern["evidence"] for pattern in json.loads(ran.stdout)["patterns"]] == [["warm and sunny"]]
 

@@ -22,7 +22,7 @@ _FINDING = _object(
     suggestion=_TEXT,
 )
 SCHEMA = _object(
-    correct={"type": "boolean"},  # never read: a small model that starts with the list always fills it
+    correct={"type": "boolean"},  # never read: it has the model decide before it starts on the list
     patterns={"type": "array", "items": _FINDING},
     critical_step={"anyOf": [{"type": "integer"}, {"type": "null"}]},
 )
