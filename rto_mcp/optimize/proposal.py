@@ -8,47 +8,60 @@ from itertools import islice
 from typing import Any
 
 from rto_mcp.core.text import well_formed
+from rto_mcp.llm.blocks import split_thinking
 from rto_mcp.optimize.results import OptimizationResult, PromptDiff
 
-_PROMPT_KEYS = ("optimized_prompt", "optimised_prompt", "improved_prompt", "new_prompt", "system_prompt", "prompt")
+_BETTER = "optimi[sz]ed|improved|new|revised|rewritten|updated"
+_NAME = rf"(?:(?:{_BETTER})[ _-]?)?(?:system[ _-]?)?prompt"
+_PAD = r"[ \t#*=<>\[\]-]{0,20}+"
+_RULE = r"[ \t]*+[=<\[-]{3}[ \t=<\[-]{0,20}+"  # the start of a marker that is no Markdown heading
 _OTHER_KEYS = "diffs|key_changes|predicted_improvement|confidence"
-_BETTER = "optimi[sz]ed|improved|new|revised|rewritten"
-_NAME = rf"(?:(?:{_BETTER})[ _-])?(?:system[ _-])?prompt"
-_DECORATION = r"[ \t#*=<>\[\]-]{0,20}+"
+_PROSE = ("", "text", "txt", "plain", "plaintext", "markdown", "md", "prompt", "system", "xml")
 
 _OBJECT_START = re.compile(r'\{\s*+"')
-_PROMPT_FIELD = re.compile(rf'"(?:{"|".join(_PROMPT_KEYS)})"\s*+:\s*+"')
+_PROMPT_FIELD = re.compile(rf'(?i)"{_NAME}"\s*+:\s*+"')
 _FIELD_END = re.compile(rf'(?<!\\)"\s*+(?:,\s*+"(?:{_OTHER_KEYS})"\s*+:|,?\s*+\}}\s*+(?:```\s*+)?\Z)')
 _ESCAPE = re.compile(r'(?:\\u[0-9a-fA-F]{4})++|\\["\\/nrt]')
 
-_TAG = re.compile(rf"<({_NAME})>", re.IGNORECASE)
-_BEGIN = re.compile(rf"(?im)^{_DECORATION}(?:(?:begin|start)[ _]{_NAME}|{_NAME}[ _](?:begin|start)){_DECORATION}$")
-_END = re.compile(rf"(?im)^{_DECORATION}(?:end(?:[ _]of)?(?:[ _]{_NAME})?|{_NAME}[ _]end){_DECORATION}$")
-_HEADING = re.compile(
-    rf"(?im)^{_DECORATION}(?:here(?: is|'s) (?:the|an|my) )?(?={_BETTER}){_NAME}"
-    rf"(?:\*{{0,2}}:\*{{0,2}}|{_DECORATION}$)"
+_TAG = re.compile(rf"(?i)(?<![<\[])[<\[]({_NAME}|(?:{_BETTER})[ _-]instructions?)[>\]]")
+_BEGIN = re.compile(
+    rf"""(?imx)^{_PAD}(?:(?:begin|start)[ _](?:of[ _])?{_NAME}|{_NAME}[ _](?:begin|start)){_PAD}$
+      | ^{_RULE}{_NAME}{_PAD}$
+      | ^<<<$
+      | \bBEGIN_PROMPT\b"""
 )
-_COMMENTARY = re.compile(rf"(?im)^{_DECORATION}(?:key changes|changes made|end[ _](?:of )?{_NAME}){_DECORATION}(?::|$)")
+_END = re.compile(
+    rf"""(?imx)^{_PAD}(?:end(?:[ _]of)?(?:[ _]{_NAME})?|{_NAME}[ _]end|/{_NAME}){_PAD}$
+      | ^(?:{_NAME})?>>>$
+      | \bEND_PROMPT\b"""
+)
+_HEADING = re.compile(
+    rf"(?im)^{_PAD}(?:here(?: is|'s) (?:the|an|my) )?(?={_BETTER}){_NAME}(?:\*{{0,2}}:\*{{0,2}}|{_PAD}$)"
+)
+_COMMENTARY = re.compile(rf"(?im)^{_PAD}(?:key changes|changes made|end[ _](?:of )?{_NAME}){_PAD}(?::|$)")
 _FENCE = re.compile(r"^(`{3,}+|~{3,}+)(.*)$", re.MULTILINE)
+_ROLE = re.compile(r"You are (?:an?|the) ")
+_SPEAKS_OF_IT = re.compile(r"(?i)prompt|instruction|version|rewrit")
 
 
 def read_proposal(text: str, original: str) -> OptimizationResult | None:
     """None when the reply holds no prompt, or only the start of one."""
-    text = text.replace("\r\n", "\n")
+    text = "".join(block.text for block in split_thinking(text.replace("\r\n", "\n")) if block.kind == "text")
     field, tag = _outermost(_PROMPT_FIELD, text), _outermost(_TAG, text)
     marker = tag or _outermost(_BEGIN, text)
-    if field and not (marker and marker.start() < field.start()):
+    if _is_bare(text, original) and not any(map(_is_named_better, (field, marker, _HEADING.search(text)))):
+        fields = {"prompt": _before_commentary(text)}
+    elif field and not (marker and marker.start() < field.start()):
         fields = _from_json(text, field)
     elif marker:
-        fields = {"prompt": _between(text, marker, tag)}
+        fields = {"prompt": _between(text, marker) or _under_heading(text)}
     else:
-        fields = {"prompt": _under_heading(text) or _in_block(_without_quotation(text, original))}
-    prompt = next((value for key in _PROMPT_KEYS if isinstance(value := fields.get(key), str)), "")
-    if not prompt.strip():
+        fields = {"prompt": _under_heading(text) or _introduced(_without_quotation(text, original))}
+    if not (prompt := _prompt_among(fields).strip()):
         return None
     return OptimizationResult(
         original_prompt=original,
-        optimized_prompt=well_formed(prompt.strip()),
+        optimized_prompt=well_formed(prompt),
         diffs=[_diff(item) for item in _listed(fields.get("diffs")) if isinstance(item, dict)],
         key_changes=[well_formed(str(item)) for item in _listed(fields.get("key_changes"))],
         predicted_improvement=_number(fields.get("predicted_improvement")),
@@ -56,9 +69,26 @@ def read_proposal(text: str, original: str) -> OptimizationResult | None:
     )
 
 
+def _is_bare(text: str, original: str) -> bool:
+    """Whether the reply is the prompt itself: it opens as the old one did, or by giving a role."""
+    opening = original.strip().partition("\n")[0]
+    keeps_opening = len(opening.split()) > 2 and opening[0].isalpha() and text.lstrip().startswith(opening)
+    return keeps_opening or bool(_ROLE.match(text.lstrip()))
+
+
+def _is_named_better(match: re.Match[str] | None) -> bool:
+    return bool(match and re.search(_BETTER, match[0], re.IGNORECASE))
+
+
+def _prompt_among(fields: dict[str, Any]) -> str:
+    """Beside `new_prompt`, a plain `prompt` is the old one."""
+    keys = [key for key, value in fields.items() if isinstance(value, str) and re.fullmatch(_NAME, key.lower())]
+    return str(fields[max(keys, key=lambda key: bool(re.match(_BETTER, key.lower())))]) if keys else ""
+
+
 def _outermost(pattern: re.Pattern[str], text: str) -> re.Match[str] | None:
     """A plain `<prompt>` or `"prompt":` in the midst of a block may be an example inside the new prompt."""
-    if (match := pattern.search(text)) is None or re.search(_BETTER, match[0], re.IGNORECASE):
+    if (match := pattern.search(text)) is None or _is_named_better(match):
         return match
     opening = _FENCE.search(text, 0, match.start()) or _HEADING.search(text, 0, match.start())
     return None if opening and text[opening.end() : match.start()].lstrip()[:1] not in ("", "{") else match
@@ -74,7 +104,7 @@ def _from_json(text: str, field: re.Match[str]) -> dict[str, Any]:
     for start in islice(_OBJECT_START.finditer(text), 20):
         with suppress(ValueError, RecursionError):
             value: dict[str, Any] = json.JSONDecoder(strict=False).raw_decode(text, start.start())[0]
-            if any(key in value for key in _PROMPT_KEYS):
+            if _prompt_among(value):
                 return value
     # Broken JSON, as a rule from a bare quotation mark. A repair would end the prompt there; the next key does not.
     end = _FIELD_END.search(text, field.end())
@@ -83,21 +113,33 @@ def _from_json(text: str, field: re.Match[str]) -> dict[str, Any]:
     return {"prompt": _ESCAPE.sub(lambda escape: json.loads(f'"{escape[0]}"'), text[field.end() : end.start()])}
 
 
-def _between(text: str, marker: re.Match[str], tag: re.Match[str] | None) -> str:
+def _between(text: str, marker: re.Match[str]) -> str:
     """Up to the last closing marker, since the prompt may itself speak of one."""
-    closing = re.compile(re.escape(f"</{tag[1]}>"), re.IGNORECASE) if tag else _END
+    closing = re.compile(rf"(?i)[<\[]/{re.escape(marker[1])}[>\]]") if marker.re is _TAG else _END
     ends = list(closing.finditer(text, marker.end()))
     return _unwrapped(text[marker.end() : ends[-1].start()]) if ends else ""
 
 
 def _under_heading(text: str) -> str:
-    if not (heading := _HEADING.search(text)):
+    """A line that is only a tag is no heading: a tag that is never closed means that the prompt was cut short."""
+    if not (heading := _HEADING.search(text)) or _TAG.search(heading[0]):
         return ""
     rest = text[heading.end() :].strip()
-    if _FENCE.match(rest):
-        return _in_block(rest)
-    end = _COMMENTARY.search(rest)
-    return rest[: end.start() if end else None].strip().removesuffix("---")
+    return _in_block(rest) if _FENCE.match(rest) else _before_commentary(rest)
+
+
+def _before_commentary(text: str) -> str:
+    end = _COMMENTARY.search(text)
+    return text[: end.start() if end else None].strip().removesuffix("---")
+
+
+def _introduced(text: str) -> str:
+    """A block of code, or one that the words around it outweigh, may be an example inside a prompt."""
+    block, fence = _in_block(text), _FENCE.search(text)
+    if not fence or fence[2].strip().lower() not in _PROSE:
+        return ""
+    outweighed = len(text[: fence.start()].strip()) > max(len(block), 20)
+    return "" if outweighed and not _SPEAKS_OF_IT.search(text, 0, fence.start()) else block
 
 
 def _in_block(text: str) -> str:

@@ -31,6 +31,16 @@ def prompt_in(reply):
         f"Here is the improved prompt:\n\n```\n{PROMPT}\n```\nIt is better.",
         f"Try this.\n````markdown\n{PROMPT}\n````",
         f"```\n{PROMPT}\n```",
+        json.dumps({"prompt": "old", "revisedPrompt": PROMPT}),
+        f"<<<PROMPT\n{PROMPT}\nPROMPT>>>",
+        f"<<<PROMPT>>>\n{PROMPT}\n<<<END>>>",
+        f"<<<\n{PROMPT}\n>>>",
+        f"[PROMPT]\n{PROMPT}\n[/PROMPT]",
+        f"---OPTIMIZED PROMPT---\n{PROMPT}\n---END---",
+        f"=== OPTIMIZED PROMPT ===\n{PROMPT}",
+        f"BEGIN_PROMPT {PROMPT} END_PROMPT",
+        f"<new_instruction>{PROMPT}</new_instruction>",
+        f"<think>Perhaps <prompt>Be brief.</prompt></think>{AS_JSON}",
     ],
 )
 def test_a_prompt_with_fences_and_quotation_marks_comes_back_whole(reply):
@@ -45,6 +55,10 @@ def test_a_prompt_with_fences_and_quotation_marks_comes_back_whole(reply):
         json.dumps({"optimized_prompt": PROMPT})[:-12],
         f"<prompt>{PROMPT}",
         f"```\n{PROMPT}",
+        f"<optimized_prompt>\n{PROMPT}",
+        f"<think>Perhaps:\n```\n{PROMPT}\n```",
+        f"%%%\n{PROMPT}\n%%%",
+        "Add the numbers, and give your answer like this:\n```\nSum: 3\n```",
         '{"optimized_prompt": null}',
         '```json\n{"patterns": []}\n```',
     ],
@@ -58,6 +72,12 @@ def test_half_a_prompt_is_no_prompt(reply):
 def test_what_looks_like_a_marker_inside_the_prompt_does_not_cut_it(reply, inner):
     prompt = f"Use this form:\n{inner}\nThen stop."
     assert prompt_in(reply.format(prompt)) == prompt
+
+
+@pytest.mark.parametrize("opening", ["You are a careful clerk.", "Answer the question."])
+def test_a_reply_that_is_just_the_prompt_is_taken_whole(opening):
+    prompt = f"{opening}\n{PROMPT}\nThe text comes in <prompt> tags."
+    assert read_proposal(prompt, "Answer the question.").optimized_prompt == prompt
 
 
 def test_a_quotation_of_the_old_prompt_does_not_join_the_new():
