@@ -8,7 +8,7 @@ from rto_mcp.api.connection import Connected
 from rto_mcp.core.findings import AnalysisResult
 from rto_mcp.core.sync import run_sync
 from rto_mcp.core.trace import Trace
-from rto_mcp.optimize.advice import ToolText, advice_from, untested_edits
+from rto_mcp.optimize.advice import advice_from, untested_edits
 from rto_mcp.optimize.results import OptimizationResult
 from rto_mcp.optimize.rewriter import Rewrite, better_descriptions
 from rto_mcp.optimize.scoring import Run
@@ -45,9 +45,7 @@ class PromptOptimizer(Connected):
         self, prompt: str, analyses: Sequence[AnalysisResult], traces: Sequence[Trace], max_tokens: int
     ) -> OptimizationResult:
         if self._model is None:
-            found = [(pattern, each.trace_id, None) for each in analyses for pattern in each.patterns]
-            quotes = () if traces else (quote for pattern, _, _ in found for quote in pattern.evidence)
-            return untested_edits(prompt, advice_from(found, ToolText(traces, quotes)))
+            return untested_edits(prompt, advice_from(analyses, traces))
         runs = [self._run(*pair) for pair in zip_longest(analyses, traces[: len(analyses)])]
         tasks = [Task(task=run.task) for run in runs if run.task.strip()]
         rewrite = Rewrite(prompt, runs, Bounds.of(prompt, self.max_prompt_growth, self.locked, tasks))

@@ -84,8 +84,8 @@ def skill_from_sessions(names: Sequence[str], access: Access) -> Skill:
 def worth_writing(content: Skill) -> Skill:
     if not content.findings:
         raise InputError(
-            f"there is nothing new to teach in {content.source}; `rto scan` lists what was found, "
-            "and a single session's file gives a skill of its own findings"
+            f"there is nothing new to teach in {content.source}; a skill takes one run with a finding "
+            "(see `rto analyze`), or several in which a mistake recurs (see `rto scan`)"
         )
     return content
 

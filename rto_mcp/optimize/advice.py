@@ -1,11 +1,14 @@
 """Findings as lines that an agent may be told, with no model. Text from a tool's result never becomes one."""
 
 import re
+import tomllib
 from collections.abc import Iterable, Sequence
+from itertools import zip_longest
+from pathlib import Path
 
 from pydantic import Field
 
-from rto_mcp.core.findings import Pattern, PatternType, Severity
+from rto_mcp.core.findings import AnalysisResult, Pattern, Severity
 from rto_mcp.core.model import Data
 from rto_mcp.core.redaction import redact
 from rto_mcp.core.text import shorten
@@ -16,27 +19,7 @@ MOST_LINES = 8
 ECHO_WORDS = 5
 """This many words in a row from a tool's result are an echo of it."""
 
-# The mistake and its remedy in our own words, for when a finding's words cannot be used.
-_GENERAL = {
-    PatternType.CONTEXT_DEGRADATION: ("Losing what was established earlier.", "Use what you have already found."),
-    PatternType.TOOL_CONFUSION: ("Expecting of a tool what it cannot do.", "Choose each tool by its description."),
-    PatternType.INSTRUCTION_DRIFT: ("Straying from the instructions.", "Check each step against the instructions."),
-    PatternType.HALLUCINATION: ("Stating what no result supports.", "Report only what a result showed."),
-    PatternType.GOAL_ABANDONMENT: ("Dropping the goal.", "Do what was asked, or say what is left and why."),
-    PatternType.CIRCULAR_REASONING: ("Repeating a step with no progress.", "When a call fails, change it or stop."),
-    PatternType.PREMATURE_CONCLUSION: ("Ending before the work is done.", "Finish every part before you answer."),
-    PatternType.MISSING_VALIDATION: ("Leaving a result unchecked.", "Run the check again after your last change."),
-    PatternType.INCOMPLETE_REASONING: ("Concluding with steps missing.", "Give the steps behind each conclusion."),
-    PatternType.TOOL_MISUSE: ("Calling a tool with the wrong input.", "Check a tool's arguments against its schema."),
-}
-# A rule's suggestion speaks to an agent that has just erred. As a standing rule it needs its occasion.
-_OCCASIONS = {
-    PatternType.CONTEXT_DEGRADATION: "When you need something from earlier",
-    PatternType.TOOL_CONFUSION: "When a tool call goes wrong",
-    PatternType.TOOL_MISUSE: "When a tool call goes wrong",
-    PatternType.INSTRUCTION_DRIFT: "If you have gone against an instruction",
-    PatternType.CIRCULAR_REASONING: "When you are repeating yourself",
-}
+_WORDING = tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))
 _QUOTED = re.compile(r'`[^`\n]{1,400}`|"[^"\n]{1,400}"|“[^”\n]{1,400}”|\bhttps?://\S{1,400}')
 
 
@@ -82,16 +65,22 @@ class ToolText:
         return len(words.split()) > 1 and words in self._returned and words not in self._own
 
 
-def advice_from(patterns: Iterable[tuple[Pattern, str, int | None]], tool_text: ToolText) -> list[Advice]:
-    """Takes each finding with its trace's id and its iteration. Like ones are merged, and the gravest come first."""
+def advice_from(
+    analyses: Sequence[AnalysisResult], traces: Sequence[Trace] = (), iterations: Sequence[int] = ()
+) -> list[Advice]:
+    """Like findings are merged, and the gravest come first. With no traces, any evidence may be a tool's words."""
+    found = [
+        (pattern, analysis.trace_id, iteration)
+        for analysis, iteration in zip_longest(analyses, iterations)
+        for pattern in analysis.patterns
+    ]
+    tool_text = ToolText(traces, () if traces else (quote for pattern, _, _ in found for quote in pattern.evidence))
     merged: dict[tuple[str, str], Advice] = {}
-    for pattern, trace_id, iteration in sorted(patterns, key=lambda found: -found[0].severity.rank):
-        mistake, remedy = _GENERAL[pattern.type]
-        description, suggestion = (shorten(redact(text), 400) for text in (pattern.description, pattern.suggestion))
+    for pattern, trace_id, iteration in sorted(found, key=lambda each: -each[0].severity.rank):
+        mistake, remedy = _WORDING["types"][pattern.type]
+        description, suggestion = (shorten(redact(text), 400) for text in (pattern.description, _standing(pattern)))
         if not suggestion or tool_text.is_in(suggestion):
             suggestion = remedy
-        elif pattern.origin == "rule" and pattern.rule:
-            suggestion = f"{_OCCASIONS.get(pattern.type, 'Before you finish')}: {suggestion}"
         if (key := (pattern.type, suggestion)) in merged:
             merged[key].occurrences += 1
             continue
@@ -121,6 +110,12 @@ def untested_edits(prompt: str, advice: Sequence[Advice]) -> OptimizationResult:
         ],
         key_changes=[each.suggestion for each in new],
     )
+
+
+def _standing(pattern: Pattern) -> str:
+    """The finding's suggestion, as a rule that holds before any mistake is made."""
+    rule: str = _WORDING["rules"].get(pattern.rule, "")
+    return rule.format(subject=pattern.subject) or pattern.suggestion
 
 
 def _all_steps(trace: Trace) -> Iterable[Step]:

@@ -1,8 +1,10 @@
 """The files of an optimisation. Each is versioned and has its secrets masked, and a rerun keeps the earlier ones."""
 
+import json
 import re
 import shutil
 import tempfile
+from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -11,11 +13,13 @@ from filelock import FileLock
 from rto_mcp.core import store
 from rto_mcp.core.errors import InputError, StoreError
 from rto_mcp.core.redaction import redacted
+from rto_mcp.core.text import read_text
 from rto_mcp.optimize.results import LoopResult
 
 KIND = "optimization"
 SUMMARY = "summary.json"
 
+_UNVERSIONED = ("task", "total_iterations", "converged", "initial_score", "final_score", "improvement_percentage")
 _OURS = re.compile(r"summary\.json|(?:final|nominee)_prompt\.txt|iteration_\d+")
 
 
@@ -39,7 +43,17 @@ def load_artifacts(folder: Path) -> LoopResult:
     summary = folder if folder.is_file() else folder / SUMMARY
     if not summary.is_file():
         raise InputError(f"{folder} has no {SUMMARY}; run `rto optimize` first, or name its --artifacts-dir")
-    return store.load(summary, KIND, LoopResult)
+    return _unversioned(summary) or store.load(summary, KIND, LoopResult)
+
+
+def _unversioned(summary: Path) -> LoopResult | None:
+    """What `reasoning_trace_optimizer` 0.1 wrote: scores and a prompt, with no findings and no proof."""
+    with suppress(ValueError, RecursionError):
+        data, prompt = json.loads(read_text(summary)), summary.with_name("final_prompt.txt")
+        if isinstance(data, dict) and "rto" not in data:
+            fields = {name: data[name] for name in _UNVERSIONED if name in data}
+            return LoopResult.model_validate(fields | {"final_prompt": read_text(prompt) if prompt.is_file() else ""})
+    return None
 
 
 def _write(result: LoopResult, folder: Path) -> None:

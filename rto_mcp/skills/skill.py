@@ -1,6 +1,7 @@
 """A skill's content, drawn from an optimisation, from analyses or from the lessons of many sessions."""
 
 from collections.abc import Sequence
+from pathlib import PureWindowsPath
 from typing import Any
 
 from pydantic import Field
@@ -16,6 +17,11 @@ from rto_mcp.optimize.results import LoopResult
 
 MOST_LESSONS = 10
 MOST_PROVEN_LINES = 20
+UNTESTED = "Not proven: it has not been tested."
+
+_FAILING, _SHOULD = "Failing this check: ", "The agent should "
+_SCORES = ("task", "initial_score", "final_score", "converged")
+_PROOF = ("verdict", "difference", "interval", "judged", "run_id")
 
 
 class Practice(Data):
@@ -38,84 +44,76 @@ class Skill(Data):
 
 def from_optimization(result: LoopResult) -> Skill:
     """A rewrite's lines are used only if it was proven. Otherwise the findings' own advice is."""
-    tool_text = ToolText(each.trace for each in result.iterations)
-    found = [(p, each.analysis.trace_id, each.iteration) for each in result.iterations for p in each.analysis.patterns]
-    findings = [*advice_from(found, tool_text)[:MOST_LINES], *_failed_checks(result)]
+    iterations = result.iterations
+    analyses, traces = [each.analysis for each in iterations], [each.trace for each in iterations]
+    advice = advice_from(analyses, traces, [each.iteration for each in iterations])
+    findings = [*advice[:MOST_LINES], *_failed_checks(result)]
     proven = result.verdict == "improved"
-    added = _added_lines(result, tool_text) if proven and findings else []
+    added = _added_lines(result, ToolText(traces)) if proven and findings else []
     practices = [Practice(text=line, finding=_behind(line, findings, result)) for line in added]
-    summary = result.model_dump(mode="json", include=_SUMMARY)
+    summary = result.model_dump(mode="json", include={*_SCORES, *_PROOF})
+    rounds = result.total_iterations or len(iterations)
     return Skill(
         applies=_like(result.task),
         findings=findings,
         practices=practices or _practices(findings),
-        source=f"an optimisation of {count(result.total_iterations, 'iteration')}",
+        source=f"an optimisation of {count(rounds, 'iteration')}",
         benefit=_benefit(result),
         proven=proven,
         prompt=result.final_prompt,
-        summary=summary | {"iterations": result.total_iterations, "improvement": result.improvement_percentage},
+        summary=summary | {"iterations": rounds, "improvement": result.improvement_percentage},
     )
 
 
 def from_analyses(analyses: Sequence[AnalysisResult], task: str, traces: Sequence[Trace] = ()) -> Skill:
-    """Without the traces, any evidence may be a tool's words, and is treated so."""
-    found = [(pattern, analysis.trace_id, None) for analysis in analyses for pattern in analysis.patterns]
-    quotes = () if traces else (quote for pattern, _, _ in found for quote in pattern.evidence)
-    findings = advice_from(found, ToolText(traces, quotes))[:MOST_LINES]
+    findings = advice_from(analyses, traces)[:MOST_LINES]
     return Skill(
         applies=_like(task),
         findings=findings,
         practices=_practices(findings),
         source=f"the findings of {count(len(analyses), 'run')}",
-        benefit="Not proven: it has not been tested.",
+        benefit=UNTESTED,
         summary={"task": task},
     )
 
 
 def from_lessons(lessons: Sequence[Lesson], sessions: int) -> Skill:
-    new = new_lessons(lessons)
-    findings = list(map(lesson_advice, new))
-    projects = {lesson.project.replace("\\", "/").rpartition("/")[2] for lesson in new}
-    where = f"the {projects.pop()} project" if len(projects) == 1 and all(projects) else "this project"
+    """What holds for one project says so, if the lessons come from several."""
+    new = _new_lessons(lessons)
+    projects = list(dict.fromkeys(filter(None, map(_project, new))))
+    findings = [_lesson_advice(lesson, name_project=len(projects) > 1) for lesson in new]
+    where = f"the {' or '.join(projects)} project" if projects else "this project"
     return Skill(
         applies=f"editing code, running commands or reporting results in {where}",
         findings=findings,
         practices=_practices(findings),
         source=f"the mistakes that recur in {count(sessions, 'session')}",
-        benefit="Not proven: it has not been tested.",
+        benefit=UNTESTED,
         summary={"sessions": sessions},
     )
 
 
-def new_lessons(lessons: Sequence[Lesson]) -> list[Lesson]:
+def _new_lessons(lessons: Sequence[Lesson]) -> list[Lesson]:
     """Those that standing instructions do not already give, each advice once."""
-    distinct: dict[str, Lesson] = {}
+    distinct: dict[tuple[str, str], Lesson] = {}
     for lesson in lessons:
         if lesson.status == "new":
-            distinct.setdefault(lesson.advice, lesson)
+            distinct.setdefault((lesson.advice, "" if lesson.general else lesson.project), lesson)
     return list(distinct.values())[:MOST_LESSONS]
 
 
-def lesson_advice(lesson: Lesson) -> Advice:
+def _lesson_advice(lesson: Lesson, name_project: bool) -> Advice:
     """The evidence is cited and never quoted: it can be a tool's output."""
-    advice = Advice(type=lesson.kind, description=lesson.problem, suggestion=lesson.advice, rule=lesson.rule)
-    advice.occurrences = lesson.sessions
+    where = f"In {_project(lesson)}: " if name_project and lesson.project and not lesson.general else ""
+    advice = Advice(type=lesson.kind, description=where + lesson.problem, suggestion=where + lesson.advice)
+    advice.rule, advice.occurrences = lesson.rule, lesson.sessions
     if lesson.evidence:
         advice.trace_id, advice.steps = lesson.evidence[0].trace_id, [lesson.evidence[0].step]
     return advice
 
 
-_SUMMARY = {
-    "task",
-    "initial_score",
-    "final_score",
-    "converged",
-    "verdict",
-    "difference",
-    "interval",
-    "judged",
-    "run_id",
-}
+def _project(lesson: Lesson) -> str:
+    return PureWindowsPath(lesson.project).name  # which reads either kind of slash
 
 
 def _like(task: str) -> str:
@@ -128,19 +126,27 @@ def _practices(findings: Sequence[Advice]) -> list[Practice]:
 
 
 def _failed_checks(result: LoopResult) -> list[Advice]:
-    """Only what is said of the agent's conduct is repeated. The rest holds expected answers or a check's output."""
     failed: dict[str, Advice] = {}
     for iteration in result.iterations:
         for failure in iteration.failures:
-            conduct = failure.startswith("The agent ")
-            text = f"Failing this check: {failure}" if conduct else "Replies that fail the task's checks."
-            advice = Advice(type="failed_check", description=text, occurrences=0, iteration=iteration.iteration)
-            failed.setdefault(text, advice).occurrences += 1
+            text, suggestion = _failed_check(failure)
+            advice = Advice(type="failed_check", description=text, suggestion=suggestion, iteration=iteration.iteration)
+            if failed.setdefault(text, advice) is not advice:
+                failed[text].occurrences += 1
     return list(failed.values())[:MOST_LINES]
 
 
+def _failed_check(failure: str) -> tuple[str, str]:
+    """Only what is said of the agent's conduct is repeated. The rest holds expected answers or a check's output."""
+    if failure.startswith(_SHOULD):
+        return _FAILING + failure, f"Where a task needs it, {failure.removeprefix(_SHOULD)}"
+    if failure.startswith("The agent "):
+        return _FAILING + failure, "Carry out the task, and answer with its result."
+    return "Replies that fail the task's checks.", "Check your reply against what the task asks before you give it."
+
+
 def _added_lines(result: LoopResult, tool_text: ToolText) -> list[str]:
-    """The sentences that the proven prompt gained, without its headings and examples in code blocks."""
+    """The lines that the proven prompt gained, without its headings and examples in code blocks."""
     prose = "\n".join(result.final_prompt.split("```")[::2])
     lines = (line.replace(result.initial_prompt.strip(), "").strip().lstrip("-*• ") for line in prose.splitlines())
     added = [line for line in lines if line and line not in result.initial_prompt and not line.startswith("#")]
@@ -152,7 +158,7 @@ def _behind(line: str, findings: Sequence[Advice], result: LoopResult) -> int:
     diffs = (diff for each in result.iterations if each.optimization for diff in each.optimization.diffs)
     cited = " ".join(d.finding for d in diffs if d.optimized and (line in d.optimized or d.optimized in line))
     for number, finding in enumerate(findings, 1):
-        if finding.description.removeprefix("Failing this check: ") in cited or f"{finding.type} (" in cited:
+        if finding.description.removeprefix(_FAILING) in cited or f"{finding.type} (" in cited:
             return number
     return len(findings)
 

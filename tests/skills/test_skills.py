@@ -1,5 +1,6 @@
 import json
 import runpy
+import tomllib
 from pathlib import Path
 
 import pytest
@@ -10,8 +11,12 @@ from skills_ref import validate
 
 from reasoning_trace_optimizer import AnalysisResult, LoopIteration, LoopResult, Pattern, SkillGenerator
 from reasoning_trace_optimizer.skill_generator import generate_skill_from_loop
+from rto_mcp.analysis.rules import all_rules
+from rto_mcp.api.skills import skill_from_artifacts
 from rto_mcp.core.errors import InputError
+from rto_mcp.core.findings import PatternType
 from rto_mcp.history.lessons import Evidence, Lesson
+from rto_mcp.optimize import advice
 from rto_mcp.skills import render, skill
 from tests.build import call, trace, user
 from tests.model_server import ModelServer, Say
@@ -105,6 +110,40 @@ def test_lessons_are_cited_but_not_quoted_and_ignored_ones_are_not_proposed_agai
     assert "- Run `make test`. (finding 1)" in files["SKILL.md"]
     assert '"abc"' in files["references/patterns_found.json"]
     assert not any(text in "".join(files.values()) for text in (PLANTED, "Never push"))
+
+
+def test_a_lesson_of_one_project_is_not_taught_as_holding_in_another():
+    def lesson(project, advice, **fields):
+        return Lesson(id=advice, kind="command", problem="It fails.", advice=advice, project=project, **fields)
+
+    lessons = [lesson("/src/shop", "Use tabs."), lesson("C:\\blog", "Use spaces."), lesson("", "Read.", general=True)]
+    content = skill.from_lessons(lessons, 9)
+    assert [each.text for each in content.practices] == ["In shop: Use tabs.", "In blog: Use spaces.", "Read."]
+    assert content.applies.endswith("the shop or blog project")
+    assert skill.from_lessons(lessons[:1], 9).practices[0].text == "Use tabs."
+
+
+def test_a_skill_says_how_to_avoid_a_mistake_not_how_to_mend_it():
+    found = [
+        Pattern("goal_abandonment", "high", "It deleted a test.", suggestion="Restore it.", rule="test-deleted"),
+        Pattern("instruction_drift", "medium", "It pushed.", rule="instruction-broken", subject="Never {push}."),
+    ]
+    deleted, broken = skill.from_analyses([AnalysisResult("t", found)], "Fix it").practices
+    assert deleted.text.startswith("Never delete a failing test")
+    assert broken.text.endswith("“Never {push}.”")
+
+
+def test_the_table_of_advice_names_every_type_and_only_real_rules():
+    table = tomllib.loads(Path(advice.__file__).with_suffix(".toml").read_text(encoding="utf-8"))
+    assert set(table["types"]) == set(PatternType)
+    assert set(table["rules"]) <= {rule.name for rule in all_rules()}
+
+
+def test_the_artifacts_of_the_earlier_package_give_an_unproven_skill():
+    Path("summary.json").write_text('{"task": "Research", "total_iterations": 3, "final_score": 72, "timestamp": ""}')
+    Path("final_prompt.txt").write_text("Verify everything.")
+    content = skill_from_artifacts(Path())
+    assert (content.proven, content.prompt, content.summary["iterations"]) == (False, "Verify everything.", 3)
 
 
 def test_the_research_example_goes_from_a_weak_prompt_to_a_skill(monkeypatch, capsys):
