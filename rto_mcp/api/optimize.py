@@ -84,7 +84,7 @@ class Study:
 
             assert model is not None
             checkpoint(result := await experiment.optimize(self.prompt, model, checkpoint))
-            if self.config.save_artifacts:
+            if self.config.save_artifacts and (result.iterations or result.status != "outage"):
                 artifacts.save_artifacts(result, Path(self.config.artifacts_dir))
             if result.status == "done":
                 journal.close()

@@ -24,6 +24,13 @@ def read_prompt(path: Path) -> str:
     return read_text(path / "SKILL.md" if path.is_dir() else path).strip()
 
 
+def given_prompt(text: str) -> str:
+    """The text itself, unless it names a file. A mistyped name is an error, not a prompt to pay for."""
+    exists = any(map(os.path.isfile, (text, f"{text}/SKILL.md")))
+    is_name = text.endswith((".md", ".txt")) and len(text.split()) == 1
+    return read_prompt(Path(text)) if exists or is_name else text
+
+
 def summary(result: LoopResult) -> dict[str, Any]:
     """The result without its traces, with secrets masked."""
     return redacted(result).model_dump(mode="json", exclude={"iterations": {"__all__": {"trace", "analysis"}}})

@@ -18,21 +18,26 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
-_COUNT, _CAP, _AMOUNT = click.IntRange(1), click.IntRange(0), click.FloatRange(0)
+
+def number(*flags: str, default: float | None = None, kind: type = int, help: str) -> Callable[[F], F]:
+    """`LoopConfig` checks the range."""
+    return click.option(*flags, type=kind, metavar="N", default=default, show_default=True, help=help)
+
+
 _OPTIONS = (
     click.option("--suite", type=FILE, help="The tasks and their checks: JSON Lines, a JSON list, or CSV."),
     click.option("--tools", "tools_file", type=FILE, help="A JSON file of tools, agents and named checks."),
-    click.option("--toolset", default="", help="One toolset, server or Claude Code agent of that file."),
-    click.option("--agent", default="", help="Your own agent: a command, or FILE.py:FUNCTION."),
-    click.option("--repeats", type=_COUNT, help="Runs of each prompt on each task of the proof.  [1; one task: 10]"),
-    click.option("--max-turns", type=_COUNT, default=10, show_default=True, help="For each run."),
-    click.option("--max-tokens", type=_COUNT, default=4096, show_default=True, help="For each reply of the agent."),
-    click.option("-j", "--concurrency", type=_COUNT, default=4, show_default=True, help="Runs at once."),
-    click.option("--max-calls", type=_CAP, help="A cap on model calls."),
-    click.option("--max-total-tokens", type=_CAP, help="A cap on tokens."),
-    click.option("--max-dollars", type=_AMOUNT, help="A cap on the cost at list prices."),
-    click.option("--max-seconds", type=_AMOUNT, help="A cap on time."),
-    click.option("--resume/--fresh", default=True, help="Continue an unfinished run of this command, or start anew."),
+    click.option("--toolset", metavar="NAME", default="", help="One toolset, server or agent of that file."),
+    click.option("--agent", metavar="COMMAND", default="", help="Your own agent: a command, or FILE.py:FUNCTION."),
+    number("--repeats", help="Runs of each prompt on each task of the proof: by default 1, or 10 for one task."),
+    number("--max-turns", default=10, help="Turns for each run."),
+    number("--max-tokens", default=4096, help="Tokens for each reply of the agent."),
+    number("-j", "--concurrency", default=4, help="Runs at once."),
+    number("--max-calls", help="A cap on model calls."),
+    number("--max-total-tokens", help="A cap on tokens."),
+    number("--max-dollars", kind=float, help="A cap on the cost at list prices."),
+    number("--max-seconds", kind=float, help="A cap on time."),
+    click.option("--resume/--fresh", default=True, help="Continue an unfinished run (the default), or start anew."),
     click.option("--dry-run", is_flag=True, help="Say what it would cost and could detect, and call nothing."),
     json_option,
     model_options,

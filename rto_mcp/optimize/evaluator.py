@@ -9,7 +9,7 @@ from pathlib import Path
 
 import anyio
 
-from rto_mcp.core.errors import BudgetError, InputError, ModelError, RtoError
+from rto_mcp.core.errors import BudgetError, InputError, ModelError, RtoError, StoreError
 from rto_mcp.core.redaction import redact
 from rto_mcp.core.text import shorten
 from rto_mcp.core.trace import Trace, Usage
@@ -96,15 +96,21 @@ class Evaluator:
         if run and not run.awaits_judge:
             return run
         if run is None:
-            async with _copy_of(trial.task.folder) as folder:
-                trace = await self.agent(trial.prompt, trial.task.task, folder)
-                run = await self.scorer.check(trial.task, trace, folder)
+            run = await self._checked_run(trial)
             self.journal.put(key, Entry(run=run))
         if run.awaits_judge:
             self.journal.put(key, Entry(run=await self.scorer.finish(trial.task, run)))
         self._streak = 0
         self.on_run()
         return run
+
+    async def _checked_run(self, trial: Trial) -> Run:
+        try:
+            async with _copy_of(trial.task.folder) as folder:
+                trace = await self.agent(trial.prompt, trial.task.task, folder)
+                return await self.scorer.check(trial.task, trace, folder)
+        except OSError as error:
+            raise StoreError(f"cannot write a run's temporary files: {error.strerror}; TMPDIR moves them") from error
 
 
 def metered(agent: Agent, budget: Budget, name: str) -> Agent:

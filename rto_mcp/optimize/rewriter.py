@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -49,7 +50,10 @@ class Rewrite:
     def __init__(self, prompt: str, runs: Sequence[Run], bounds: Bounds) -> None:
         self.prompt, self.bounds = prompt, bounds
         self.runs = [run for run in runs if run.trace.steps or run.task][:MOST_RUNS]
-        self.findings = list(dict.fromkeys(text for run in runs for text in _findings(run)))[:MOST_FINDINGS]
+        # A failed check means nothing without its run, whereas a finding describes itself.
+        patterns = (pattern for run in runs for pattern in run.findings().patterns)
+        found = chain(*map(_findings, self.runs), map(described, patterns))
+        self.findings = list(dict.fromkeys(found))[:MOST_FINDINGS]
         self._secrets = {f"[secret-{number}]": secret for number, secret in enumerate(_secrets(prompt), 1)}
 
     def request(self, rejected: str = "", max_tokens: int = 8192) -> Request:

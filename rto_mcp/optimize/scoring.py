@@ -26,10 +26,13 @@ from rto_mcp.optimize.suite import Task
 POINTS_PER_ERROR = 10
 """Times `error_weight`."""
 
+_EMPTY_WORDS = re.compile(
+    r"""(?ix)(?:\W*+(?:ok(?:ay)?|sure|understood|n/a|no\ comment|nothing\ to\ (?:do|add|report)
+      | (?:all\ |(?:the\ )?task\ (?:is\ )?)?(?:done|finished|completed?)(?:\ successfully)?))*+\W*+"""
+)
 _GIVING_UP = re.compile(
-    r"\W*+(?:(?:ok(?:ay)?|done|sure|understood|n/a|no comment)\W*+$"
-    r"|(?:(?:i'm |i am )?sorry\W++(?:but )?)?i(?: can(?:no|')t| won't| will not| do(?: no|n')t know|(?: a|')m unable))",
-    re.IGNORECASE,
+    r"(?i)\W*+(?:(?:i'm |i am )?sorry\W++(?:but )?)?"
+    r"i(?: can(?:no|')t| won't| will not| do(?: no|n')t know|(?: a|')m unable)"
 )
 
 
@@ -51,9 +54,13 @@ class Run(Data):
         return self.analysis
 
     def against(self, rival: "Run | None") -> float:
-        """With no check, a run that used no tool where its rival did has merely avoided the chance to err."""
-        idle = not self.checked and rival is not None and rival.trace.tool_calls and not self.trace.tool_calls
-        return 0.0 if idle else self.score
+        """With no check, a run that used no tool where its rival did has merely avoided the chance to err.
+
+        It can lose but not win. A score of 0 would let a prompt be proven better for calling a needless tool.
+        """
+        if rival and rival.trace.tool_calls and not (self.checked or self.trace.tool_calls):
+            return min(self.score, rival.score)
+        return self.score
 
 
 class Grade(Data):
@@ -131,7 +138,8 @@ def attempted(trace: Trace) -> bool:
     if any(step.marker == "refusal" for step in trace.steps):
         return False
     reply = (trace.final_response or "").strip().replace("’", "'")
-    return bool(trace.tool_calls) or not (reply == "" or (len(reply) < 200 and _GIVING_UP.match(reply)))
+    hollow = len(reply) < 200 and (_EMPTY_WORDS.fullmatch(reply) or _GIVING_UP.match(reply))
+    return bool(trace.tool_calls) or not hollow
 
 
 def completed(trace: Trace, analysis: AnalysisResult) -> bool:

@@ -127,3 +127,11 @@ def test_claude_code_is_given_the_prompt_and_works_in_a_copy(tmp_path, claude_bi
     result = json.loads(done.stdout)
     assert (result["before"], result["after"], list((rig.project / "work").iterdir())) == (0, 100, [])
     assert "Rule of B." in str(rig.requests()[-1]["system"])
+
+
+@pytest.mark.parametrize("name", ["optimize", "compare"])
+def test_help_shows_no_empty_default_or_range_and_a_bad_number_is_named(rto, name, prompts):
+    shown = rto(name, "--help").stdout
+    assert not any(noise in shown for noise in ('default: ""', "RANGE", "x>="))
+    done = rto(name, *prompts * (name == "compare"), "--suite", suite_file(), "--repeats", 0)
+    assert (done.exit_code, done.stderr) == (2, "rto: repeats must be 1 or more, not 0\n")

@@ -92,6 +92,19 @@ def test_a_full_disk_loses_nothing_finished(monkeypatch, writes, repeated):
     assert (run(speaker).verdict, len(speaker.requests)) == ("improved", 25 + repeated)
 
 
+def test_no_room_for_a_commands_temporary_files_is_an_error_with_a_remedy(monkeypatch):
+    monkeypatch.setattr("tempfile.tempdir", "missing")
+    with pytest.raises(StoreError, match="TMPDIR"):
+        loop(None, "cat").compare(WEAK, GOOD, sums())
+
+
+def test_an_outage_before_any_score_leaves_the_last_artifacts_in_place():
+    result = run(model())
+    with pytest.raises(ModelError):
+        run(model(agent=lambda prompt, task: ModelError("HTTP 500")))
+    assert load_artifacts(ARTIFACTS) == result
+
+
 def test_artifacts_reload_and_a_rerun_keeps_the_earlier_ones():
     result = run(model())
     assert load_artifacts(ARTIFACTS) == result

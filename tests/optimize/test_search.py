@@ -140,7 +140,10 @@ def test_a_flawless_run_is_100_and_the_weights_apply():
     assert weighted(clean, AnalysisResult("t", overall_score=50), LoopConfig(success_weight=0)) == 50
 
 
-@pytest.mark.parametrize("reply", ["", "Done.", "Sorry, I can’t help with that.", Reply(blocks=[], stop="refusal")])
+@pytest.mark.parametrize(
+    "reply",
+    ["", "…", "Done.", "OK, task completed successfully!", "Sorry, I can’t help.", Reply(blocks=[], stop="refusal")],
+)
 def test_doing_nothing_scores_nothing(reply):
     speaker = model(agent=lambda prompt, task: reply if prompt == GOOD else "It is 3.")
     result = loop(speaker, repeats=5).compare(WEAK, GOOD, "Add 1 and 2.")
@@ -152,7 +155,24 @@ def test_avoiding_the_tools_does_not_beat_using_them_badly():
         steps = [call("find", {"n": n}, "timed out", False) for n in range(3)] if prompt == WEAK else []
         return trace(user(task), *steps, say("Most likely Oslo."), final_response="Most likely Oslo.")
 
-    assert loop(model(), agent, repeats=5).compare(WEAK, GOOD, "Which city?").verdict == "worse"
+    result = loop(model(), agent, repeats=5).compare(WEAK, GOOD, "Which city?")
+    assert result.after == result.before < 100
+
+
+def test_a_needless_tool_call_is_no_improvement():
+    def agent(prompt, task):
+        steps = [call("add", {"a": 1, "b": 2}, "3")] if prompt == GOOD else []
+        return trace(user(task), *steps, say("It is 3."), final_response="It is 3.")
+
+    result = loop(model(), agent, repeats=5).compare(WEAK, GOOD, "Add 1 and 2.")
+    assert (result.verdict, result.before, result.after) == ("inconclusive", 100, 100)
+
+
+def test_the_rewriter_is_told_no_expected_answer_of_a_run_that_it_is_not_shown():
+    speaker = model()
+    loop(speaker).run(sums(20), WEAK)
+    shown = next(request.messages[0] for request in speaker.requests if is_rewrite(request.messages[0]))
+    assert shown.count("should contain") == shown.count('{"task"') == 6
 
 
 def test_a_program_for_the_original_runs_unchanged(monkeypatch, capsys):

@@ -9,7 +9,7 @@ from rto_mcp.cli.output import print_json, print_lines, tell
 
 @click.command()
 @click.argument("words", metavar="NAME", nargs=-1)
-@click.option("--artifacts-dir", type=FOLDER, help="An optimisation's folder.  [./optimization_artifacts]")
+@click.option("--artifacts-dir", type=FOLDER, help="An optimisation's folder: by default ./optimization_artifacts.")
 @click.option("--from", "sessions", metavar="PATH...", multiple=True, help="Past sessions: files, folders or ids.")
 @click.option("--output-dir", type=FOLDER, default="./generated_skills", show_default=True)
 @click.option("--lines", is_flag=True, help="Write nothing: print lines to consider for CLAUDE.md or AGENTS.md.")

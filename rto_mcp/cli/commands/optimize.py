@@ -1,4 +1,3 @@
-import os
 from pathlib import Path
 from typing import Any
 
@@ -9,26 +8,24 @@ from rto_mcp.cli.options import FILE, FOLDER
 from rto_mcp.cli.output import print_json, print_lines, tell
 from rto_mcp.core.text import count
 
-POINTS = click.FloatRange(0)
 
-
-@click.command(context_settings={"show_default": True})
+@click.command()
 @click.argument("task", default="")
-@click.option("-s", "--system-prompt", default="You are a helpful assistant.", help="The prompt, or its file.")
-@click.option("--max-iterations", type=click.IntRange(1), default=5, help="Prompts to try, the original included.")
-@click.option("--min-score", "min_score_threshold", type=POINTS, default=80.0, help="Stop searching at this score.")
-@click.option("--convergence-threshold", type=POINTS, default=5.0, help="Stop when the score moves less than this.")
-@click.option("--max-prompt-growth", type=click.FloatRange(1), default=5.0, help="Times the original's length.")
+@click.option("-s", "--system-prompt", metavar="PROMPT", default="You are a helpful assistant.", help="Text or file.")
+@studies.number("--max-iterations", default=5, help="Prompts to try, the original included.")
+@studies.number("--min-score", "min_score_threshold", default=80, kind=float, help="Stop searching at this score.")
+@studies.number("--convergence-threshold", default=5, kind=float, help="Stop when the score moves less than this.")
+@studies.number("--max-prompt-growth", default=5, kind=float, help="How many times longer a rewrite may be.")
 @click.option("--lock", "locked", multiple=True, help="A passage that every rewrite must keep.")
-@click.option("--holdout", type=click.IntRange(1), help="Tasks to keep for the proof.  [half]")
-@click.option("--seed", type=int, default=0, help="For the split and the search.")
-@click.option("--artifacts-dir", type=FOLDER, default="./optimization_artifacts")
+@studies.number("--holdout", help="Tasks to keep for the proof: by default half.")
+@studies.number("--seed", default=0, help="For the split and the search.")
+@click.option("--artifacts-dir", type=FOLDER, metavar="DIR", default="./optimization_artifacts", show_default=True)
 @click.option("-o", "--output", type=FILE, help="Also write FILE.html, FILE.json, or else the recommended prompt.")
 @click.option("--generate-skill", is_flag=True, help="Also write a skill.")
-@click.option("--skill-name", default="optimized-agent")
-@click.option("--skills-dir", type=FOLDER, default="./generated_skills")
+@click.option("--skill-name", metavar="NAME", default="optimized-agent", show_default=True)
+@click.option("--skills-dir", type=FOLDER, metavar="DIR", default="./generated_skills", show_default=True)
 @click.option("--force", is_flag=True, help="Replace a skill of that name.")
-@click.option("--from", "sessions", multiple=True, help="Run nothing: draw untested edits from these sessions.")
+@click.option("--from", "sessions", metavar="PATH", multiple=True, help="Run nothing: draw edits from past sessions.")
 @click.option("--export-suite", "draft", type=FILE, help="With --from: write their tasks here, as a draft suite.")
 @studies.study_options
 def command(
@@ -53,9 +50,7 @@ def command(
     from rto_mcp.report.optimization import result_lines
     from rto_mcp.skills.folder import skill_folder
 
-    is_file = os.path.isfile(system_prompt) or os.path.isfile(f"{system_prompt}/SKILL.md")  # noqa: PTH113
-    is_file = is_file or (system_prompt.endswith((".md", ".txt")) and len(system_prompt.split()) == 1)
-    prompt = optimize_files.read_prompt(Path(system_prompt)) if is_file else system_prompt
+    prompt = optimize_files.given_prompt(system_prompt)
     if sessions or draft:
         if not sessions or options["task"] or options["suite"]:
             raise click.UsageError("--from runs nothing, so it takes no task or suite; --export-suite needs --from")
@@ -74,7 +69,8 @@ def command(
         print_json(optimize_files.summary(result))
     else:
         print_lines(result_lines(result))
-    tell(f"Artifacts are in {options['artifacts_dir']}")
+    if result.iterations:
+        tell(f"Artifacts are in {options['artifacts_dir']}")
     if output:
         optimize_files.write_result(output, result)
         tell(f"Wrote {output}")
