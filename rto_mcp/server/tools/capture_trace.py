@@ -1,4 +1,5 @@
 import secrets
+from functools import partial
 from typing import TYPE_CHECKING, Annotated, Any
 
 from mcp.server.mcpserver import Context
@@ -25,7 +26,7 @@ def register(server: "Server") -> None:
         task: Annotated[str, Field(description="A task to run with the configured model.")] = "",
         system_prompt: Annotated[str, Field(description="The system prompt for the task.")] = "",
         toolset: Annotated[str, Field(description="The name of a toolset that the server was started with.")] = "",
-        max_turns: Annotated[int, Field(ge=1, le=200)] = 10,
+        max_turns: Annotated[int, Field(ge=1, le=200, description="For the task.")] = 10,
         source: Annotated[str, Field(description="A trace file or session id to import.")] = "",
         messages: Annotated[list[dict[str, Any]] | dict[str, Any] | None, Field(description=MESSAGES)] = None,
         run_id: Annotated[str, Field(description="From an earlier reply, to wait for that task.")] = "",
@@ -39,8 +40,12 @@ def register(server: "Server") -> None:
         async def capture(job: Job) -> "Trace":
             from rto_mcp.api.capture import capture_task
 
-            return await capture_task(options.settings, task, system_prompt, options.tools_file, toolset, max_turns)
+            keep = partial(setattr, job, "result")  # a run that is cancelled is stored too, as far as it got
+            given = (task, system_prompt, options.tools_file, toolset, max_turns)
+            return await capture_task(options.settings, *given, on_stored=keep)
 
+        if cancel and not run_id:
+            raise InputError("`cancel` needs the `run_id` of an earlier reply")
         if messages is not None and not (source or run_id):
             return reply(_summary(await server.jobs.in_thread(import_messages, messages, task, system_prompt)))
         if sum(map(bool, (task.strip(), source, run_id, messages))) != 1 or source == "-":
@@ -52,10 +57,10 @@ def register(server: "Server") -> None:
             raise InputError("no capture has this run_id here; give `task` to start one")
         if cancel:
             job.cancel()
-        if trace := await server.jobs.wait(job, ctx):
-            return reply(_summary(trace))
+        trace = await server.jobs.wait(job, ctx)
+        known = _summary(trace) if trace else {}
         waiting = {"next": "Call capture_trace with this run_id."} if job.status == "running" else {}
-        return reply({"status": job.status, "run_id": job.id, **waiting})
+        return reply({"status": job.status, "run_id": job.id, **known, **waiting})
 
 
 def _summary(trace: "Trace") -> dict[str, Any]:
