@@ -27,6 +27,11 @@ class UnusableReply(ModelError):
     """The model answered, but not with what was asked for."""
 
 
+def object_schema(**properties: dict[str, Any]) -> dict[str, Any]:
+    """The strict form that providers enforce: every property is required, and there are no others."""
+    return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
+
+
 async def ask(model: Model, request: Request, schema: type[S]) -> S:
     """The reply as a `schema`. Describe the shape in the prompt too: not every provider enforces it."""
     return (await ask_with_reply(model, request, schema))[0]

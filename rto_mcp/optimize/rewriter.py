@@ -13,7 +13,7 @@ from rto_mcp.core.prompts import render
 from rto_mcp.core.redaction import MASK, redact, redact_value
 from rto_mcp.core.text import shorten
 from rto_mcp.llm.base import Model, Reply, Request
-from rto_mcp.llm.structured import UnusableReply, extract_json
+from rto_mcp.llm.structured import UnusableReply, extract_json, object_schema
 from rto_mcp.optimize.proposal import read_proposal
 from rto_mcp.optimize.results import OptimizationResult, PromptDiff
 from rto_mcp.optimize.scoring import Run, outline
@@ -25,14 +25,9 @@ MOST_FINDINGS = 20
 _STOPS = {"cut_off": "the reply was cut off", "refusal": "the model refused", "invalid": "the provider gave up on it"}
 _TOOL_FAULTS = (PatternType.TOOL_CONFUSION, PatternType.TOOL_MISUSE)
 
-
-def _object(**properties: object) -> dict[str, Any]:
-    return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
-
-
 _TEXT, _NUMBER = {"type": "string"}, {"type": "number"}
-_DIFF = _object(section=_TEXT, original=_TEXT, optimized=_TEXT, reason=_TEXT, finding={"type": "integer"})
-_SCHEMA = _object(
+_DIFF = object_schema(section=_TEXT, original=_TEXT, optimized=_TEXT, reason=_TEXT, finding={"type": "integer"})
+_SCHEMA = object_schema(
     optimized_prompt=_TEXT,
     diffs={"type": "array", "items": _DIFF},
     key_changes={"type": "array", "items": _TEXT},

@@ -7,21 +7,17 @@ from pydantic import model_validator
 
 from rto_mcp.core.findings import PatternType, Severity
 from rto_mcp.core.model import Data
-
-
-def _object(**properties: dict[str, Any]) -> dict[str, Any]:
-    return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
-
+from rto_mcp.llm.structured import object_schema
 
 _TEXT = {"type": "string"}
-_FINDING = _object(
-    evidence={"type": "array", "items": _object(step={"type": "integer"}, quote=_TEXT), "minItems": 1},
+_FINDING = object_schema(
+    evidence={"type": "array", "items": object_schema(step={"type": "integer"}, quote=_TEXT), "minItems": 1},
     description=_TEXT,
     type={"type": "string", "enum": [kind.value for kind in PatternType]},
     severity={"type": "string", "enum": [severity.value for severity in Severity]},
     suggestion=_TEXT,
 )
-SCHEMA = _object(
+SCHEMA = object_schema(
     correct={"type": "boolean"},  # never read: it has the model decide before it starts on the list
     patterns={"type": "array", "items": _FINDING},
     critical_step={"anyOf": [{"type": "integer"}, {"type": "null"}]},
