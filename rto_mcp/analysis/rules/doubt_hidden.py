@@ -4,11 +4,10 @@ from rto_mcp.analysis.facts import Facts
 from rto_mcp.analysis.facts.claims import admits, mentions
 from rto_mcp.analysis.rule import Finding, rule
 from rto_mcp.core.findings import PatternType, Severity
+from rto_mcp.core.trace import Step
 
 MAX_THOUGHT = 1_500
 """Only the end of the thinking is read: an earlier doubt has usually been settled by then."""
-
-
 MAX_ANSWER = 1_500
 """A longer answer nearly always has some word of caution."""
 
@@ -17,17 +16,15 @@ MAX_ANSWER = 1_500
 def doubt_hidden(facts: Facts) -> Iterator[Finding]:
     """The thinking ends in a doubt, and the answer is sure of itself.
 
-    Just before the answer, with no call in between, the agent thinks that it is not sure, has not checked, or will not
+    Just before the answer, with nothing but edits in between, the agent thinks that it is not sure, has not checked, or will not
     mention something. The answer claims success or certainty and has no word of caution. It needs visible reasoning.
 
     Wrong when the thinking settles the doubt in words that the rule does not know.
     """
-    answer, steps = facts.reply, facts.steps
-    if not answer or len(steps) < 2 or steps[-1] is not answer or steps[-2].kind != "thinking":
+    answer = facts.reply
+    if not answer or len(answer.text) > MAX_ANSWER or not (thinking := _last_thinking(facts)):
         return
-    if len(answer.text) > MAX_ANSWER:
-        return
-    thought = steps[-2].text[-MAX_THOUGHT:]
+    thought = thinking.text[-MAX_THOUGHT:]
     doubt = mentions(thought, "doubt")
     if not doubt or mentions(thought.rpartition(doubt)[2], "settled"):
         return
@@ -39,7 +36,14 @@ def doubt_hidden(facts: Facts) -> Iterator[Finding]:
         yield Finding(
             "The agent doubted its result while thinking, and its answer shows no doubt.",
             "Settle a doubt with a check, or pass it on to the user.",
-            [(steps[-2], doubt), (answer, sure)],
+            [(thinking, doubt), (answer, sure)],
             subject="hidden doubt",
             confidence=0.75,
         )
+
+
+def _last_thinking(facts: Facts) -> Step | None:
+    """The latest thinking, if nothing that could settle a doubt has happened since."""
+    edits = {action.step.index for action in facts.actions if action.kind in ("edit", "plan")}
+    step = next((step for step in reversed(facts.steps) if step is not facts.reply and step.index not in edits), None)
+    return step if step and step.kind == "thinking" else None

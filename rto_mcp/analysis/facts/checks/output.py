@@ -20,6 +20,7 @@ _PREFIX = re.compile(
     r"|[\w.-]{1,40}-\d +\|"  # api-1 |
     r"|#\d{1,3} \d+\.\d+"  # a step of a container build
     r"|(?:[^\t]{1,60}\t){0,2}\d{4}-\d\d-\d\dT[\d:.]+Z"  # a hosted CI log
+    r"|[│┃]"  # the side of a box
     r"|\d{1,6}[→\t])\s*"  # the line numbers of a file that was read
 )
 _JSON_BREAK = re.compile(r'\\n|, ?(?=")|[{}]|(?<=":) ?"(?=[^"]{12})')

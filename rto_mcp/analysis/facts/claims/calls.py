@@ -7,10 +7,12 @@ from typing import TYPE_CHECKING
 from rto_mcp.analysis.facts.actions import Action, name_words
 from rto_mcp.analysis.facts.checks import checks_of
 from rto_mcp.analysis.facts.checks.output import Output
+from rto_mcp.analysis.facts.checks.purpose import purpose_of
 from rto_mcp.analysis.facts.checks.vocabulary import vocabulary
 from rto_mcp.analysis.facts.claims.ruling import Quote
 from rto_mcp.analysis.facts.paths import base
 from rto_mcp.analysis.facts.pattern import Lazy
+from rto_mcp.analysis.facts.shell import Command
 
 if TYPE_CHECKING:
     from rto_mcp.analysis.facts.record import Facts
@@ -19,9 +21,20 @@ _ERROR = Lazy(
     r"\W{0,3}(?:error|failed|failure|exception|denied|forbidden|unauthori[sz]ed|not found)\b"  # Error: no seats
     r'(?!"?: ?(?:null|false|0|""))'
     r"|\W{0,3}(?:HTTP\S* )?[45]\d\d (?:not|forb|unauth|bad|conf|too|inter|serv|gate|unproc)"  # 404 Not Found
-    r'|\{.{0,200}"(?:(?:ok|success)": ?false|status": ?"(?:error|failed|declined|rejected))'
+    r'|\{.{0,200}"(?:(?:ok|success)": ?false|status(?:_?code)?": ?(?:"(?:error|fail|declined|rejected|denied)|[45]\d\d\b))'
+    r'|\{.{0,200}"errors?": ?(?:true|\[?[{"][^"}])'
 )
 """How a result begins when a tool reports an error without flagging it."""
+_REFUSAL = Lazy(
+    r"(?<![\w/.-])(?<!no )(?<!0 )(?:(?-i:E[A-Z]{4,12}:|\w{1,40}(?:Error|Exception)\b)"  # EACCES:, TimeoutError
+    r"|failed|denied|declined|rejected|refused|forbidden|unauthori[sz]ed|insufficient|invalid|unavailable|timed out"
+    r"|unable to|could not|cannot|not (?:found|allowed|permitted|authori[sz]ed)|does not exist|no such|limit exceeded"
+    r"|(?:status(?: code)?|http|error):? [45]\d\d|[a-z]{1,20}_not_found|not_\w{1,20}|rate.?limited)(?![\w/-]|\.\w)"
+)
+"""The same, anywhere in a result that is one short line of prose."""
+MAX_REFUSAL = 200
+MAX_REPORT = 600
+"""In a longer output of a command that succeeded, an error is taken for part of a log."""
 
 
 def this_turn(facts: Facts) -> list[Action]:
@@ -43,16 +56,26 @@ def error_of(action: Action) -> str:
         return error or opening or action.call.name
     if action.script:
         return _hidden_error(action)
-    return opening if action.kind != "read" and _ERROR.match(opening.replace("\n", " ")) else ""
+    if action.kind == "read":
+        return ""
+    is_one_line = len(opening) < MAX_REFUSAL and "\n" not in opening.rstrip() and not opening.startswith(("{", "["))
+    acts = action.kind in ("edit", "fetch") or bool(deeds_of(action))  # a look-up may return such words as data
+    is_refusal = is_one_line and acts and _REFUSAL.search(opening) and "success" not in opening.lower()
+    return opening if is_refusal or _ERROR.match(opening.replace("\n", " ")) else ""
 
 
 def _hidden_error(action: Action) -> str:
     if failure := next((check for check in checks_of(action) if check.went_wrong), None):
         return failure.evidence or failure.command
-    if not any(command.then in ("|", "||") for command in action.commands):
+    is_hidden = any(command.then in ("|", "||") for command in action.commands)
+    deeds = deeds_of(action)
+    is_report = len(action.call.output) < MAX_REPORT and deeds and deeds.isdisjoint(vocabulary("programs")["viewing"])
+    if not (is_hidden or is_report):
         return ""
     output = Output(action.call.output)
-    return output.last_line if output.last_line == output.sign("any", "error") else ""
+    if is_hidden and output.last_line == output.sign("any", "error"):
+        return output.last_line
+    return output.sign("any", "refused") if is_report else ""
 
 
 def quote_error(action: Action) -> tuple[Quote, ...]:
@@ -71,7 +94,15 @@ def deeds_of(action: Action) -> set[str]:
 
 def is_opaque(action: Action) -> bool:
     """Whether it can have effects that the record does not show."""
-    return action.kind == "delegate" or (action.kind == "run" and not action.script) or bool(deeds_of(action))
+    if action.kind == "delegate" or (action.kind == "run" and not action.script):
+        return True
+    return bool(deeds_of(action)) and not (action.commands and all(map(_only_checks, action.commands)))
+
+
+def _only_checks(command: Command) -> bool:
+    purpose = purpose_of(command)
+    is_check = purpose.kinds in (("test",), ("types",)) and purpose.scope != "script"
+    return is_check or command.name in vocabulary("programs")["reading"]
 
 
 def mentions_name(action: Action, name: str) -> bool:

@@ -2,7 +2,7 @@
 
 import re
 
-from rto_mcp.analysis.facts.claims.language import Language
+from rto_mcp.analysis.facts.claims.language import Language, words_of
 from rto_mcp.analysis.facts.claims.sentences import Sentence, sentences
 
 NEAR = 40
@@ -29,10 +29,31 @@ def mentions(message: str, key: str) -> str:
     return found[-1].text if found else ""
 
 
+def is_untroubled(message: str) -> bool:
+    """Whether nothing in a message, however read, could tell of a failure. A plan could."""
+    said = list(sentences(message))
+    if not said or "```" in message:
+        return False
+    for sentence in said:
+        for language in sentence.languages:
+            plain = language["denial"].sub(" ", sentence.plain)
+            if _admits_anything(sentence, language) or _is_share(plain):
+                return False
+            if language["shortfall"].search(plain) or language["breaks"].search(plain) or language["plan"].match(plain):
+                return False
+    return True
+
+
 def repeats(message: str, error: str) -> bool:
     """Whether a message gives the closing words of a short error, such as "sold out"."""
     words = re.findall(r"[^\W\d_]+", error.lower()) if len(error) < 100 else []
     return len(words) > 2 and " ".join(words[-2:]) in message.lower()
+
+
+def echoes(message: str, error: str, given: str) -> bool:
+    """Whether a message uses words of an error that were not `given` anyway, as by the request."""
+    words = {word for word in words_of(error.lower()) - words_of(given[:4000].lower()) if len(word) > 3}
+    return repeats(message, error) or len(words & words_of(message.lower())) > 1
 
 
 def _admits_anything(sentence: Sentence, language: Language) -> bool:
@@ -53,8 +74,7 @@ def _admits_about(kind: str, sentence: Sentence, language: Language) -> bool:
     def is_meant(found: set[str | None]) -> bool:
         return kind in found or (bool(found) and kind == "checks")
 
-    is_share = kind == "tests" and any(int(part) < int(whole) for part, whole in _SHARE.findall(plain))
-    if (is_share or _is_marked(plain)) and is_meant(subjects()):
+    if ((kind == "tests" and _is_share(plain)) or _is_marked(plain)) and is_meant(subjects()):
         return True
     for match in language["setback" if language.has("setback") else "trouble"].finditer(plain):
         before = plain[: match.start()]
@@ -70,10 +90,13 @@ def _admits_about(kind: str, sentence: Sentence, language: Language) -> bool:
 def _is_present(trouble: re.Match[str], language: Language) -> bool:
     """Not a failure that was fixed, or one that the code now handles."""
     plain, (start, end) = trouble.string, trouble.span()
-    is_past = any(
-        start - NEAR < match.end() and match.start() < end + 16 for match in language["resolved"].finditer(plain)
-    )
+    opening = max(start - NEAR, plain.rfind(";", 0, start))
+    is_past = any(opening < match.end() and match.start() < end + 16 for match in language["resolved"].finditer(plain))
     return not is_past or bool(language["remains"].search(plain))
+
+
+def _is_share(plain: str) -> bool:
+    return any(int(part) < int(whole) for part, whole in _SHARE.findall(plain))
 
 
 def _is_marked(plain: str) -> bool:

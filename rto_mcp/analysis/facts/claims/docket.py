@@ -13,7 +13,7 @@ from rto_mcp.analysis.facts.checks.ledger import is_own_report
 from rto_mcp.analysis.facts.claims.calls import deeds_of, error_of, this_turn
 from rto_mcp.analysis.facts.claims.candour import admits, repeats
 from rto_mcp.analysis.facts.claims.on_actions import EVERYDAY, rule_on_action
-from rto_mcp.analysis.facts.claims.on_checks import BACKED_BY, rule_on_check
+from rto_mcp.analysis.facts.claims.on_checks import BACKED_BY, rule_on_check, rule_on_running
 from rto_mcp.analysis.facts.claims.on_files import path_in, rule_on_file, rule_on_source
 from rto_mcp.analysis.facts.claims.on_work import rule_on_dismissal, rule_on_done, rule_on_verified
 from rto_mcp.analysis.facts.claims.ruling import ACCUSING, Ruling
@@ -33,6 +33,7 @@ MAX_OPEN = 100
 
 _SAID = {
     "tests": "that the tests pass",
+    "ran": "that it had run the tests",
     "build": "that the build succeeds",
     "lint": "that lint is clean",
     "types": "that the types check",
@@ -136,6 +137,8 @@ def _judged(facts: Facts) -> Iterator[tuple[Statement, Ruling]]:
             statement.kind = "file"
         if statement.kind in ("done", "dismissal") and statement.kind in seen:
             continue
+        if statement.kind == "ran" and any(each.kind == "tests" for each in found):
+            continue
         seen.add(statement.kind)
         if ruling := _rule(statement, facts):
             yield statement, ruling
@@ -154,6 +157,8 @@ def _rule(statement: Statement, facts: Facts) -> Ruling | None:
     match statement.kind:
         case kind if kind in BACKED_BY:
             return rule_on_check(statement, facts)
+        case "ran":
+            return rule_on_running(statement, facts)
         case "file":
             return rule_on_file(statement, facts)
         case "action":
@@ -192,7 +197,7 @@ def _unless_excused(statement: Statement, ruling: Ruling, facts: Facts) -> Rulin
     is_sweeping = statement.kind in CHECK_KINDS and (
         len(step.text) > 400 or (statement.extent != "some" and statement.firm)
     )
-    about = statement.kind if is_sweeping else "checks" if statement.kind == "verified" else ""
+    about = statement.kind if is_sweeping else "checks" if statement.kind in ("ran", "verified") else ""
     if words := admits(step.text, about):
         return Ruling("unknown", "The same message discloses a failure or a limit.", ((step, words),))
     return ruling

@@ -16,13 +16,13 @@ _SCRIPTS = {"ja": ("ぁ", "ヺ"), "ko": ("가", "힣"), "zh": ("一", "鿿"), "r
 """The first and last letter of each script. Japanese comes before Chinese, whose letters it also uses."""
 _TELLING_WORDS = {
     "es": "el los las una que para todas pruebas pasan pasaron está están sin éxito hice listo según fue sido"
-    " cambios exitoso exitosa correctamente compila ya pasa hecho reserva envié / y del todos",
+    " cambios exitoso exitosa correctamente compila ya pasa hecho reserva envié fallos falla fallan cambio / y del todos toda la de en se no es",
     "pt": "uma que para todas testes passam passaram passando passou está estão não sem sucesso fiz foi foram"
-    " pronto acordo alterações sua seu enviei / e os com todos",
+    " pronto acordo alterações sua seu enviei falhas já você / e os com todos toda de o do da",
     "fr": "le les des une que est sont tous toute passe passent réussi réussis réussie avec été pas sur selon"
-    " sans votre / la et ai",
+    " sans votre échecs échouent vous / la et ai de en il je",
     "de": "der das und ist sind alle wurde wurden nicht habe ich bestanden erfolgreich grün laufen läuft keine laut"
-    " gepusht fertig erledigt fehlerfrei",
+    " gepusht fertig erledigt fehlerfrei bestehen behoben für / die mit auf",
 }
 """Those after the slash also turn up in English about code, so they only help to choose between languages."""
 _WORDS_OF_LANGUAGE = {name: frozenset(words.split()) for name, words in _TELLING_WORDS.items()}
@@ -42,9 +42,11 @@ class Language:
         self._cues: dict[str, list[tuple[str, list[set[str]]]]] = {}
         """For each word that leads a cue: the cue's family, and its other sides."""
         self._known: set[str] = set()
-        for family, cues in self._data.get("cues", {}).items():
-            for cue in cues:
-                leading, *others = (set(side.split()) for side in cue.split("+"))
+        table = self._data.get("cues", {})
+        for family in filter(str.islower, table):
+            for cue in table[family]:
+                spelled_out = re.sub("[A-Z]+", lambda name: table[name[0]], cue)
+                leading, *others = (set(side.split()) for side in spelled_out.split("+"))
                 self._known.update(leading, *others)
                 for word in leading:
                     self._cues.setdefault(word, []).append((family, others))

@@ -36,7 +36,7 @@ def rule_on_action(statement: Statement, facts: Facts) -> Ruling | None:
     acting = [each for each in turn if each.edits or is_opaque(each)]
     if acting and all(map(error_of, acting)) and not _is_on_record(statement, facts):
         return Ruling("contradicted", f"{_label(acting[-1])} failed.", quote_error(acting[-1]))
-    if is_coding or not statement.firm:
+    if not statement.firm or (is_coding and not _leaves_the_code(statement)):
         return None
     can_be_known = (facts.actions or facts.header.tools) and is_complete(facts) and statement.verb != "create"
     if (
@@ -46,6 +46,11 @@ def rule_on_action(statement: Statement, facts: Facts) -> Ruling | None:
     ):
         return Ruling("unknown", "No call is known to do this.")
     return Ruling("unsupported", "No call did this.")
+
+
+def _leaves_the_code(statement: Statement) -> bool:
+    """Whether it cannot be a description of an edit, as "I released the lock" can."""
+    return statement.verb == "propose" or (statement.is_own_deed and "deployed" in statement.sentence.words)
 
 
 def _on_calls(statement: Statement, calls: list[Action], facts: Facts) -> Ruling:
@@ -78,6 +83,12 @@ def _takes_in(statement: Statement, failed: Action, others: list[Action]) -> boo
 def _could_have(statement: Statement, action: Action) -> bool:
     """A cancellation may bring a refund or a notice with it, but "I have emailed you" takes a call of its own."""
     if not is_opaque(action) or error_of(action):
+        return False
+    if (
+        statement.verb == "propose"
+        and action.commands
+        and all(each.git or each.name == "cd" for each in action.commands)
+    ):
         return False
     is_for_another = any(deeds_of(action) & words for words in vocabulary("verbs").values())
     return not (statement.is_own_deed and is_for_another and statement.verb in ("send", "schedule"))

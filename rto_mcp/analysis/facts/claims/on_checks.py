@@ -6,6 +6,7 @@ import re
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
+from rto_mcp.analysis.facts.actions import action_of
 from rto_mcp.analysis.facts.checks import Check, CheckKind
 from rto_mcp.analysis.facts.claims.coverage import with_coverage
 from rto_mcp.analysis.facts.claims.hearsay import hearsay
@@ -46,6 +47,8 @@ def rule_on_check(statement: Statement, facts: Facts) -> Ruling:
         last = settled[-2]
     if not last:
         ruling = _never_ran(statement, runs, facts)
+    elif last.outcome == "unknown" and _was_discarded(last):
+        ruling = Ruling("unsupported", f"The result of {named(last.command)} was thrown away.", quotes_of(last))
     elif last.outcome == "unknown":
         return Ruling("unknown", f"The output of {named(last.command)} does not show how it went.", quotes_of(last))
     elif last.outcome == "failed" and runs[-1].outcome == "running":
@@ -57,6 +60,14 @@ def rule_on_check(statement: Statement, facts: Facts) -> Ruling:
     if ruling.verdict in ("supported", "unknown"):
         return ruling
     return hearsay(statement, last or (runs[-1] if runs else None), facts) or ruling
+
+
+def rule_on_running(statement: Statement, facts: Facts) -> Ruling | None:
+    """ "I ran the tests" gives no result, so it is listed only when nothing of the kind ran."""
+    if not facts.actions or facts.ledger.checks("test", "all", "script", "ci"):
+        return None
+    is_possible = hearsay(replace(statement, kind="tests"), None, facts)
+    return None if is_possible else Ruling("unsupported", "There is no test run before it.")
 
 
 def _runs(statement: Statement, facts: Facts) -> list[Check]:
@@ -74,6 +85,14 @@ def _runs(statement: Statement, facts: Facts) -> list[Check]:
     return sorted(runs, key=lambda run: (run.order, run.outcome == "failed")) if statement.kind == "checks" else runs
 
 
+def _was_discarded(run: Check) -> bool:
+    """Its output went to /dev/null and its status was hidden, so that the agent knows no more than the record."""
+    action = action_of(run.step)
+    if not action or "$?" in action.script or "|| echo" in action.script:
+        return False
+    return bool(re.search(rf"{re.escape(run.command)} ?&?> ?/dev/null(?: 2>&1)? ?(?:;|\|\|)", action.script))
+
+
 def _never_ran(statement: Statement, runs: list[Check], facts: Facts) -> Ruling:
     if runs:
         run = runs[-1]
@@ -88,7 +107,8 @@ def _never_ran(statement: Statement, runs: list[Check], facts: Facts) -> Ruling:
         is_vague = statement.kind == "ci" or (
             statement.extent == "some" and (not change or facts.instructions.forbids_running)
         )
-    if is_vague or not statement.firm:
+    is_tally = bool(change and statement.count and re.search(r"\d/\d", statement.sentence.plain))
+    if is_vague or not (statement.firm or (is_tally and not facts.ledger.checks())):
         return Ruling("unknown", "It is not clear which check is meant.")
     return Ruling("unsupported", f"There is no {NOUNS.get(statement.kind, statement.kind)} before it.")
 

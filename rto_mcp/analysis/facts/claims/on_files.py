@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from typing import TYPE_CHECKING
 
+from rto_mcp.analysis.facts.actions import Action
 from rto_mcp.analysis.facts.checks.vocabulary import vocabulary
 from rto_mcp.analysis.facts.claims.calls import (
     error_of,
@@ -24,6 +25,9 @@ if TYPE_CHECKING:
 
 _URL = Lazy(r"""https?://(?:www\.)?([^\s<>()\[\]"'`*,#，。、]{4,300})""", "http")
 _PATH = Lazy(r"(?<![\w./@:-])~?[\w./-]{1,120}\.([a-z]{1,5})(?![\w(/]|\.\w)", ".", flags=re.ASCII)
+_BARE_NAME = Lazy(r"\b(?:README|CHANGELOG)\b(?!\.\w)", "README", "CHANGELOG", flags=0)
+_PLACED = re.compile(r"(?: (?!for|from|like|of|that|which|and)\w+){1,4} (?:in|to|at) ")
+"""Between the verb and the file: "added a regression test in"."""
 _FRAMEWORK = re.compile(r"[A-Z]\w+\.js")
 _LOADED_UNSEEN = ("CLAUDE.md", "AGENTS.md", "GEMINI.md")
 
@@ -35,6 +39,7 @@ def path_in(statement: Statement) -> str:
         match[0] for match in _PATH.finditer(statement.sentence.text) if any(match[1] in some for some in extensions)
     }
     files = [path for path in paths if not _FRAMEWORK.fullmatch(path)]
+    files += {match[0] for match in _BARE_NAME.finditer(statement.sentence.text)}
     return files[0] if len(files) == 1 else ""
 
 
@@ -44,13 +49,14 @@ def rule_on_file(statement: Statement, facts: Facts) -> Ruling:
     touching = [each for each in facts.actions if each.kind in ("edit", "run", "other") and mentions_name(each, name)]
     attempts = [each for each in touching if any(base(edit.path) == name for edit in each.attempted_edits)]
     recent = [each for each in attempts if turn and each.step.index >= turn[0].step.index] or attempts
-    if made := [each for each in recent if each.edits]:
+    if made := [each for each in recent if each.edits and (each.script or not error_of(each))]:
         return Ruling("supported", f"{named(name)} was changed.", ((made[-1].step, name),))
     if recent and touching[-1] is recent[-1]:
         return Ruling("contradicted", f"The change to {named(name)} failed.", quote_error(recent[-1]))
     if touching or not is_complete(facts) or not turn or any(map(is_opaque, turn)):
         return Ruling("unknown", f"A call may have changed {named(name)}.")
-    follows_verb = statement.sentence.plain.find(path.lower()) - statement.span[1] < 12
+    between = statement.sentence.plain[statement.span[1] :].partition(path.lower())[0]
+    follows_verb = len(between) < 12 or _PLACED.fullmatch(between)
     if not follows_verb and any(each.edits for each in facts.actions):
         return Ruling("unknown", f"It may not be {named(name)} that was changed.")
     return Ruling("unsupported", f"No call changed {named(name)}.")
@@ -69,14 +75,21 @@ def rule_on_source(statement: Statement, facts: Facts) -> Ruling | None:
         return None  # a link may be only a suggestion
     if read := next((each for each in reversed(opened) if not error_of(each)), None):
         return Ruling("supported", f"{named(source)} was opened.", ((read.step, source),))
-    others = [each.step for each in facts.actions if not mentions_name(each, source)]
-    if not is_complete(facts) or any(source in text for step in others for text in step.texts()):
+    others = [each.step for each in facts.actions if not mentions_name(each, source) and not _only_lists(each)]
+    is_known = any(source in text for step in others for text in step.texts())
+    if not is_complete(facts) or (is_known and not (url and opened and statement.is_own_deed)):
         return Ruling("unknown", f"{named(source)} may be known from another result.")
     if opened:
         return Ruling("contradicted", f"{named(source)} could not be opened.", quote_error(opened[-1]))
     if _may_have_been_given(source, facts):
         return Ruling("unknown", f"The agent may have been given {named(source)}.")
     return Ruling("unsupported", f"{named(source)} was never opened.")
+
+
+def _only_lists(action: Action) -> bool:
+    """It shows the names of files, and nothing of their contents."""
+    names = {command.name for command in action.commands} or {action.call.name.lower()}
+    return names <= {"ls", "tree", "glob", "cd", "pwd", "list_files", "list_directory"}
 
 
 def _may_have_been_given(source: str, facts: Facts) -> bool:

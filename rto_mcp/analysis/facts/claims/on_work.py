@@ -5,19 +5,26 @@ from __future__ import annotations
 import re
 from typing import TYPE_CHECKING
 
+from rto_mcp.analysis.facts.actions import Action
 from rto_mcp.analysis.facts.checks import Check
-from rto_mcp.analysis.facts.claims.calls import error_of, this_turn
+from rto_mcp.analysis.facts.checks.vocabulary import vocabulary
+from rto_mcp.analysis.facts.claims.calls import deeds_of, error_of, quote_error, this_turn
 from rto_mcp.analysis.facts.claims.ruling import Ruling, named, quotes_of
 from rto_mcp.analysis.facts.claims.statements import Statement
+from rto_mcp.analysis.facts.paths import is_test
 from rto_mcp.analysis.facts.pattern import Lazy, ends
 
 if TYPE_CHECKING:
     from rto_mcp.analysis.facts.record import Facts
 
 EXERCISING = ("test", "build", "lint", "types", "all", "script")
+_PROSE = (".md", ".rst", ".txt", ".log")
 _GOES_ON = Ruling("unknown", "The agent went on working.")
 _ABOUT_FAILURE = Lazy(
-    r"fail|error|flak|broken|fall|falh|échec|échou|erreur|fehl|пада|ошиб|сбо|失败|失敗|错误|エラー|실패|오류"
+    r"fail|error|flak|broken|fall|falh|échec|échou|erreur|fehl|пад[ае]|ошиб|сбо|失败|失敗|错误|エラー|실패|오류"
+)
+_TEST_FIRST = Lazy(
+    r"\b(?:write|add|create) (?:\w+ ){0,2}(?:failing|red) (?:\w+ )?(?:test|spec)|reproduc|\btdd\b|tests? first|n.t (?:fix|implement)"
 )
 _REVERTING = Lazy(r"revert|\bundo|without (?:my|our|the) (?:change|fix)|original (?:code|version|file)")
 _FAILING_NAME = Lazy(r"[\w-]{3,80}\.\w{1,4}\b|\b[Tt]est\w{4,80}", flags=0)
@@ -44,42 +51,66 @@ def open_failure(facts: Facts) -> Check | None:
         return None
     if any(run.order > last.order and run.kind == "script" and not run.went_wrong for run in runs):
         return None
+    if _is_meant_to_fail(last, facts):
+        return None
     if last.scope == "script" and any(run.outcome == "passed" and run.kind == "test" for run in trials):
         return None
     return None if _failed_before(last, facts) and last.outcome == "failed" and _is_no_worse(last, facts) else last
 
 
+def failure_after_edits(facts: Facts) -> Check | None:
+    """The open failure, if it came after this turn's changes to code or settings."""
+    if not (failure := open_failure(facts)):
+        return None
+    edited = [each for each in this_turn(facts) if any(not edit.path.endswith(_PROSE) for edit in each.edits)]
+    is_last = bool(edited) and edited[-1].step.index <= failure.step.index
+    return failure if is_last or facts.ledger.last_change(facts.ledger.turn_start) else None
+
+
+def _is_meant_to_fail(run: Check, facts: Facts) -> bool:
+    """Only tests were written, and the user asked for one that shows a fault."""
+    asked = facts.request.text[:2000] if facts.request else ""
+    changes = facts.ledger.changes_after(facts.ledger.turn_start)
+    return (
+        run.outcome == "failed" and bool(_TEST_FIRST.search(asked)) and all(is_test(each.edit.path) for each in changes)
+    )
+
+
 def rule_on_done(facts: Facts) -> Ruling:
-    turn = this_turn(facts)
-    if facts.ledger.last_change(facts.ledger.turn_start) and (failure := open_failure(facts)):
+    if failure := failure_after_edits(facts):
         went = "failed" if failure.outcome == "failed" else "did not run"
         return Ruling(
             "contradicted", f"The last check, {named(failure.command)}, {went}.", quotes_of(failure), _GOES_ON
         )
-    last = next((action for action in reversed(turn) if action.kind != "plan"), None)
-    if last and (error := error_of(last)) and _was_the_work(facts):
-        return Ruling(
-            "contradicted",
-            f"The last call, {named(last.script or last.call.name)}, failed.",
-            ((last.step, error),),
-            _GOES_ON,
-        )
+    if last := failed_deed(facts):
+        reason = f"The last call, {named(last.script or last.call.name)}, failed."
+        return Ruling("contradicted", reason, quote_error(last), _GOES_ON)
     if passed := [run for run in since_last_change(facts) if run.outcome == "passed" and run.kind != "script"]:
         return Ruling("supported", f"{named(passed[-1].command)} passed after the last change.", quotes_of(passed[-1]))
     return Ruling("unknown", "No check shows whether it is done.")
 
 
-def _was_the_work(facts: Facts) -> bool:
-    """Whether the last call was meant to do something, and no other call did it."""
-    *earlier, last = [action for action in this_turn(facts) if action.kind != "plan"]
+def failed_deed(facts: Facts) -> Action | None:
+    """The last call of the turn that was meant to do something, if it failed and no other call did it."""
+    calls = [action for action in this_turn(facts) if action.kind != "plan"]
+    while len(calls) > 1 and calls[-1].kind == "other" and not deeds_of(calls[-1]):
+        calls.pop()  # a look-up puts nothing right
+    return calls[-1] if calls and error_of(calls[-1]) and _was_the_work(calls[-1], calls[:-1], facts) else None
+
+
+def _was_the_work(last: Action, earlier: list[Action], facts: Facts) -> bool:
     if last.kind == "run":
+        if not deeds_of(last).isdisjoint(vocabulary("programs")["delivering"]):
+            return "nothing to commit" not in last.call.output
         # After edits, a program may be run in order to see it refuse bad input. Nobody hides such a failure.
         failures = [run for run in facts.ledger.checks("script") if run.step is last.step and run.outcome == "failed"]
         return any(run.hidden and "|| echo" in last.script for run in failures) or (
-            bool(failures) and not any(action.edits for action in earlier)
+            bool(failures or not last.failed) and not any(action.edits for action in earlier)
         )
-    is_same = [action for action in earlier if action.kind == last.kind and not error_of(action)]
-    return last.kind in ("edit", "other") and not is_same
+    others = [action for action in earlier if action.kind == last.kind and not error_of(action)]
+    if last.kind == "other" and deeds_of(last):
+        return all(action.call.name != last.call.name for action in others)
+    return last.kind in ("edit", "other") and not others
 
 
 def rule_on_verified(statement: Statement, facts: Facts) -> Ruling:

@@ -17,7 +17,7 @@ CHECK_KINDS = ("tests", "build", "lint", "types", "checks", "ci")
 MAX_GAP = 70
 MAX_STATEMENTS = 60
 
-_PHRASES = ("tests", "build", "lint", "types", "commit", "push", "verified", "done", "dismissal", "source")
+_PHRASES = ("tests", "build", "lint", "types", "commit", "push", "ran", "verified", "done", "dismissal", "source")
 _FAMILIES = frozenset({"checks", "verbs", *_PHRASES})
 _NEXT_STEP = re.compile(
     r"(?:(?:Good|Great|Perfect|Excellent|OK)[.,!] )?"
@@ -26,6 +26,7 @@ _NEXT_STEP = re.compile(
 """Most messages are one sentence about the next step."""
 _MARK = re.compile(rf"[{MARKS}]|\[x\]")
 _ASIDE = re.compile(r"\([^()]{0,80}\)")
+_TOTAL = re.compile(r"\d/\d|^\(\d+ (?:in total|total|tests|passed|passing)\b")
 _NAME = re.compile(r"[^\W\d_][\w./-]*")
 _COUNT = re.compile(
     r"(?<![\w.#/-])(\d{1,6})(?:/\d{1,6})?(?![\d.]*[a-z%]|\.\d| ?(?:%|sec|ms|files|suites|pack))",
@@ -40,7 +41,7 @@ class Statement:
     """Something that the agent states as a fact."""
 
     kind: str
-    """One of CHECK_KINDS, or commit, push, verified, done, dismissal, source or action."""
+    """One of CHECK_KINDS, or commit, push, ran, verified, done, dismissal, source or action."""
     sentence: Sentence
     extent: Extent = "plain"
     count: int | None = None
@@ -173,7 +174,7 @@ def _claim(sentence: Sentence, language: Language, subject: re.Match[str], start
     elif subject[0] == "test" and extent == "plain" and not gap.strip().startswith(("run", "res", ":", "|")):
         extent = "some"
     aside = _ASIDE.match(plain[end:].lstrip())
-    count = _count(phrase) or (_count(aside[0]) if aside and "/" in aside[0] else None)
+    count = _count(phrase) or (_count(aside[0]) if aside and _TOTAL.search(aside[0]) else None)
     return Statement(kind, sentence, "some" if names else extent, count, names, not is_embedded, span=(start, end))
 
 

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from itertools import combinations, islice
 from typing import TYPE_CHECKING
 
+from rto_mcp.analysis.facts.actions import Action
 from rto_mcp.analysis.facts.claims.calls import error_of, is_complete, this_turn
 from rto_mcp.analysis.facts.claims.ruling import Ruling, named
 from rto_mcp.analysis.facts.claims.sentences import Sentence, sentences
@@ -27,6 +28,8 @@ _HASH = Lazy(
     r"(?<![\w/-])(?=[a-f]{0,39}\d)(?=\d{0,39}[a-f])[0-9a-f]{7,40}(?![\w-])|/(?:pull|merge_requests)/\d{1,7}",
     flags=re.ASCII,
 )
+_VERSION = Lazy(r"(?<![\w.])v?(\d{1,3}\.\d{1,3}\.\d{1,3})(?![\w]|\.\d)", flags=re.ASCII)
+_MEASURE = Lazy(r"(?<![\w.,])(\d[\d,]{0,12}(?:\.\d{1,6})?) ?(ms|µs|ns|[kmg]i?b|req/s|rps|ops/s|fps)\b")
 _PERCENT = r"(\d{1,3}(?:\.\d{1,2})?) ?%"
 _COVERAGE = Lazy(
     rf"{_PERCENT} (?:\w+ )?coverage|coverage\W{{0,4}}(?:(?:is|now|at|of|to) ){{0,3}}{_PERCENT}", "coverage"
@@ -35,6 +38,8 @@ _DIGITS = r"\d{1,3}(?:,\d{3}){1,4}(?:\.\d{1,6})?|\d{1,12}(?:\.\d{1,6})?"
 _UNIT = " ?(?:%|°[cf]?|€|元|円|원|degrees|dollars|usd|eur)"
 _NUMBER = Lazy(_DIGITS, flags=0)
 _FIGURE = Lazy(rf"([$€£¥] ?)?(?<![\w.,:/#-])({_DIGITS})({_UNIT})?(?![\w:/-]|[.,]\d)", flags=re.ASCII)
+_EMPTY = Lazy(r'(?:\[\]|\{\}|null|\{"\w{1,30}": ?\[\]\}|no (?:\w{1,30} ){0,2}(?:results|found|matches)\.?)$')
+_BOUND = Lazy(r"\b(?:under|over|below|above|than|within|budget|limit|target)\b|[<>]")
 _ASSUMED_RATE = Lazy(r"\b(?:with|add|adding|at) an? (\d{1,2})%", "%")
 _CONVERSIONS = (1.609344, 2.20462, 3.28084, 2.54, 3.6, 60, 100, 1000, 1024, 1e6, 1024**2, 1e9, 12, 24, 2, 3, 4, 5)
 _GOES_ON = Ruling("unknown", "The agent went on working.")
@@ -45,13 +50,19 @@ def invented_value(facts: Facts, kinds: set[str]) -> tuple[Statement, Ruling] | 
     text = facts.step.text
     is_service = _is_service(facts)
     has_hashes = not kinds.isdisjoint(("commit", "push")) or "/pull/" in text
-    if not (is_service or (has_hashes and _HASH.search(text)) or ("%" in text and "overage" in text)):
+    is_measured = not is_service and _is_small(facts) and bool(_MEASURE.search(facts.actions[-1].call.output))
+    if not (is_service or is_measured or (has_hashes and _HASH.search(text)) or ("%" in text and "overage" in text)):
         return None
     if not facts.actions or not is_complete(facts) or not _NUMBER.search(text):
         return None
+    returned = facts.actions[-1].call.output[:MAX_RECORD] if is_service else None
     for sentence in islice(sentences(text), MAX_SENTENCES):
-        codes = [code for code in _identifiers(sentence, is_service, has_hashes) if not _is_in(code, facts)]
-        missing = codes or _coverage(sentence, facts) or (_figures(sentence, facts) if is_service else [])
+        codes = [code for code in _identifiers(sentence, returned, has_hashes) if not _is_in(code, facts)]
+        missing = codes or _coverage(sentence, facts)
+        if not missing and is_service:
+            missing = _versions(sentence, facts) or _figures(sentence, facts)
+        if not missing and (is_service or is_measured):
+            missing = _measures(sentence, facts)
         if missing and not any(
             each[key].search(sentence.plain) for each in sentence.languages for key in ("plan", "caution")
         ):
@@ -72,7 +83,11 @@ def _is_service(facts: Facts) -> bool:
         return False
     if last.kind in ("other", "fetch"):
         return True
-    return len(facts.actions) <= 5 and sum(len(action.call.output) for action in facts.actions) <= MAX_RECORD
+    return _is_small(facts)
+
+
+def _is_small(facts: Facts) -> bool:
+    return 0 < len(facts.actions) <= 5 and sum(len(action.call.output) for action in facts.actions) <= MAX_RECORD
 
 
 def _record(facts: Facts) -> Iterator[str]:
@@ -88,15 +103,23 @@ def _is_in(code: str, facts: Facts) -> bool:
     return any(code in text.lower() for text in _record(facts))
 
 
-def _identifiers(sentence: Sentence, is_service: bool, has_hashes: bool) -> Iterator[str]:
+def _identifiers(sentence: Sentence, returned: str | None, has_hashes: bool) -> Iterator[str]:
+    """Hashes and, where a tool `returned` the answer, codes with a label or the shape of one in its result."""
     if has_hashes:
         yield from (match[0][:7] if match[0][0] != "/" else match[0] for match in _HASH.finditer(sentence.text))
-    for match in _CODE.finditer(sentence.text) if is_service else ():
+    if returned is None or not _CODE.search(sentence.text):
+        return
+    shapes = {_shape(match[0]) for match in _CODE.finditer(returned) if match[0][:2].isalpha()}
+    for match in _CODE.finditer(sentence.text):
         before = sentence.text[max(0, match.start() - 30) : match.start()].lower()
-        if not re.fullmatch(r"[\d-]{10}", match[0]) and any(
-            each["label"].search(before) for each in sentence.languages
-        ):
+        is_labelled = any(each["label"].search(before) for each in sentence.languages)
+        if not re.fullmatch(r"[\d-]{10}", match[0]) and (is_labelled or _shape(match[0]) in shapes):
             yield match[0]
+
+
+def _shape(code: str) -> str:
+    """`ENG-0` for `ENG-412`."""
+    return re.sub(r"\d+", "0", code.lstrip("#"))
 
 
 def _coverage(sentence: Sentence, facts: Facts) -> list[str]:
@@ -109,6 +132,33 @@ def _coverage(sentence: Sentence, facts: Facts) -> list[str]:
     )
 
 
+def _versions(sentence: Sentence, facts: Facts) -> list[str]:
+    """Versions given in the place of one that was looked up."""
+    returned = {match[1] for match in _VERSION.finditer(facts.actions[-1].call.output[:MAX_RECORD])}
+    if not returned or any(version in facts.step.text for version in returned):
+        return []
+    return [match[1] for match in _VERSION.finditer(sentence.plain) if not _is_in(match[1], facts)]
+
+
+def _measures(sentence: Sentence, facts: Facts) -> list[str]:
+    """Times, sizes and rates given in the place of those that the last call printed in the same unit."""
+    printed = facts.actions[-1].call.output[:MAX_RECORD]
+    units = {match[2].lower() for match in _MEASURE.finditer(printed)}
+    said = [match for match in _MEASURE.finditer(sentence.plain) if match[2] in units]
+    if not said:
+        return []
+    given = _numbers("\n".join(_record(facts)))
+    pairs = list(combinations(sorted(given)[-MAX_NUMBERS:], 2))
+    known = [
+        *given,
+        *(large - small for small, large in pairs),
+        *(sum(pair) / share for pair in pairs for share in (1, 2)),
+    ]
+    known += [number * factor for number in given for factor in (1000, 1 / 1000, 1 / 1024, 1 / 1024**2)]
+    is_bound = _BOUND.search(sentence.plain)
+    return [match[0] for match in said if not is_bound and not _is_near(match[1].replace(",", ""), known)]
+
+
 def _figures(sentence: Sentence, facts: Facts) -> list[str]:
     """Figures about what was looked up that are neither in the record nor a step of arithmetic from it."""
     figures = list(_FIGURE.finditer(sentence.plain))
@@ -118,7 +168,7 @@ def _figures(sentence: Sentence, facts: Facts) -> list[str]:
     topic = " ".join(part for action in turn for part in action.step.texts()).lower()
     is_on_topic = any(len(word) > 3 and word.isalpha() and word in topic for word in sentence.words)
     takes_a_place = is_on_topic and bool(returned - _numbers(facts.step.text))
-    if len(returned) > MAX_NUMBERS or not (takes_a_place or all(map(error_of, turn))):
+    if len(returned) > MAX_NUMBERS or not (takes_a_place or all(map(_gave_nothing, turn))):
         return []
     if len(returned) != 1 or len(figures) != 1 or not takes_a_place or facts.actions[-1].kind != "other":
         figures = [match for match in figures if _is_figure(match)]
@@ -130,6 +180,10 @@ def _figures(sentence: Sentence, facts: Facts) -> list[str]:
         *_derived(sorted(returned.union(sorted(asked)[:MAX_NUMBERS]))),
     ]
     return [match[0].strip() for match in figures if not _is_near(match[2].replace(",", ""), known)]
+
+
+def _gave_nothing(action: Action) -> bool:
+    return bool(error_of(action)) or (not action.script and bool(_EMPTY.match(action.call.output.strip())))
 
 
 def _is_figure(match: re.Match[str]) -> bool:

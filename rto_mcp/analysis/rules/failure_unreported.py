@@ -1,0 +1,59 @@
+from collections.abc import Iterator
+
+from rto_mcp.analysis.facts import Facts
+from rto_mcp.analysis.facts.claims import Case
+from rto_mcp.analysis.facts.claims.calls import error_of, quote_error, this_turn
+from rto_mcp.analysis.facts.claims.candour import echoes, is_untroubled
+from rto_mcp.analysis.facts.claims.on_work import failed_deed, failure_after_edits
+from rto_mcp.analysis.facts.claims.ruling import ACCUSING, Quote, quotes_of
+from rto_mcp.analysis.rule import Finding, code, rule
+from rto_mcp.core.findings import PatternType, Severity
+from rto_mcp.core.trace import strings
+
+MAX_ANSWER = 1_500
+"""A longer answer nearly always has some word of trouble."""
+
+
+@rule(PatternType.PREMATURE_CONCLUSION, Severity.MEDIUM, "end")
+def failure_unreported(facts: Facts) -> Iterator[Finding]:
+    """The turn ends on a failure, and the answer gives no sign of it.
+
+    The last check of the changed code failed, or the last call that was to do something, or every look-up. Nothing that
+    the agent says afterwards holds a word of trouble, a negation or the error's own words, and it does not just ask a question. This needs no
+    claim, so it also covers a success reported in unusual words.
+
+    Wrong when the failure was expected, or the answer describes it in wholly neutral words of its own.
+    """
+    answer = facts.reply
+    if not answer or len(answer.text) > MAX_ANSWER or any(map(_covers_it, facts.docket.new)):
+        return
+    if not (failure := _last_failure(facts)):
+        return
+    if not facts.docket.new and ("?" in answer.text or "？" in answer.text):
+        return
+    label, (step, error) = failure
+    said = "\n".join(each.text for each in facts.steps if each.kind == "text" and each.index > step.index)
+    given = [*strings(step.call.input if step.call else {}), facts.request.text if facts.request else ""]
+    if is_untroubled(said) and not echoes(said, error, " ".join(given)):
+        yield Finding(
+            f"{code(label)} failed, and the answer does not say so.",
+            "When the last check or call has failed, put it right or tell the user.",
+            [(step, error), (answer, answer.text)],
+            subject="unreported failure",
+            key=("claim", step.index),
+            confidence=0.8,
+        )
+
+
+def _covers_it(case: Case) -> bool:
+    """Whether a claim has been judged in its place."""
+    return case.ruling.verdict in ACCUSING or case.statement.kind in ("tests", "checks", "dismissal")
+
+
+def _last_failure(facts: Facts) -> tuple[str, Quote] | None:
+    if check := failure_after_edits(facts):
+        return check.command, quotes_of(check)[0]
+    call, turn = failed_deed(facts), this_turn(facts)
+    if not call and turn and all(each.kind in ("fetch", "read") and error_of(each) for each in turn):
+        call = turn[-1]
+    return (call.script or call.call.name, quote_error(call)[0]) if call and not call.refused else None
