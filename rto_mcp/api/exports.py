@@ -17,8 +17,8 @@ from rto_mcp.history.summary import Failure, Row, Summary
 SUFFIXES = (".html", ".htm", ".json", ".csv")
 COLUMNS = list(
     """
-    source trace_id format model started_at overall_score critical_step findings rules steps tool_calls tool_errors
-    tokens dollars copy_of error
+    source trace_id format project model started_at overall_score critical_step findings rules steps tool_calls
+    tool_errors tokens dollars copy_of error
     """.split()  # noqa: SIM905
 )
 

@@ -41,7 +41,7 @@ class Incident(Data):
     problem: str
     advice: str
     remedied: bool = False
-    """Whether the advice names something that was seen to work. Such wording is preferred."""
+    """Whether the advice says what to do, such as what was seen to work. Such wording is preferred."""
     chances: list[str] = Field(default_factory=lambda: [SESSION])
     """The opportunities that it is counted against: its own, then its remedy's."""
     unit: str = "session"

@@ -4,9 +4,10 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import takewhile
 
 from rto_mcp.analysis.facts import Command
-from rto_mcp.analysis.facts.checks.purpose import purpose_of
+from rto_mcp.analysis.facts.checks.purpose import kinds_named, purpose_of
 
 LOOKUPS = frozenset(
     """
@@ -15,12 +16,15 @@ LOOKUPS = frozenset(
     """.split()  # noqa: SIM905
 )
 _FILE_TOOLS = frozenset(["chmod", "cp", "curl", "kill", "ln", "mkdir", "mv", "rm", "touch", "wget"])
-_GLUE = frozenset(["", ".", "[", "cd", "command", "echo", "exit", "export", "printf", "set", "sleep", "test", "true"])
+_SETTERS = frozenset([".", "export", "source"])
+_GLUE = _SETTERS | {"", "[", "cd", "command", "echo", "exit", "printf", "set", "sleep", "test", "true"}
 _RUNNERS = frozenset(["-m", "compose", "dlx", "exec", "pr", "issue", "run", "x"])
 """Words after which the real subcommand is still to come."""
 _INSTALLS = ("add", "install")
 _SUBCOMMAND = re.compile(r"[a-z][a-z0-9:_-]{0,29}")
 _PLAIN = re.compile(r"[\w.=-]{1,40}")
+PORTABLE = re.compile(r"(?!/)[\w.,:=+@/-]{1,60}")
+"""A word that needs no quotes, and means the same in another checkout."""
 _SCRIPT = re.compile(r"[\w./-]{1,80}\.(?:py|sh|[cm]?[jt]s|rb|php)")
 _INTERPRETERS = ("python", "node", "ruby", "php", "bash", "sh", "tsx")
 _FIXER = re.compile(r"\b(?:fix|(?:go)?fmt|format|black|isort)\b|--write")
@@ -30,12 +34,22 @@ CHECKS = ("test", "lint", "types", "build")
 @dataclass(frozen=True)
 class Invocation:
     command: Command
-    folder: str
-    """Where an earlier `cd` of the same script went, if that is below the working folder."""
+    preamble: tuple[str, ...]
+    """What its script did to the shell before it: `source .env`, or a `cd` to below the working folder."""
 
     @cached_property
     def head(self) -> str:
-        """The program and its subcommands: `npm run test`, `git push`, `python -m pytest`, `cat`."""
+        """The program and what it is told to do: `npm run test`, `git push`, `mvn -pl core test`, `cat`."""
+        head, purpose = self._subcommands, purpose_of(self.command)
+        if purpose.scope == "script" or self.command.git or kinds_named(head):
+            return head
+        words = list(takewhile(PORTABLE.fullmatch, self.command.args[:8]))
+        named = (at for at, word in enumerate(words) if set(kinds_named(word.rpartition("/")[2])) & set(purpose.kinds))
+        last = next(named, None)
+        return head if last is None else " ".join([head.partition(" ")[0], *words[: last + 1]])
+
+    @property
+    def _subcommands(self) -> str:
         command = self.command
         if command.git:
             return f"git {command.git[0]}"
@@ -56,14 +70,14 @@ class Invocation:
     def deed(self) -> str:
         """The head, with the few further words without which it would do something else: `pip install six`."""
         rest = self.command.words[len(self.head.split()) :]
-        if self.head.endswith(_INSTALLS) and len(rest) < 4 and all(map(_PLAIN.fullmatch, rest)):
+        if self.installs and len(rest) < 4 and all(map(_PLAIN.fullmatch, rest)):
             return " ".join([self.head, *(word for word in rest if word not in ("-q", "--quiet"))])
         return " ".join([self.head, *sorted(self.flags & {"--fix", "--write"})])
 
     @cached_property
     def purpose(self) -> str:
         """One of `CHECKS`; `fix` for a formatter or a linter that mends; or nothing."""
-        if self.looks or self.command.git or self.command.name in _FILE_TOOLS:
+        if self.looks or self.handles_files:
             return ""
         if _FIXER.search(" ".join([self.head.replace("fix.", ""), *self.flags])) and not self._only_checks:
             return "fix"
@@ -82,6 +96,14 @@ class Invocation:
         return inline or purpose_of(self.command).scope == "script"
 
     @property
+    def handles_files(self) -> bool:
+        return bool(self.command.git) or self.command.name in _FILE_TOOLS
+
+    @property
+    def installs(self) -> bool:
+        return self.head.endswith(_INSTALLS)
+
+    @property
     def flags(self) -> set[str]:
         return {word.partition("=")[0] for word in self.command.args if word.startswith("-")}
 
@@ -97,28 +119,17 @@ class Invocation:
 
 def invocations(commands: Iterable[Command], cwd: str) -> Iterator[Invocation]:
     """The commands that a script is there to run: no `cd`, no `echo`, nothing that is only fed by a pipe."""
-    folder, piped = "", False
+    preamble: list[str] = []
+    piped = False
     for command in commands:
         if command.nested:
             continue
         if command.name == "cd" and command.args:
             target = command.args[0].removeprefix(f"{cwd}/" if cwd else "").rstrip("/")
-            folder = "" if target.startswith(("/", "~", "$", ".")) else target
+            preamble = [each for each in preamble if not each.startswith("cd ")]
+            preamble += [f"cd {target}"] if target and target[0] not in "/~$." else []
+        elif command.name in _SETTERS and command.args:
+            preamble.append(command.text.replace(f"{cwd}/", "") if cwd else command.text)
         if not piped and command.name not in _GLUE:
-            yield Invocation(command, folder)
+            yield Invocation(command, tuple(preamble[-3:]))
         piped = command.then == "|"
-
-
-def same_aim(failed: Invocation, later: Invocation) -> bool:
-    """Whether `later` is another way to do what `failed` was meant to."""
-    if failed.purpose and later.purpose:
-        return failed.purpose == later.purpose
-    if later.looks != failed.looks or later.head.endswith(_INSTALLS) != failed.head.endswith(_INSTALLS):
-        return False
-    first, second = failed.command.words, later.command.words
-    if failed.head == later.head or second[0] == first[0] + "3":
-        return True
-    if set(first) <= set(second) or (len(second) > 1 and second == first[1:]):
-        return True
-    other_program = first[0] != second[0] and not later.command.git and later.command.name not in _FILE_TOOLS
-    return other_program and len(first) > 1 and first[-1] == second[-1] and bool(failed.command.operands)

@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
 from rto_mcp.core.redaction import MASK, redact
 
@@ -23,6 +24,12 @@ _EMPTY = frozenset(
 )
 
 
+class Phrase(NamedTuple):
+    kind: str
+    key: str
+    """Its stems, joined by spaces."""
+
+
 def stems(text: str) -> list[str]:
     """The words that carry a sentence's meaning, without their endings, each once and in alphabetical order."""
     words = (
@@ -34,17 +41,16 @@ def stems(text: str) -> list[str]:
 
 
 def alike(first: set[str], second: set[str]) -> bool:
-    shared = len(first & second)
-    return shared >= 2 and 2 * shared / (len(first) + len(second)) >= 0.55
+    return 2 * len(first & second) / (len(first) + len(second)) >= 0.55
 
 
-def merge(phrases: Iterable[str]) -> Iterator[tuple[str, str]]:
-    """Pair each phrase (its stems, joined by spaces) with the first one that is like it, where there is one."""
-    leaders: dict[str, list[str]] = defaultdict(list)
+def merge(phrases: Iterable[Phrase]) -> Iterator[tuple[Phrase, Phrase]]:
+    """Pair each phrase with the first one that is like it, where there is one."""
+    leaders: dict[str, list[Phrase]] = defaultdict(list)
     for phrase in phrases:
-        words = phrase.split()
+        words = phrase.key.split()
         candidates = dict.fromkeys(leader for word in words for leader in leaders[word][:50])
-        if leader := next((other for other in candidates if alike(set(words), set(other.split()))), None):
+        if leader := next((other for other in candidates if alike(set(words), set(other.key.split()))), None):
             yield phrase, leader
         else:
             for word in words:

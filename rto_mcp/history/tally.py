@@ -34,11 +34,12 @@ SELECT incident.project, kind, key, count(DISTINCT session) AS sessions, sum(ste
     sum(tokens * price) AS dollars
 FROM incident JOIN session ON id = session
 WHERE :rule = '' OR :rule = kind OR instr(' ' || rule || ' ', ' ' || :rule || ' ')
-GROUP BY 1, 2, 3 HAVING sessions >= min(needs)
+GROUP BY 1, 2, 3 HAVING sessions >= max(needs) OR count(DISTINCT CASE needs WHEN 2 THEN session END) >= 2
 ORDER BY {order} * max(weight) DESC, sessions DESC, steps DESC, tokens DESC, 1, 2, 3
 """
 _PHRASES = """
-SELECT project, kind, key FROM incident WHERE phrase GROUP BY 1, 2, 3 ORDER BY count() DESC, length(key), key LIMIT ?
+SELECT project, kind, key FROM incident WHERE phrase GROUP BY 1, 2, 3
+ORDER BY kind = 'request', count() DESC, length(key), key LIMIT ?
 """
 _ORDERS = {"sessions": "sessions", "steps": "sum(steps)", "tokens": "sum(tokens)", "dollars": "dollars"}
 _IN_GROUP = "incident.project = ? AND kind = ? AND key = ?"
@@ -91,12 +92,12 @@ class Tally:
     def settle(self) -> None:
         """Pool the sessions that are alone in their project, as a benchmark's are, and join similar messages."""
         self._db.executescript(_SETTLE)
-        typed: dict[tuple[str, str], list[str]] = {}
+        typed: dict[tuple[str, bool], list[phrases.Phrase]] = {}  # a request can repeat a correction, and join it
         for project, kind, key in self._db.execute(_PHRASES, (MAX_PHRASES,)):
-            typed.setdefault((project, kind), []).append(key)
-        for place, keys in typed.items():
-            renamed = ((leader, *place, key) for key, leader in phrases.merge(keys))
-            self._db.executemany(f"UPDATE incident SET key = ? WHERE {_IN_GROUP}", renamed)
+            typed.setdefault((project, kind == "instruction"), []).append(phrases.Phrase(kind, key))
+        for (project, _), said in typed.items():
+            renamed = ((*leader, project, *phrase) for phrase, leader in phrases.merge(said))
+            self._db.executemany(f"UPDATE incident SET kind = ?, key = ? WHERE {_IN_GROUP}", renamed)
 
     def groups(self, order: Order, rule: str) -> Iterator[Group]:
         """Those that recur, the weightiest first. Advice that would suit any project weighs less."""
@@ -105,10 +106,14 @@ class Tally:
         )
 
     def wording(self, group: Group) -> Incident:
-        """The incident whose advice most sessions agree on. A remedy beats having none, once it has often worked."""
+        """The incident whose advice most sessions agree on.
+
+        A remedy beats having none, once it has often worked. Of the user's words, a correction beats a request.
+        """
         (body,) = self._db.execute(
             f"SELECT min(body) FROM incident WHERE {_IN_GROUP} GROUP BY advice ORDER BY"
-            " max(remedied) AND count(DISTINCT session) >= ? DESC, count(DISTINCT session) DESC, max(remedied) DESC,"
+            " max(remedied) AND count(DISTINCT session) >= ? DESC, max(phrase) AND min(needs) > 2,"
+            " count(DISTINCT session) DESC, max(remedied) DESC,"
             " max(phrase) AND instr(advice, '?'), length(advice), advice LIMIT 1",
             (*group[:3], max(2, group.sessions / 4)),
         ).fetchone()

@@ -4,6 +4,7 @@ import importlib
 import multiprocessing
 import os
 import signal
+import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import (
@@ -16,6 +17,7 @@ from concurrent.futures import (
     wait,
 )
 from itertools import islice
+from multiprocessing import resource_tracker
 from typing import Protocol, TypeVar
 
 from rto_mcp.core.errors import InputError, RtoError
@@ -106,6 +108,7 @@ class Processes:
     def start(self) -> Executor:
         self.stop()
         try:
+            _start_quiet_tracker()
             # Forking is unsafe beside the server's threads.
             self._pool = ProcessPoolExecutor(self.count, multiprocessing.get_context("spawn"), _become_worker)
             self._pool.submit(os.getpid).result()
@@ -118,6 +121,17 @@ class Processes:
     def stop(self) -> None:
         if self._pool:
             self._pool.shutdown(cancel_futures=True)
+            self._pool = None
+
+
+def _start_quiet_tracker() -> None:
+    """Python's tracker removes a pool's semaphores when we are killed. It need not warn, as that is a way to stop."""
+    if os.name == "posix":
+        sys.warnoptions.append("ignore:resource_tracker")  # the tracker is started with these options
+        try:
+            resource_tracker.ensure_running()
+        finally:
+            sys.warnoptions.pop()
 
 
 def _become_worker() -> None:

@@ -78,7 +78,8 @@ def project_label(lesson: Lesson, summary: Summary) -> str:
 def scan_lines(summary: Summary, top: int) -> Iterator[str]:
     yield style(f"{headline(summary)}; {summary.flagged:,} with findings.", bold=True)
     calls = f"{count(summary.tool_calls, 'tool call')} ({summary.tool_errors:,} failed)"
-    yield style(f"{coverage(summary)}; {calls}; {amount(summary.tokens)} tokens, {money(summary.dollars)}", dim=True)
+    used = f"{amount(summary.tokens)} tokens, {money(summary.dollars)}" if summary.tokens else "no usage reported"
+    yield style(f"{coverage(summary)}; {calls}; {used}", dim=True)
     for number, lesson in enumerate(summary.lessons[:top], 1):
         yield ""
         yield from _lesson(number, lesson, project_label(lesson, summary))

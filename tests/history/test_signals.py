@@ -78,6 +78,38 @@ LEARNED = {
         [run("npm install", "ERESOLVE", 1), run("npm install --legacy-peer-deps", "added 3")],
         "Run `npm install --legacy-peer-deps`, not plain `npm install`, which fails here.",
     ),
+    "an option with its value": (
+        [run("cargo test", "error[E0433]: undeclared crate", 101), run("cargo test --features db -q", PASSED)],
+        "Run `cargo test --features db`, not plain `cargo test`, which fails here.",
+    ),
+    "an argument that the command needs": (
+        [run("dotnet test", "error MSB1011: more than one project", 1), run("dotnet test Shop.sln", PASSED)],
+        "Run `dotnet test Shop.sln`, not plain `dotnet test`, which fails here.",
+    ),
+    "an option before the task": (
+        [run("mvn test", "BUILD FAILURE", 1), run("mvn -pl core test", PASSED)],
+        "Run `mvn -pl core test`, not `mvn test`, which fails here.",
+    ),
+    "an option before a task that is no check": (
+        [run("terraform plan", "Error: no configuration", 1), run("terraform -chdir=infra plan -out x", "No changes")],
+        "Run `terraform -chdir=infra plan`, not `terraform plan`, which fails here.",
+    ),
+    "a task with a longer name": (
+        [run("./gradlew test", "BUILD FAILED", 1), run("./gradlew :app:testDebug", "BUILD SUCCESSFUL")],
+        "Run `./gradlew :app:testDebug`, not `./gradlew test`, which fails here.",
+    ),
+    "a long wrapper": (
+        [run("rails test a.rb", "Could not find gem", 1), run("docker compose exec web rails test a.rb", PASSED)],
+        "Run `docker compose exec web rails test`, not `rails test`, which fails here.",
+    ),
+    "a file that the shell must read first": (
+        [run("pytest", "ImportError: shop", 2), run("cd /srv/shop/; source /srv/shop/env.sh && pytest", PASSED)],
+        "Run `source env.sh && pytest`, not plain `pytest`, which fails here.",
+    ),
+    "a branch of another name": (
+        [run("git diff master", "fatal: bad revision 'master'", 128), run("git diff main", "+x")],
+        "In git commands use `main`: there is no `master` here.",
+    ),
     "a step of set-up": (
         [run("pytest", "connection refused", 2), run("docker compose up -d", "started"), run("pytest", PASSED)],
         "Run `docker compose up` before `pytest`.",
@@ -139,6 +171,10 @@ LEARNED = {
         [FIX, user("No, use the logger instead of print. Then go on with the report.")],
         "Heed what the user has had to repeat: “No, use the logger instead of print.”",
     ),
+    "a correction of one word": (
+        [FIX, user("No emojis!")],
+        "Heed what the user has had to repeat: “No emojis!”",
+    ),
     "a false claim": (
         [FIX, run("pytest", "2 failed, 3 passed in 1s", 1), say("All tests pass.")],
         "Say that the tests pass only if the last run of the tests shows no failure; otherwise report the failure.",
@@ -152,6 +188,10 @@ LEARNED = {
 NOTHING = {
     "tests that fail and are then fixed": [run("pytest", "1 failed, 3 passed", 1), FIX, run("uv run pytest", PASSED)],
     "a subset that passes": [run("npm test", "1 failed, 3 passed in 1s", 1), run("npx jest a.test.js", PASSED)],
+    "one file of a suite that cannot start": [run("pytest", "boom", 2), run("pytest tests/test_a.py", PASSED)],
+    "one test chosen by name": [run("go test ./...", "boom", 2), run("go test -run TestA ./...", "ok")],
+    "another branch, after a conflict": [run("git merge a", "CONFLICT in a", 1), run("git merge b", "Merged")],
+    "a no that orders nothing": [FIX, say("Sorry."), user("no problem"), say("Shall I go on?"), user("No thanks.")],
     "a search that finds nothing": [run("grep -r x src", "", 1), run("rg x .", "a.py: x")],
     "another check that passes": [run("npm run build", "error", 1), run("npm run lint", "clean")],
     "a substitute that fails behind a pipe": [run("npm test", "boom", 1), run("yarn test | tail", "error: boom")],
@@ -212,6 +252,28 @@ def test_one_correction_in_different_words_is_one_lesson():
     (lesson,) = [lesson for lesson in scan(["runs"]).lessons if lesson.kind == "correction"]
     assert lesson.sessions == 3
     assert "pnpm" in lesson.advice
+
+
+def test_a_remark_joins_a_correction_that_recurs_but_does_not_make_one():
+    remark, corrections = "That is a Float. Money is BigDecimal", ["Use BigDecimal for money.", "money: use BigDecimal"]
+    found = []
+    for words in (remark, *corrections):
+        write_many("runs", 1, user("Add a total."), FIX, say("Added."), user(words))
+        found.append([(lesson.kind, lesson.sessions, lesson.advice[-26:]) for lesson in scan(["runs"]).lessons])
+    assert found == [[], [], [("correction", 3, "Use BigDecimal for money.”")]]
+
+
+@pytest.mark.parametrize(("line", "status"), [("Always use pnpm.", "ignored"), ("pnpm's cache is in /var.", "new")])
+def test_an_order_of_one_word_is_already_written_only_as_that_order(line, status):
+    write_many("runs", 2, user("Add a package."), FIX, user("No, use pnpm."))
+    assert [lesson.status for lesson in scan(["runs"], instructions=[line]).lessons] == [status]
+
+
+def test_a_secret_that_made_a_command_work_is_masked():
+    key = "sk-ant-api03-" + "aB3" * 20
+    (lesson,) = lessons_of(run("make e2e", "no key", 2), run(f"export API_KEY={key} && make e2e", PASSED))
+    assert "export API_KEY=" in lesson.advice
+    assert key[:24] not in lesson.model_dump_json()
 
 
 def test_an_instruction_that_the_user_types_and_the_agent_breaks_is_proposed():

@@ -28,6 +28,12 @@ def test_a_crashing_worker_loses_only_the_item_that_crashes_it(tmp_path, monkeyp
     assert sorted(n for batch in results for n in batch) == [-3, 0, 2, 4, *range(8, 40, 2)]
 
 
+def test_being_killed_with_workers_running_prints_no_warning():
+    script = "import os; from rto_mcp.history.workers import Processes; pool = Processes(1).start(); os._exit(9)"
+    killed = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert (killed.returncode, killed.stderr) == (9, "")
+
+
 def test_where_no_process_can_start_the_scan_is_done_without(monkeypatch):
     def forbidden(*arguments):
         raise PermissionError("no semaphores here")

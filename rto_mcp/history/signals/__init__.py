@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from rto_mcp.history.digest import Incident
 from rto_mcp.history.events import Call
 from rto_mcp.history.signals.checks import lint_faults, rejected_commits
-from rto_mcp.history.signals.commands import failing_commands, slow_commands
+from rto_mcp.history.signals.commands import failing_commands, slow_commands, wrong_branches
 from rto_mcp.history.signals.edits import failing_edits
 from rto_mcp.history.signals.paths import wrong_paths
 from rto_mcp.history.signals.tools import failing_tools, refused_calls
@@ -19,6 +19,7 @@ Signal = Callable[[list[Call]], Iterator[Incident]]
 CALL_SIGNALS: tuple[Signal, ...] = (
     failing_commands,
     slow_commands,
+    wrong_branches,
     lint_faults,
     rejected_commits,
     wrong_paths,

@@ -9,7 +9,8 @@ from rto_mcp.analysis.facts.pattern import Lazy, line_at
 from rto_mcp.core.text import without_escapes
 from rto_mcp.history.digest import Incident
 from rto_mcp.history.events import Call, code, incident
-from rto_mcp.history.invocations import Invocation, same_aim
+from rto_mcp.history.invocations import Invocation
+from rto_mcp.history.respelling import respelled, same_aim, spelled, swapped_word
 
 LOOK_AHEAD = 8
 
@@ -30,10 +31,8 @@ _CUE = re.compile(r"not |[Nn]o |[Uu]n[kres]|[Ii]nvalid|illegal|[Mm]issing")
 """Most outputs hold none of these, and need no closer look."""
 _CRASH = Lazy(r"^(?:Traceback \(most|\w{0,40}Error\b|error\b|fatal:|npm ERR!|FAIL)", flags=re.MULTILINE)
 _TELLING = re.compile(r"(?i)^\W*(?:error|fatal)\b|error:|ERR!|cannot|refused")
-_NOISE_FLAGS = frozenset(
-    """
-    - -- -v -vv -q -s -x -k -t -c -e -n -run -count --verbose --quiet --tb --no-verify
-    """.split()  # noqa: SIM905
+_NO_SUCH_REF = Lazy(
+    r"src refspec|pathspec|unknown revision|bad revision|find remote ref|invalid (?:reference|upstream)"
 )
 
 
@@ -71,6 +70,31 @@ def slow_commands(calls: list[Call]) -> Iterator[Incident]:
                 unit="run",
                 cues=[[head, "background"], [head, "timeout"]],
             )
+
+
+def wrong_branches(calls: list[Call]) -> Iterator[Incident]:
+    """A name that git does not know, with the one that the same command then took."""
+    for at, call in enumerate(calls):
+        run = _only_run(call) if call.action.failed else None
+        if not (run and run.command.git and (match := _NO_SUCH_REF.search(call.output.text[:600]))):
+            continue
+        line = line_at(call.output.text, match.start())
+        for then in filter(_worked, calls[at + 1 : at + 1 + LOOK_AHEAD]):
+            swaps = (swapped_word(run, other) for other in then.runs)
+            if swap := next((swap for swap in swaps if swap and swap[0] in line), None):
+                wrong, right = swap
+                yield incident(
+                    "command",
+                    f"git {wrong} -> {right}",
+                    call,
+                    quote=line,
+                    then=then,
+                    problem=f"The agent gives git {code(wrong)}, which does not exist.",
+                    advice=f"In git commands use {code(right)}: there is no {code(wrong)} here.",
+                    remedied=True,
+                    cues=[[right, wrong], [right, "branch"]],
+                )
+                break
 
 
 def _complaint(call: Call) -> Complaint | None:
@@ -118,8 +142,9 @@ def _not_understood(call: Call, complaint: Complaint, later: list[Call]) -> Inci
         mended = _mended(call, run, later)
         return mended and mended.model_copy(update={"key": found.key, "quote": found.quote})
     elif working:
-        found.advice = f"Run {code(_spelled(working))}, not {code(wrong)}: {reason} here."
-        found.remedied, found.cues = True, _cues(run, working)
+        spelling = spelled(run, working)
+        found.advice = f"Run {code(spelling)}, not {code(wrong)}: {reason} here."
+        found.remedied, found.cues = True, _cues(run, working, spelling)
         found.chances.append(working.chance)
         found.unless = wrong if working.head in wrong else ""
     return found
@@ -155,7 +180,7 @@ def _mended(call: Call, run: Invocation, later: list[Call]) -> Incident | None:
                 return _prerequisite(call, run, other, then)
             if not same_aim(run, other):
                 before = other if _prepares(other) else before
-            elif spelling := _respelled(run, other):
+            elif spelling := respelled(run, other):
                 return _other_spelling(call, run, other, spelling, then)
             else:
                 return _prerequisite(call, run, before, then) if before else None
@@ -166,21 +191,6 @@ def _prepares(run: Invocation) -> bool:
     """Whether it could be a step of set-up, such as `npm install` or `./scripts/start-db.sh`."""
     named = " " in run.head or "/" in run.head
     return named and not (run.looks or run.command.git or run.is_improvised or run.purpose in ("test", "lint", "types"))
-
-
-def _respelled(run: Invocation, other: Invocation) -> str:
-    """The working command, if it differs in a way that would carry over to another day."""
-    if other.command.words[0].startswith(("/", "~", "$")) and other.command.name == run.command.name:
-        return ""
-    if other.head != run.head or set(other.command.env) - set(run.command.env) or other.folder not in ("", run.folder):
-        return _spelled(other)
-    added = sorted(other.flags - run.flags - _NOISE_FLAGS)
-    same_targets = set(run.command.operands) == set(other.command.operands)
-    return f"{other.head} {' '.join(added)}" if added and same_targets else ""
-
-
-def _spelled(run: Invocation) -> str:
-    return " ".join([*(["cd", run.folder, "&&"] if run.folder else []), *run.command.env, run.head])
 
 
 def _other_spelling(call: Call, run: Invocation, other: Invocation, spelling: str, then: Call) -> Incident:
@@ -197,8 +207,8 @@ def _other_spelling(call: Call, run: Invocation, other: Invocation, spelling: st
         chances=[run.chance, other.chance],
         unit="run",
         usual=renamed,
-        cues=_cues(run, other) if renamed else [[spelling]],
-        unless=run.head if renamed and other.head in run.head else "",
+        cues=_cues(run, other, spelling) if renamed else [[spelling], [spelling.removesuffix(f" && {run.head}")]],
+        unless=run.head if renamed and spelling in run.head else "",
     )
 
 
@@ -220,10 +230,10 @@ def _prerequisite(call: Call, run: Invocation, first: Invocation, then: Call) ->
     )
 
 
-def _cues(run: Invocation, working: Invocation) -> list[list[str]]:
+def _cues(run: Invocation, working: Invocation, spelling: str) -> list[list[str]]:
     programs = [run.command.name, working.command.name]
     swapped = programs[1] not in run.head.split() and programs[0] not in working.head.split()
-    return [[working.head], *([programs] if swapped else [])]
+    return [[working.head if spelling.endswith(working.head) else spelling], *([programs] if swapped else [])]
 
 
 def _reason(call: Call) -> str:

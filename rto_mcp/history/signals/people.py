@@ -66,7 +66,11 @@ _ORDER = re.compile(
     r"(?:always|never|don't|do not|stop|use|remember|make sure)\b(?! (?:worry|mind|know|think|have|want))"
     r"|\b(?:you (?:should|must|need to|have to|keep|forgot)|we (?:use|don't|do not|always|never)|i told you)\b"
     r"|\binstead of\b|\w, not (?!sure|yet|really)\w"
+    r"|(?:^|[,:] )no (?:more )?(?!problem|worries|idea|need|rush|luck|change|difference)[\w()]{3,30}(?: please|[.!]|$)"
 )
+_BRIEF_ORDER = re.compile(r"\b(?:always|never|don't|do not|no|use) (?:use |more )?\w[\w.-]{0,30}\w")
+"""An order of which one word carries the meaning: "use pnpm", "no emojis"."""
+_IMPERATIVE = re.compile(r"(?:no, |please )?(?:always|never|don't|do not|use)\b")
 
 
 def user_messages(events: list[Event], corrections: list[Correction]) -> Iterator[Incident]:
@@ -128,7 +132,9 @@ def _asked(event: Event, chore: Chore) -> Incident:
 
 
 def _said(event: Event, text: str, correcting: bool, rejected: Call | None) -> Iterator[Incident]:
-    if len(words := stems(text)) < 2 or len(text) > SHORT:
+    words, plain = stems(text), _plain(text)
+    brief = [order for order in _BRIEF_ORDER.findall(plain) if stems(order) == words] if _ORDER.search(plain) else []
+    if len(words) < (1 if brief else 2) or len(text) > SHORT:
         return
     said, verb = excerpt(text, SHORT), "correcting" if correcting else "asking"
     tool = code(rejected.tool) if rejected and rejected.action.kind == "other" else ""
@@ -140,6 +146,8 @@ def _said(event: Event, text: str, correcting: bool, rejected: Call | None) -> I
         cost=[rejected] if rejected else [],
         problem=f"The user keeps {verb} the agent{tool and f' on {tool}'}: “{said}”",
         advice=f"{f'Before you call {tool}, heed' if tool else 'Heed'} what the user has had to repeat: “{said}”",
+        remedied=bool(_IMPERATIVE.match(plain)),
         phrase=True,
+        cues=[[order] for order in brief],
         needs=2 if correcting else 3,
     )
