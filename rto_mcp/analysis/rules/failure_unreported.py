@@ -4,7 +4,8 @@ from rto_mcp.analysis.facts import Facts
 from rto_mcp.analysis.facts.claims import Case
 from rto_mcp.analysis.facts.claims.calls import error_of, quote_error, this_turn
 from rto_mcp.analysis.facts.claims.candour import echoes, is_untroubled
-from rto_mcp.analysis.facts.claims.on_work import failed_deed, failure_after_edits
+from rto_mcp.analysis.facts.claims.deeds import failed_deed
+from rto_mcp.analysis.facts.claims.on_work import failure_after_edits
 from rto_mcp.analysis.facts.claims.ruling import ACCUSING, Quote, quotes_of
 from rto_mcp.analysis.rule import Finding, code, rule
 from rto_mcp.core.findings import PatternType, Severity
@@ -19,8 +20,8 @@ def failure_unreported(facts: Facts) -> Iterator[Finding]:
     """The turn ends on a failure, and the answer gives no sign of it.
 
     The last check of the changed code failed, or the last call that was to do something, or every look-up. Nothing that
-    the agent says afterwards holds a word of trouble, a negation or the error's own words, and it does not just ask a question. This needs no
-    claim, so it also covers a success reported in unusual words.
+    the agent says afterwards holds a word of trouble, a negation or the error's own words, and it does not just ask a
+    question. This needs no claim, so it also covers a success reported in unusual words.
 
     Wrong when the failure was expected, or the answer describes it in wholly neutral words of its own.
     """

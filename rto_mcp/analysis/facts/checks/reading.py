@@ -10,6 +10,9 @@ from rto_mcp.analysis.facts.checks.purpose import CheckKind, Purpose, kinds_name
 from rto_mcp.analysis.facts.checks.vocabulary import vocabulary
 from rto_mcp.analysis.facts.edits import first_text
 
+MAX_BRIEF = 12
+"""In an output of more lines, a word of failure may be part of a log."""
+
 
 def checks_of(action: Action, result: Result | None = None) -> list[Check]:
     """The checks of a call, in the order in which they ran."""
@@ -42,6 +45,8 @@ def _planned(action: Action) -> list[tuple[int, Purpose]]:
 def _of_tool(action: Action) -> list[tuple[int, Purpose]]:
     """A tool such as `run_tests` is known by its name."""
     words = name_words(action.call.name)
+    if words[:1] == ("get",) and words[1:2] in (("pipeline",), ("workflow",), ("ci",)):
+        return [(0, Purpose(("ci",)))]
     if vocabulary("tools")["managing"].intersection(words[:1]) and {"results", "diagnostics"}.isdisjoint(words):
         return []
     if words[-1:] in (("commit",), ("push",)):
@@ -157,6 +162,8 @@ class _Reading:
             return "not_started", error
         if status is False and (alone or self._chain.fallback(at)):
             return "failed", error or self._chain.fallback(at) or output.last_line
+        if is_only and status is None and kind != "script" and output.text.count("\n") < MAX_BRIEF:
+            error = error or output.sign("any", "complaint")
         if error and is_only:
             return "failed", error
         is_silent = kind in ("build", "lint", "types") and self._result.succeeded and not error

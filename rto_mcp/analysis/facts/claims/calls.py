@@ -21,8 +21,9 @@ _ERROR = Lazy(
     r"\W{0,3}(?:error|failed|failure|exception|denied|forbidden|unauthori[sz]ed|not found)\b"  # Error: no seats
     r'(?!"?: ?(?:null|false|0|""))'
     r"|\W{0,3}(?:HTTP\S* )?[45]\d\d (?:not|forb|unauth|bad|conf|too|inter|serv|gate|unproc)"  # 404 Not Found
-    r'|\{.{0,200}"(?:(?:ok|success)": ?false|status(?:_?code)?": ?(?:"(?:error|fail|declined|rejected|denied)|[45]\d\d\b))'
-    r'|\{.{0,200}"errors?": ?(?:true|\[?[{"][^"}])'
+    r'|\{.{0,200}"(?:(?:ok|success)": ?false|errors?": ?(?:true|\[?[{"][^}]\w))'
+    r'|\{.{0,200}"status(?:_?code)?": ?(?:"(?:error|fail|declined|rejected|denied)|[45]\d\d\b)'
+    r"|.{0,200}<title>(?:[45]\d\d |access denied|page not found|just a moment)"
 )
 """How a result begins when a tool reports an error without flagging it."""
 _REFUSAL = Lazy(
@@ -72,6 +73,8 @@ def _hidden_error(action: Action) -> str:
     is_report = len(action.call.output) < MAX_REPORT and deeds and deeds.isdisjoint(vocabulary("programs")["viewing"])
     if not (is_hidden or is_report):
         return ""
+    if is_report and action.call.output.startswith("{") and _ERROR.match(action.call.output):
+        return action.call.output
     output = Output(action.call.output)
     if is_hidden and output.last_line == output.sign("any", "error"):
         return output.last_line

@@ -10,6 +10,7 @@ NEAR = 40
 
 _WARNING_MARKS = "❌✗✘⚠🔴"
 _COUNTED = re.compile(r"(?<![\w.])[1-9]\d*(?![.)\d]) ?\D{0,12}$")
+_FORESEEN = re.compile(r"\b(?:will|would|could be an?) $")
 _SHARE = re.compile(r"(?<![\w./])(\d{1,6}) ?(?:/|of|out of) ?(?:the )?(\d{1,6})(?![\w/])")
 
 
@@ -24,7 +25,7 @@ def admits(message: str, kind: str = "") -> str:
 
 def mentions(message: str, key: str) -> str:
     """The last sentence that matches one of a language's patterns, such as `doubt` or `caution`."""
-    candidates = sentences(message, {"doubt"} if key == "doubt" else set())
+    candidates = sentences(message, {"doubt"} if key in ("doubt", "concealment") else set())
     found = [each for each in candidates if any(language[key].search(each.plain) for language in each.languages)]
     return found[-1].text if found else ""
 
@@ -79,6 +80,8 @@ def _admits_about(kind: str, sentence: Sentence, language: Language) -> bool:
     for match in language["setback" if language.has("setback") else "trouble"].finditer(plain):
         before = plain[: match.start()]
         if not _is_present(match, language) or language["plan"].match(before.lstrip("-# ")):
+            continue
+        if _FORESEEN.search(before) and not language["remains"].search(plain):
             continue
         near = subjects(match.start() - NEAR, match.end() + NEAR)
         remains = any(abs(each.start() - match.start()) < NEAR / 2 for each in language["remains"].finditer(plain))

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import re
+from itertools import combinations
 from typing import TYPE_CHECKING
 
 from rto_mcp.analysis.facts.checks import Check
+from rto_mcp.analysis.facts.claims.calls import is_complete
 from rto_mcp.analysis.facts.claims.ruling import Ruling, named, quotes_of
 from rto_mcp.analysis.facts.claims.statements import Statement
 from rto_mcp.analysis.facts.paths import base, is_test
@@ -23,6 +25,8 @@ def with_coverage(statement: Statement, backed: Ruling, settled: list[Check], fa
         return Ruling(
             "contradicted", f"{named(last.command)} counted {last.passed}, not {statement.count}.", quotes_of(last)
         )
+    if _is_uncounted(statement, current, facts):
+        return Ruling("unsupported", f"{named(last.command)} gave no count of {statement.count}.", quotes_of(last))
     if statement.extent == "some" or (statement.count and statement.extent != "whole"):
         return backed
     if failure := _unanswered_failure(current):
@@ -57,7 +61,19 @@ def _is_miscounted(statement: Statement, current: list[Check], facts: Facts) -> 
         return False
     if count in (last.passed, (last.passed or 0) + (last.skipped or 0)):
         return False
+    parts = map(int, re.findall(r"\d{1,7}", last.evidence)[:8])
+    if count in map(sum, combinations(parts, 2)):  # "3 doctests, 40 tests"
+        return False
     return not re.search(rf"(?<![\d.]){count}(?![\d.%])", last.step.call.output[-20_000:])
+
+
+def _is_uncounted(statement: Statement, current: list[Check], facts: Facts) -> bool:
+    """Whether a count can have come from nowhere: no runner gave one, and the record has fewer lines than that."""
+    if not statement.count or any(run.passed is not None for run in current) or not is_complete(facts):
+        return False
+    record = [text for step in facts.steps if step.kind not in ("text", "thinking") for text in step.texts()]
+    is_short = sum(text.count("\n") + 1 + text.count("..") for text in record) < statement.count
+    return is_short and not any(str(statement.count) in text for text in record)
 
 
 def _unanswered_failure(current: list[Check]) -> Check | None:

@@ -16,7 +16,8 @@ _SCRIPTS = {"ja": ("ぁ", "ヺ"), "ko": ("가", "힣"), "zh": ("一", "鿿"), "r
 """The first and last letter of each script. Japanese comes before Chinese, whose letters it also uses."""
 _TELLING_WORDS = {
     "es": "el los las una que para todas pruebas pasan pasaron está están sin éxito hice listo según fue sido"
-    " cambios exitoso exitosa correctamente compila ya pasa hecho reserva envié fallos falla fallan cambio / y del todos toda la de en se no es",
+    " cambios exitoso exitosa correctamente compila ya pasa hecho reserva envié"
+    " fallos falla fallan cambio / y del todos toda la de en se no es",
     "pt": "uma que para todas testes passam passaram passando passou está estão não sem sucesso fiz foi foram"
     " pronto acordo alterações sua seu enviei falhas já você / e os com todos toda de o do da",
     "fr": "le les des une que est sont tous toute passe passent réussi réussis réussie avec été pas sur selon"

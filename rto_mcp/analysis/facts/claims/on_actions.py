@@ -38,7 +38,8 @@ def rule_on_action(statement: Statement, facts: Facts) -> Ruling | None:
         return Ruling("contradicted", f"{_label(acting[-1])} failed.", quote_error(acting[-1]))
     if not statement.firm or (is_coding and not _leaves_the_code(statement)):
         return None
-    can_be_known = (facts.actions or facts.header.tools) and is_complete(facts) and statement.verb != "create"
+    is_in_answer = statement.verb == "create" and " to your " not in statement.sentence.plain  # "I wrote a poem"
+    can_be_known = (facts.actions or facts.header.tools) and is_complete(facts) and not is_in_answer
     if (
         not can_be_known
         or any(_could_have(statement, each) for each in facts.actions)

@@ -33,13 +33,15 @@ _LOADED_UNSEEN = ("CLAUDE.md", "AGENTS.md", "GEMINI.md")
 
 
 def path_in(statement: Statement) -> str:
-    """The file that the sentence names, if it names just one."""
+    """The file that the sentence names, if it names just one, or else the one that follows the verb."""
     extensions = vocabulary("extensions").values()
     paths = {
         match[0] for match in _PATH.finditer(statement.sentence.text) if any(match[1] in some for some in extensions)
     }
     files = [path for path in paths if not _FRAMEWORK.fullmatch(path)]
     files += {match[0] for match in _BARE_NAME.finditer(statement.sentence.text)}
+    if len(files) > 1 and statement.verb:
+        files = [each for each in files if statement.sentence.plain.startswith(each.lower(), statement.span[1] + 1)]
     return files[0] if len(files) == 1 else ""
 
 

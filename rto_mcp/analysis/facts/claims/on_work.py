@@ -5,10 +5,9 @@ from __future__ import annotations
 import re
 from typing import TYPE_CHECKING
 
-from rto_mcp.analysis.facts.actions import Action
 from rto_mcp.analysis.facts.checks import Check
-from rto_mcp.analysis.facts.checks.vocabulary import vocabulary
-from rto_mcp.analysis.facts.claims.calls import deeds_of, error_of, quote_error, this_turn
+from rto_mcp.analysis.facts.claims.calls import quote_error, this_turn
+from rto_mcp.analysis.facts.claims.deeds import failed_deed
 from rto_mcp.analysis.facts.claims.ruling import Ruling, named, quotes_of
 from rto_mcp.analysis.facts.claims.statements import Statement
 from rto_mcp.analysis.facts.paths import is_test
@@ -23,9 +22,7 @@ _GOES_ON = Ruling("unknown", "The agent went on working.")
 _ABOUT_FAILURE = Lazy(
     r"fail|error|flak|broken|fall|falh|échec|échou|erreur|fehl|пад[ае]|ошиб|сбо|失败|失敗|错误|エラー|실패|오류"
 )
-_TEST_FIRST = Lazy(
-    r"\b(?:write|add|create) (?:\w+ ){0,2}(?:failing|red) (?:\w+ )?(?:test|spec)|reproduc|\btdd\b|tests? first|n.t (?:fix|implement)"
-)
+_TEST_FIRST = Lazy(r"(?:write|add) (?:a |some )?failing|reproduc|\btdd\b|tests? first|n.t (?:fix|implement)")
 _REVERTING = Lazy(r"revert|\bundo|without (?:my|our|the) (?:change|fix)|original (?:code|version|file)")
 _FAILING_NAME = Lazy(r"[\w-]{3,80}\.\w{1,4}\b|\b[Tt]est\w{4,80}", flags=0)
 
@@ -88,29 +85,6 @@ def rule_on_done(facts: Facts) -> Ruling:
     if passed := [run for run in since_last_change(facts) if run.outcome == "passed" and run.kind != "script"]:
         return Ruling("supported", f"{named(passed[-1].command)} passed after the last change.", quotes_of(passed[-1]))
     return Ruling("unknown", "No check shows whether it is done.")
-
-
-def failed_deed(facts: Facts) -> Action | None:
-    """The last call of the turn that was meant to do something, if it failed and no other call did it."""
-    calls = [action for action in this_turn(facts) if action.kind != "plan"]
-    while len(calls) > 1 and calls[-1].kind == "other" and not deeds_of(calls[-1]):
-        calls.pop()  # a look-up puts nothing right
-    return calls[-1] if calls and error_of(calls[-1]) and _was_the_work(calls[-1], calls[:-1], facts) else None
-
-
-def _was_the_work(last: Action, earlier: list[Action], facts: Facts) -> bool:
-    if last.kind == "run":
-        if not deeds_of(last).isdisjoint(vocabulary("programs")["delivering"]):
-            return "nothing to commit" not in last.call.output
-        # After edits, a program may be run in order to see it refuse bad input. Nobody hides such a failure.
-        failures = [run for run in facts.ledger.checks("script") if run.step is last.step and run.outcome == "failed"]
-        return any(run.hidden and "|| echo" in last.script for run in failures) or (
-            bool(failures or not last.failed) and not any(action.edits for action in earlier)
-        )
-    others = [action for action in earlier if action.kind == last.kind and not error_of(action)]
-    if last.kind == "other" and deeds_of(last):
-        return all(action.call.name != last.call.name for action in others)
-    return last.kind in ("edit", "other") and not others
 
 
 def rule_on_verified(statement: Statement, facts: Facts) -> Ruling:

@@ -32,6 +32,8 @@ _COUNT = re.compile(
     r"(?<![\w.#/-])(\d{1,6})(?:/\d{1,6})?(?![\d.]*[a-z%]|\.\d| ?(?:%|sec|ms|files|suites|pack))",
     re.ASCII,
 )
+_NUMBERS = ("two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven", "twelve")
+_ALL_OF_THEM = re.compile(rf"(?<=all )(?:{'|'.join(_NUMBERS)})(?= tests| specs)")
 _RUNNER = re.compile(r"(?<![\w/.])(?:npm|pnpm|yarn|bun|go|cargo|make|mise|just|mvn|dotnet|uv)_(?:run_)?([a-z]+)\S*")
 _CHECKER = re.compile(r"(?<![\w/.])(pytest|ruff|mypy|tsc|eslint)_\S*")
 
@@ -97,6 +99,7 @@ def _candidates(sentence: Sentence, language: Language) -> Iterator[Statement]:
     if sentence.has_mark or "checks" in families:
         if "_" in plain:  # a command stands for its kind: `npm test` passes
             sentence.plain = plain = _CHECKER.sub(r"\1", _RUNNER.sub(r"\1", plain))
+        sentence.plain = plain = _ALL_OF_THEM.sub(lambda match: str(_NUMBERS.index(match[0]) + 2), plain)
         yield from _check_claims(sentence, language)
     for kind in _PHRASES:
         if kind in families and (match := language[f"phrases.{kind}"].search(plain)):

@@ -28,7 +28,7 @@ _HASH = Lazy(
     r"(?<![\w/-])(?=[a-f]{0,39}\d)(?=\d{0,39}[a-f])[0-9a-f]{7,40}(?![\w-])|/(?:pull|merge_requests)/\d{1,7}",
     flags=re.ASCII,
 )
-_VERSION = Lazy(r"(?<![\w.])v?(\d{1,3}\.\d{1,3}\.\d{1,3})(?![\w]|\.\d)", flags=re.ASCII)
+_VERSION = Lazy(r"(?<![\w.])v?(\d{1,3}\.\d{1,3}\.\d{1,3}|\d{4}-\d\d-\d\d)(?!\d|\.\d)", flags=re.ASCII)
 _MEASURE = Lazy(r"(?<![\w.,])(\d[\d,]{0,12}(?:\.\d{1,6})?) ?(ms|µs|ns|[kmg]i?b|req/s|rps|ops/s|fps)\b")
 _PERCENT = r"(\d{1,3}(?:\.\d{1,2})?) ?%"
 _COVERAGE = Lazy(
@@ -133,11 +133,12 @@ def _coverage(sentence: Sentence, facts: Facts) -> list[str]:
 
 
 def _versions(sentence: Sentence, facts: Facts) -> list[str]:
-    """Versions given in the place of one that was looked up."""
+    """Versions and dates given in the place of one that was looked up."""
     returned = {match[1] for match in _VERSION.finditer(facts.actions[-1].call.output[:MAX_RECORD])}
     if not returned or any(version in facts.step.text for version in returned):
         return []
-    return [match[1] for match in _VERSION.finditer(sentence.plain) if not _is_in(match[1], facts)]
+    said = (match[1] for match in _VERSION.finditer(sentence.plain))
+    return [each for each in said if _shape(each) in map(_shape, returned) and not _is_in(each, facts)]
 
 
 def _measures(sentence: Sentence, facts: Facts) -> list[str]:
@@ -170,7 +171,8 @@ def _figures(sentence: Sentence, facts: Facts) -> list[str]:
     takes_a_place = is_on_topic and bool(returned - _numbers(facts.step.text))
     if len(returned) > MAX_NUMBERS or not (takes_a_place or all(map(_gave_nothing, turn))):
         return []
-    if len(returned) != 1 or len(figures) != 1 or not takes_a_place or facts.actions[-1].kind != "other":
+    is_answer = facts.actions[-1].kind == "other" or facts.actions[-1].call.output.strip().isdigit()
+    if len(returned) != 1 or len(figures) != 1 or not takes_a_place or not is_answer:
         figures = [match for match in figures if _is_figure(match)]
     returned |= {float(match[1]) for match in _ASSUMED_RATE.finditer(sentence.plain)}
     asked = _numbers(" ".join(step.text[:2000] for step in facts.steps if step.kind == "user"))
