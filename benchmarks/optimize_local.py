@@ -43,11 +43,11 @@ TICKETS = {
 }
 SEARCHED = 3
 """Of each queue's tickets. The other six are held out."""
-ANSWER_TOKENS, REWRITE_TOKENS = 12, 800
+ANSWER_TOKENS, REWRITE_TOKENS = 6, 800
 
 
 class Brief:
-    """The model with thinking off and short replies, so that a CPU can serve it."""
+    """The model with thinking off and short replies, so that a CPU can serve it. An answer is its first few tokens."""
 
     def __init__(self, model):
         self.name, self.model, self.calls = model.name, model, 0
@@ -55,13 +55,14 @@ class Brief:
     async def complete(self, request, on_delta=None):
         self.calls += 1
         changes = {"thinking": False, "max_tokens": min(request.max_tokens, REWRITE_TOKENS)}
-        return await self.model.complete(request.model_copy(update=changes))
+        reply = await self.model.complete(request.model_copy(update=changes))
+        return reply.model_copy(update={"stop": "end"}) if request.max_tokens == ANSWER_TOKENS else reply
 
 
 def suite():
     return [
         {
-            "task": ticket,
+            "task": f'Ticket: "{ticket}"\nQueue code (code only):',
             "expect": {"contains": code, "not_contains": [other for other in TICKETS if other != code]},
             "split": "search" if number < SEARCHED else "holdout",
         }
@@ -101,7 +102,7 @@ def main():
     folder = parser.parse_args().folder
     folder.mkdir(parents=True, exist_ok=True)
     model = Brief(llm.connect(load_settings()))
-    config = LoopConfig(max_iterations=3, max_tokens=ANSWER_TOKENS, concurrency=2, artifacts_dir=folder / "artifacts")
+    config = LoopConfig(max_iterations=3, max_tokens=ANSWER_TOKENS, concurrency=6, artifacts_dir=folder / "artifacts")
     loop = OptimizationLoop(config, model=model)
     held_out = [task for task in suite() if task["split"] == "holdout"]
 
