@@ -4,6 +4,7 @@ import json
 import os
 from collections.abc import Callable, Iterable, Sequence
 from functools import cache, partial
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any, get_args
 
@@ -62,14 +63,12 @@ def scan(
             today = cache(partial(_instructions_today, access, instructions))
             summary = summarize(selection, filters.rule, split, order, today)
             summary.files, summary.files_read = chosen, read
-            for row in selection.rows() if each else ():
-                if each and _shows(row, filters.rule):
-                    each(row)
-            for failure in selection.failures():
-                summary.files_failed += 1
-                summary.failures += [failure][: MAX_FAILURES - len(summary.failures)]
-                if each:
-                    each(failure)
+            summary.files_failed = sum(1 for _ in selection.failures())
+            summary.failures = list(islice(selection.failures(), MAX_FAILURES))
+            if each:
+                rows = (row for row in selection.rows() if _shows(row, filters.rule))
+                for item in chain[Row | Failure](rows, selection.failures()):
+                    each(item)
     return summary
 
 

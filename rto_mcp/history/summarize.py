@@ -1,8 +1,9 @@
 """One pass over the selected sessions gives the totals, the trend and the lessons."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable
 from contextlib import closing
+from dataclasses import dataclass
 from datetime import date
 from itertools import islice
 
@@ -53,13 +54,26 @@ def _is_after(session: Session, split: Split) -> bool | None:
     return session.day >= split.day if session.day and split.day else None
 
 
+@dataclass(frozen=True)
+class _Sums:
+    sessions: int = 0
+    flagged: int = 0
+    scores: float = 0
+
+    def __add__(self, other: "_Sums") -> "_Sums":
+        return _Sums(self.sessions + other.sessions, self.flagged + other.flagged, self.scores + other.scores)
+
+    @property
+    def mean_score(self) -> float:
+        return round(self.scores / self.sessions, 1)
+
+
 class _Totals:
     def __init__(self, rule: str) -> None:
         self._rule = rule
         self._summary = Summary()
         self._rules: dict[str, RuleCount] = {}
-        self._days: dict[date | None, tuple[int, int, float]] = {}
-        """Sessions, those with a finding, and the sum of their scores."""
+        self._days: dict[date | None, _Sums] = defaultdict(_Sums)
 
     def add(self, session: Session) -> None:
         findings = [found for found in session.findings if self._rule in ("", found.rule, found.type)]
@@ -74,7 +88,7 @@ class _Totals:
         summary.tokens += tokens
         if digest.dollars_per_token is not None:
             summary.dollars = (summary.dollars or 0) + tokens * digest.dollars_per_token
-        self._days[session.day] = _plus(self._days.get(session.day), (1, bool(findings), digest.score))
+        self._days[session.day] += _Sums(1, bool(findings), digest.score)
         for rule, times in Counter(found.rule for found in findings).items():
             gravest = max((found for found in findings if found.rule == rule), key=lambda found: found.severity.rank)
             total = self._rules.setdefault(rule, RuleCount(rule=rule, type=gravest.type, severity=gravest.severity))
@@ -88,23 +102,16 @@ class _Totals:
         summary = self._summary
         summary.rules = sorted(self._rules.values(), key=lambda each: (-each.sessions, -each.findings, each.rule))
         summary.period = span_for([day for day in self._days if day])
-        periods: dict[date, tuple[int, int, float]] = {}
-        whole = (0, 0, 0.0)
+        periods: dict[date, _Sums] = defaultdict(_Sums)
         for day, sums in self._days.items():
-            whole = _plus(whole, sums)
             if day:
-                start = period_start(day, summary.period)
-                periods[start] = _plus(periods.get(start), sums)
-        summary.sessions, summary.flagged = whole[:2]
-        summary.mean_score = round(whole[2] / whole[0], 1) if whole[0] else None
+                periods[period_start(day, summary.period)] += sums
+        whole = sum(self._days.values(), _Sums())
+        summary.sessions, summary.flagged = whole.sessions, whole.flagged
+        summary.mean_score = whole.mean_score if whole.sessions else None
         summary.dollars = summary.dollars and round(summary.dollars, 4)
         summary.trend = [
-            Activity(start=start, sessions=sessions, flagged=flagged, mean_score=round(scores / sessions, 1))
-            for start, (sessions, flagged, scores) in sorted(periods.items())
+            Activity(start=start, sessions=sums.sessions, flagged=sums.flagged, mean_score=sums.mean_score)
+            for start, sums in sorted(periods.items())
         ]
         return summary
-
-
-def _plus(sums: tuple[int, int, float] | None, more: tuple[int, int, float]) -> tuple[int, int, float]:
-    sessions, flagged, scores = sums or (0, 0, 0)
-    return sessions + more[0], flagged + more[1], scores + more[2]

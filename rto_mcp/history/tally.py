@@ -20,7 +20,8 @@ _SCHEMA = """
 CREATE TABLE session (id INTEGER PRIMARY KEY, project, day, after, price);
 CREATE TABLE chance (name, session, times, PRIMARY KEY (session, name)) WITHOUT ROWID;
 CREATE TABLE incident (
-    session, project, kind, key, phrase, rule, advice, remedied, weight, needs, steps, tokens, chance, trace, body
+    session, project, kind, key, phrase, rule, advice, remedied, weight, needs, steps, tokens, chance, retry,
+    trace, body
 );
 """
 _SETTLE = """
@@ -84,9 +85,10 @@ class Tally:
         for trace, it in session.incidents:
             what = (it.kind, it.key, it.phrase, f"{it.rule} {types.get(it.rule, '')}", it.advice, it.remedied)
             worth = (0.4 if it.general else 1, it.needs, it.wasted_steps, it.wasted_tokens)
+            counted = (it.chances[0], it.then and it.chances[-1])
             self._db.execute(
-                "INSERT INTO incident VALUES (?, '', ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-                (number, *what, *worth, it.chances[0], trace, it.model_dump_json(exclude_defaults=True)),
+                "INSERT INTO incident VALUES (?, '', ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                (number, *what, *worth, *counted, trace, it.model_dump_json(exclude_defaults=True)),
             )
 
     def settle(self) -> None:
@@ -134,13 +136,17 @@ class Tally:
         return [(trace, Incident.model_validate_json(body)) for trace, body, _ in rows]
 
     def exposures(self, group: Group, chances: Sequence[str]) -> Iterator[Exposure]:
-        """Each session of the project that had one of these opportunities, or an incident."""
+        """Each session of the project that had one of these opportunities, or an incident.
+
+        The retry that put an incident right belongs to that incident, and is no new opportunity.
+        """
+        listed = f"({', '.join('?' * len(chances))})"
         rows = self._db.execute(
             f"""SELECT day, after, sum(incidents), sum(times) FROM (
-                SELECT session, 1 AS incidents, 0 AS times FROM incident WHERE {_IN_GROUP}
-                UNION ALL SELECT session, 0, times FROM chance WHERE name IN ({", ".join("?" * len(chances))})
+                SELECT session, 1 AS incidents, -(retry IN {listed}) AS times FROM incident WHERE {_IN_GROUP}
+                UNION ALL SELECT session, 0, times FROM chance WHERE name IN {listed}
             ) JOIN session ON id = session WHERE project = ? GROUP BY session""",
-            (*group[:3], *chances, group.project),
+            (*chances, *group[:3], *chances, group.project),
         )
         for day, after, incidents, times in rows:
             times = 1 if SESSION in chances else max(times, incidents)

@@ -54,7 +54,7 @@ def test_two_folders_are_compared(rto):
     write_many("old", 9, *WRONG_RUNNER)
     write_many("new", 12, user("Go."), run("pnpm test", "3 passed"))
     output = " ".join(rto("scan", "--before", "old", "--after", "new").stdout.split())
-    assert "Less often: 9 of 18 runs before, 0 of 12 runs after (-50 points" in output
+    assert "Less often: 9 of 9 runs before, 0 of 12 runs after (-100 points" in output
 
 
 def test_dates_filter_and_split(rto):

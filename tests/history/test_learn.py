@@ -24,7 +24,7 @@ def test_a_lesson_counts_its_opportunities_and_its_cost_and_leads_to_its_evidenc
     write_many("runs", 3, *WRONG_RUNNER, model="claude-sonnet-4-5")
     write_many("runs", 1, *RIGHT_RUNNER)
     (lesson,) = scan(["runs"]).lessons
-    assert (lesson.sessions, lesson.rate.incidents, lesson.rate.opportunities, lesson.rate.sessions) == (3, 3, 8, 4)
+    assert (lesson.sessions, lesson.rate.incidents, lesson.rate.opportunities, lesson.rate.sessions) == (3, 3, 5, 4)
     assert (lesson.wasted_steps, lesson.wasted_tokens) == (3, 3000)
     assert lesson.wasted_dollars == pytest.approx(3 * (900 * 3 + 100 * 15) / 1e6)
     for evidence in lesson.evidence:
@@ -106,13 +106,13 @@ def test_a_broken_line_of_the_instructions_is_shown_as_ignored():
     assert (lesson.kind, lesson.status, lesson.written) == ("instruction", "ignored", "Never edit files in vendor/.")
 
 
-@pytest.mark.parametrize(("later", "verdict"), [(12, "less often"), (3, "cannot tell yet"), (0, "cannot tell yet")])
+@pytest.mark.parametrize(("later", "verdict"), [(12, "less often"), (2, "cannot tell yet"), (0, "cannot tell yet")])
 def test_did_it_help(later, verdict):
     write_many("runs", 10, *WRONG_RUNNER, day="2026-03-02")
     write_many("runs", later, *RIGHT_RUNNER, day="2026-03-09")
     summary = scan(["runs"], split=Split(day=date(2026, 3, 9)))
     (lesson,) = summary.lessons
-    assert (lesson.change.verdict, lesson.change.before.share) == (verdict, 0.5)
+    assert (lesson.change.verdict, lesson.change.before.share) == (verdict, 1)
     assert (lesson.change.after.incidents, lesson.change.after.opportunities) == (0, 2 * later)
     assert [period.incidents for period in lesson.trend] == ([10, 0] if later else [10])
     assert "observational" in summary.notes[-1] and "rto compare" in summary.notes[-1]

@@ -27,7 +27,7 @@ def test_resumed_and_forked_copies_are_one_session_with_each_step_once():
 
     write_session("runs/other.jsonl", *WRONG_RUNNER)
     (lesson,) = scan(["runs"]).lessons
-    assert (lesson.sessions, lesson.rate.incidents, lesson.rate.opportunities) == (2, 2, 4)
+    assert (lesson.sessions, lesson.rate.incidents, lesson.rate.opportunities) == (2, 2, 2)
 
 
 def test_a_copy_that_starts_midway_joins_its_session():
