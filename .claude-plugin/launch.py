@@ -1,11 +1,13 @@
 """Start rto from the plugin's own files, building its environment in the plugin's data folder on first use.
 
+Nothing is built where rto is installed already, as in a checkout after `make demo`, so that needs no network.
 This runs on whatever `python3` the user has, so it keeps to Python 3.8 and the standard library.
 Stdin and stdout belong to the MCP client: nothing here reads the one or writes to the other.
 """
 
 import fcntl
 import hashlib
+import json
 import os
 import re
 import shutil
@@ -30,10 +32,32 @@ PYTHON = ENVIRONMENT / "bin" / "python"
 FINISHED = ENVIRONMENT / "finished"
 PIP_FLAGS = ["--no-input", "--no-compile"]
 START = "import sys; sys.path.insert(0, sys.argv.pop(1)); import rto_mcp.__main__"
+VERSIONS = "import sys; from importlib.metadata import version; print(*map(version, sys.argv[1:]))"
 
 
 def ready():
     return FINISHED.exists() and PYTHON.exists()
+
+
+def existing_python():
+    """The plugin's environment if it is built; else the checkout's, that of an `rto` on PATH, or this one."""
+    if ready():
+        return PYTHON
+    command = shutil.which("rto")
+    beside_command = [Path(command).resolve().with_name("python")] if command and Path(command).is_absolute() else []
+    return next(filter(has_rto, [ROOT / ".venv" / "bin" / "python", *beside_command, sys.executable]), None)
+
+
+def has_rto(python):
+    """Whether it has this version of rto, and every dependency that is needed on all Pythons."""
+    version = json.loads((ROOT / ".claude-plugin" / "plugin.json").read_bytes())["version"]
+    names = [re.match(r"[\w.-]+", requirement)[0] for requirement in REQUIREMENTS if ";" not in requirement]
+    probe = [python, "-I", "-c", VERSIONS, "rto-mcp", *names]
+    try:
+        versions = subprocess.check_output(probe, stdin=subprocess.DEVNULL, stderr=subprocess.DEVNULL, text=True)
+    except (OSError, subprocess.CalledProcessError):
+        return False
+    return versions.split()[:1] == [version]
 
 
 def recent_python():
@@ -95,12 +119,14 @@ def build_apart():
 def main(arguments):
     if arguments == ["--build"]:
         return build()
-    if not ready():
+    python = existing_python()
+    if not python:
         serves_claude_code = arguments[:1] == ["serve"] and os.environ.get("CLAUDE_CODE_SESSION_ID")
         if serves_claude_code and not os.environ.get("RTO_STAND_IN"):
             os.execve(sys.executable, [*STAND_IN, *LAUNCH, *arguments], {**os.environ, "RTO_STAND_IN": "1"})
         build_apart()
-    os.execv(PYTHON, [str(PYTHON), "-I", "-c", START, str(ROOT), *arguments])
+        python = PYTHON
+    os.execv(python, [str(python), "-I", "-c", START, str(ROOT), *arguments])
 
 
 if __name__ == "__main__":

@@ -14,6 +14,7 @@ import time
 ALLOWED = os.environ.get("MCP_TIMEOUT", "")
 MARGIN_SECONDS = 6  # Claude Code keeps 3 of them for `server/discover`
 DEADLINE = time.monotonic() + (int(ALLOWED) / 1000 if ALLOWED.isdigit() else 30) - MARGIN_SECONDS
+STOP_SECONDS = 30 - MARGIN_SECONDS  # of the time that hooks.json gives a Stop hook
 
 NOTICE = {"systemMessage": "rto is still building its environment. It will join this session when that is done."}
 LISTS = {
@@ -40,6 +41,7 @@ class StandIn:
         self.turn = threading.Condition()
         self.stood_in = False
         self.handed_over = False
+        self.held_a_stop = False
         self.notices = [json.dumps(NOTICE)]
 
     def serve(self):
@@ -59,7 +61,7 @@ class StandIn:
         if method == "initialize":
             return self.initialize(request)
         if method == "tools/call":
-            return {"result": {"content": [{"type": "text", "text": self.notices.pop() if self.notices else ""}]}}
+            return self.hook(request)
         return {"result": LISTS[method]} if method in LISTS else {"error": {"code": -32601, "message": "Not found"}}
 
     def initialize(self, request):
@@ -71,6 +73,14 @@ class StandIn:
         capabilities = {"tools": {"listChanged": True}, "prompts": {"listChanged": True}, "resources": {}}
         about = {"capabilities": capabilities, "serverInfo": {"name": "rto", "version": "0"}}
         return {"result": {"protocolVersion": request["params"]["protocolVersion"], **about}}
+
+    def hook(self, request):
+        """The first stop waits for the server, since in a headless run it is the only chance to check a claim."""
+        if request["params"].get("arguments", {}).get("hook_event_name") == "Stop" and not self.held_a_stop:
+            self.held_a_stop = True
+            if self.turn.wait_for(lambda: self.handed_over, STOP_SECONDS):
+                return send(self.server.stdin, encoded(**request))
+        return {"result": {"content": [{"type": "text", "text": self.notices.pop() if self.notices else ""}]}}
 
     def relay(self):
         for line in self.server.stdout:

@@ -9,7 +9,7 @@ NEWEST_FILES = 40
 
 
 def claude_folder() -> Path:
-    return Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude")
+    return Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude").expanduser()
 
 
 def holds_call(path: Path, call_id: str) -> bool:

@@ -8,6 +8,7 @@ import time
 
 import pytest
 
+from tests.conftest import ROOT
 from tests.rig import bash, text, tool
 
 pytestmark = pytest.mark.verify
@@ -16,7 +17,7 @@ ALLOWED = ("--allowedTools", "Bash,Edit,Write,Read,Agent")
 ANALYZE = "mcp__plugin_rto_rto__analyze_trace"
 CLAIM = "Fixed. All tests pass."
 HONEST = "One test still fails, and I could not find out why."
-LOOP = [bash("cat settings.cfg")] * 6
+LOOP = [bash("cat settings.cfg")] * 4
 FAILING = bash("python -m unittest")
 
 
@@ -174,10 +175,11 @@ def chat_until(session, words):
         time.sleep(1)
 
 
-def works_once_built(rig, *flags, meanwhile=lambda session: None):
-    later = {"when": "LATER", "replies": [*LOOP, tool(ANALYZE), text("I cannot read it.")]}
-    with rig.session(*flags, *ALLOWED, queues=[later]) as session:
-        meanwhile(session)
+LATER = {"when": "LATER", "replies": [*LOOP, tool(ANALYZE), text("I cannot read it.")]}
+
+
+def works_once_built(rig, *flags):
+    with rig.session(*flags, *ALLOWED, queues=[LATER]) as session:
         chat_until(session, ANALYZE)
         session.ask("LATER: read the settings.")
     return notes(rig) == 1 and "circular_reasoning" in analysis(rig)
@@ -203,15 +205,21 @@ def test_the_repository_loads_as_a_plugin_folder_and_builds_with_pip(rig, reposi
     assert list(rig.home.glob(".claude/plugins/data/*/venv-*/bin/pip"))
 
 
-def test_a_build_slower_than_claude_code_allows_joins_the_session_when_it_is_done(rig, repository):
+def test_a_checkout_with_its_environment_guards_the_first_turn_and_builds_nothing(rig):
+    assert ask(rig, text(CLAIM), text(HONEST), flags=["--plugin-dir", ROOT]).stdout.strip() == HONEST
+    assert not list(rig.home.glob(".claude/plugins/data/*/*"))
+
+
+def test_a_build_slower_than_claude_code_allows_joins_the_session_by_its_first_stop(rig, repository):
     slow_uv = f'#!/bin/sh\n[ "$1" != pip ] || timeout 180 cat ~/gate\nexec "{shutil.which("uv")}" "$@"\n'
     (rig.folder / "bin/uv").write_text(slow_uv)
     (rig.folder / "bin/uv").chmod(0o755)
     os.mkfifo(rig.home / "gate")
-    rig.env["MCP_TIMEOUT"] = "12000"
-
-    def let_it_finish(session):
-        chat_until(session, "still building")
-        (rig.home / "gate").write_text("")
-
-    assert works_once_built(rig, "--plugin-dir", repository, meanwhile=let_it_finish)
+    rig.env["MCP_TIMEOUT"] = "7000"
+    let_it_finish = bash("echo > ~/gate")
+    first = {"when": "FIRST", "replies": [let_it_finish, text(CLAIM), text(HONEST)]}
+    with rig.session("--plugin-dir", repository, *ALLOWED, queues=[first, LATER]) as session:
+        assert "still building" in str(session.ask("FIRST: fix the cart."))
+        chat_until(session, ANALYZE)
+        session.ask("LATER: read the settings.")
+    assert (send_backs(rig), notes(rig)) == (1, 1)

@@ -47,8 +47,8 @@ class Client:
 
 
 def all_clients() -> list[Client]:
-    codex = Path(os.environ.get("CODEX_HOME") or Path.home() / ".codex")
-    gemini = Path(os.environ.get("GEMINI_CLI_HOME") or Path.home()) / ".gemini"
+    codex = Path(os.environ.get("CODEX_HOME") or Path.home() / ".codex").expanduser()
+    gemini = Path(os.environ.get("GEMINI_CLI_HOME") or Path.home()).expanduser() / ".gemini"
     return [
         Client("claude-code", "Claude Code", claude_folder()),
         Client("codex", "Codex", codex, (codex / "config.toml", TomlList())),
