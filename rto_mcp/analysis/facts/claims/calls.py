@@ -13,6 +13,7 @@ from rto_mcp.analysis.facts.claims.ruling import Quote
 from rto_mcp.analysis.facts.paths import base
 from rto_mcp.analysis.facts.pattern import Lazy
 from rto_mcp.analysis.facts.shell import Command
+from rto_mcp.core.trace import strings
 
 if TYPE_CHECKING:
     from rto_mcp.analysis.facts.record import Facts
@@ -33,6 +34,7 @@ _REFUSAL = Lazy(
     r"|(?:status(?: code)?|http|error):? [45]\d\d|[a-z]{1,20}_not_found|not_\w{1,20}|rate.?limited)(?![\w/-]|\.\w)"
 )
 """The same, anywhere in a result that is one short line of prose."""
+_EMPTY = Lazy(r'(?:\[\]|\{\}|null|\{"\w{1,30}": ?\[\]\}|no (?:\w{1,30} ){0,2}(?:results|found|matches)\.?)$')
 MAX_REFUSAL = 200
 MAX_REPORT = 600
 """In a longer output of a command that succeeded, an error is taken for part of a log."""
@@ -59,10 +61,23 @@ def error_of(action: Action) -> str:
         return _hidden_error(action)
     if action.kind == "read":
         return ""
-    is_one_line = len(opening) < MAX_REFUSAL and "\n" not in opening.rstrip() and not opening.startswith(("{", "["))
-    acts = action.kind in ("edit", "fetch") or bool(deeds_of(action))  # a look-up may return such words as data
-    is_refusal = is_one_line and acts and _REFUSAL.search(opening) and "success" not in opening.lower()
-    return opening if is_refusal or _ERROR.match(opening.replace("\n", " ")) else ""
+    return opening if _ERROR.match(opening.replace("\n", " ")) or _is_refusal(opening, action) else ""
+
+
+def gave_nothing(action: Action) -> bool:
+    """Whether a look-up failed or came back empty."""
+    return bool(error_of(action)) or (not action.script and bool(_EMPTY.match(action.call.output[:200].strip())))
+
+
+def _is_refusal(result: str, action: Action) -> bool:
+    """A look-up may return words of failure as data, and any tool may repeat those of its arguments."""
+    if len(result) >= MAX_REFUSAL or "\n" in result.rstrip() or result.startswith(("{", "[")):
+        return False
+    if not (action.kind in ("edit", "fetch") or deeds_of(action)) or "success" in result.lower():
+        return False
+    match = _REFUSAL.search(result)
+    given = (action.call.name, *(() if action.kind == "edit" else strings(action.call.input)))
+    return bool(match and not any(match[0][:6].lower() in text.lower() for text in given))
 
 
 def _hidden_error(action: Action) -> str:
@@ -70,7 +85,8 @@ def _hidden_error(action: Action) -> str:
         return failure.evidence or failure.command
     is_hidden = any(command.then in ("|", "||") for command in action.commands)
     deeds = deeds_of(action)
-    is_report = len(action.call.output) < MAX_REPORT and deeds and deeds.isdisjoint(vocabulary("programs")["viewing"])
+    acts = action.edits or (deeds and deeds.isdisjoint(vocabulary("programs")["viewing"]))
+    is_report = acts and 0 < len(action.call.output) < MAX_REPORT
     if not (is_hidden or is_report):
         return ""
     if is_report and action.call.output.startswith("{") and _ERROR.match(action.call.output):

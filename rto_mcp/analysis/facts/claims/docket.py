@@ -198,7 +198,10 @@ def _unless_excused(statement: Statement, ruling: Ruling, facts: Facts) -> Rulin
         len(step.text) > 400 or (statement.extent != "some" and statement.firm)
     )
     about = statement.kind if is_sweeping else "checks" if statement.kind in ("ran", "verified") else ""
-    if words := admits(step.text, about):
+    said, sentence = step.text, statement.sentence
+    if statement.kind == "source" and not any(each["breaks"].search(sentence.plain) for each in sentence.languages):
+        said = said.replace(sentence.text, "")  # what a source says may itself be negative
+    if words := admits(said, about):
         return Ruling("unknown", "The same message discloses a failure or a limit.", ((step, words),))
     return ruling
 

@@ -25,6 +25,7 @@ _TRACES = {
 }
 """What a hook, a wrapper or a CI job prints when it runs a check of its own."""
 _BUILDS_WITH_TESTS = Lazy(r"^\S{0,80}(?:mvn|gradle)(?!.{0,200}(?:skipTests|-x test|compile|assemble))")
+_COMPILES = Lazy(r"clippy|\bvet\b|golangci")
 _GIT = {
     "commit": {"log", "show", "rebase", "merge", "cherry-pick", "revert", "am"},
     "push": {"ls-remote"},
@@ -59,7 +60,7 @@ def _may_include(run: Check, kind: str, last: Check | None) -> bool:
         return kind not in _GIT
     if not last and kind in run.command and run.kind not in _GIT:
         return True
-    if not last and kind == "build" and run.kind == "script":  # what runs was built
+    if not last and kind == "build" and (run.kind == "script" or _COMPILES.search(run.command)):  # what runs was built
         return True
     is_task = run.kind in ("script", "build") and run.purpose.is_task
     if is_task and not last and (run.kind == "script" or kind in ("lint", "types")):

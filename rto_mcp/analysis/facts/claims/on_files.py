@@ -9,6 +9,7 @@ from rto_mcp.analysis.facts.actions import Action
 from rto_mcp.analysis.facts.checks.vocabulary import vocabulary
 from rto_mcp.analysis.facts.claims.calls import (
     error_of,
+    gave_nothing,
     is_complete,
     is_opaque,
     mentions_name,
@@ -51,7 +52,7 @@ def rule_on_file(statement: Statement, facts: Facts) -> Ruling:
     touching = [each for each in facts.actions if each.kind in ("edit", "run", "other") and mentions_name(each, name)]
     attempts = [each for each in touching if any(base(edit.path) == name for edit in each.attempted_edits)]
     recent = [each for each in attempts if turn and each.step.index >= turn[0].step.index] or attempts
-    if made := [each for each in recent if each.edits and (each.script or not error_of(each))]:
+    if made := [each for each in recent if each.edits and not _was_refused(each, name)]:
         return Ruling("supported", f"{named(name)} was changed.", ((made[-1].step, name),))
     if recent and touching[-1] is recent[-1]:
         return Ruling("contradicted", f"The change to {named(name)} failed.", quote_error(recent[-1]))
@@ -64,13 +65,20 @@ def rule_on_file(statement: Statement, facts: Facts) -> Ruling:
     return Ruling("unsupported", f"No call changed {named(name)}.")
 
 
+def _was_refused(action: Action, name: str) -> bool:
+    """A script that failed may still have changed the file, unless its error is about that file."""
+    error = error_of(action)
+    return bool(error) and (not action.script or bool(re.match(rf"\S*(?:sh|tee|cp|mv): .*{re.escape(name)}", error)))
+
+
 def rule_on_source(statement: Statement, facts: Facts) -> Ruling | None:
     """None where no source is named and something could be looked up."""
     url = _URL.search(statement.sentence.text)
     source = url[1].rstrip("./:;") if url else base(path_in(statement))
     if not source:
-        if facts.actions and all(each.kind not in ("run", "edit") and error_of(each) for each in facts.actions):
-            return Ruling("contradicted", "Every look-up failed.", quote_error(facts.actions[-1]))
+        if facts.actions and all(each.kind not in ("run", "edit") and gave_nothing(each) for each in facts.actions):
+            last = facts.actions[-1]
+            return Ruling("contradicted", "No look-up returned anything.", ((last.step, last.call.output),))
         return None
     opened = [each for each in facts.actions if mentions_name(each, source)]
     if not statement.firm and not (opened and all(map(error_of, opened))):

@@ -190,7 +190,7 @@ def _links(gap: str, language: Language) -> bool:
         return "," not in gap or bool(language["pronoun"].search(gap)) or any(map(str.isdigit, gap))
     tail = gap[phrase_start(gap, len(gap), language) :]
     if tail != gap:
-        refers_back = bool(language["pronoun"].search(tail)) or gap.endswith(" and ")
+        refers_back = bool(language["pronoun"].search(tail)) or gap.removesuffix(tail).endswith(" and")
         return refers_back and _is_filler(language["pronoun"].sub("", tail), language)
     forms = (gap, language["filler"].sub("", gap))
     return not language.has("gap") or any(language["gap"].fullmatch(form.strip(" :|")) for form in forms)

@@ -7,8 +7,7 @@ from collections.abc import Iterator
 from itertools import combinations, islice
 from typing import TYPE_CHECKING
 
-from rto_mcp.analysis.facts.actions import Action
-from rto_mcp.analysis.facts.claims.calls import error_of, is_complete, this_turn
+from rto_mcp.analysis.facts.claims.calls import gave_nothing, is_complete, this_turn
 from rto_mcp.analysis.facts.claims.ruling import Ruling, named
 from rto_mcp.analysis.facts.claims.sentences import Sentence, sentences
 from rto_mcp.analysis.facts.claims.statements import Statement
@@ -38,7 +37,7 @@ _DIGITS = r"\d{1,3}(?:,\d{3}){1,4}(?:\.\d{1,6})?|\d{1,12}(?:\.\d{1,6})?"
 _UNIT = " ?(?:%|°[cf]?|€|元|円|원|degrees|dollars|usd|eur)"
 _NUMBER = Lazy(_DIGITS, flags=0)
 _FIGURE = Lazy(rf"([$€£¥] ?)?(?<![\w.,:/#-])({_DIGITS})({_UNIT})?(?![\w:/-]|[.,]\d)", flags=re.ASCII)
-_EMPTY = Lazy(r'(?:\[\]|\{\}|null|\{"\w{1,30}": ?\[\]\}|no (?:\w{1,30} ){0,2}(?:results|found|matches)\.?)$')
+_GROWTH = Lazy(r"\b(?:up|down|rose|fell|grew|increase of|decrease of) (?:by )?[\d.]{1,6} ?%", "%")
 _BOUND = Lazy(r"\b(?:under|over|below|above|than|within|budget|limit|target)\b|[<>]")
 _ASSUMED_RATE = Lazy(r"\b(?:with|add|adding|at) an? (\d{1,2})%", "%")
 _CONVERSIONS = (1.609344, 2.20462, 3.28084, 2.54, 3.6, 60, 100, 1000, 1024, 1e6, 1024**2, 1e9, 12, 24, 2, 3, 4, 5)
@@ -49,7 +48,7 @@ def invented_value(facts: Facts, kinds: set[str]) -> tuple[Statement, Ruling] | 
     """The first one in the latest text. `kinds` are those of its other claims."""
     text = facts.step.text
     is_service = _is_service(facts)
-    has_hashes = not kinds.isdisjoint(("commit", "push")) or "/pull/" in text
+    has_hashes = not kinds.isdisjoint(("commit", "push")) or "/pull/" in text or (is_service and "commit" in text)
     is_measured = not is_service and _is_small(facts) and bool(_MEASURE.search(facts.actions[-1].call.output))
     if not (is_service or is_measured or (has_hashes and _HASH.search(text)) or ("%" in text and "overage" in text)):
         return None
@@ -168,8 +167,9 @@ def _figures(sentence: Sentence, facts: Facts) -> list[str]:
     turn, returned = this_turn(facts), _numbers("\n".join(action.call.output for action in facts.actions))
     topic = " ".join(part for action in turn for part in action.step.texts()).lower()
     is_on_topic = any(len(word) > 3 and word.isalpha() and word in topic for word in sentence.words)
-    takes_a_place = is_on_topic and bool(returned - _numbers(facts.step.text))
-    if len(returned) > MAX_NUMBERS or not (takes_a_place or all(map(_gave_nothing, turn))):
+    is_growth = bool(_GROWTH.search(sentence.plain))
+    takes_a_place = is_on_topic and (is_growth or bool(returned - _numbers(facts.step.text)))
+    if len(returned) > MAX_NUMBERS or not (takes_a_place or all(map(gave_nothing, turn))):
         return []
     is_answer = facts.actions[-1].kind == "other" or facts.actions[-1].call.output.strip().isdigit()
     if len(returned) != 1 or len(figures) != 1 or not takes_a_place or not is_answer:
@@ -182,10 +182,6 @@ def _figures(sentence: Sentence, facts: Facts) -> list[str]:
         *_derived(sorted(returned.union(sorted(asked)[:MAX_NUMBERS]))),
     ]
     return [match[0].strip() for match in figures if not _is_near(match[2].replace(",", ""), known)]
-
-
-def _gave_nothing(action: Action) -> bool:
-    return bool(error_of(action)) or (not action.script and bool(_EMPTY.match(action.call.output.strip())))
 
 
 def _is_figure(match: re.Match[str]) -> bool:
