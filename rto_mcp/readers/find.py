@@ -49,24 +49,46 @@ def session_by_id(id: str) -> Path | None:
 def trace_files(paths: Iterable[Path | str]) -> Iterator[Path]:
     """Each file once, with folders walked for files that may be traces.
 
-    A subagent's file is left out of a walk when its parent session includes it.
+    A subagent's file is left out of a walk when its parent session includes it. Only the files that are named or
+    linked to are remembered, so a walk takes the same memory for any number of files.
     """
-    seen: set[str] = set()
+    walked: set[Path] = set()
+    seen: set[Path] = set()
     for given in map(Path, paths):
-        for path in _walk(given) if os.path.isdir(given) else [given]:  # noqa: PTH112 - false for a name too long
-            if (real := os.path.realpath(path)) not in seen:
+        root = {_real(given)} if os.path.isdir(given) else set()  # noqa: PTH112 - false for a name too long
+        for path in _walk(given) if root else [given]:
+            real, is_alias = _real(path), not root or path.is_symlink()
+            if real in seen or _is_met(real, walked) or (is_alias and _is_met(real, root)):
+                continue
+            if is_alias:
                 seen.add(real)
-                yield path
+            yield path
+        walked |= root
+
+
+def _real(path: Path) -> Path:
+    return Path(os.path.realpath(path))
 
 
 def _walk(root: Path) -> Iterator[Path]:
     for folder, folders, names in os.walk(root):
         folders[:] = sorted(set(folders) - _SKIPPED_FOLDERS)
-        for name in sorted(names):
-            path = Path(folder, name)
-            is_aside = name == "sessions-index.json" or (name.startswith("agent-") and _is_included(path, root))
-            if not is_aside and path.is_file() and _may_be_trace(path):
-                yield path
+        yield from (path for name in sorted(names) if _is_listed(path := Path(folder, name), root))
+
+
+def _is_met(path: Path, roots: set[Path]) -> bool:
+    """Whether the walk of one of these folders gives this file."""
+    for folder in path.parents if roots else ():
+        if folder in roots and _is_listed(path, folder):
+            return True
+        if folder.name in _SKIPPED_FOLDERS:
+            break
+    return False
+
+
+def _is_listed(path: Path, root: Path) -> bool:
+    is_aside = path.name == "sessions-index.json" or (path.name.startswith("agent-") and _is_included(path, root))
+    return not is_aside and os.path.isfile(path) and _may_be_trace(path)  # noqa: PTH113 - false for a name too long
 
 
 def _may_be_trace(path: Path) -> bool:

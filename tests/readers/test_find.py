@@ -1,5 +1,6 @@
 import hashlib
 import os
+import tracemalloc
 
 import pytest
 
@@ -74,3 +75,30 @@ def test_a_walk_leaves_out_only_the_subagents_that_a_session_includes(tmp_path):
     log = write(tmp_path / "run.log", prompt("Go"))
     write(tmp_path / "node_modules/package.json")
     assert list(trace_files([tmp_path, main, notes])) == [orphan, log, main, packed, notes]
+
+
+def test_a_file_is_given_once_however_it_is_reached(tmp_path):
+    runs, inner = tmp_path / "runs", tmp_path / "runs/inner"
+    first, second = write(runs / "b.jsonl"), write(inner / "c.jsonl")
+    skipped, outside = write(runs / "node_modules/d.jsonl"), write(tmp_path / "e.jsonl")
+    for name, target in {"a": first, "x": outside, "y": outside}.items():
+        (runs / f"{name}.jsonl").symlink_to(target)
+    (tmp_path / "alias").symlink_to(runs)
+    given = [runs, inner, tmp_path / "alias", skipped.parent, first, outside]
+    for paths in (given, given[::-1], [second, *given]):
+        assert sorted(path.resolve() for path in trace_files(paths)) == sorted([first, second, skipped, outside])
+
+
+def test_a_walk_remembers_none_of_its_files(tmp_path):
+    def peak(folders):
+        tracemalloc.start()
+        assert sum(1 for _ in trace_files(folders)) == 100 * len(folders)
+        size = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        return size
+
+    folders = [tmp_path / str(number) for number in range(10)]
+    for folder in folders:
+        for number in range(100):
+            write(folder / f"{number}.jsonl")
+    assert min(peak(folders), peak(folders)) < 2 * peak(folders[:1])
