@@ -39,16 +39,18 @@ class Analyzer:
 
     def feed(self, step: Step) -> list[Pattern]:
         """Take the next step, and return the findings that are new. A user's message first ends the turn before it."""
-        if step.kind == "user" and self.facts.actions and is_summary(step.text):
-            step = step.model_copy(update={"kind": "marker", "marker": "compaction"})
-        found = self._run_at_end(self.facts, step) if step.kind == "user" else []
-        subagent = None
+        facts, found, subagent = self.facts, [], None
+        if step.kind == "user":
+            if facts.actions and is_summary(step.text):
+                step = step.model_copy(update={"kind": "marker", "marker": "compaction"})
+            else:
+                found = self._run_at_end(facts, step)
         if step.subagent:
             subagent, inner = self._delegated(step, step.subagent)
             found += inner
-        self.facts.add(step, subagent)
-        self._tally.update(self.facts)
-        found += self._run(_moments(self.facts), self.facts)
+        facts.add(step, subagent)
+        self._tally.update(facts)
+        found += self._run(_moments(facts), facts)
         return _record(found, self._incidents) if found else []
 
     def closing(self, last_message: str | None = None) -> list[Pattern]:

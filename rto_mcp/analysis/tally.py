@@ -14,16 +14,17 @@ class Tally:
 
     def update(self, facts: Facts) -> None:
         step = facts.step
+        kind = step.kind
         self.steps += 1
-        if step.kind == "user":
+        if kind == "user":
             self.user_messages += 1
-        elif step.kind != "marker" and step.turn >= self.turns:
-            self.turns = step.turn + 1
+        elif kind != "marker" and (turn := step.turn) >= self.turns:
+            self.turns = turn + 1
         if action := facts.action:
             self.tool_calls += 1
             self.tool_errors += action.failed or action.call.success is False
             self.subagents += step.subagent is not None
-        elif step.kind == "thinking" and self.reasoning != "visible":
+        elif kind == "thinking" and self.reasoning != "visible":
             self.reasoning = "visible" if step.text else "hidden"
 
     def stats(self, header: Trace) -> Stats:

@@ -1,5 +1,7 @@
 """The `rto` command. Each subcommand is a file in `commands/`, imported when it is used."""
 
+import atexit
+import gc
 import importlib
 import io
 import pkgutil
@@ -13,8 +15,16 @@ from rto_mcp import __version__
 from rto_mcp.cli.options import model_options
 from rto_mcp.core.errors import RtoError
 
+YOUNG_OBJECTS = 100_000
+"""New objects between two garbage collections. At Python's default of 700, collecting takes a twentieth of a run."""
+
 
 class Commands(click.Group):
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        gc.set_threshold(YOUNG_OBJECTS)
+        atexit.register(gc.freeze)  # the last collection would only free what the system is about to
+        return super().__call__(*args, **kwargs)
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         folder = str(Path(__file__).with_name("commands"))
         return [module.name.replace("_", "-") for module in pkgutil.iter_modules([folder])]

@@ -31,11 +31,13 @@ class Severity(StrEnum):
 
     @property
     def rank(self) -> int:
-        return list(Severity).index(self)
+        return _RANKS[self]
 
     def at_least(self, other: "Severity") -> bool:
         return self.rank >= other.rank
 
+
+_RANKS = {severity: rank for rank, severity in enumerate(Severity)}
 
 Verdict = Literal["supported", "contradicted", "unsupported", "stale", "partial", "unknown"]
 

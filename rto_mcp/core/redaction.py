@@ -36,6 +36,7 @@ _PATTERNS: tuple[tuple[tuple[str, ...], str], ...] = (
         r"[\w+/!@#%^*.~-]{8,}+=*+(?![(\[])",
     ),
 )
+_CUES = [(cue, pattern) for cues, pattern in _PATTERNS for cue in cues]
 _SECRET_FIELD = re.compile(rf"(?i)(?:{_NAMES}|authorization)$")
 _compiled = cache(re.compile)
 
@@ -43,9 +44,8 @@ _compiled = cache(re.compile)
 def redact(text: str) -> str:
     """The text with each secret replaced by `[secret]`."""
     lower = text.lower()
-    for cues, pattern in _PATTERNS:
-        if any(cue in lower for cue in cues):
-            text = _compiled(pattern).sub(lambda match: (match[1] if match.lastindex else "") + MASK, text)
+    for pattern in {pattern: cue for cue, pattern in _CUES if cue in lower}:
+        text = _compiled(pattern).sub(lambda match: (match[1] if match.lastindex else "") + MASK, text)
     return text
 
 

@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import Any, NamedTuple
 
 from rto_mcp.core.text import count, shorten
-from rto_mcp.core.trace import Fault, Marker, Step, ToolCall, Trace, Usage
+from rto_mcp.core.trace import Fault, Marker, Step, StepKind, ToolCall, Trace, Usage
 from rto_mcp.readers.trusted import maker
 from rto_mcp.readers.values import Object, check_nesting, parsed
 
@@ -79,7 +79,7 @@ class Builder:
 
     def user(self, text: str) -> None:
         if text.strip():
-            self._add({"kind": "user", "turn": self.turns, "text": text})
+            self._add("user", self.turns, text)
             self._answered = True
             if not self.trace.task or (self.turns == 0 and self.trace.task.startswith("/")):
                 self.trace.task = text
@@ -87,7 +87,7 @@ class Builder:
     def marker(self, marker: Marker, text: str = "") -> Step:
         if marker == "interrupt":
             self._settled_turn = self.turns
-        return self._add({"kind": "marker", "turn": self.turns, "text": text, "marker": marker})
+        return self._add("marker", self.turns, text, marker)
 
     def hold(self, step: Step) -> None:
         """Keep a step back until the next one comes, because a later record completes it."""
@@ -108,7 +108,7 @@ class Builder:
         if tokens != self._reply_tokens:
             self._reply_tokens = tokens
             if self._reply:
-                self._reply.usage = _usage(tokens)
+                vars(self._reply)["usage"] = _usage(tokens)
 
     def total_usage(self, tokens: Tokens) -> None:
         """What the whole run has used so far, where the source says so and that is more than its replies add up to."""
@@ -116,18 +116,22 @@ class Builder:
             self._earlier_tokens = add_tokens(tokens, self._reply_tokens, -1)
 
     def thinking(self, text: str, signature: str | None = None) -> None:
-        self._act({"kind": "thinking", "text": text, "signature": signature})
+        self._act("thinking", text, signature=signature)
 
     def text(self, text: str) -> None:
         if text.strip():
-            self._act({"kind": "text", "text": text})
+            self._act("text", text)
             self._final_response = text
 
     def call(self, id: str, name: str, arguments: Any) -> str:
         """Add a call, and give the key under which it waits for its result."""
         id = id or f"call-{self.steps}"
-        call = _new_call({"id": id, "name": name, "input": _as_input(arguments), "turn_index": (self.turns or 1) - 1})
-        step = self._act({"kind": "tool", "call": call})
+        call = _new_call({
+            "id": id, "name": name, "input": _as_input(arguments), "turn_index": (self.turns or 1) - 1,
+            "result": None, "success": None, "error": None, "exit_code": None, "fault": None, "background": None,
+            "result_origin": None,
+        })  # fmt: skip
+        step = self._act("tool", "", call)
         twin = self.open_calls.get(id)
         key = f"{id}#{step.index}" if twin and twin.turn == step.turn else id
         self.open_calls[key] = step
@@ -149,10 +153,10 @@ class Builder:
     def result(self, id: str, outcome: Outcome, name: str = "") -> Step | None:
         step = self.open_calls.pop(id, None) or self.open_calls.pop(self.waiting(id, name), None)
         self._answered = True
-        if step is None or step.call is None:
+        if step is None or (call := step.call) is None:
             self.skip(*UNMATCHED)
             return None
-        fields = vars(step.call)
+        fields = vars(call)
         fields["result"], fields["success"], fields["exit_code"], fields["fault"], fields["background"] = outcome
         fields["result_origin"] = self.origin
         return step
@@ -221,25 +225,34 @@ class Builder:
         examples = ", ".join(self._examples.get((noun, reason), ()))
         return f"skipped {count(self._skipped[noun, reason], noun)} {reason}" + (f" ({examples})" if examples else "")
 
-    def _act(self, fields: Object) -> Step:
+    def _act(self, kind: StepKind, text: str = "", call: ToolCall | None = None, signature: str | None = None) -> Step:
         self.turns = self.turns or 1
-        fields["turn"] = self.turns - 1
-        if self._reply:
-            return self._add(fields)
-        if self._reply_tokens != NO_TOKENS:
-            fields["usage"] = _usage(self._reply_tokens)
-        self._reply = self._add(fields)
-        return self._reply
+        step = self._add(kind, self.turns - 1, text, None, call, signature)
+        if self._reply is None:
+            self._reply = step
+            if self._reply_tokens != NO_TOKENS:
+                vars(step)["usage"] = _usage(self._reply_tokens)
+        return step
 
-    def _add(self, fields: Object) -> Step:
-        fields["ref"] = f"{self._ref}:{self._steps_here}" if self._ref and self._steps_here else self._ref
-        fields["index"], fields["origin"] = self.steps, self.origin
-        fields["time"], fields["agent"] = self._time, self.agent
-        step = _new_step(fields)
+    def _add(
+        self,
+        kind: StepKind,
+        turn: int,
+        text: str,
+        marker: Marker | None = None,
+        call: ToolCall | None = None,
+        signature: str | None = None,
+    ) -> Step:
+        ref = f"{self._ref}:{self._steps_here}" if self._ref and self._steps_here else self._ref
+        step = _new_step({
+            "kind": kind, "index": self.steps, "turn": turn, "origin": self.origin, "time": self._time,
+            "agent": self.agent, "text": text, "call": call, "marker": marker, "ref": ref, "signature": signature,
+            "usage": None, "subagent": None,
+        })  # fmt: skip
         self._held.append(step)
         self.steps += 1
         self._steps_here += 1
-        if fields.get("marker") not in ("notice", "instructions"):
+        if marker not in ("notice", "instructions"):
             self._last = step
         return step
 

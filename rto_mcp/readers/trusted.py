@@ -17,13 +17,12 @@ _set_fields, _set_given, _set_extra, _set_private = (
 
 
 def maker(model: type[M]) -> Callable[[dict[str, Any]], M]:
-    """A function from fields to an instance, for a model whose defaults are all immutable."""
-    defaults = {name: field.default for name, field in model.model_fields.items()}
-    given = set(defaults)
+    """A function from every field of a model, in order, to an instance that keeps that very dictionary."""
+    given = set(model.model_fields)
 
     def make(fields: dict[str, Any]) -> M:
         instance = object.__new__(model)
-        _set_fields(instance, defaults | fields)
+        _set_fields(instance, fields)
         _set_given(instance, given)
         _set_extra(instance, None)
         _set_private(instance, None)

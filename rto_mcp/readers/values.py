@@ -15,7 +15,7 @@ Object = dict[str, Any]
 
 TOO_DEEP = f"JSON is nested deeper than the limit of {MAX_NESTING} levels"
 
-_CONTAINERS = (dict, list)
+_CONTAINERS = frozenset({dict, list})
 _ANYTHING = msgspec.json.Decoder()
 
 

@@ -1,7 +1,7 @@
 """Regular expressions that cost nothing until they are needed."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 
 
@@ -13,6 +13,7 @@ class Lazy:
 
     def __init__(self, source: str, *cues: str, flags: int = re.IGNORECASE) -> None:
         self._source, self._cues, self._flags = source, cues, flags
+        self._ignores_case = bool(flags & re.IGNORECASE)
 
     @cached_property
     def regex(self) -> re.Pattern[str]:
@@ -33,9 +34,15 @@ class Lazy:
     def _is_cued(self, text: str) -> bool:
         if not self._cues:
             return bool(text)
-        if self._flags & re.IGNORECASE:
-            text = text.lower()
-        return any(map(text.__contains__, self._cues))
+        return holds(text.lower() if self._ignores_case else text, self._cues)
+
+
+def holds(text: str, cues: Iterable[str]) -> bool:
+    """Whether any of the cues is in the text. The loop takes half the time of `any`."""
+    for cue in cues:  # noqa: SIM110
+        if cue in text:
+            return True
+    return False
 
 
 def word_set(words: str) -> frozenset[str]:

@@ -23,6 +23,8 @@ T = TypeVar("T")
 WINDOW = 200
 """How many steps, and how many calls, a rule can look back."""
 
+_BEFORE_THE_START = Step.model_construct(kind="marker", index=-1)
+
 
 class Tracker(Protocol):
     """One kind of fact, kept up to date step by step, in bounded memory.
@@ -41,7 +43,7 @@ class Facts:
         self.header = header
         self.parent = parent
         """For a subagent, the facts of the run that started it."""
-        self.step = Step(kind="marker", index=-1)
+        self.step = _BEFORE_THE_START
         self.action: Action | None = None
         self.subagent: Facts | None = None
         """The final facts of the subagent that the latest step started."""

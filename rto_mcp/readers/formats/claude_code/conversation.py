@@ -29,16 +29,16 @@ class Conversation:
 
     def add(self, record: Record, message: Message) -> None:
         if record.type == "assistant":
-            self._assistant(record, message)
+            self.assistant(record, message)
         else:
-            self._user(record, message)
+            self.user(record, message)
 
     def compact(self) -> None:
         """A compaction, whose summary is in a later record."""
         self._compaction = self.out.marker("compaction")
         self.out.hold(self._compaction)
 
-    def _assistant(self, record: Record, message: Message) -> None:
+    def assistant(self, record: Record, message: Message) -> None:
         out = self.out
         if message.model == "<synthetic>" or record.is_api_error_message:
             text = "\n".join(message.texts())
@@ -81,7 +81,7 @@ class Conversation:
         else:
             self.out.skip("content block", "of an unknown type", kind)
 
-    def _user(self, record: Record, message: Message) -> None:
+    def user(self, record: Record, message: Message) -> None:
         has_words = False
         for block in message.blocks():
             if block.type == "tool_result":
@@ -110,7 +110,8 @@ class Conversation:
             self._early[id] = (record, block, self.out.origin)
             if len(self._early) > MAX_EARLY_RESULTS:
                 del self._early[next(iter(self._early))]
-        tool, arguments = (waiting.call.name, waiting.call.input) if waiting and waiting.call else ("", {})
+        call = waiting.call if waiting else None
+        tool, arguments = (call.name, call.input) if call else ("", {})
         text, reminders = without_reminders(text_of(block.content))
         outcome = results.outcome(record, tool, arguments, text, bool(block.is_error))
         if "<persisted-output>" in text[:50]:

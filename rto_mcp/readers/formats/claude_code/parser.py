@@ -50,10 +50,12 @@ class Parser:
                 self._subagents.add_sidechain(record, message, number)
             else:
                 self._place(record, number)
-                if message:
-                    self._message(record, message)
-                else:
+                if not message:
                     self._event(record, line)
+                elif kind == "assistant":
+                    self._main.assistant(record, message)
+                else:
+                    self._user(record, message)
 
     def pause(self) -> None:
         self._subagents.catch_up()
@@ -80,13 +82,13 @@ class Parser:
             trace.cwd = record.cwd
         self.out.at(number, moment(record.timestamp), record.uuid)
 
-    def _message(self, record: Record, message: Message) -> None:
-        if record.type == "user" and (blocks := message.blocks()) and blocks[0].type != "tool_result":
+    def _user(self, record: Record, message: Message) -> None:
+        if (blocks := message.blocks()) and blocks[0].type != "tool_result":
             text = "\n".join(message.texts())
             self._notified(text)
             if not is_from_harness(record) and not text.startswith("[Request interrupted"):
                 self._history.prompt(record, is_command=text.startswith("<"))
-        self._main.add(record, message)
+        self._main.user(record, message)
 
     def _progress(self, record: Record, number: int) -> None:
         data = record.data
