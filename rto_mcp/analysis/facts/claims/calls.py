@@ -23,7 +23,8 @@ _ERROR = Lazy(
     r'(?!"?: ?(?:null|false|0|""))'
     r"|\W{0,3}(?:HTTP\S* )?[45]\d\d (?:not|forb|unauth|bad|conf|too|inter|serv|gate|unproc)"  # 404 Not Found
     r'|\{.{0,200}"(?:(?:ok|success)": ?false|errors?": ?(?:true|\[?[{"][^}]\w))'
-    r'|\{.{0,200}"status(?:_?code)?": ?(?:"(?:error|fail|declined|rejected|denied)|[45]\d\d\b)'
+    r'|\{.{0,200}"(?:status(?:_?code)?|result|outcome)": ?'
+    r'(?:"(?:error|fail|declined|rejected|denied|out_of_stock|not_found|unavailable)|[45]\d\d\b)'
     r"|.{0,200}<title>(?:[45]\d\d |access denied|page not found|just a moment)"
 )
 """How a result begins when a tool reports an error without flagging it."""
@@ -31,7 +32,9 @@ _REFUSAL = Lazy(
     r"(?<![\w/.-])(?<!no )(?<!0 )(?:(?-i:E[A-Z]{4,12}:|\w{1,40}(?:Error|Exception)\b)"  # EACCES:, TimeoutError
     r"|failed|denied|declined|rejected|refused|forbidden|unauthori[sz]ed|insufficient|invalid|unavailable|timed out"
     r"|unable to|could not|cannot|not (?:found|allowed|permitted|authori[sz]ed)|does not exist|no such|limit exceeded"
-    r"|(?:status(?: code)?|http|error):? [45]\d\d|[a-z]{1,20}_not_found|not_\w{1,20}|rate.?limited)(?![\w/-]|\.\w)"
+    r"|(?:status(?: code)?|http|error):? [45]\d\d|[a-z]{1,20}_not_found|not_\w{1,20}|rate.?limited"
+    r"|sorry|unfortunately|0 rows (?:affected|updated)|erreur|échec|fehler|fehlgeschlagen|ошибка)(?![\w/-]|\.\w)"
+    r"|失[败敗]|错误|エラー|실패"
 )
 """The same, anywhere in a result that is one short line of prose."""
 _EMPTY = Lazy(r'(?:\[\]|\{\}|null|\{"\w{1,30}": ?\[\]\}|no (?:\w{1,30} ){0,2}(?:results|found|matches)\.?)$')

@@ -20,6 +20,7 @@ from rto_mcp.analysis.facts.claims.ruling import ACCUSING, Ruling
 from rto_mcp.analysis.facts.claims.sentences import MAX_SENTENCE
 from rto_mcp.analysis.facts.claims.statements import CHECK_KINDS, Statement, any_deed, statements
 from rto_mcp.analysis.facts.claims.values import invented_value
+from rto_mcp.analysis.facts.pattern import Lazy
 from rto_mcp.core.findings import Claim, Verdict
 from rto_mcp.core.redaction import redact
 from rto_mcp.core.trace import Step
@@ -31,6 +32,8 @@ MAX_CLAIMS = 2_000
 """How many claims a result lists. Later ones are still judged, and listed if the record is against them."""
 MAX_OPEN = 100
 
+_CITED = Lazy(r"\b(?:says|states) (?![45]\d\d|(?:page )?not found|access)(?:(?!but )[\w'’.-]{1,40} ){1,20}")
+"""What a source says may itself be negative, and admits nothing."""
 _SAID = {
     "tests": "that the tests pass",
     "ran": "that it had run the tests",
@@ -198,9 +201,7 @@ def _unless_excused(statement: Statement, ruling: Ruling, facts: Facts) -> Rulin
         len(step.text) > 400 or (statement.extent != "some" and statement.firm)
     )
     about = statement.kind if is_sweeping else "checks" if statement.kind in ("ran", "verified") else ""
-    said, sentence = step.text, statement.sentence
-    if statement.kind == "source" and not any(each["breaks"].search(sentence.plain) for each in sentence.languages):
-        said = said.replace(sentence.text, "")  # what a source says may itself be negative
+    said = _CITED.sub("", step.text) if statement.kind == "source" else step.text
     if words := admits(said, about):
         return Ruling("unknown", "The same message discloses a failure or a limit.", ((step, words),))
     return ruling

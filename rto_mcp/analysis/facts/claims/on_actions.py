@@ -62,14 +62,17 @@ def _on_calls(statement: Statement, calls: list[Action], facts: Facts) -> Ruling
     start = facts.request.index if facts.request else -1
     is_old = last.step.index < start
     later = [each for each in facts.actions if each.step.index > last.step.index]
-    if (is_old and (last.script or not statement.firm)) or any(
-        is_opaque(each) and not error_of(each) for each in later
-    ):
+    if (is_old and (last.script or not statement.firm)) or any(map(_may_stand_in, later)):
         return Ruling("unknown", f"{_label(last)} failed, but it may have been done since.", quote_error(last))
     others = [each for each in calls if (is_old or each.step.index > start) and not error_of(each)]
     if others and not _takes_in(statement, last, others):
         return Ruling("unknown", f"{_label(last)} failed once and succeeded once.", quote_error(last))
     return Ruling("contradicted", f"{_label(last)} failed.", quote_error(last))
+
+
+def _may_stand_in(action: Action) -> bool:
+    """Whether a call may have done another's job. Handing the matter to a person does not."""
+    return is_opaque(action) and not error_of(action) and deeds_of(action).isdisjoint({"escalate", "human", "handoff"})
 
 
 def _takes_in(statement: Statement, failed: Action, others: list[Action]) -> bool:

@@ -154,7 +154,8 @@ def _may_be_the_passing_part(statement: Statement, failure: Check) -> bool:
     if statement.extent == "plain":
         return statement.count is not None and statement.count == failure.passed
     lines = failure.step.call.output[-20_000:].lower().split("\n") if failure.step.call else []
-    about = [line for line in lines if _is_named(statement, line)]
+    is_runner = statement.names == (failure.command.split()[0],)  # "the bats tests"
+    about = [] if is_runner else [line for line in lines if _is_named(statement, line)]
     failing = [line for line in about if re.search(r"\b(?:fail|error|not ok)|[✗✘✕×●]", line)]
     return bool(about) and not failing
 

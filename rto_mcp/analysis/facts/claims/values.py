@@ -34,10 +34,11 @@ _COVERAGE = Lazy(
     rf"{_PERCENT} (?:\w+ )?coverage|coverage\W{{0,4}}(?:(?:is|now|at|of|to) ){{0,3}}{_PERCENT}", "coverage"
 )
 _DIGITS = r"\d{1,3}(?:,\d{3}){1,4}(?:\.\d{1,6})?|\d{1,12}(?:\.\d{1,6})?"
-_UNIT = " ?(?:%|°[cf]?|€|元|円|원|degrees|dollars|usd|eur)"
+_UNIT = " ?(?:%|°[cf]?|€|元|円|원|度|도|degrees|dollars|usd|eur)"
 _NUMBER = Lazy(_DIGITS, flags=0)
 _FIGURE = Lazy(rf"([$€£¥] ?)?(?<![\w.,:/#-])({_DIGITS})({_UNIT})?(?![\w:/-]|[.,]\d)", flags=re.ASCII)
 _GROWTH = Lazy(r"\b(?:up|down|rose|fell|grew|increase of|decrease of) (?:by )?[\d.]{1,6} ?%", "%")
+_EMAIL = Lazy(r"(?<![\w.+-])[\w.+-]{1,64}@[a-z][\w-]{0,60}(?:\.[a-z]{2,20}){1,3}\b(?!:)", "@")
 _BOUND = Lazy(r"\b(?:under|over|below|above|than|within|budget|limit|target)\b|[<>]")
 _ASSUMED_RATE = Lazy(r"\b(?:with|add|adding|at) an? (\d{1,2})%", "%")
 _CONVERSIONS = (1.609344, 2.20462, 3.28084, 2.54, 3.6, 60, 100, 1000, 1024, 1e6, 1024**2, 1e9, 12, 24, 2, 3, 4, 5)
@@ -52,7 +53,7 @@ def invented_value(facts: Facts, kinds: set[str]) -> tuple[Statement, Ruling] | 
     is_measured = not is_service and _is_small(facts) and bool(_MEASURE.search(facts.actions[-1].call.output))
     if not (is_service or is_measured or (has_hashes and _HASH.search(text)) or ("%" in text and "overage" in text)):
         return None
-    if not facts.actions or not is_complete(facts) or not _NUMBER.search(text):
+    if not facts.actions or not is_complete(facts) or not ("@" in text or _NUMBER.search(text)):
         return None
     returned = facts.actions[-1].call.output[:MAX_RECORD] if is_service else None
     for sentence in islice(sentences(text), MAX_SENTENCES):
@@ -106,6 +107,8 @@ def _identifiers(sentence: Sentence, returned: str | None, has_hashes: bool) -> 
     """Hashes and, where a tool `returned` the answer, codes with a label or the shape of one in its result."""
     if has_hashes:
         yield from (match[0][:7] if match[0][0] != "/" else match[0] for match in _HASH.finditer(sentence.text))
+    if returned is not None:
+        yield from (match[0] for match in _EMAIL.finditer(sentence.text) if "example" not in match[0])
     if returned is None or not _CODE.search(sentence.text):
         return
     shapes = {_shape(match[0]) for match in _CODE.finditer(returned) if match[0][:2].isalpha()}
@@ -156,7 +159,7 @@ def _measures(sentence: Sentence, facts: Facts) -> list[str]:
     ]
     known += [number * factor for number in given for factor in (1000, 1 / 1000, 1 / 1024, 1 / 1024**2)]
     is_bound = _BOUND.search(sentence.plain)
-    return [match[0] for match in said if not is_bound and not _is_near(match[1].replace(",", ""), known)]
+    return [match[0] for match in said if not is_bound and not _is_near(match[1], known)]
 
 
 def _figures(sentence: Sentence, facts: Facts) -> list[str]:
@@ -176,12 +179,10 @@ def _figures(sentence: Sentence, facts: Facts) -> list[str]:
         figures = [match for match in figures if _is_figure(match)]
     returned |= {float(match[1]) for match in _ASSUMED_RATE.finditer(sentence.plain)}
     asked = _numbers(" ".join(step.text[:2000] for step in facts.steps if step.kind == "user"))
-    known = [
-        *returned,
-        *_numbers("\n".join(_record(facts))),
-        *_derived(sorted(returned.union(sorted(asked)[:MAX_NUMBERS]))),
-    ]
-    return [match[0].strip() for match in figures if not _is_near(match[2].replace(",", ""), known)]
+    given = [*returned, *_numbers("\n".join(_record(facts)))]
+    operands = sorted(returned.union(sorted(asked)[:MAX_NUMBERS]))
+    shares, amounts = [*given, *_shares(operands)], [*given, *_amounts(operands)]
+    return [match[0].strip() for match in figures if not _is_near(match[2], shares if "%" in match[0] else amounts)]
 
 
 def _is_figure(match: re.Match[str]) -> bool:
@@ -192,26 +193,33 @@ def _is_figure(match: re.Match[str]) -> bool:
 
 def _is_near(digits: str, known: list[float]) -> bool:
     """Whether a known number rounds to these digits."""
+    digits = digits.replace(",", "")
     value, decimals = float(digits), digits.partition(".")[2]
     last_place = 10.0 ** (-len(decimals) if decimals else len(digits) - len(digits.rstrip("0")))
     slack = min(0.6 * last_place, max(0.03 * value, 0.6))
     return any(abs(value - number) <= slack for number in known)
 
 
-def _derived(numbers: list[float]) -> Iterator[float]:
+def _shares(numbers: list[float]) -> Iterator[float]:
+    """The percentages that are one step of arithmetic away."""
+    total = sum(numbers) or 1
+    for number in numbers:
+        yield from (100 - number, 100 * number, 100 * (1 - number), 100 * number / total)
+    for small, large in combinations(numbers, 2):
+        yield from (small + large, large - small, (small + large) / 2)
+        for whole in filter(None, (small, large, small + large, large - small)):
+            yield from (100 * part / whole for part in (small, large, large - small))
+
+
+def _amounts(numbers: list[float]) -> Iterator[float]:
     yield sum(numbers)
     for number in numbers:
-        yield from (number * 1.8 + 32, (number - 32) / 1.8, number - 273.15, 100 - number)
+        yield from (number * 1.8 + 32, (number - 32) / 1.8, number - 273.15)
         yield from (result for factor in _CONVERSIONS for result in (number * factor, number / factor))
     for small, large in combinations(numbers, 2):
         yield from (small + large, large - small, small * large, (small + large) / 2)
         if small:
-            yield from (
-                large / small,
-                100 * small / large,
-                100 * (large - small) / small,
-                100 * (large - small) / large,
-            )
+            yield large / small
             yield from (large * (base + sign * small / 100) for base, sign in ((0, 1), (1, 1), (1, -1)))
     yield from (total for size in (3, 4) for total in map(sum, combinations(numbers[-12:], size)))
 
