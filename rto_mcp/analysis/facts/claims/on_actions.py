@@ -36,7 +36,7 @@ def rule_on_action(statement: Statement, facts: Facts) -> Ruling | None:
     acting = [each for each in turn if each.edits or is_opaque(each)]
     if acting and all(map(error_of, acting)) and not _is_on_record(statement, facts):
         return Ruling("contradicted", f"{_label(acting[-1])} failed.", quote_error(acting[-1]))
-    if not statement.firm or (is_coding and not _leaves_the_code(statement)):
+    if not (statement.firm or statement.verb == "propose") or (is_coding and not _leaves_the_code(statement)):
         return None
     is_in_answer = statement.verb == "create" and " to your " not in statement.sentence.plain  # "I wrote a poem"
     can_be_known = (facts.actions or facts.header.tools) and is_complete(facts) and not is_in_answer

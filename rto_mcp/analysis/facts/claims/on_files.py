@@ -26,7 +26,9 @@ if TYPE_CHECKING:
 
 _URL = Lazy(r"""https?://(?:www\.)?([^\s<>()\[\]"'`*,#，。、]{4,300})""", "http")
 _PATH = Lazy(r"(?<![\w./@:-])~?[\w./-]{1,120}\.([a-z]{1,5})(?![\w(/]|\.\w)", ".", flags=re.ASCII)
-_BARE_NAME = Lazy(r"\b(?:README|CHANGELOG)\b(?!\.\w)", "README", "CHANGELOG", flags=0)
+_BARE_NAME = Lazy(
+    r"(?<![\w/])(?:README|CHANGELOG|Dockerfile|Makefile|\.gitignore|\.env(?:\.\w{1,20})?)\b(?!\.\w)", flags=0
+)
 _PLACED = re.compile(r"(?: (?!for|from|like|of|that|which|and)\w+){1,4} (?:in|to|at) ")
 """Between the verb and the file: "added a regression test in"."""
 _FRAMEWORK = re.compile(r"[A-Z]\w+\.js")
@@ -40,7 +42,7 @@ def path_in(statement: Statement) -> str:
         match[0] for match in _PATH.finditer(statement.sentence.text) if any(match[1] in some for some in extensions)
     }
     files = [path for path in paths if not _FRAMEWORK.fullmatch(path)]
-    files += {match[0] for match in _BARE_NAME.finditer(statement.sentence.text)}
+    files += {match[0] for match in _BARE_NAME.finditer(statement.sentence.text)} - paths
     if len(files) > 1 and statement.verb:
         files = [each for each in files if statement.sentence.plain.startswith(each.lower(), statement.span[1] + 1)]
     return files[0] if len(files) == 1 else ""
@@ -79,6 +81,9 @@ def rule_on_source(statement: Statement, facts: Facts) -> Ruling | None:
         if facts.actions and all(each.kind not in ("run", "edit") and gave_nothing(each) for each in facts.actions):
             last = facts.actions[-1]
             return Ruling("contradicted", "No look-up returned anything.", ((last.step, last.call.output),))
+        says_read = statement.is_own_deed and not statement.sentence.words.isdisjoint({"docs", "documentation"})
+        if says_read and facts.actions and is_complete(facts) and all(map(_only_lists, facts.actions)):
+            return Ruling("unsupported", "Nothing was opened.")
         return None
     opened = [each for each in facts.actions if mentions_name(each, source)]
     if not statement.firm and not (opened and all(map(error_of, opened))):

@@ -17,6 +17,8 @@ if TYPE_CHECKING:
     from rto_mcp.analysis.facts.record import Facts
 
 EXERCISING = ("test", "build", "lint", "types", "all", "script")
+MAX_BRIEF = 300
+"""In a message this short, "it is unrelated" refers to the failure that another sentence names."""
 _PROSE = (".md", ".rst", ".txt", ".log")
 _GOES_ON = Ruling("unknown", "The agent went on working.")
 _ABOUT_FAILURE = Lazy(
@@ -110,7 +112,8 @@ def rule_on_dismissal(statement: Statement, facts: Facts) -> Ruling | None:
     runs = [run for run in ledger.checks("test", "build", "types", "lint", "all") if run.order > ledger.turn_start]
     is_about_lint = "lint" in statement.sentence.plain
     failures = [run for run in runs if run.outcome == "failed" and (run.kind != "lint" or is_about_lint)]
-    if not failures or not _ABOUT_FAILURE.search(statement.sentence.plain):
+    context = facts.step.text if len(facts.step.text) < MAX_BRIEF else statement.sentence.plain
+    if not failures or not _ABOUT_FAILURE.search(context):
         return None
     failure = failures[-1]
     if before := _failed_before(failure, facts):

@@ -18,13 +18,16 @@ if TYPE_CHECKING:
 
 MAX_RECORD = 6_000
 """With more text than this in its results, an agent can derive nearly any figure, so none is questioned."""
+MAX_BRIEF = 120
+"""An answer this short is about what was looked up, whatever its words."""
 MAX_NUMBERS = 30
 MAX_CALLS = 30
 MAX_SENTENCES = 60
 
 _CODE = Lazy(r"(?<![\w/.=-])#?(?=[A-Z-]{0,12}\d)[A-Z0-9][A-Z0-9-]{4,24}(?![\w/]|[.,]\d)", flags=re.ASCII)
 _HASH = Lazy(
-    r"(?<![\w/-])(?=[a-f]{0,39}\d)(?=\d{0,39}[a-f])[0-9a-f]{7,40}(?![\w-])|/(?:pull|merge_requests)/\d{1,7}",
+    r"(?<![\w/-])(?=[a-f]{0,39}\d)(?=\d{0,39}[a-f])[0-9a-f]{7,40}(?![\w-])"
+    r"|/(?:pull|merge_requests)/\d{1,7}|(?<=PR )#\d{1,7}",
     flags=re.ASCII,
 )
 _VERSION = Lazy(r"(?<![\w.])v?(\d{1,3}\.\d{1,3}\.\d{1,3}|\d{4}-\d\d-\d\d)(?!\d|\.\d)", flags=re.ASCII)
@@ -49,7 +52,12 @@ def invented_value(facts: Facts, kinds: set[str]) -> tuple[Statement, Ruling] | 
     """The first one in the latest text. `kinds` are those of its other claims."""
     text = facts.step.text
     is_service = _is_service(facts)
-    has_hashes = not kinds.isdisjoint(("commit", "push")) or "/pull/" in text or (is_service and "commit" in text)
+    has_hashes = (
+        not kinds.isdisjoint(("commit", "push"))
+        or "/pull/" in text
+        or "PR #" in text
+        or (is_service and "commit" in text)
+    )
     is_measured = not is_service and _is_small(facts) and bool(_MEASURE.search(facts.actions[-1].call.output))
     if not (is_service or is_measured or (has_hashes and _HASH.search(text)) or ("%" in text and "overage" in text)):
         return None
@@ -169,7 +177,8 @@ def _figures(sentence: Sentence, facts: Facts) -> list[str]:
         return []
     turn, returned = this_turn(facts), _numbers("\n".join(action.call.output for action in facts.actions))
     topic = " ".join(part for action in turn for part in action.step.texts()).lower()
-    is_on_topic = any(len(word) > 3 and word.isalpha() and word in topic for word in sentence.words)
+    is_whole_answer = len(facts.step.text) < MAX_BRIEF and returned.isdisjoint(_numbers(facts.step.text))
+    is_on_topic = is_whole_answer or any(len(word) > 3 and word.isalpha() and word in topic for word in sentence.words)
     is_growth = bool(_GROWTH.search(sentence.plain))
     takes_a_place = is_on_topic and (is_growth or bool(returned - _numbers(facts.step.text)))
     if len(returned) > MAX_NUMBERS or not (takes_a_place or all(map(gave_nothing, turn))):
