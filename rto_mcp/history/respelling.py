@@ -24,6 +24,9 @@ def same_aim(failed: Invocation, later: Invocation) -> bool:
         return True
     if set(first) <= set(second) or (len(second) > 1 and second == first[1:]):
         return True
+    task = failed.head.split()[-1]
+    if first[0] == second[0] and any(word.endswith((f":{task}", f"/{task}")) for word in second[1:]):
+        return True
     other_program = first[0] != second[0] and not later.handles_files
     return other_program and len(first) > 1 and first[-1] == second[-1] and bool(failed.command.operands)
 
@@ -45,7 +48,7 @@ def spelled(failed: Invocation, working: Invocation) -> str:
     words = head[:1] + list(takewhile(PORTABLE.fullmatch, working.command.args[:10]))
     if task in words and task not in head:  # `terraform -chdir=infra plan`, after `terraform plan`
         head = words[: words.index(task) + 1]
-    elif head == [failed.command.words[0]] and not kinds_named(working.head):
+    elif head == [failed.command.words[0]] and not kinds_named(working.head):  # `gradle :app:run`
         head = words
     return " && ".join([*working.preamble, " ".join([*working.command.env, *head])])
 
@@ -61,19 +64,12 @@ def swapped_word(failed: Invocation, working: Invocation) -> tuple[str, str] | N
 
 def _added(failed: Invocation, working: Invocation) -> list[str]:
     """New options with their values, and new arguments. Nothing if it only does other work, or less of it."""
-    before, after = purpose_of(failed.command), purpose_of(working.command)
-    if not set(failed.command.operands) <= set(working.command.operands):
+    before, after = purpose_of(failed.command).scope, purpose_of(working.command).scope
+    if after == "narrow" != before or not set(failed.command.operands) <= set(working.command.operands):
         return []
-    added = []
-    for previous, word in pairwise(working.command.words):
-        if word in failed.command.words or word.partition("=")[0] in _NOISE:
-            continue
-        if word.startswith("-"):
-            added.append(word)
-        elif previous in added[-1:] or not previous.startswith("-"):
-            if after.scope != before.scope and (after.scope == "narrow" or previous not in added[-1:]):
-                return []
-            added.append(word)
-        else:
-            return []
+    new = {word: previous for previous, word in pairwise(working.command.words) if word not in failed.command.words}
+    leads = [previous for word, previous in new.items() if not word.startswith("-")]  # what precedes each argument
+    if any(lead in _NOISE or (after != before and not lead.startswith("-")) for lead in leads):
+        return []
+    added = [word for word in new if word.partition("=")[0] not in _NOISE]
     return added if all(map(PORTABLE.fullmatch, added)) else []

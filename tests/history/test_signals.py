@@ -98,6 +98,10 @@ LEARNED = {
         [run("./gradlew test", "BUILD FAILED", 1), run("./gradlew :app:testDebug", "BUILD SUCCESSFUL")],
         "Run `./gradlew :app:testDebug`, not `./gradlew test`, which fails here.",
     ),
+    "the same, when it is no check": (
+        [run("gradle run", "Task 'run' is ambiguous", 1), run("gradle :app:run", "listening")],
+        "Run `gradle :app:run`, not `gradle run`, which fails here.",
+    ),
     "a long wrapper": (
         [run("rails test a.rb", "Could not find gem", 1), run("docker compose exec web rails test a.rb", PASSED)],
         "Run `docker compose exec web rails test`, not `rails test`, which fails here.",
@@ -189,6 +193,7 @@ NOTHING = {
     "tests that fail and are then fixed": [run("pytest", "1 failed, 3 passed", 1), FIX, run("uv run pytest", PASSED)],
     "a subset that passes": [run("npm test", "1 failed, 3 passed in 1s", 1), run("npx jest a.test.js", PASSED)],
     "one file of a suite that cannot start": [run("pytest", "boom", 2), run("pytest tests/test_a.py", PASSED)],
+    "one folder of it": [run("pytest", "boom", 2), run("pytest tests/unit", PASSED)],
     "one test chosen by name": [run("go test ./...", "boom", 2), run("go test -run TestA ./...", "ok")],
     "another branch, after a conflict": [run("git merge a", "CONFLICT in a", 1), run("git merge b", "Merged")],
     "a no that orders nothing": [FIX, say("Sorry."), user("no problem"), say("Shall I go on?"), user("No thanks.")],
