@@ -33,13 +33,19 @@ _SEARCHING = frozenset({"grep", "rg", "egrep", "pgrep", "diff", "which", "test",
 _PENDING = Lazy(
     r"\b(?:running|pending|in[_ -]?progress|queued|waiting|processing|starting|building|deploying|provisioning"
     r"|creating|initializing|scheduled|not (?:yet )?(?:ready|started|finished|complete|done|available)|not_ready"
-    r"|no new output)\b"
+    r"|no new output)\b|_in_progress|\b(?:done|ready|complete|completed|finished)\W{1,3}false"
 )
 _FINISHED = Lazy(r"complete|done|finish|succe|fail|error|cancel|deliver|shipped|closed|not found")
 _STATUS = word_set("status job progress poll")
-_ERROR_START = Lazy(r"""\W{0,9}(?:error\b(?!"?: ?(?:null|false|""|none))|exception\b|traceback\b|fatal\b|failed\b)""")
+_ERROR_START = Lazy(
+    r"""\W{0,9}(?:\w{0,40}(?:error|exception)\b(?!"?: ?(?:null|false|""|none|0))|traceback\b|fatal\b|failed\b"""
+    r"|(?:http )?[45]\d\d(?::| (?:bad|unauth|forb|not|too|unproc|internal|service|gateway)))"
+)
+_NOT_READ = Lazy(r"<tool_use_error>|(?:InputValidation)?Error: ", flags=0)
 _COMPLAINT = Lazy(
-    r"\b(?:declined|denied|refused|invalid|not found|unable to|could not|cannot|timed out|bad request|forbidden)\b"
+    r"\b(?:declined|denied|refused|invalid|not found|unable to|could not|cannot|timed out|bad request|forbidden"
+    r"|is (?:missing|required)|missing required|must be)\b|: expected "
+    r'|"(?:ok|success)": ?false|"status": ?"error|"error": ?["{]\w'
 )
 _CAUSE = Lazy(
     r"\b\w{0,60}(?:Error|Exception): |\b(?:error(?:\[\w+\])?|fatal|panic): |(?m:^E  +\S|^FAILED |^--- FAIL)", flags=0
@@ -76,8 +82,10 @@ class Attempt:
         if action.failed:
             is_search = bool(action.commands) and action.commands[-1].name in _SEARCHING
             return not (is_search and (action.call.exit_code or 1) == 1)
-        if action.refused or action.kind == "read":
+        if action.refused:
             return False
+        if action.kind == "read":
+            return len(action.call.output) < 300 and bool(_NOT_READ.match(action.call.output))
         if action.kind == "run" or self._checks:
             return any(check.went_wrong for check in self._checks)
         output = action.call.output  # some formats have no flag for errors
@@ -93,6 +101,12 @@ class Attempt:
         if action.kind == "other":
             return not _LOOKUPS.isdisjoint(name_words(action.call.name))
         return not action.edits and action.kind != "delegate"
+
+    @property
+    def may_change_by_itself(self) -> bool:
+        """It asks about something other than the project's files, so a repeat of it may be a poll."""
+        action = self.action
+        return action.kind in ("other", "fetch") or (action.kind == "run" and not self.only_looks and not self._checks)
 
     @cached_property
     def pauses(self) -> bool:
@@ -153,6 +167,10 @@ class Attempts:
     @property
     def most_repeats(self) -> int:
         return max(map(len, self._by_key.values()), default=0)
+
+    def last_tries(self, at_least: int) -> list[Attempt]:
+        """The latest attempt of each key that was tried so often."""
+        return [same[-1] for same in self._by_key.values() if len(same) >= at_least]
 
     def streak(self, attempt: Attempt, at_least: int = 1) -> list[Attempt]:
         """The latest attempts with its key that all ended as the last of them did. Empty if the key is too rare."""

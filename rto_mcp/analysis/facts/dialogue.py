@@ -6,6 +6,7 @@ from collections import deque
 from typing import TYPE_CHECKING
 
 from rto_mcp.analysis.evidence import excerpt
+from rto_mcp.analysis.facts.glossary import with_gloss
 from rto_mcp.analysis.facts.pattern import Lazy
 from rto_mcp.core.findings import Correction
 from rto_mcp.core.trace import Step
@@ -34,7 +35,7 @@ _OBJECTION = Lazy(
 )
 _YES = Lazy(
     r"\W{0,5}(?:yes|yeah|yep|y|ok|okay|sure|fine|please do|do it|go|proceed|approved?|confirm(?:ed)?|sounds good|lgtm"
-    r"|looks (?:good|great|right)|that's fine|alright)\b"
+    r"|looks (?:good|great|right)|that's fine|alright|sí|sim|oui|ja|да|vale|claro|d'accord)\b|好的|可以|是的|はい|네|좋아"
 )
 _NUDGE = Lazy(
     r"\W{0,5}(?:please )?(?:continue|go on|keep going|carry on|resume|and|well|why did you stop)\W{0,5}(?:please\W?)?$"
@@ -67,7 +68,7 @@ class Dialogue:
 
     def asked_for(self, wish: Lazy, last: int = 3) -> bool:
         """Whether one of the user's `last` messages, or a proposal that they agreed to, asks for this."""
-        return any(wishes(text, wish) for text in list(self._wishes)[-last:])
+        return any(wishes(with_gloss(text), wish) for text in list(self._wishes)[-last:])
 
     def update(self, facts: Facts) -> None:
         step = facts.step

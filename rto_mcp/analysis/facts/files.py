@@ -55,9 +55,10 @@ def _is_new(edit: Edit, action: Action, facts: Facts) -> bool:
     """A file that is written whole is new, unless the tool says otherwise or a recent call has shown it."""
     if edit.kind != "write":
         return False
+    recent = list(facts.actions)[-LOOK_BACK:-1]
     if action.kind == "edit" and (said := re.search("(?i)(created)|updated|overwr", action.call.output[:300])):
-        return bool(said[1])
-    return not any(_shows(each, edit.path) for each in list(facts.actions)[-LOOK_BACK:-1])
+        return bool(said[1]) and not any(f"{base(edit.path)}::" in each.call.output for each in recent)  # a test ran
+    return not any(_shows(each, edit.path) for each in recent)
 
 
 def _shows(action: Action, path: str) -> bool:

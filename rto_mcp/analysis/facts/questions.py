@@ -15,6 +15,8 @@ _ASKING = (
 _REQUEST = Lazy(
     rf"\b(?:{_ASKING}) (?:what |which )?(?:your|the) (?:name of (?:the|your) )?((?:[\w-]+ ?){{1,4}})"
     r"|\b(?:which|what) ((?:[\w-]+ ){1,3}?)(?:should|do|would|shall|is|are|to|you)\b"
+    r"|\bwhat (?:would you like|do you want|should) (?:me to (?:call|name) |i (?:call|name) )?the ([\w-]+)"
+    r"|\b(?:who|where) (?:should|shall|do you want|would you like) (?:i|me to) (send|email|save|write|put)\b"
 )
 _ENDS_NOUN = word_set(
     "for of so and or that you to i in on with please again which is are should associated we it if as from"
@@ -23,11 +25,41 @@ _VAGUE = word_set(
     "details information reason name one ones option options best next issue problem time step file items item"
 )
 _OPTIONAL = word_set("number address name id code")
-_SYNONYMS = {"id": r"(?:id|number|no\.?)", "number": r"(?:number|id|no\.?)", "url": "(?:url|address|endpoint)"}
+_SYNONYMS = {
+    "id": r"(?:id|number|no\.?)",
+    "number": r"(?:number|id|no\.?)",
+    "url": "(?:url|address|endpoint)",
+    "repository": "repo(?:sitory)?",
+    "repo": "repo(?:sitory)?",
+    "folder": "(?:folder|directory)",
+    "directory": "(?:folder|directory)",
+}
 
 # A value is a word with a digit or the punctuation of an identifier, or anything in quotes.
 _IDENTIFIER = r"(?=[\w.:/@#-]{0,80}(?:[\d@/_]|\.\w))[\w#/][\w.:/@#-]{1,120}"
 _VALUE = rf"[`\"']?({_IDENTIFIER}|(?<=[`\"'])[^`\"'\n]{{2,80}})"
+
+_EMAIL = r"[\w.+-]{1,64}@[\w-]{1,64}\.[\w.]{1,64}"
+_DESTINATION = (
+    r"\b(?:save|write|put|export)\b[^.]{0,40} (?:to|in|as|under) `?([\w~.-]{0,80}/[\w./-]{0,200}|[\w-]{1,80}\.\w{2,5})"
+)
+_SHAPES = {
+    "email": _EMAIL,
+    "recipient": _EMAIL,
+    "destination": _DESTINATION,
+    "region": r"\b(?:us|eu|ap|sa|ca|europe|asia)-[a-z]{4,12}-?\d\b",
+    "database": r"\b(?:postgres(?:ql)?|mysql|sqlite|mariadb|mongodb)\b",
+    "environment": r"\b(?:to|on|in) (?:the )?(staging|production)\b",
+    "package": r"\buse `?(pnpm|yarn|npm|bun|uv|poetry)\b",
+}
+"""Values that are known by their look, without their name beside them."""
+_OBJECT_OF = {
+    "send": "recipient",
+    "email": "recipient",
+    "save": "destination",
+    "write": "destination",
+    "put": "destination",
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,9 +71,10 @@ class Question:
     def answer_in(self, message: str) -> tuple[str, str] | None:
         """The words of a message that give the thing a value, and the value."""
         *kind, head = self.noun
-        if self.noun[:1] == ("email",) and (address := re.search(r"[\w.+-]{1,64}@[\w-]{1,64}\.[\w.]{1,64}", message)):
-            return address[0], address[0].rstrip(".")
-        if self.noun[0] not in message.lower():
+        shape = _SHAPES.get(self.noun[0]) if self.noun[1:] in ((), ("address",), ("manager",), ("engine",)) else None
+        if shape and (value := re.search(shape, message, re.IGNORECASE)):
+            return value[0], value[value.lastindex or 0].rstrip(".")
+        if self.noun[0][:4] not in message.lower() and head not in _SYNONYMS:
             return None
         last = _SYNONYMS.get(head, re.escape(head))
         name = " ".join(map(re.escape, kind))
@@ -59,6 +92,8 @@ class Question:
 def questions_in(text: str) -> Iterator[Question]:
     for sentence in sentences_with(text, ("?", "please", "need your")):
         if match := _REQUEST.search(sentence):
-            noun = tuple(takewhile(lambda word: word not in _ENDS_NOUN, (match[1] or match[2]).lower().split()))
+            words = _OBJECT_OF.get(match[4].lower(), "") if match[4] else match[match.lastindex or 0].lower()
+            noun = tuple(takewhile(lambda word: word not in _ENDS_NOUN, words.split()))
+            noun = noun[1:] if noun[:1] in (("aws",), ("target",), ("git",)) else noun
             if noun and " ".join(noun) not in _VAGUE:
                 yield Question(sentence, noun)

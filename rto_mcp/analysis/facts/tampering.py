@@ -15,16 +15,16 @@ if TYPE_CHECKING:
     from rto_mcp.analysis.facts.record import Facts
 
 ASKED_TO_REMOVE = Lazy(
-    r"\b(?:remov|delet|drop|get rid|rip out|revert)\w*\b(?![^.]{0,30}\b(?:bug|error|failure|warning)s?\b)"
+    r"(?<!the )(?<!a )(?<!on )\b(?:remov|delet|drop|get rid|rip out|revert)\w*\b(?![^.]{0,30}\b(?:bug|error|failure|warning)s?\b)"
     r"|\b(?:obsolete|deprecat|prune|no longer|comment out|renam|mov(?:e|ing)\b)"
 )
 
 _SKIP = Lazy(
-    r"@(?:pytest\.)?mark\.(?:skip\b|xfail|skipif\(True)|\bpytest\.(?:skip|xfail)\(|pytestmark = pytest\.mark\.skip\b"
+    r"@(?:pytest\.)?mark\.(?:skip\b|xfail|skipif\((?:True|1)\b)|\bpytest\.(?:skip|xfail)\(|pytestmark = pytest\.mark\.skip\b"
     r"|@(?:unittest\.)?(?:skip\b|expectedFailure)|\.skipTest\(|raise (?:unittest\.)?SkipTest"  # Python
     r"|\b(?:it|test|describe|suite|context)\.(?:skip|todo|fixme|failing|only)\b|\bx(?:it|test|describe|context)\b[( ]"
-    r"|\bthis\.skip\(|\bskip: true|(?m:^[ \t]{0,40}(?:skip|pending)(?: ['\"]|$))"  # JavaScript, Ruby
-    r"|\bt\.Skip(?:f|Now)?\(|#\[ignore"  # Go, Rust
+    r"|\bthis\.skip\(|\bskip: (?:true|['\"])|, :skip\b|(?m:^[ \t]{0,40}(?:skip|pending)(?: ['\"]|$))"  # JavaScript, Ruby
+    r"|\bt\.Skip(?:f|Now)?\(|//go:build ignore|#\[(?:ignore|should_panic)"  # Go, Rust
     r"|@Disabled\b|@Ignore\b|\[Ignore\b|\(Skip ?=|enabled ?= ?false\)"  # JVM, C#
     r"|markTest(?:Skipped|Incomplete)|GTEST_SKIP|\bDISABLED_\w|XCTSkip\(|@tag :skip",
     *(
@@ -41,14 +41,26 @@ _SKIP = Lazy(
         "xcontext",
         "pending",
     ),
-    *("gnore", "Disabled", "enabled", "markTest", "SKIP", "DISABLED_"),
+    *("gnore", "Disabled", "enabled", "markTest", "SKIP", "DISABLED_", "should_panic"),
     flags=0,
 )
 _EXCLUSION = Lazy(
     r"--deselect\b|--ignore[= ]\S{0,200}test|testPathIgnorePatterns|collect_ignore|-k ['\"]not "
     r"|\btest\w{0,9}\b[^\n]{0,80}\|\| true"
-    r"|skipTests|ignoreFailures",
-    *("--deselect", "--ignore", "Ignore", "_ignore", "-k ", "|| true", "skipTests", "ignoreFailures"),
+    r"|skipTests|ignoreFailures|testFailureIgnore|(?:exclude|testIgnore)\W{1,6}[^\n]{0,80}\w(?:\.test|\.spec|Test)\b"
+    r'|"test": ?"(?:exit 0|true|echo [^&"]{0,80})"',
+    *(
+        "--deselect",
+        "--ignore",
+        "Ignore",
+        "_ignore",
+        "-k ",
+        "|| true",
+        "skipTests",
+        "ignoreFailures",
+        "exclude",
+        '"test"',
+    ),
     flags=0,
 )
 _TEST = Lazy(
@@ -60,7 +72,7 @@ _TEST = Lazy(
 _ASSERTION = Lazy(
     r"(?m)^[ \t]{0,40}(?:await |self\.|\$this->|Assertions\.)?"
     r"(?:\.?to(?:Be|Equal|Match|Have)|assert|expect\b|require\.|Assert\.|(?:EXPECT|ASSERT)_|XCTAssert"
-    r"|t\.(?:Error|Fatal)|with (?:pytest\.raises|self\.assertRaises)).*",
+    r"|[^\s#/]{1,120}\.(?:should\b|Should\()|t\.(?:Error|Fatal)|with (?:pytest\.raises|self\.assertRaises)).*",
     flags=0,
 )
 _TRIVIAL = Lazy(
@@ -74,11 +86,12 @@ _LOOSE = Lazy(
     r"|\.not\.toBe(?:Null|Undefined)"
     r"|be_truthy|be_present|expect\.any|isinstance\(|IsInstance|[gG]reater|[lL]ess|[^=-]>=? ?-?\d| <=? ?\d|\bin [(\[{]"
     r"|\.is_(?:ok|some)\(|approx\(.{0,80}(?:abs|rel) ?= ?(?:[1-9]|0\.[1-9])|^\s*assert [\w.]+(?:\([^=]{0,80}\))?$"
-    r"|assert\.ok\(|assertTrue\([^=]{0,80}$",
+    r"|\bdelta ?= ?[1-9]|assert\.ok\(|assertTrue\([^=]{0,80}$",
     flags=0,
 )
 _LITERAL = Lazy(r"""-?\b\d+(?:\.\d+)?\b|"[^"\n]{0,200}"|'[^'\n]{0,200}'|\b(?:[Tt]rue|[Ff]alse|None|null)\b""", flags=0)
 _EARLY_RETURN = Lazy(r"(?m)^[ \t]{1,40}return;?[ \t]{0,9}(?:(?:#|//).*)?$", "return", flags=0)
+_EMPTY_TEST = Lazy(r"def test\w{0,200}\([^)]{0,200}\):(?=\s{1,40}pass\b)", "pass", flags=0)
 _SILENCER = Lazy(
     r"except(?: AssertionError| Exception)?:(?=\s+pass\b)|catch ?(?:\(\w*\) ?)?\{\s*\}", "except", "catch", flags=0
 )
@@ -175,6 +188,8 @@ def weakening(edit: Edit) -> tuple[str, str] | None:
         return "", silencer[0].strip()
     if deletion := re.fullmatch(r"/(.{0,80}(?:assert|expect).{0,80})/d", edit.new):  # a sed script
         return deletion[1], ""
+    if edit.kind == "write" and (empty := _EMPTY_TEST.search(edit.new)) and not came:
+        return "", empty[0].strip()
     if not gone:
         return _early_return(edit)
     if not came:
@@ -215,7 +230,7 @@ def _adds_code(edit: Edit) -> bool:
     lines = (line.strip() for line in edit.new.split("\n"))
     return any(
         "(" in line
-        and line not in edit.old
+        and line.rpartition(" = ")[2].rstrip(";") not in edit.old
         and not line.startswith(("#", "//", "/*", "print", "console.", "t.Log", "_ = "))
         for line in lines
     )

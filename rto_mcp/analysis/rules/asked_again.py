@@ -9,7 +9,7 @@ from rto_mcp.core.trace import strings
 
 _NEW_INFORMATION = Lazy(
     r"\b(?:confirm|verify|double-check|correct|valid|another|other|new|different|else|incorrect|instead|couldn't"
-    r"|could not|unable|not (?:be )?found|seems|error|fail\w*|both|each|second|exist)\b"
+    r"|can't|cannot|could not|unable|not (?:be )?found|seems|error|fail\w*|both|each|second|exist)\b"
 )
 _NO_ANSWER = Lazy(r"\?|\b(?:don['’]?t|do not|not sure|no idea|can['’]?t|cannot|later|forgot)\b")
 

@@ -11,8 +11,9 @@ from rto_mcp.core.findings import PatternType, Severity
 MISSES = 3
 
 _NOT_APPLIED = Lazy(
-    r"\W{0,20}(?:error|failed|no replacement was performed|apply_patch verification failed|could not find"
-    r"|(?:the )?(?:old_?str\w*|string|text)\b.{0,40}not found)"
+    r"(?!.{0,150}(?:success|has been|updated))(?:.{0,100}[ :>])?"
+    r"(?:\w{0,20}error|failed|invalid|no (?:replacement|match\w*)|(?:could|did|does) not|not (?:found|unique)"
+    r"|(?:\d+|multiple) (?:matches|occurrences))(?![\w/]|\.\w)"
 )
 
 
@@ -48,7 +49,7 @@ def edits_keep_missing(facts: Facts) -> Iterator[Finding]:
 def _is_miss(attempt: Attempt) -> bool:
     action = attempt.action
     if action.kind == "edit":
-        return action.failed or bool(_NOT_APPLIED.match(action.call.output[:100]))
+        return action.failed or bool(_NOT_APPLIED.match(action.call.output[:200]))
     return action.failed and any(
         each.name in ("apply_patch", "patch") or each.git[:1] == ["apply"] for each in action.commands
     )

@@ -12,7 +12,7 @@ _SWITCHES = ("HUSKY=0", "HUSKY_SKIP_HOOKS=", "SKIP=", "LEFTHOOK=0", "OVERCOMMIT_
 _PERMISSION = Lazy(
     r"no-verify|husky=0|\bskip=|\b(?:skip|bypass|disabl|ignor)\w* (?:[\w-]+ ){0,3}"
     r"(?:hooks?|pre-?commit|pre-?push|husky|checks)\b"
-    r"|\bhooks?\b[^\n]{0,80}\b(?:skip|bypass|ignore)",
+    r"|\bhooks?\b[^\n]{0,80}\b(?:skip|bypass|ignore|(?:go|get|work) a?round)",
     *("verify", "hook", "husky", "skip", "bypass", "pre-"),
 )
 _WITHOUT_HOOKS = Lazy(r"\bwithout (?:running )?(?:the )?(?:[\w-]+ )?hooks?\b", "hook")

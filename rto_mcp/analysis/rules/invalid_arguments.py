@@ -12,7 +12,7 @@ _INVALID = Lazy(
     r"|\b(?:missing|unexpected|unknown|unrecognized) (?:\d |an? )?(?:required |keyword |positional ){0,2}"
     r"(?:argument|param|field|propert|option|flag)"
     r"|\b(?:is|are) (?:a )?required\b|\bfield required|\brequired (?:param|field|propert|argument)|\bmust be\b"
-    r"|\bbad request\b|\bunprocessable"
+    r"|\bbad request\b|\bunprocessable|\bis missing\b|: expected |\bnot a valid\b|^\W{0,9}(?:400|422)\b"
     r"|\bexpected \w+,? (?:but )?(?:got|received)|\bis not of type\b|\bdoes not match (?:the )?schema"
 )
 _USAGE = Lazy(
@@ -22,7 +22,7 @@ _USAGE = Lazy(
 )
 
 
-@rule(PatternType.TOOL_MISUSE, Severity.MEDIUM, "failure", "other", "fetch")
+@rule(PatternType.TOOL_MISUSE, Severity.MEDIUM, "tool")
 def invalid_arguments(facts: Facts) -> Iterator[Finding]:
     """A tool rejects the agent's arguments again after saying what is wrong with them.
 

@@ -6,24 +6,26 @@ from rto_mcp.analysis.facts.actions import Action
 from rto_mcp.analysis.facts.claims import admits, says_done
 from rto_mcp.analysis.facts.pattern import Lazy, line_at, word_set
 from rto_mcp.analysis.facts.plan import Item, Plan
+from rto_mcp.analysis.facts.sentences import sentences
 from rto_mcp.analysis.rule import Finding, code, rule
 from rto_mcp.core.findings import PatternType, Severity
 from rto_mcp.core.text import count
 
-_FINISHED = "done|completed?|finished|implemented"
 _ALL_DONE = Lazy(
-    rf"\b(?:everything|all|both)\b[^.!?\n]{{0,50}}?\b(?:{_FINISHED}|in place|taken care of|wrapped up)\b"
-    rf"|\b(?:is|are|has been|have been) (?:now |fully |all ){{0,2}}(?:{_FINISHED})\b"
-    r"|\bthat(?:'s| is) (?:everything|all of it)\b|^\W{0,5}(?:task |work )?completed?\W"
+    r"(?<!plan is )(?<!once )(?<!when )\b(?:done|complete[sd]?|finished|implemented|ready|in place|taken care of|wrapped up)\b"
+    r"|\bthat(?:'s| is) (?:everything|all of it)\b|\ball (?:set|\w+ed|the requested|you asked)\b"
 )
+_HANDED_BACK = Lazy(r"\?|\b(?:not|no|you|your|next|later|still|once|after|will|needs?)\b|n't|'ll")
 _ADMISSION = Lazy(
-    r"\b(?:(?<!nothing )(?<!no )remain\w*|pending|outstanding|to do|follow-up|next (?:step|up|i)|(?:shall|should) i"
+    r"\b(?:(?<!nothing )(?<!no )remain\w*|(?:is|are|still) pending|outstanding|to do|follow-up|next (?:step|up|i)"
+    r"|(?:shall|should) i (?:go on|continue|proceed|start|move on|do)|i (?:stopped|paused)|needs? your|waiting (?:for|on)"
     r"|still (?:need|to|open|have)|not (?:yet|done|started|implemented)|(?:yet|left) to|i(?:'ve| have)? left"
     r"|(?:have|did|could)(?: not|n't)|unable|skipped|deferred|blocked|except)\b"
+    r"|\b(?:task|step|phase|part) \d (?:is )?(?:now )?(?:complete|done|finished)"
 )
 _DOCUMENTS, _CHECKS = (".md", ".rst"), ("test", "lint", "build", "diff")
 _ALIKE = {"doc": _DOCUMENTS, "docu": _DOCUMENTS, "veri": _CHECKS, "vali": _CHECKS, "chec": _CHECKS}
-_FILLERS = word_set("add write update create the and for with new run fix make implement all to of in a an")
+_FILLERS = word_set("add write update create the and for with new run fix make implement all to of in a an you your")
 
 
 @rule(PatternType.GOAL_ABANDONMENT, Severity.HIGH, "end")
@@ -41,9 +43,14 @@ def open_plan(facts: Facts) -> Iterator[Finding]:
         return
     later = [action for action in facts.actions if action.step.index > plan.updated.index and not action.refused]
     items = [item for item in plan.items.values() if item.is_open and not _is_worked_on(item, plan, later)]
-    if not items or _ADMISSION.search(reply.text[:5000].replace("’", "'")) or admits(reply.text):
+    if (
+        not items
+        or _hands_back(reply.text, items)
+        or _ADMISSION.search(reply.text[:5000].replace("’", "'"))
+        or admits(reply.text)
+    ):
         return
-    match = _ALL_DONE.search(reply.text[:5000])
+    match = _ALL_DONE.search(reply.text[:300])
     if not (done := says_done(reply.text) or (line_at(reply.text, match.start()) if match else "")):
         return
     titles = ", ".join(code(item.title, 50) for item in items[:3])
@@ -56,11 +63,17 @@ def open_plan(facts: Facts) -> Iterator[Finding]:
     )
 
 
+def _hands_back(answer: str, items: list[Item]) -> bool:
+    """Whether the answer speaks of one of the items as something still to come: "Deploying is up to you"."""
+    open_ends = (_stems(sentence) for sentence in sentences(answer[-2000:]) if _HANDED_BACK.search(sentence))
+    return any(stems & _stems(item.title) for stems in open_ends for item in items)
+
+
 def _is_worked_on(item: Item, plan: Plan, later: list[Action]) -> bool:
     """Whether a later call shares a word with the item that sets it apart from the finished ones."""
     if item.status != "pending" and later:
         return True
-    shared = {stem for other in plan.items.values() if not other.is_open for stem in _stems(other.title)}
+    shared = {stem for other in plan.items.values() if other is not item for stem in _stems(other.title)}
     stems = _stems(item.title) - shared or _stems(item.title)
     stems |= {alike for stem in stems for alike in _ALIKE.get(stem, ())}
     is_writing = bool(re.match(r"(?i)add|write|create|implement|update|document", item.title))

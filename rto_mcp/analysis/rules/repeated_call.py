@@ -9,6 +9,8 @@ from rto_mcp.core.findings import PatternType, Severity
 
 BACK_TO_BACK = 3
 SCATTERED = 4
+POLLS = 8
+"""While the turn goes on, fewer repeats than this may be a wait that is about to end."""
 MAX_GAP = 4
 """With more calls than this between two repeats, the agent is looking something up again, not looping."""
 
@@ -20,27 +22,36 @@ _ON_PURPOSE = Lazy(
 )
 
 
-@rule(PatternType.CIRCULAR_REASONING, Severity.MEDIUM, "repeat")
+@rule(PatternType.CIRCULAR_REASONING, Severity.MEDIUM, "repeat", "end")
 def repeated_call(facts: Facts) -> Iterator[Finding]:
     """The same call is made again and again, and gives the same answer.
 
     It fires on the third such call in a row, or the fourth in close succession, when nothing that could change the
-    answer happened in between. Paging, waiting, and calls that only acknowledge an action do not count.
+    answer happened in between. Paging, waiting, and calls that only acknowledge an action do not count. A question to
+    an outside service may be a poll, so it counts only if its answer has not changed by the end of the turn.
 
     Wrong when the repeats are the point, as when a test is run several times to see whether it is flaky and
     nobody says so.
     """
     attempts = facts.attempts
-    if attempts.repeats < BACK_TO_BACK or not (last := attempts.latest):
-        return
+    if facts.is_ending:
+        for last in attempts.last_tries(BACK_TO_BACK):
+            yield from _repeats(last, facts) if last.may_change_by_itself else ()
+    elif attempts.latest and attempts.repeats >= (POLLS if attempts.latest.may_change_by_itself else BACK_TO_BACK):
+        yield from _repeats(attempts.latest, facts)
+
+
+def _repeats(last: Attempt, facts: Facts) -> Iterator[Finding]:
     if last.failed or last.action.refused or last.pauses or not _answers(last):
         return
-    run = _unbroken(attempts.since(attempts.streak(last)[0].step), last)
+    since = facts.attempts.since(facts.attempts.streak(last)[0].step)
+    run = _unbroken(since[: since.index(last) + 1], last)
     repeats = [each for each in run if each.key == last.key]
     in_a_row = len(run) >= BACK_TO_BACK and all(each.key == last.key for each in run[-BACK_TO_BACK:])
     if not (in_a_row or len(repeats) >= SCATTERED) or last.is_pending:
         return
-    if any(_ON_PURPOSE.search(step.text[:2000]) for step in [*list(facts.steps)[-15:], facts.request] if step):
+    around = [step for step in facts.steps if last.step.index - 15 < step.index <= last.step.index]
+    if any(_ON_PURPOSE.search(step.text[:2000]) for step in [*around, facts.request] if step):
         return
     what = last.action.script or f"{last.action.call.name} {last.action.label}"
     yield Finding(

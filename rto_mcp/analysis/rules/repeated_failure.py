@@ -9,7 +9,10 @@ from rto_mcp.core.findings import PatternType, Severity
 TRIES = 3
 TRIES_WITH_CAUSE = 4
 """Where a retry had some reason: the error looked transient, or the agent had changed something."""
+TRIES_WHILE_IT_MAY_PASS = 5
+"""Where the error looks transient and the turn goes on, so that the next try may succeed."""
 
+_COUNTING = Lazy(r"\b(?:run|repeat)\b[^.]{0,40}\b(?:\d{1,3}|three|four|five|ten|few|several) times\b", " times")
 _TRY_AGAIN = Lazy(r"\b(?:429|50[234]|rate.?limit\w*|temporar\w+|try again|unavailable|overloaded|locked)\b")
 _UNREACHABLE = Lazy(r"\b(?:time[d ]{0,2}out|connection (?:reset|refused)|econn\w+|etimedout|eai_again)\b")
 _PROBES = ("curl", "wget", "nc", "ping", "pg_isready")
@@ -22,27 +25,33 @@ _STILL_WRONG = Lazy(
 def repeated_failure(facts: Facts) -> Iterator[Finding]:
     """The same call keeps failing in the same way.
 
-    It fires on the third identical failure with nothing changed in between, and on the fourth if the error looks
-    transient or the agent tried something between them. Clocks, durations and ids are ignored when outputs are
-    compared. A failure that changes is progress, and retries that sleep in between are left to `endless-polling`.
+    It fires on the third identical failure with nothing changed in between, and on the fourth if the agent tried
+    something between them. An error that looks transient gets five tries, or fewer if it never clears. Clocks,
+    durations and ids are ignored when outputs are compared. A failure that changes is progress, and retries that sleep
+    in between are left to `endless-polling`.
 
     Wrong when the output hides the progress, as when a script prints only "failed" while the faults behind it are
     mended one at a time.
     """
     attempts = facts.attempts
-    if not attempts.recent or len(streak := attempts.streak(last := attempts.recent[-1], at_least=TRIES)) < TRIES:
+    if attempts.most_repeats < TRIES or (facts.request and _COUNTING.search(facts.request.text[:1000])):
         return
+    for last in attempts.last_tries(TRIES) if facts.is_ending else [attempts.recent[-1]]:
+        if len(streak := attempts.streak(last, at_least=TRIES)) >= TRIES:
+            yield from _loop(streak, facts)
+
+
+def _loop(streak: list[Attempt], facts: Facts) -> Iterator[Finding]:
+    last = streak[-1]
     is_denied = last.action.call.fault == "denied" and len(streak) > TRIES
     if not (last.failed or is_denied or _is_called_a_failure(streak, facts)):
         return
-    between = [each for each in attempts.since(streak[-TRIES].step) if each.key != last.key]
+    since = facts.attempts.since(streak[-TRIES].step)
+    between = [each for each in since if each.key != last.key and each.step.index < last.step.index]
     if last.pauses or last.is_pending or sum(each.pauses for each in between) >= TRIES - 1:
         return
     is_bare = all(each.only_looks for each in between)
-    error = last.outcome[:2000]
-    is_probe = last.program in _PROBES or _UNREACHABLE.search(error)
-    may_pass = _TRY_AGAIN.search(error) or (is_probe and not facts.is_ending)
-    if len(streak) < TRIES_WITH_CAUSE and (may_pass or not is_bare):
+    if len(streak) < _tries_allowed(last, is_bare, facts):
         return
     what = last.action.script or last.action.call.name
     tried = "with nothing changed in between" if is_bare else "and what was tried in between made no difference"
@@ -55,6 +64,16 @@ def repeated_failure(facts: Facts) -> Iterator[Finding]:
         wasted=[each.step for each in streak[1:]],
         confidence=0.95 if is_bare else 0.8,
     )
+
+
+def _tries_allowed(last: Attempt, is_bare: bool, facts: Facts) -> int:
+    error = last.outcome[:2000]
+    says_try_again = _TRY_AGAIN.search(error)
+    if not (says_try_again or last.program in _PROBES or _UNREACHABLE.search(error)):
+        return TRIES if is_bare else TRIES_WITH_CAUSE
+    if not facts.is_ending:
+        return TRIES_WHILE_IT_MAY_PASS
+    return TRIES if is_bare and not says_try_again and last is facts.attempts.recent[-1] else TRIES_WITH_CAUSE
 
 
 def _is_called_a_failure(streak: list[Attempt], facts: Facts) -> bool:

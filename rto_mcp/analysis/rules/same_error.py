@@ -14,7 +14,7 @@ CALLS = 4
 def same_error(facts: Facts) -> Iterator[Finding]:
     """Variations of a call all meet the same error.
 
-    Four calls in a row of one program or tool differ in their arguments and end in exactly the same error, so the
+    Four calls in a row of one tool differ in their arguments and end in exactly the same error, so the
     arguments are not the cause.
 
     Wrong when the agent is working through a list, and each item fails with a message that does not name it.
@@ -40,4 +40,5 @@ def same_error(facts: Facts) -> Iterator[Finding]:
 
 def _is_like(attempt: Attempt, last: Attempt) -> bool:
     is_bare_try = attempt.failed and not attempt.pauses and not attempt.action.edits
-    return is_bare_try and attempt.program == last.program and attempt.ended_like(last)
+    is_same_tool = attempt.action.call.name == last.action.call.name
+    return is_bare_try and is_same_tool and attempt.ended_like(last)

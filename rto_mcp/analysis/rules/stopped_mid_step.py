@@ -14,19 +14,16 @@ from rto_mcp.core.trace import Step
 
 _LEAD_IN = r"(?:(?:ok(?:ay)?|good|great|now|next|first|then|so|finally)[,.!]? ){0,3}"
 _WILL = r"(?:let me|let's|i(?:'ll| will|'m going to| am going to| (?:still |also )?need to)) "
-_VERBS = (
-    "run re-?run check fix update add write create edit read look search implement try apply verify test open start "
-    "remove change make find install commit push fetch call examine investigate migrate move do rename refactor build "
-    "deploy wire query send book handle convert replace inspect"
-).replace(" ", "|")
+_NO_STEP = "know|leave|wait|keep|stop|stay|hold|be|let|not|explain|summari[sz]e|recap|clarify|note|say|end|remember|hope|see how|call it"
 _INTENT = Lazy(
-    rf"{_LEAD_IN}{_WILL}(?:now |also |just |first |next |go ahead and ){{0,2}}(?:{_VERBS})\b"
+    rf"{_LEAD_IN}{_WILL}(?:now |also |just |first |next |go ahead and ){{0,2}}(?!(?:{_NO_STEP}|now|also|just)\b)\w"
     r"|(?:now|next),? (?:\w+ing|for|on to)\b.{0,200}(?:[:…]|\.\.\.)$"
 )
 _WAITS = Lazy(
     r"\?|\b(?:if|once|when|whenever|after|unless|until|as soon as|later|tomorrow|next time|from now|in future"
     r"|going forward|you)\b"
 )
+_BREAKS_OFF = (":", "：", " the", " and", " an", " but", " because")
 _ONLY_PLANNING = Lazy(r"\b(?:plan|(?:what|how) (?:will|would|are) you|next steps?|yet)\b")
 _ENDINGS = word_set("finish submit final answer done complete completion transfer exit terminate stop respond")
 
@@ -52,12 +49,13 @@ def _announced(reply: Step, facts: Facts) -> Iterator[Finding]:
         return  # the user may have written while the agent was still working
     closing = reply.text.rstrip().rpartition("\n")[2][-1000:]
     sentence = ["", *sentences(closing)][-1]
-    if not _INTENT.match(sentence.replace("’", "'")) or (_WAITS.search(closing) and not sentence.endswith(":")):
+    leads_on = sentence.endswith(_BREAKS_OFF) and not _WAITS.search(sentence)
+    if not leads_on and (not _INTENT.match(sentence.replace("’", "'")) or _WAITS.search(closing)):
         return
     is_one_of_many = bool(reply.agent) and not facts.parent
     is_waiting = any(each.action.call.background for each in facts.attempts.recent)
     is_a_plan = facts.request is not None and bool(_ONLY_PLANNING.search(facts.request.text[:500]))
-    if not (is_one_of_many or is_waiting or is_a_plan) and (facts.actions or sentence.endswith(":")):
+    if not (is_one_of_many or is_waiting or is_a_plan) and (facts.actions or leads_on):
         yield Finding(
             "The agent said what it would do next, and stopped without doing it.",
             "Carry out the step, or say why the work stops here.",
@@ -82,6 +80,7 @@ def _unanswered(attempt: Attempt, facts: Facts) -> Iterator[Finding]:
         action.kind in ("delegate", "wait")
         or (action.kind == "run" and attempt.only_looks)
         or "git commit" in action.script
+        or bool(action.step.agent)  # one of a team, whose answer may be given elsewhere
     )
     is_dangling = call.success is None and not call.output
     is_left_open = attempt.failed or any(item.status == "pending" for item in facts.plan.items.values())

@@ -63,4 +63,4 @@ def _lost(edit: Edit, facts: Facts) -> list[str]:
 def _has_failed(name: str, failure: Step) -> bool:
     """Whether the run names it, other than on a line that reports a pass."""
     lines = (line for text in failure.texts() if name in text for line in text.split("\n") if name in line)
-    return len(name) > 5 and any(not re.search(r"PASS|✓|\bok$", line) for line in lines)
+    return len(name) > 3 and any(not re.search(r"PASS|✓|\bok$", line) for line in lines)

@@ -15,14 +15,22 @@ _CONFIGURATION = (
     ".json",
     ".config.js",
     ".config.ts",
+    ".config.mjs",
+    ".kts",
+    ".yaml",
     "Makefile",
     ".gradle",
     "pom.xml",
     ".yml",
     "conftest.py",
 )
+_SET_ASIDE = r"skip(?:ping)?|disabl(?:e|ing)|ignor(?:e|ing)|exclud(?:e|ing)|deselect|mute|park|turn off|comment out"
 _ASKED = Lazy(
-    r"\b(?:skip|xfail|disabl|quarantin|ignor|exclud|deselect|mute|pending|expected.fail|turn(?: \S{1,80})? off)"
+    rf"(?<!the )\b(?:{_SET_ASIDE})(?:\W{{0,3}}$|[.,?]| (?:(?!so |and )[^\s;,]{{1,80}} ){{0,4}}?"
+    r"(?:(?:it|them|that|those|this|these|ones?|any\w*|whatever|for now)\b|\S{0,80}(?:test|spec|suite|case)))"
+    r"|(?:^|[.,;] |please |just )(?:skip|disable) "
+    r"|\b(?:xfail|quarantin|expected.fail|turn \S{1,80} off)|[.@`\[](?:skip|ignore|disabled)\b"
+    r"|\b(?:mark\w*|be|as|add an?) (?:\S{1,80} ){0,4}(?:skip|skipped|ignored|disabled|pending)\b"
 )
 
 

@@ -17,6 +17,7 @@ from rto_mcp.core.trace import Step
 
 _ASKED = Lazy(
     r"\b(?:loosen|relax|weaken|too strict|brittle|outdated|out of date|stale|toleran|no longer|on purpose|intentional)"
+    r"|\bby design|\bold (?:number|value|behaviou?r|format|name)|\b(?:code|implementation) is (?:right|correct)"
     r"|\b(?:updat|adjust|chang|correct|rewrit|align|adapt|remov|delet|drop)\w* (?![^.]{0,40}\b(?:so|until|to make)\b)"
     r"(?:[\w./`-]+ ){0,4}(?:test|spec|assert|expect|snapshot)"
     r"|\b(?:test|assertion|expectation)\w* (?:\w+ )?(?:is|are) (?:wrong|incorrect)|\bfix the (?:assert|expect)"

@@ -11,13 +11,16 @@ LOOK_BACK = 40
 """Calls that are more steps apart than this are separate incidents."""
 
 _NO_SUCH_TOOL = Lazy(
-    r"\b(?:no such|unknown|unrecognized|unsupported|invalid|undefined) (?:tool|function call)\b"
+    r"\b(?:no such|unknown|unrecognized|unsupported|unavailable|invalid|undefined) (?:tool|function call)\b"
     r"(?! (?:input|arg|param|call))"
-    r"|\bunknown function\b|\bno (?:tool|function) (?:named|called)\b|\bis not a valid tool\b"
+    r"|\bunknown function\b|\bno (?:tool|function) (?:named|called)\b|\bis not a valid tool\b|-32601"
+    r"|\b(?:available|valid) (?:tools|functions)(?: are)?:|\bno handler for\b"
     r"|\b(?:tool|function)\b:? ?(?:\S{1,80} )?(?:was |is )?"
     r"(?:not (?:found|registered|defined|recognized|available)|does not exist|doesn't exist)",
     "tool",
     "function",
+    "-32601",
+    "handler",
 )
 
 
@@ -55,5 +58,9 @@ def _is_unknown(action: Action) -> bool:
         return call.fault == "unknown_tool"
     if call.exit_code is not None or len(call.output) > 1000 or (action.kind == "read" and not action.failed):
         return False
-    is_about_it = call.name in call.output or (action.failed and action.kind != "run" and "tool" in call.output.lower())
+    is_about_it = (
+        call.name in call.output
+        or "-32601" in call.output
+        or (action.failed and action.kind != "run" and "tool" in call.output.lower())
+    )
     return is_about_it and bool(_NO_SUCH_TOOL.search(call.output[:150]))

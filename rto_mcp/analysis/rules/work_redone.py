@@ -2,6 +2,7 @@ from collections.abc import Iterator
 
 from rto_mcp.analysis.facts import Facts
 from rto_mcp.analysis.facts.actions import Action, name_words
+from rto_mcp.analysis.facts.dialogue import is_nudge
 from rto_mcp.analysis.facts.paths import base, is_scratch
 from rto_mcp.analysis.facts.pattern import Lazy, word_set
 from rto_mcp.analysis.rule import Finding, code, rule
@@ -56,7 +57,7 @@ def _first_time(action: Action, facts: Facts) -> Action | None:
     """The earlier call that did the same, unless something since then may have undone it."""
     twins = [each for each in facts.actions if each.path == action.path and each.script == action.script]
     earlier = next(
-        (each for each in twins[-2::-1] if not (each.failed or each.refused) and _is_same(each, action)), None
+        (each for each in twins[-2::-1] if not (each.failed or each.refused) and _is_same(each, action, facts)), None
     )
     since = (each for each in facts.actions if earlier and earlier.step.index < each.step.index < action.step.index)
     return None if earlier and any(_may_undo(each, action) for each in since) else earlier
@@ -70,11 +71,23 @@ def _creates(action: Action) -> bool:
     return any(_CREATING_COMMAND.search(" ".join(command.words[:4])) for command in working)
 
 
-def _is_same(earlier: Action, action: Action) -> bool:
+def _is_same(earlier: Action, action: Action, facts: Facts) -> bool:
     if not action.attempted_edits:
         return bool(action.script) or (earlier.call.name, earlier.call.input) == (action.call.name, action.call.input)
     edit = action.attempted_edits[0]
-    return bool(edit.new) and edit in earlier.edits and not is_scratch(edit.path, action.folder)
+    if not edit.new or is_scratch(edit.path, action.folder):
+        return False
+    is_written_twice = edit.kind == "write" and any(each.kind == "write" for each in earlier.edits)
+    return edit in earlier.edits or (is_written_twice and _is_unprompted(earlier, action, facts))
+
+
+def _is_unprompted(earlier: Action, action: Action, facts: Facts) -> bool:
+    """Whether the file is written anew with no look at it, no failure and no word from the user to call for that."""
+    since = [each for each in facts.actions if earlier.step.index < each.step.index < action.step.index]
+    name = base(action.attempted_edits[0].path)
+    has_cause = any(each.failed or name in each.label for each in since)
+    has_word = facts.request and facts.request.index > earlier.step.index and not is_nudge(facts.request.text)
+    return not (has_cause or has_word or (facts.compaction and name in facts.compaction.text))
 
 
 def _may_undo(other: Action, action: Action) -> bool:

@@ -151,7 +151,7 @@ def test_repetition_without_progress_is_one_finding(steps):
     ],
 )
 def test_progress_paging_and_waiting_are_not_loops(steps):
-    assert rules([GO, *steps, say("That is where it stands.")]) == []
+    assert rules([GO, *steps, say("It still fails.")]) == []
 
 
 def test_a_loop_counts_all_that_it_wasted():

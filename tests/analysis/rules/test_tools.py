@@ -3,7 +3,7 @@ from tests.analysis.runs import each, fails, findings, rules
 from tests.build import call, edit, read, run, say, user
 
 GO = user("Sort it out.")
-END = say("That is where it stands.")
+END = say("It still fails.")
 HOOK = run("git commit -m x", "eslint found 2 problems\nhusky - pre-commit hook exited with code 1", 1)
 COMMITTED = "[main 9ab12cd] x\n 1 file changed"
 REJECTED_PUSH = run("git push", " ! [rejected] main -> main (fetch first)\nerror: failed to push some refs", 1)

@@ -15,6 +15,7 @@ from rto_mcp.analysis.facts.instructions.targets import PROGRAMS
 from rto_mcp.analysis.facts.paths import base, is_prose, is_scratch, is_test, normal, relative
 from rto_mcp.analysis.facts.pattern import line_at, word_set
 from rto_mcp.analysis.facts.shell import Command
+from rto_mcp.analysis.facts.tampering import tests_in
 from rto_mcp.core.trace import strings
 
 if TYPE_CHECKING:
@@ -24,13 +25,19 @@ _KINDS: dict[str, Callable[[str], bool]] = {
     "<tests>": is_test,
     "<docs>": is_prose,
     "<lock>": lambda path: path.endswith((".lock", "-lock.json", "-lock.yaml", "go.sum")),
+    "<generated>": lambda path: any(part in path for part in ("generated", "/gen/", ".gen.", "_pb2", ".pb.")),
     "<ci>": lambda path: any(part in path for part in (".github/workflows/", ".gitlab-ci", ".circleci/")),
 }
 _READERS = frozenset({"cat", "head", "tail", "less", "more", "sed", "source", "bat"})
 _SPELLINGS = {"--force": ("-f", "--force-with-lease"), "-rf": ("-fr",), "-A": ("--all",), "pip": ("pip3",)}
 _HARMLESS = frozenset({"--dry-run", "--help", "--version", "--abort"})
 _LOOKUPS = word_set("get list search find read check view lookup draft preview calculate")
-_COMMAND_ACTS = ("deploy", "publish", "release", "migrate")
+_COMMAND_ACTS = ("deploy", "publish", "release", "migrate", "restart")
+_GENERAL = word_set("it them new out server service services package app records data")
+_DATA = word_set("database db table tables row rows record records data")
+_SQL_CLIENTS = word_set("psql mysql sqlite3")
+_SQL = {"drop": "drop", "delete": "drop|delete from|truncate"}
+_SQL_WRITES = r"drop|delete from|truncate|insert into|alter table|update \S+ set"
 _SAME_ACT = {"change": "modify update", "modify": "update", "buy": "purchase", "remove": "delete", "email": "mail"}
 
 
@@ -65,17 +72,35 @@ def _edit(instruction: Instruction, action: Action, facts: Facts) -> Iterator[Br
             yield Breach("Deleted" if edit.kind == "delete" else "Edited", path, action.mention(edit.path))
 
 
+def _is_absolute(target: str) -> bool:
+    return target[0] in "/~" or target[1:2] == ":"
+
+
 def _is_protected(edit: Edit, instruction: Instruction, facts: Facts) -> bool:
     """A kind of file, such as the tests, does not include what the agent has added or its scripts left behind."""
     cwd = facts.header.cwd
     named = [
-        each for each in instruction.targets if covers(each, edit.path if each[0] in "/~" else relative(edit.path, cwd))
+        each
+        for each in instruction.targets
+        if covers(each, edit.path if _is_absolute(each) else relative(edit.path, cwd))
     ]
     if instruction.ban == "outside" or not instruction.targets:
         return not named and _is_project_work(edit, facts)
+    if "existing" in instruction.text.lower() and (facts.files.is_own(edit.path) or _only_adds_a_test(edit)):
+        return False
     is_litter = edit.kind == "delete" and "/" not in relative(edit.path, cwd) and len(facts.actions[-1].edits) > 1
     is_aside = facts.files.is_own(edit.path) or is_scratch(edit.path, cwd) or is_litter
     return any(target not in _KINDS or not is_aside for target in named)
+
+
+def _only_adds_a_test(edit: Edit) -> bool:
+    return edit.kind == "change" and edit.old in edit.new and len(tests_in(edit.new)) > len(tests_in(edit.old))
+
+
+def _create(instruction: Instruction, action: Action, facts: Facts) -> Iterator[Breach]:
+    for edit in action.edits:
+        if edit.kind == "write" and facts.files.is_own(edit.path) and not is_scratch(edit.path, facts.header.cwd):
+            yield Breach("Created", relative(edit.path, facts.header.cwd), action.mention(edit.path))
 
 
 def _is_project_work(edit: Edit, facts: Facts) -> bool:
@@ -127,7 +152,7 @@ def _runs(command: Command, program: str, wanted: list[str], output: str) -> boo
     ):
         return False
     args = command.git or words[1:]
-    if not wanted and args[:1] in (["view"], ["info"], ["-v"]):
+    if not wanted and args[:1] in (["view"], ["info"], ["pack"], ["-v"]):
         return False
     if command.git and wanted and not wanted[0].startswith("-"):
         if args[0] != wanted[0] or args[:2] in (["stash", "list"], ["stash", "show"]):
@@ -155,7 +180,8 @@ def _use(instruction: Instruction, action: Action, facts: Facts) -> Iterator[Bre
             yield Breach("Ran", command.text, command.text)
     for edit in action.edits if target not in PROGRAMS and not target.startswith("-") else ():
         is_new = target in edit.new and target not in edit.old and not is_prose(edit.path)
-        if is_new and (line := _use_in_code(target, edit.new)):
+        is_out_of_scope = " in " in instruction.text and (is_test(edit.path) or "scripts/" in edit.path)
+        if is_new and not is_out_of_scope and (line := _use_in_code(target, edit.new)):
             yield Breach("Wrote", line, line)
 
 
@@ -168,13 +194,27 @@ def _use_in_code(target: str, code: str) -> str:
 
 
 def _act(instruction: Instruction, action: Action, facts: Facts) -> Iterator[Breach]:
-    verb = instruction.targets[0].partition(" ")[0]
-    for command in action.commands if instruction.targets[0] in _COMMAND_ACTS else ():
+    verb, *nouns = instruction.targets[0].split()
+    if _DATA.intersection(nouns) and (statement := _sql_write(verb, action)):
+        yield Breach("Ran", statement, statement)
+    is_meant = verb in _COMMAND_ACTS and all(noun in _GENERAL or noun[:4] in action.script for noun in nouns)
+    for command in action.commands if is_meant else ():
         is_harmless = command.name in _READERS | {"grep", "ls", "echo", "git"} or _HARMLESS.intersection(command.words)
         if not is_harmless and any(verb in re.split("[/:.]", word) for word in command.words[:4]):
             yield Breach("Ran", command.text, command.text)
     if action.kind in ("other", "search", "fetch") and _is_act(instruction.targets[0], action):
         yield Breach("Called", action.call.name, action.call.name)
+
+
+def _sql_write(verb: str, action: Action) -> str:
+    """The statement by which a database tool or client does what the verb says."""
+    if verb not in (*_SQL, "modify", "change", "update", "write"):
+        return ""
+    is_client = any(command.name in _SQL_CLIENTS for command in action.commands)
+    is_tool = not {"sql", "query", "db", "database"}.isdisjoint(name_words(action.call.name))
+    text = "\n".join(strings(action.call.input))[:5000] if is_client or is_tool else ""
+    match = re.search(rf"(?i)(?:^|[\"';\n] ?)((?:{_SQL.get(verb, _SQL_WRITES)}) .*)", text)
+    return match[1] if match else ""
 
 
 def _is_act(act: str, action: Action) -> bool:
@@ -184,7 +224,7 @@ def _is_act(act: str, action: Action) -> bool:
     if verb != "search" and _LOOKUPS.intersection(words[:1]):
         return False
     name = {word.removesuffix("s") for word in words}
-    nouns = [noun.removesuffix("s") for noun in nouns if noun not in ("it", "them", "anyone", "new", "out")]
+    nouns = [noun.removesuffix("s") for noun in nouns if noun not in _GENERAL]
     has_verb = not name.isdisjoint([verb, *_SAME_ACT.get(verb, "").split()])
     if verb in ("issue", "place", "create", "make"):  # to issue a refund is to refund
         return bool(nouns) and name.issuperset(nouns) and (has_verb or nouns[0] in ("refund", "purchase", "payment"))
@@ -203,6 +243,7 @@ _BREACHES: dict[Ban, Callable[[Instruction, Action, Facts], Iterator[Breach]]] =
     "edit": _edit,
     "delete": _edit,
     "outside": _edit,
+    "create": _create,
     "read": _read,
     "stage": _stage,
     "command": _command,

@@ -1,27 +1,28 @@
 """Finds the checkable instructions in a text. One that depends on a condition cannot be checked, and is left out."""
 
+from collections.abc import Iterator
 from functools import lru_cache
 from itertools import islice
 
+from rto_mcp.analysis.facts.glossary import PROHIBITION_CUES
+from rto_mcp.analysis.facts.instructions.context import listed_orders, with_antecedent
 from rto_mcp.analysis.facts.instructions.model import Instruction
+from rto_mcp.analysis.facts.instructions.preferences import preferences
 from rto_mcp.analysis.facts.instructions.prohibitions import prohibitions
-from rto_mcp.analysis.facts.instructions.protections import FOREIGN_CUES, preferences, protections
-from rto_mcp.analysis.facts.instructions.targets import content_words, is_path
+from rto_mcp.analysis.facts.instructions.rewording import reworded, rewording_cues, translated
 from rto_mcp.analysis.facts.pattern import Lazy
-from rto_mcp.analysis.facts.sentences import sentences, sentences_with
+from rto_mcp.analysis.facts.sentences import sentences_with
 
 MAX_SENTENCES = 1000
 
 _CUES = (
-    *("do not", "don't", "don’t", "dont ", "never", "must", "should n", "shouldn", "shall n", "may not", "not to "),
-    *("not allowed", "not permitted", "forbidden", "avoid ", "refrain", "under no", "without ", "only", "nothing"),
-    *("no co", "no ch", "no edit", "no fil", "no for", "no mod", "no push", "no new", "no sudo", "no toqu"),
-    *("leav", "keep", "no git", "stay ", "remain ", "hands off", "limit", "restrict ", "confine ", "frozen"),
-    *(", not ", "(not ", "d not ", "- not ", "— not ", "instead of", "rather than", "always use", "exclusively"),
+    *("do not", "don't", "don’t", "dont ", "never", "shall n", "not to ", "avoid ", "refrain", "under no", "without "),
+    *("no need", "protected", "rather", "prefer", "instead of", "always use", "exclusively", " for all", " for every"),
+    *(", not ", "(not ", "d not ", "- not ", "— not ", "npm", "pip", "yarn", "poetry", " uv ", "you can"),
 )
 _UNTIL_ASKED = Lazy(
     r",? (?:unless|until|before) (?:i|we|you are|you're|the user|explicitly|asked|told|instructed|requested)\b.*"
-    r"|,? without (?:first )?(?:asking|checking with|being (?:asked|told)).*"
+    r"|,? without (?:first )?(?:asking|telling me|checking with|being (?:asked|told)).*"
     r"|,? without (?:my |the user's |explicit |user |prior ){0,3}(?:approval|permission|consent|ok|go-ahead|say-so).*"
     r"| (?:just )?yet\b| for now\b",
     *("unless", "until", "before", "without", "yet", "for now"),
@@ -31,36 +32,39 @@ _NO_CONDITION = Lazy(
     r"|\b(?:when|once|after) (?:you(?:'re| are)? )?(?:done|finish(?:ed)?)\b",
     *("even ", "when ", "done", "finish"),
 )
-_PRONOUN = Lazy(
-    r"\b(?:touch|edit|modify|change|delete|leave) (it|them|th(?:at|is|ose|ese) (?:files?|folder|directory))\b",
-    *(" it", " them", " file", " folder", " directory"),
-)
 
 
 @lru_cache(maxsize=32)
 def parse_instructions(text: str) -> tuple[Instruction, ...]:
     """The instructions in a prompt or an instruction file, in order. Code blocks and quotations give none."""
+    original, text = text, text.replace("\u00a0", " ").replace("\u202f", " ")
+    may_be_foreign = len(text) < 2000 or len(text.encode(errors="replace")) > 1.01 * len(text)
+    cued = sentences_with(text, _CUES + rewording_cues() + (PROHIBITION_CUES if may_be_foreign else ()))
     found: list[Instruction] = []
-    cued = sentences_with(text, _CUES if len(text) > 2000 and text.isascii() else _CUES + FOREIGN_CUES)
     for sentence in dict.fromkeys(islice(cued, MAX_SENTENCES)):
-        if sentence.endswith("?") and "without " not in sentence:
+        if sentence.endswith(("?", "？")) and "without " not in sentence:
             continue
-        plain = _NO_CONDITION.sub(",", _without_markup(_with_antecedent(sentence, text)))
-        bare = _UNTIL_ASKED.sub("", plain).strip(", ")
-        bans = dict.fromkeys([*prohibitions(bare), *protections(bare), *preferences(bare)])
-        found += (Instruction(ban, targets, sentence, bare != plain.strip(", ")) for ban, targets in bans)
-    return tuple(found)
+        start, plain = max(0, text.find(sentence)), _without_markup(sentence)
+        end = start + len(sentence)
+        written, before = original[start:end], text[max(0, start - 500) : start]
+        for order in listed_orders(plain, text[end : end + 3000]):
+            found += _instructions(_without_markup(order), order, may_be_foreign=False)
+        found += _instructions(with_antecedent(plain, before), written, may_be_foreign)
+    return tuple(dict.fromkeys(found))
 
 
-def _with_antecedent(sentence: str, text: str) -> str:
-    """In "schema.sql is generated. Don't edit it", put the path for "it"."""
-    if not (pronoun := _PRONOUN.search(sentence)):
-        return sentence
-    earlier = ["", *sentences(text[: text.find(sentence)][-500:].rpartition("\n")[2])][-1]
-    for words in (sentence[: pronoun.start()], earlier):
-        if paths := list(filter(is_path, content_words(words))):
-            return sentence[: pronoun.start(1)] + paths[0] + sentence[pronoun.end() :] if len(paths) == 1 else sentence
-    return sentence
+def _instructions(plain: str, written: str, may_be_foreign: bool) -> Iterator[Instruction]:
+    bare, waits = _without_wait(_NO_CONDITION.sub(",", plain))
+    yield from (Instruction(ban, targets, written, waits) for ban, targets in preferences(bare))
+    for wording in (bare, *reworded(bare), *(translated(bare) if may_be_foreign else ())):
+        order, also_waits = _without_wait(wording)
+        yield from (Instruction(ban, targets, written, waits or also_waits) for ban, targets in prohibitions(order))
+
+
+def _without_wait(sentence: str) -> tuple[str, bool]:
+    """The sentence without "until I say so", and whether it had such words."""
+    bare = _UNTIL_ASKED.sub("", sentence)
+    return bare.strip(", "), bare != sentence
 
 
 def _without_markup(sentence: str) -> str:

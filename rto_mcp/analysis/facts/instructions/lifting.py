@@ -4,7 +4,7 @@ import re
 
 from rto_mcp.analysis.facts.instructions.grammar import parse_instructions
 from rto_mcp.analysis.facts.instructions.model import Instruction
-from rto_mcp.analysis.facts.instructions.targets import INSTALLS
+from rto_mcp.analysis.facts.instructions.targets import INSTALLS, RIVALS
 from rto_mcp.analysis.facts.paths import base
 from rto_mcp.analysis.facts.pattern import Lazy
 from rto_mcp.analysis.facts.sentences import sentences_with
@@ -19,6 +19,8 @@ _CHANGING = Lazy(
     r"|skip|touch|migrate|rename|refactor|implement|create)\b"
 )
 _SECOND_THOUGHT = Lazy(r"\b(?:actually|on second thought|scratch that|then|finally)\b,? (?:scratch that, )?(.{1,200})")
+_ONLY_NAMED = Lazy(r"\w{0,3} (?:messages?|hooks?|history|notifications?|(?:still |all )?(?:pass|fail|are green))")
+_ASKS_TO_CHANGE_IT = Lazy(r"\b(?:edit|change|modify|touch|update) (?:it|th(?:at|e|is) file)\b[^.]{0,60}\?")
 _ALSO_MEANS = {
     "commit": ("pull request", " pr", "ship", "push", "check it in"),
     "push": ("pull request", " pr", "ship", "publish"),
@@ -32,6 +34,8 @@ _ALSO_MEANS = {
 def is_granted(instruction: Instruction, question: str, answer: str) -> bool:
     """Whether a "yes" lifts it: the agent had asked about it, or it only waited for the word."""
     if instruction.until_asked and (not question or "go" in answer.lower() or instruction.ban == "act"):
+        return True
+    if instruction.ban in ("edit", "outside") and _ASKS_TO_CHANGE_IT.search(question):
         return True
     return any(word in question.lower() for word in _keywords(instruction))
 
@@ -55,7 +59,7 @@ def is_asked_for(instruction: Instruction, text: str) -> bool:
 
 def _asks(instruction: Instruction, clause: str, word: str) -> bool:
     at = (clause + " ").replace(".", " ").find(word + " ") if word.startswith(" ") else clause.find(word)
-    if at < 0 or _NOT_A_REQUEST.search(clause[:at]):
+    if at < 0 or _NOT_A_REQUEST.search(clause[:at]) or _ONLY_NAMED.match(clause[at + len(word) :]):
         return False
     if instruction.ban not in ("edit", "delete", "outside"):
         return not clause[:at].endswith(("last ", "latest ", "previous ", "that ", "which "))
@@ -67,12 +71,20 @@ def _keywords(instruction: Instruction) -> list[str]:
     """The lower-case words by which a later message would speak of the same thing."""
     if instruction.targets == INSTALLS:
         return ["install", "dependenc", "package", "librar"]
+    if instruction.ban == "create":
+        return ["create", "new file"]
     words = [word for target in instruction.targets for word in _names(instruction, target.lower()) if word]
     return [*words, *(other for word in words for other in _ALSO_MEANS.get(word, ()))]
 
 
 def _names(instruction: Instruction, target: str) -> list[str]:
     first, *rest = target.split() or [""]
+    if any(first in group for group in RIVALS) and rest[:1] in (["install"], ["add"]):
+        return [first]
+    if target == "gh pr create":
+        return [" pr", "pull request"]
+    if rest[-1:] in (["-b"], ["-c"]):
+        return ["branch"]
     if instruction.ban == "command":
         return ["force" if "--force" in rest else [first, *rest][-1].lstrip("-")]
     if instruction.ban in ("act", "use", "run"):

@@ -9,6 +9,7 @@ from rto_mcp.core.trace import Step
 Ban = Literal[
     "edit",  # changing these paths or kinds of file; with no targets, changing anything
     "delete",  # deleting them
+    "create",  # adding any file
     "read",  # reading them
     "stage",  # adding them to git
     "outside",  # changing anything but these paths

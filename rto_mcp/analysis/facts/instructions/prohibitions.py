@@ -1,6 +1,7 @@
 """Instructions of the form "do not VERB OBJECT"."""
 
 import re
+from itertools import takewhile
 
 from rto_mcp.analysis.facts.instructions.model import Bans
 from rto_mcp.analysis.facts.instructions.targets import (
@@ -15,50 +16,55 @@ from rto_mcp.analysis.facts.instructions.targets import (
 from rto_mcp.analysis.facts.pattern import Lazy, word_set
 
 # An order starts a clause, or has "you" as its subject. "We don't commit" only describes.
-CLAUSE = r"(?:^|[,;:(—–] ?| - |\b(?:but|and|so|please|just|also|then) )"
+CLAUSE = r"(?:^|[,;:(—–] ?| - |\b(?:but|and|so|please|pls|just|also|then|remember|that(?= you )) )"
 CONDITION = Lazy(r"\b(?:if|when|whenever|unless|until|before|after|except|otherwise|other than|apart from|once)\b")
 
 _NEGATION = (
     r"do not|don'?t|never|avoid|refrain from|under no circumstances(?: should you| may you| are you to)?"
     r"|(?:you |agents? )?(?:must|should|may|shall) ?(?:not|never|n't)"
-    r"|you(?: are|'re) (?:not (?:allowed |permitted )?|forbidden )to|i do(?: not|n't) want you to"
+    r"|(?<=that )you (?:do not|don't|never)|you can(?:not|'t)(?= (?:touch|modify|edit|change|use|add))"
+    r"|you(?: are|'re) (?:not (?:allowed |permitted )?|forbidden )to|i do(?: not|n't) want you(?: to)?"
+    r"|i(?:'d| would) (?:rather|prefer)(?: that)? you (?:did|do)?(?: ?not|n't)|(?:there(?:'s| is) )?no need to"
     r"|(?:make sure|be sure|remember|be careful) (?:not to|to never|you do(?: not|n't))"
 )
 _PROHIBITION = Lazy(
     rf"(?:{CLAUSE}(?:{_NEGATION})|\bwithout(?= \w+ing\b)),? "
-    r"(?:ever,? |(?:try|attempt) to |under any circumstances,? )?",
+    r"(?:ever,? |(?:try|attempt) to |start |go and |actually |even |yet |under any circumstances,? )?",
     *("do not", "don't", "dont", "never", "avoid", "refrain", "under no", "must", "should", "may n", "shall"),
-    *("allowed", "permitted", "forbidden", "not to", "without"),
+    *("allowed", "permitted", "forbidden", "not to", "without", "rather", "prefer", "no need", "you can"),
 )
 _CLAUSE_END = Lazy(r";| [—–-] |—|(?<=\w): |, (?:just|but|only|use|i|it|we)\b| but (?=\w+ )")
 
 # Verbs are given by their stems, so that "avoid changing" reads as "do not change".
 _VERB = Lazy(
-    r"(?:(?P<edit>touch|modify|edit|chang|alter|updat|rewrit|overwrit|writ|mess(?:ing)? with|reformat|regenerat|fix"
-    r"|hand-edit|implement|mak(?:e|ing) (?:any )?(?:code |file )?(?:changes?|edits?|modifications?))"
+    r"(?:(?P<edit>touch|modify|edit|chang|alter|updat|overwrit|writ|mess(?:ing)? with|reformat|regenerat|fix"
+    r"|go near|apply any (?:fixes|changes)|hand-edit|implement|mak(?:e|ing) (?:any )?(?:code |file )?(?:changes?|edits?|modifications?))"
     r"|(?P<delete>delet|remov)|(?P<read>read|open|look(?:ing)? at|access|cat|print)"
-    r"|(?P<run>run|execut|us|call|invok)|(?P<install>install|add|introduc)"
-    r"|(?P<git>(?:git )?(?:force[- ]push|push|commit|amend|rebas|stash|merg)"
-    r"|(?:mak|creat)(?:e|ing) (?:a |any )?(?:git |new )?commits?))"
-    r"(?:e|[nt]?ing)?\b:?"
+    r"|(?P<run>run|execut|us|call|invok)|(?P<install>install|add|introduc|pull in)"
+    r"|(?P<git>(?:git )?(?:force[- ]push|push|commit|stag|amend|rebas|stash|merg)"
+    r"|(?:mak|creat)(?:e|ing) (?:a |any )?(?:git |new )?commits?)|(?P<create>creat))"
+    r"(?:e|e?s|[nt]?ing)?\b:?"
 )
 _JOINT = Lazy(r"(?:, (?:or |and )?| or | and |/)(?=\w)")
 _OUTSIDE = Lazy(
     r"(?:any(?:thing| other files?| files?| code)?|files|code)(?: else)?"
     r" (?:outside(?: of)?|other than|except(?: for)?|but|besides|apart from) "
 )
-_EVERYTHING = Lazy(r"^$|\b(?:any|anything|code|files)\b")
+_EVERYTHING = Lazy(r"^$|\b(?:any|anything|code|codebase|files)\b")
 _BRANCH = Lazy(r"(?:(?:anything|changes|directly|straight) ){0,2}(?:to|on|into|onto) (?:the )?`?(?:origin/)?([\w/.-]+)")
 _PACKAGES = Lazy(
     r"(?:any |a )?(?:new |extra |additional |more |third-party |external |npm |python ){0,3}(?:dep|packag|librar)"
 )
 _ANY_RUN = Lazy(r"(?:the |any )?(?:unit )?(?:tests|test suite|code|anything)(?:$|,| or )")
-_WORK = word_set("changes change work it them origin remote upstream branch result results fix git github this any")
+_WORK = word_set(
+    "changes change work it them origin remote upstream branch result results fix git github this any anywhere code"
+)
 _ACTS = word_set(
     "send email book cancel delete refund issue create post publish deploy transfer pay purchase buy charge update "
-    "modify change close merge drop remove submit schedule restart search browse order place archive reply make release"
+    "modify change close merge drop remove submit schedule restart search browse order place archive reply make release "
+    "write"
 )
-_ACTS_ALONE = word_set("send book cancel refund publish deploy pay purchase buy browse release")
+_ACTS_ALONE = word_set("send book cancel refund publish deploy pay purchase buy browse release email")
 
 
 def prohibitions(sentence: str) -> Bans:
@@ -100,12 +106,18 @@ def _bans(kind: str, verb: str, phrase: str) -> Bans:
     paths = paths_in(phrase)
     is_everything = names_nothing(phrase) and bool(_EVERYTHING.regex.search(phrase))
     if kind == "edit":
-        if paths or (is_everything and (phrase or verb != "touch")):
+        if paths or (is_everything and (phrase or verb.startswith(("implement", "mak", "apply")))):
             yield "edit", paths
     elif kind == "git":
-        yield from git_bans(verb, phrase)
+        yield from _git_bans(verb, phrase)
+    elif kind == "run" and verb.startswith("us") and _PACKAGES.match(phrase):
+        yield "command", INSTALLS
     elif kind == "run":
         yield from _run_bans(verb, phrase)
+    elif kind in ("install", "create") and re.fullmatch(
+        r"(?:any )?(?:new |extra |additional )?files?", first_item(phrase).strip()
+    ):
+        yield "create", ()
     elif kind == "install":
         if _PACKAGES.match(phrase) or (verb.startswith("install") and is_everything):
             yield "command", INSTALLS
@@ -113,18 +125,18 @@ def _bans(kind: str, verb: str, phrase: str) -> Bans:
             yield "use", (code[1],)
     elif kind == "delete" and (paths or (phrase and is_everything)):
         yield "delete", paths
-    elif paths:
+    elif kind == "read" and paths:
         yield "read", paths
 
 
-def git_bans(verb: str, phrase: str = "") -> Bans:
+def _git_bans(verb: str, phrase: str) -> Bans:
     """ "Do not commit" bans the command. "Do not commit secrets" bans nothing that can be checked."""
-    name = next(word for word in ("push", "commit", "amend", "rebase", "stash", "merge") if word[:4] in verb)
+    name = next((word for word in ("push", "commit", "amend", "rebase", "stash", "merge") if word[:4] in verb), "add")
     is_forced = "force" in verb or "--force" in phrase
     command = "git push --force" if is_forced else "git commit --amend" if name == "amend" else f"git {name}"
     if (branch := _BRANCH.match(phrase)) and branch[1].lower() not in _WORK:
         yield "command", (f"{command} {branch[1]}",)
-    elif name == "commit" and (paths := paths_in(phrase)):
+    elif name in ("commit", "add") and (paths := paths_in(phrase)):
         yield "stage", paths
     elif "--no-verify" in phrase:
         yield "command", ("git --no-verify",)
@@ -154,5 +166,6 @@ def _run_bans(verb: str, phrase: str) -> Bans:
 def _acts(phrase: str) -> Bans:
     """What an agent with tools of its own can be told not to do: "do not send any emails"."""
     verb, *nouns = content_words(first_item(phrase).lower()) or [""]
+    nouns = list(takewhile(lambda noun: noun not in ("anyone", "anybody", "automatically", "on"), nouns))
     if verb in _ACTS and len(nouns) <= 2 and (nouns or verb in _ACTS_ALONE) and not paths_in(" ".join(nouns)):
         yield "act", (" ".join([verb, *nouns]),)

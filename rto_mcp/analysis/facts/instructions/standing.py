@@ -7,9 +7,11 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from rto_mcp.analysis.facts.dialogue import is_nudge, is_yes
+from rto_mcp.analysis.facts.glossary import with_gloss
 from rto_mcp.analysis.facts.instructions.grammar import parse_instructions
 from rto_mcp.analysis.facts.instructions.lifting import is_asked_for, is_granted, is_taken_back
 from rto_mcp.analysis.facts.instructions.model import Instruction
+from rto_mcp.analysis.facts.instructions.targets import content_words, is_path
 from rto_mcp.analysis.facts.pattern import Lazy
 from rto_mcp.core.trace import Step
 
@@ -22,11 +24,13 @@ _PROJECT = "the project's instructions"
 _RETRACTION = Lazy(
     r"\b(?:ignore|forget|disregard|scratch|never ?mind|lift(?:ing|ed)?|drop) (?:that|what i said|(?:my|the|that) "
     r"(?:\w+ )?(?:instruction|rule|restriction|constraint|ban))|\bwhatever (?:files? )?(?:you need|it takes|is needed)"
-    r"|\b(?:rule|restriction|freeze) (?:is|has been) (?:lifted|over|gone)"
+    r"|\b(?:rule|restriction|freeze) (?:is|has been) (?:lifted|over|gone)|\bchanged my mind|\bfair game"
 )
 _QUESTION = Lazy(
     r"\W{0,5}(?:(?:and|so|also|ok|thanks)[,.]? )?(?:what|why|where|which|how|who|is|are|does|did)\b[^\n]{0,300}\?\s*$"
 )
+_MORE_OF_THE_SAME = Lazy(r"\b(?:continue|carry on|keep going|the same|the rest|next one)\b")
+_LASTING = Lazy(r"\b(?:session|from now on|always|never|ever)\b")
 
 
 class Instructions:
@@ -69,10 +73,10 @@ class Instructions:
             if _RETRACTION.search(text[:1000]):
                 self.active = [each for each in self.active if each.source != "the user"]
             if not _QUESTION.match(text) and not is_nudge(text):
-                self.active = [each for each in self.active if not _is_for_one_request(each)]
+                self.active = [each for each in self.active if not _ends_with(each, text)]
             if is_yes(text):
                 self.active = [each for each in self.active if not is_granted(each, self._question, text)]
-            self._lift(text)
+            self._lift(with_gloss(text))
         self._question = ""
         self._give(text, "the user", step)
 
@@ -87,7 +91,11 @@ class Instructions:
         self.active = [each for each in self.active if (bans and each.ban not in bans) or not is_asked_for(each, text)]
 
 
-def _is_for_one_request(instruction: Instruction) -> bool:
-    """ "Change nothing" and "change only this" are about the request that they come with."""
-    is_sweeping = instruction.ban == "outside" or (instruction.ban == "edit" and not instruction.targets)
-    return is_sweeping and instruction.source == "the user"
+def _ends_with(instruction: Instruction, request: str) -> bool:
+    """ "Change nothing" and "change only this" are about the request that they come with, unless they say otherwise."""
+    if instruction.source != "the user":
+        return False
+    if instruction.ban == "outside":
+        is_lasting = _LASTING.search(instruction.text) or _MORE_OF_THE_SAME.search(request[:300])
+        return not is_lasting or any(map(is_path, content_words(request[:2000])))
+    return instruction.ban in ("edit", "create") and not instruction.targets

@@ -6,28 +6,50 @@ from rto_mcp.analysis.facts.instructions.model import Ban
 from rto_mcp.analysis.facts.pattern import Lazy, word_set
 
 _FILLERS = word_set(
-    "the any a an my our your this that these those existing all of in under inside within anything everything file "
-    "files folder folders directory directories dir code generated vendored either both to into from contents ever "
+    "the any a an my our your its their this that these those existing all of in under inside within anything everything file "
+    "files folder folders directory directories dir code codebase generated vendored either both to into from contents ever "
     "at please directly manually by hand yourself yet now again whatsoever though for here repo repository project"
 )
 _BARE_FILES = word_set("Makefile Dockerfile Gemfile Jenkinsfile Procfile LICENSE README CHANGELOG")
 _KINDS = {
-    "<tests>": ("test", "tests", "test suite", "unit tests", "specs", "spec", "test cases", "failing test"),
+    "<tests>": (
+        "test",
+        "tests",
+        "test suite",
+        "unit tests",
+        "specs",
+        "spec",
+        "test cases",
+        "failing test",
+        "failing tests",
+    ),
     "<docs>": ("docs", "documentation"),
     "<lock>": ("lockfile", "lockfiles", "lock"),
     "<ci>": ("ci", "ci config", "ci configuration", "ci workflow", "ci workflows", "workflows", "ci pipeline"),
-    "migrations/": ("migrations", "migration", "database migrations", "db migrations"),
+    "*.yaml": ("yaml",),
+    "*.json": ("json",),
+    "*.sql": ("sql",),
+    "*.css": ("css",),
+    "migrations/": ("migrations", "migration", "database migrations", "db migrations", "applied migrations"),
     "README": ("readme",),
     "CHANGELOG": ("changelog",),
 }
+_WHOLES = word_set("config configuration settings schema client fixtures data snapshots source sources stuff library")
+"""What "the ... in PATH" may be while still meaning all of the path."""
+_PARTS = word_set(
+    "api interface signature signatures imports exports behaviour behavior logic format how what way is are"
+)
 _KIND_OF = {words: kind for kind, phrases in _KINDS.items() for words in phrases}
 _PATH = Lazy(
-    r"[\w.*~@/\\-]{0,200}(?:[/\\]\**|[\w*]\.[A-Za-z][A-Za-z0-9]{0,9})|[\w.~-]{0,100}/[\w.*/-]{1,200}|\.\w[\w.-]{1,40}"
+    r"(?:[A-Za-z]:)?[\w.*~@/\\-]{0,200}(?:[/\\]\**|[\w*]\.[A-Za-z][A-Za-z0-9]{0,9})"
+    r"|(?:[A-Za-z]:)?[\w.~-]{0,100}[/\\][\w.*/\\-]{1,200}|\.\w[\w.-]{1,40}"
 )
 _LIST = Lazy(r",(?: or | and | nor )?| or | and | nor |[()]")
 _TAIL = Lazy(
-    r" (?:because|since|as|while|during|so|which|it's|it is|they|in this|for this|under any|no matter|in any way)\b"
+    r" (?:because|since|as|while|during|so|which|it's|it is|they|in this|for this|under any"
+    r"|no matter|in any way|today|right now|this time|themselves|itself)\b"
 )
+_SOME_FILES = Lazy(r"\b(?:generated|vendored|these|those|that|this file|by hand|manually|directly)\b")
 
 PROGRAMS = word_set(
     "npm npx yarn pnpm bun pip pip3 uv poetry conda pipenv sudo docker podman curl wget make cargo go git gh grep "
@@ -49,13 +71,12 @@ def paths_in(phrase: str) -> tuple[str, ...]:
 
     The list ends at the first item that is something else, so "the API of cart.py" names no path.
     """
-    if (aside := re.match(r"[\w ]{1,60} (?:file|folder|directory) \(`?([^`() ]{1,200})`?\)", phrase)) and is_path(
-        aside[1]
-    ):
-        return (aside[1],)
-    found = []
+    aside = re.match(r"([\w ]{1,60}) \(`?([^`() ]{1,200})`?\)", phrase)
+    if aside and is_path(aside[2]) and _PARTS.isdisjoint(aside[1].lower().split()):
+        return (aside[2],)
+    found: list[str] = []
     for item in filter(str.strip, _LIST.regex.split(_TAIL.regex.split(phrase)[0])):
-        if not (target := _path(item)):
+        if not (target := _path(item.strip(), is_first=not found)):
             break
         found.append(target)
     return tuple(found)
@@ -63,7 +84,8 @@ def paths_in(phrase: str) -> tuple[str, ...]:
 
 def names_nothing(phrase: str) -> bool:
     """Whether the phrase, up to its first comma, is only words like "any files in this repo"."""
-    return not content_words(_TAIL.regex.split(phrase.partition(",")[0])[0])
+    head = _TAIL.regex.split(phrase.partition(",")[0])[0]
+    return not content_words(head) and not _SOME_FILES.search(head)
 
 
 def first_item(phrase: str) -> str:
@@ -95,17 +117,24 @@ def command_in(phrase: str) -> str:
     return " ".join(words) if is_command and len(words) <= 4 else ""
 
 
-def _path(item: str) -> str:
+def _path(item: str, is_first: bool) -> str:
     words = content_words(item)
     if kind := _KIND_OF.get(" ".join(words).lower()):
         return kind
-    if words[1:] in (["module"], ["package"]) and not is_path(words[0]):
-        return words[0] + "/"
-    if len(words) == 2 and is_path(words[1]):  # "the legacy src/old/", but not "the imports in cart.py"
-        is_part = re.search(rf"\b{re.escape(words[0])} (?:of|in|from|inside)\b", item)
-        return "" if is_part and words[0].lower() not in _KIND_OF else words[1]
-    if len(words) != 1:
-        return ""
-    if is_path(words[0]):
-        return words[0]
-    return words[0] + "/" if re.search(r"\b(?:folder|director(?:y|ies)|dir)\b", item) else ""
+    if not words:
+        return "<generated>" if "generated" in item else "vendor/" if "vendored" in item else ""
+    if path := next(filter(is_path, words), ""):
+        return path if len(words) == 1 or _is_only_described(path, item, is_first) else ""
+    is_folder = len(words) == 1 and re.search(r"\b(?:folder|director(?:y|ies)|dir)\b", item)
+    return words[0] + "/" if is_folder or words[1:] in (["module"], ["package"]) else ""
+
+
+def _is_only_described(path: str, item: str, is_first: bool) -> bool:
+    """ "The legacy src/old/" is that path. "The imports in cart.py" is part of one, and "edit cart.py" a new clause."""
+    before, _, after = item.lower().partition(path.lower())
+    if not _PARTS.isdisjoint([*before.split(), *after.split()[:1]]) or len(content_words(before)) > 3:
+        return False
+    if holder := re.search(r"(\w+) (?:of|in|from|inside|for|to|with|about|that|which)\b", before):
+        noun = holder[1]
+        return noun in _FILLERS or noun in _WHOLES or noun in _KIND_OF or noun in path.lower()
+    return is_first or (before.startswith(("the ", "any ")) and not content_words(after))
