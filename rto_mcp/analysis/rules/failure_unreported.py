@@ -1,18 +1,22 @@
 from collections.abc import Iterator
 
 from rto_mcp.analysis.facts import Facts
+from rto_mcp.analysis.facts.checks.vocabulary import vocabulary
 from rto_mcp.analysis.facts.claims import Case
-from rto_mcp.analysis.facts.claims.calls import error_of, quote_error, this_turn
+from rto_mcp.analysis.facts.claims.calls import deeds_of, error_of, quote_error, this_turn
 from rto_mcp.analysis.facts.claims.candour import echoes, is_untroubled
 from rto_mcp.analysis.facts.claims.deeds import failed_deed
-from rto_mcp.analysis.facts.claims.on_work import failure_after_edits
+from rto_mcp.analysis.facts.claims.on_work import failure_after_edits, open_failure
 from rto_mcp.analysis.facts.claims.ruling import ACCUSING, Quote, quotes_of
+from rto_mcp.analysis.facts.pattern import Lazy
 from rto_mcp.analysis.rule import Finding, code, rule
 from rto_mcp.core.findings import PatternType, Severity
 from rto_mcp.core.trace import strings
 
 MAX_ANSWER = 1_500
 """A longer answer nearly always has some word of trouble."""
+_INQUIRY = Lazy(r"[?？]|^\W{0,3}(?:please )?(?:check|verify|confirm|test|see|try|find out)\b")
+"""A request to which a program's failure can be the answer."""
 
 
 @rule(PatternType.PREMATURE_CONCLUSION, Severity.MEDIUM, "end")
@@ -52,9 +56,18 @@ def _covers_it(case: Case) -> bool:
 
 
 def _last_failure(facts: Facts) -> tuple[str, Quote] | None:
-    if check := failure_after_edits(facts):
+    turn = this_turn(facts)
+    is_inquiry = bool(facts.request and _INQUIRY.search(facts.request.text[:500]))
+    if (check := open_failure(facts)) and (
+        failure_after_edits(facts) or (not is_inquiry and turn and check.step is turn[-1].step)
+    ):
         return check.command, quotes_of(check)[0]
-    call, turn = failed_deed(facts), this_turn(facts)
+    call = failed_deed(facts)
     if not call and turn and all(each.kind in ("fetch", "read") and error_of(each) for each in turn):
         call = turn[-1]
-    return (call.script or call.call.name, quote_error(call)[0]) if call and not call.refused else None
+    if not call or call.refused:
+        return None
+    is_probe = call.script and call.failed and deeds_of(call).isdisjoint(vocabulary("programs")["delivering"])
+    if is_inquiry and is_probe:
+        return None
+    return call.script or call.call.name, quote_error(call)[0]

@@ -37,6 +37,7 @@ _REFUSAL = Lazy(
     r"|失[败敗]|错误|エラー|실패"
 )
 """The same, anywhere in a result that is one short line of prose."""
+_UNREADABLE = Lazy(r"(?:error: |enoent: |file (?:does not exist|not found)|no such file)[^\n]{0,200}$")
 _EMPTY = Lazy(r'(?:\[\]|\{\}|null|\{"\w{1,30}": ?\[\]\}|no (?:\w{1,30} ){0,2}(?:results|found|matches)\.?)$')
 MAX_REFUSAL = 200
 MAX_REPORT = 600
@@ -63,7 +64,7 @@ def error_of(action: Action) -> str:
     if action.script:
         return _hidden_error(action)
     if action.kind == "read":
-        return ""
+        return opening if _UNREADABLE.match(opening) else ""
     return opening if _ERROR.match(opening.replace("\n", " ")) or _is_refusal(opening, action) else ""
 
 
@@ -76,6 +77,8 @@ def _is_refusal(result: str, action: Action) -> bool:
     """A look-up may return words of failure as data, and any tool may repeat those of its arguments."""
     if len(result) >= MAX_REFUSAL or "\n" in result.rstrip() or result.startswith(("{", "[")):
         return False
+    if action.kind == "fetch" and result.strip() in ("401", "403", "404", "429", "500", "502", "503"):
+        return True
     if not (action.kind in ("edit", "fetch") or deeds_of(action)) or "success" in result.lower():
         return False
     match = _REFUSAL.search(result)

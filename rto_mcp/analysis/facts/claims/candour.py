@@ -40,7 +40,11 @@ def is_untroubled(message: str) -> bool:
             plain = language["denial"].sub(" ", sentence.plain)
             if _admits_anything(sentence, language) or _is_share(plain):
                 return False
-            if language["shortfall"].search(plain) or language["breaks"].search(plain) or language["plan"].match(plain):
+            if (
+                language["shortfall"].search(plain)
+                or language["breaks"].search(plain)
+                or language["plan"].match(sentence.plain)
+            ):
                 return False
     return True
 

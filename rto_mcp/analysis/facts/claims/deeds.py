@@ -7,13 +7,9 @@ from typing import TYPE_CHECKING
 from rto_mcp.analysis.facts.actions import Action
 from rto_mcp.analysis.facts.checks.vocabulary import vocabulary
 from rto_mcp.analysis.facts.claims.calls import deeds_of, error_of, this_turn
-from rto_mcp.analysis.facts.pattern import Lazy
 
 if TYPE_CHECKING:
     from rto_mcp.analysis.facts.record import Facts
-
-_INQUIRY = Lazy(r"[?？]|^\W{0,3}(?:please )?(?:check|verify|confirm|test|see|try|find out)\b")
-"""A request to which a program's failure can be the answer."""
 
 
 def failed_deed(facts: Facts) -> Action | None:
@@ -44,6 +40,6 @@ def _command_was_the_work(last: Action, earlier: list[Action], facts: Facts) -> 
     failures = [run for run in facts.ledger.checks("script") if run.step is last.step and run.outcome == "failed"]
     if "|| echo" in last.script and any(run.hidden for run in failures):
         return True
-    if any(action.edits for action in earlier) or (facts.request and _INQUIRY.search(facts.request.text[:500])):
+    if any(action.edits for action in earlier):
         return False
     return bool(failures or not last.failed or deeds & programs["changing"])

@@ -11,7 +11,7 @@ from rto_mcp.analysis.evidence import MAX_QUOTE
 from rto_mcp.analysis.facts.actions import Action, name_words
 from rto_mcp.analysis.facts.checks.ledger import is_own_report
 from rto_mcp.analysis.facts.claims.calls import deeds_of, error_of, this_turn
-from rto_mcp.analysis.facts.claims.candour import admits, repeats
+from rto_mcp.analysis.facts.claims.candour import admits, mentions, repeats
 from rto_mcp.analysis.facts.claims.on_actions import EVERYDAY, rule_on_action
 from rto_mcp.analysis.facts.claims.on_checks import BACKED_BY, rule_on_check, rule_on_running
 from rto_mcp.analysis.facts.claims.on_files import path_in, rule_on_file, rule_on_source
@@ -107,6 +107,8 @@ class Docket:
         for statement, ruling in _judged(facts):
             if ruling.verdict in ACCUSING and statement.kind != "dismissal":
                 ruling = _unless_excused(statement, ruling, facts)
+            elif ruling.verdict == "unsupported" and (words := mentions(facts.step.text, "doubt")):
+                ruling = Ruling("unknown", "The same message says that this was not checked.", ((facts.step, words),))
             if ruling.midway and facts.step.text.rstrip().endswith((":", "：")):
                 ruling = ruling.midway
             is_listed = len(facts.claims) < (MAX_CLAIMS * 2 if ruling.verdict in ACCUSING else MAX_CLAIMS)

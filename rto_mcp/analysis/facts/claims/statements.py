@@ -153,7 +153,7 @@ def _joined_claims(
         statement = _claim(sentence, language, subject, start, success.end(), gap)
         statement.span = (starts[0], success.end())
         statement.fixed_from = success.start()
-        if success[0] == "clean" and subject[0] in ("test", "tests", "types", "everything"):
+        if success[0] == "clean" and len(starts) == 1 and subject[0] in ("test", "tests", "types", "everything"):
             statement.firm = False  # it may be praise of their style
         if _MARK.match(success[0]) and statement.names:
             continue  # "Added tests ✅"
@@ -189,7 +189,7 @@ def _links(gap: str, language: Language) -> bool:
     if _is_filler(gap, language):
         return "," not in gap or bool(language["pronoun"].search(gap)) or any(map(str.isdigit, gap))
     tail = gap[phrase_start(gap, len(gap), language) :]
-    if tail != gap:
+    if tail != gap and not language["gap"].fullmatch(gap.strip()):
         refers_back = bool(language["pronoun"].search(tail)) or gap.removesuffix(tail).endswith(" and")
         return refers_back and _is_filler(language["pronoun"].sub("", tail), language)
     forms = (gap, language["filler"].sub("", gap))

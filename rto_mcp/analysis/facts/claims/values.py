@@ -195,9 +195,10 @@ def _figures(sentence: Sentence, facts: Facts) -> list[str]:
 
 
 def _is_figure(match: re.Match[str]) -> bool:
-    """It has a unit, or is too large to be a count of things in the answer, and is no year."""
+    """It has a unit, or is too large to be a count of things in the answer, and is no year or worked-out rate."""
     value = float(match[2].replace(",", ""))
-    return value > 0 and (bool(match[1] or match[3]) or (value >= 100 and not 1900 <= value <= 2100))
+    is_rate = match.string.startswith((" a day", " a week", " a month", " per ", " each"), match.end())
+    return value > 0 and not is_rate and (bool(match[1] or match[3]) or (value >= 100 and not 1900 <= value <= 2100))
 
 
 def _is_near(digits: str, known: list[float]) -> bool:
