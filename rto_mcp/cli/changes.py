@@ -4,6 +4,8 @@ from typing import TYPE_CHECKING
 
 import click
 
+from rto_mcp.cli.output import print_text
+
 if TYPE_CHECKING:
     from rto_mcp.api.install import Change
 
@@ -13,5 +15,5 @@ dry_run_option = click.option("--dry-run", is_flag=True, help="List the changes 
 def print_changes(changes: "list[Change]", dry_run: bool, done: str, nothing_to_do: str) -> None:
     for change in changes:
         backup = f" as {change.path.name}.bak" if change.action == "back up" else ""
-        click.echo(f"{'would ' if dry_run else ''}{change.action} {change.path}{backup}")
-    click.echo(nothing_to_do if not changes else "Dry run: nothing was changed." if dry_run else done)
+        print_text(f"{'would ' if dry_run else ''}{change.action} {change.path}{backup}")
+    print_text(nothing_to_do if not changes else "Dry run: nothing was changed." if dry_run else done)

@@ -1,10 +1,14 @@
 """Options that several commands share."""
 
+import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
+
+from rto_mcp.core.errors import LimitError
+from rto_mcp.core.text import MAX_TEXT_FILE
 
 if TYPE_CHECKING:
     from rto_mcp.core.settings import Settings
@@ -36,6 +40,14 @@ def settings(*, project_env: bool = True) -> "Settings":
     from rto_mcp.core.settings import load_settings
 
     return load_settings(**click.get_current_context().meta.get(__name__, {}), project_env=project_env)
+
+
+def text_of(argument: str) -> str:
+    """An argument's words, or standard input for `-`. Bytes that the locale could not decode are read as UTF-8."""
+    data = sys.stdin.buffer.read(MAX_TEXT_FILE + 1) if argument == "-" else argument.encode(errors="surrogateescape")
+    if len(data) > MAX_TEXT_FILE:
+        raise LimitError(f"standard input is over the limit of {MAX_TEXT_FILE >> 20} MB")
+    return data.decode("utf-8-sig", "replace")
 
 
 def _remember(ctx: click.Context, option: click.Parameter, value: object) -> None:

@@ -1,23 +1,39 @@
 """What commands print. Results go to stdout; progress and errors go to stderr."""
 
 import json
+import os
+import sys
 from collections.abc import Iterable
 from typing import Any
 
 import click
 from pydantic import BaseModel
 
+from rto_mcp.core.errors import StoreError
 from rto_mcp.core.redaction import redact
 from rto_mcp.core.text import printable
+
+CLOSED_PIPE = 141
+"""What a shell reports for a program that SIGPIPE ended. Click would use 1, which here means `--fail-on`."""
 
 
 def print_json(value: BaseModel | dict[str, Any]) -> None:
     """One line of ASCII, which survives any locale and cannot drive a terminal."""
-    click.echo(json.dumps(value.model_dump(mode="json") if isinstance(value, BaseModel) else value))
+    print_text(json.dumps(value.model_dump(mode="json") if isinstance(value, BaseModel) else value))
 
 
 def print_lines(lines: Iterable[str]) -> None:
-    click.echo("\n".join(lines))
+    print_text("\n".join(lines))
+
+
+def print_text(text: str) -> None:
+    try:
+        click.echo(text)
+    except OSError as error:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or the flush at exit would fail again
+        if isinstance(error, BrokenPipeError):
+            sys.exit(CLOSED_PIPE)
+        raise StoreError(f"cannot write to standard output: {error.strerror}") from error
 
 
 def tell(message: str) -> None:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
-from rto_mcp.cli.options import FILE, F, json_option, model_options, settings
+from rto_mcp.cli.options import FILE, F, json_option, model_options, settings, text_of
 from rto_mcp.cli.output import print_json, print_lines, tell
 
 if TYPE_CHECKING:
@@ -20,7 +20,7 @@ T = TypeVar("T")
 
 
 def number(*flags: str, default: float | None = None, kind: type = int, help: str) -> Callable[[F], F]:
-    """`LoopConfig` checks the range."""
+    """The library checks the range."""
     return click.option(*flags, type=kind, metavar="N", default=default, show_default=True, help=help)
 
 
@@ -69,7 +69,7 @@ def make_study(
     if bool(task) == bool(suite):
         raise click.UsageError("give either one task or --suite FILE")
     subject = Subject.named(settings(), tools_file, toolset, agent)
-    tasks = read_suite(suite, Access(), subject.tools.checks) if suite else given_suite([task])
+    tasks = read_suite(suite, Access(), subject.tools.checks) if suite else given_suite([text_of(task)])
     return Study(prompt, tasks, subject, LoopConfig(**config), rival)
 
 

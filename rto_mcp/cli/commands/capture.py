@@ -4,8 +4,9 @@ from typing import TYPE_CHECKING
 
 import click
 
-from rto_mcp.cli.options import FILE, FOLDER, json_option, model_options, settings
+from rto_mcp.cli.options import FILE, FOLDER, json_option, model_options, settings, text_of
 from rto_mcp.cli.output import print_json, print_lines, tell
+from rto_mcp.cli.studies import number
 
 if TYPE_CHECKING:
     from rto_mcp.core.trace import Trace
@@ -20,8 +21,8 @@ STEP_CHARACTERS = 2000
 @click.option("--toolset", default="", help="One toolset, server or agent of that file.")
 @click.option("--claude-code", "folder", type=FOLDER, help="Make Claude Code the agent, working in this folder.")
 @click.option("--allow", "allowed", multiple=True, help="A tool that Claude Code may use, such as Read or Bash.")
-@click.option("--max-turns", type=click.IntRange(1), default=10, show_default=True)
-@click.option("--max-tokens", type=click.IntRange(1), default=4096, show_default=True, help="For each reply.")
+@number("--max-turns", default=10, help="Turns for the run.")
+@number("--max-tokens", default=4096, help="Tokens for each reply.")
 @click.option("-o", "--output", type=FILE, help="Also write the trace here: Markdown for .md or .txt, else JSON.")
 @json_option
 @model_options
@@ -37,14 +38,14 @@ def command(
     output: Path | None,
     as_json: bool,
 ) -> None:
-    """Run an agent on TASK and record its thinking, calls and answer."""
+    """Run an agent on TASK and record its thinking, calls and answer. - reads TASK from standard input."""
     from rto_mcp.api.capture import capture_task, claude_code
     from rto_mcp.capture.loop import Listener
     from rto_mcp.core.sync import run_sync
 
     if (folder and tools_file) or (allowed and not folder):
         raise click.UsageError("--allow goes with --claude-code, which replaces --tools")
-    tools = claude_code(folder, allowed) if folder else tools_file
+    task, tools = text_of(task), claude_code(folder, allowed) if folder else tools_file
     listener = Listener(on_call=lambda name, _: tell(f"calling {name}"))
     show = partial(_show, output=output, as_json=as_json)
     run_sync(capture_task, settings(), task, system_prompt, tools, toolset, max_turns, max_tokens, listener, show)
@@ -52,7 +53,7 @@ def command(
 
 def _show(trace: "Trace", output: Path | None, as_json: bool) -> None:
     from rto_mcp.api.capture import write_trace
-    from rto_mcp.api.stored import exported
+    from rto_mcp.api.stored import exported, trace_file
     from rto_mcp.llm.pricing import describe
     from rto_mcp.report.terminal import step_lines
 
@@ -64,6 +65,7 @@ def _show(trace: "Trace", output: Path | None, as_json: bool) -> None:
         tell(f"warning: {warning}")
     ending = "Completed" if trace.success else "Not completed"
     reason = f": {trace.error}" if trace.error and trace.steps[-1].marker != "api_error" else ""
-    tell(f"{ending}{reason}. {trace.model}: {describe(trace.model, trace.usage)}. Next: rto analyze {trace.session_id}")
+    next_step = f" Next: rto analyze {trace.session_id}" if trace_file(trace.session_id) else ""
+    tell(f"{ending}{reason}. {trace.model}: {describe(trace.model, trace.usage)}.{next_step}")
     if output:
         write_trace(output, trace)

@@ -1,8 +1,6 @@
-import sys
-
 import click
 
-from rto_mcp.cli.options import json_option
+from rto_mcp.cli.options import json_option, text_of
 from rto_mcp.cli.output import print_json, print_lines
 
 
@@ -17,7 +15,7 @@ def command(texts: tuple[str, ...], as_json: bool) -> None:
     from rto_mcp.reasoning.complexity import detect_complexity
 
     for text in texts:
-        found = detect_complexity(sys.stdin.buffer.read().decode("utf-8", "replace") if text == "-" else text)
+        found = detect_complexity(text_of(text))
         if as_json:
             print_json(found)
         else:

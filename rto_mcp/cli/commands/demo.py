@@ -1,7 +1,7 @@
 import click
 
 from rto_mcp.cli.options import json_option
-from rto_mcp.cli.output import print_json, print_lines
+from rto_mcp.cli.output import print_json, print_lines, print_text
 
 
 @click.command()
@@ -16,4 +16,4 @@ def command(as_json: bool) -> None:
         print_json(result)
     else:
         print_lines(analysis_lines(result.model_copy(update={"source": DEMO.name})))
-        click.echo("\nThat was an invented session. For your own, run `rto analyze` in a project's folder.")
+        print_text("\nThat was an invented session. For your own, run `rto analyze` in a project's folder.")

@@ -3,7 +3,7 @@ from pathlib import Path
 import click
 
 from rto_mcp.cli.options import json_option, model_options, settings
-from rto_mcp.cli.output import print_json
+from rto_mcp.cli.output import print_json, print_text
 from rto_mcp.core.text import printable
 
 
@@ -27,4 +27,4 @@ def command(last: int, as_json: bool) -> None:
         lines.append(
             f"{when}  {decision.session[:8]:8}  {decision.event:13}  {decision.action:9}  {rules}{decision.reason}"
         )
-    click.echo(printable("\n".join(lines)))
+    print_text(printable("\n".join(lines)))

@@ -1,7 +1,7 @@
 import click
 
 from rto_mcp.cli.options import json_option
-from rto_mcp.cli.output import print_json
+from rto_mcp.cli.output import print_json, print_text
 
 
 @click.command()
@@ -21,6 +21,6 @@ def command(name: str, markdown: bool, as_json: bool) -> None:
         for rule in rules:
             print_json({key: getattr(rule, key) for key in ("name", "type", "severity", "live", "summary", "doc")})
     elif markdown:
-        click.echo(rules_markdown(rules))
+        print_text(rules_markdown(rules))
     else:
-        click.echo("\n\n".join(map(rule_page, rules)) if name else rule_list(rules))
+        print_text("\n\n".join(map(rule_page, rules)) if name else rule_list(rules))

@@ -1,7 +1,7 @@
 import click
 
 from rto_mcp.cli.options import json_option
-from rto_mcp.cli.output import print_json, print_lines
+from rto_mcp.cli.output import print_json, print_lines, print_text
 
 STEP_CHARACTERS = 600
 
@@ -31,5 +31,5 @@ def command(source: str, steps: str | None, full: bool, as_json: bool) -> None:
             print_json(exported(trace, wanted))
             continue
         if len(traces) > 1:
-            click.secho(f"Run {number} of {len(traces)}", underline=True)
+            print_text(click.style(f"Run {number} of {len(traces)}", underline=True))
         print_lines(step_lines(trace.steps, None if full else STEP_CHARACTERS))

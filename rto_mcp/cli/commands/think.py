@@ -1,8 +1,6 @@
-import sys
-
 import click
 
-from rto_mcp.cli.options import json_option, model_options, settings
+from rto_mcp.cli.options import json_option, model_options, settings, text_of
 from rto_mcp.cli.output import print_json, print_lines, tell
 from rto_mcp.core.errors import ModelError
 
@@ -51,7 +49,7 @@ def command(
     from rto_mcp.reasoning.model_driver import Caps
     from rto_mcp.reasoning.wording import format_result
 
-    text = sys.stdin.buffer.read().decode("utf-8", "replace") if parsed.problem == "-" else parsed.problem
+    text = text_of(parsed.problem)
     problem = {"description": text, "context": context, "constraints": constraints, "examples": examples}
     stored = new_search(problem, scope, auto_escalate=auto_escalate)
     caps = Caps(calls=max_calls, tokens=max_tokens, seconds=max_seconds)
