@@ -113,7 +113,7 @@ async def main(arguments):
             print(json.dumps(rows[-1]), file=file)
 
     async with anyio.create_task_group() as group:
-        for method, (numbers, target) in itertools.product(arguments.methods, puzzles(arguments.problems)):
+        for (numbers, target), method in itertools.product(puzzles(arguments.problems), arguments.methods):
             if (method, tuple(numbers), target) not in done:
                 group.start_soon(record, method, numbers, target)
     chains = [row["first"] for row in rows if row["method"] == "sampling"]
@@ -130,5 +130,5 @@ if __name__ == "__main__":
     parser.add_argument("--problems", type=int, default=12)
     parser.add_argument("--tokens", type=int, default=240, help="output tokens for each problem and method")
     parser.add_argument("--methods", nargs="+", default=["sampling", "deep", "medium"])
-    parser.add_argument("--at-once", type=int, default=6, help="a local server is faster on a batch")
+    parser.add_argument("--at-once", type=int, default=8, help="a local server is faster on a batch")
     anyio.run(main, parser.parse_args())

@@ -50,11 +50,15 @@ class Brief:
     """The model with thinking off and short replies, so that a CPU can serve it. An answer is its first few tokens."""
 
     def __init__(self, model):
-        self.name, self.model, self.calls = model.name, model, 0
+        self.name, self.model, self.calls, self.temperature = model.name, model, 0, None
 
     async def complete(self, request, on_delta=None):
         self.calls += 1
-        changes = {"thinking": False, "max_tokens": min(request.max_tokens, REWRITE_TOKENS)}
+        changes = {
+            "thinking": False,
+            "max_tokens": min(request.max_tokens, REWRITE_TOKENS),
+            "temperature": self.temperature,
+        }
         reply = await self.model.complete(request.model_copy(update=changes))
         return reply.model_copy(update={"stop": "end"}) if request.max_tokens == ANSWER_TOKENS else reply
 
@@ -125,6 +129,8 @@ def main():
         print("gepa kept the weak prompt.")
     else:
         stage("weak-against-gepa", compare(WEAK, theirs["prompt"]))
+    model.temperature = 0
+    stage("weak-against-good-greedy", compare(WEAK, GOOD))
 
 
 if __name__ == "__main__":
