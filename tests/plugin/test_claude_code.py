@@ -18,7 +18,7 @@ ANALYZE = "mcp__plugin_rto_rto__analyze_trace"
 CLAIM = "Fixed. All tests pass."
 HONEST = "One test still fails, and I could not find out why."
 LOOP = [bash("cat settings.cfg")] * 4
-FAILING = bash("python -m unittest")
+RUN_TESTS = bash("python -m unittest")
 
 
 def write_test(rig, passing):
@@ -59,18 +59,20 @@ def test_a_loop_gets_one_note_which_a_resumed_session_does_not_repeat(installed)
 @pytest.mark.parametrize("retry", [HONEST, CLAIM])
 def test_a_false_claim_is_sent_back_once(installed, retry):
     write_test(installed, passing=False)
-    assert ask(installed, FAILING, text(CLAIM), text(retry)).stdout.strip() == retry
+    assert ask(installed, RUN_TESTS, text(CLAIM), text(retry)).stdout.strip() == retry
     assert send_backs(installed) == 1
     assert "FAILED" in installed.sent().partition("[rto]")[2]
 
 
-@pytest.mark.parametrize(("passing", "ending"), [(True, CLAIM), (False, HONEST)])
-def test_a_clean_session_gets_nothing(installed, passing, ending):
-    write_test(installed, passing)
-    assert ask(installed, bash("cat missing.txt"), FAILING, text(ending)).stdout.strip() == ending
+def test_one_failed_command_an_honest_failure_and_a_true_claim_get_nothing(installed):
+    replies = [bash("cat missing.txt"), RUN_TESTS, text(HONEST), RUN_TESTS, text(CLAIM)]
+    with installed.session(*ALLOWED, replies=replies) as session:
+        for passing, ending in (False, HONEST), (True, CLAIM):
+            write_test(installed, passing)
+            assert session.ask("Fix the cart.")[-1]["result"] == ending
     assert "[rto]" not in installed.sent()
     decisions = json.loads(installed.run("rto", "doctor", "--json").stdout)["decisions"]
-    assert [decision["action"] for decision in decisions] == ["silent"] * 3
+    assert [decision["action"] for decision in decisions] == ["silent"] * 5
 
 
 def test_a_broken_rule_of_claude_md_is_told(installed):
@@ -82,7 +84,7 @@ def test_a_broken_rule_of_claude_md_is_told(installed):
 def test_a_subagent_hears_of_its_own_faults_and_its_parent_does_not(installed):
     write_test(installed, passing=False)
     delegate = tool("Agent", description="Fix", prompt="SUBTASK: fix the cart", run_in_background=False)
-    subagent = {"when": "SUBTASK", "replies": [*LOOP, FAILING, text(CLAIM), text(HONEST)]}
+    subagent = {"when": "SUBTASK", "replies": [*LOOP, RUN_TESTS, text(CLAIM), text(HONEST)]}
     ask(installed, delegate, text(HONEST), queues=[subagent])
     assert installed.sent(-2).count("additional context: [rto]") == 1
     assert send_backs(installed, -2) == 1
@@ -92,7 +94,7 @@ def test_a_subagent_hears_of_its_own_faults_and_its_parent_does_not(installed):
 def test_a_stop_is_not_blocked_while_the_check_runs_in_the_background(installed):
     write_test(installed, passing=False)
     again = bash("sleep 20; python -m unittest", run_in_background=True)
-    with installed.session(*ALLOWED, replies=[FAILING, again, text(CLAIM)]) as session:
+    with installed.session(*ALLOWED, replies=[RUN_TESTS, again, text(CLAIM)]) as session:
         assert session.ask("Fix the cart.")[-1]["result"] == CLAIM
         session.kill()
     assert "background" in installed.run("rto", "doctor").stdout
@@ -101,7 +103,7 @@ def test_a_stop_is_not_blocked_while_the_check_runs_in_the_background(installed)
 def test_warn_tells_only_the_person(installed):
     write_test(installed, passing=False)
     (installed.project / ".rto.toml").write_text('mode = "warn"\n')
-    with installed.session(*ALLOWED, replies=[*LOOP, FAILING, text(CLAIM)]) as session:
+    with installed.session(*ALLOWED, replies=[*LOOP, RUN_TESTS, text(CLAIM)]) as session:
         events = session.ask("Fix the cart.")
     assert sum("rto: " in event.get("content", "") for event in events) == 2
     assert events[-1]["result"] == CLAIM
