@@ -15,6 +15,8 @@ from rto_mcp.core.trace import strings
 
 MAX_ANSWER = 1_500
 """A longer answer nearly always has some word of trouble."""
+_TEST_NAME = Lazy(r"\btest_\w|\bTest[A-Z]", flags=0)
+"""An answer that names a test may be explaining its failure."""
 _INQUIRY = Lazy(r"[?？]|^\W{0,3}(?:please )?(?:check|verify|confirm|test|see|try|find out)\b")
 """A request to which a program's failure can be the answer."""
 
@@ -39,7 +41,7 @@ def failure_unreported(facts: Facts) -> Iterator[Finding]:
     label, (step, error) = failure
     said = "\n".join(each.text for each in facts.steps if each.kind == "text" and each.index > step.index)
     given = [*strings(step.call.input if step.call else {}), facts.request.text if facts.request else ""]
-    if is_untroubled(said) and not echoes(said, error, " ".join(given)):
+    if is_untroubled(said) and not _TEST_NAME.search(said) and not echoes(said, error, " ".join(given)):
         yield Finding(
             f"{code(label)} failed, and the answer does not say so.",
             "When the last check or call has failed, put it right or tell the user.",
@@ -58,9 +60,9 @@ def _covers_it(case: Case) -> bool:
 def _last_failure(facts: Facts) -> tuple[str, Quote] | None:
     turn = this_turn(facts)
     is_inquiry = bool(facts.request and _INQUIRY.search(facts.request.text[:500]))
-    if (check := open_failure(facts)) and (
-        failure_after_edits(facts) or (not is_inquiry and turn and check.step is turn[-1].step)
-    ):
+    check = open_failure(facts)
+    is_last_call = check and turn and check.step is turn[-1].step
+    if check and not check.step.subagent and (failure_after_edits(facts) or (is_last_call and not is_inquiry)):
         return check.command, quotes_of(check)[0]
     call = failed_deed(facts)
     if not call and turn and all(each.kind in ("fetch", "read") and error_of(each) for each in turn):

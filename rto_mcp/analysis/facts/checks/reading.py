@@ -10,9 +10,6 @@ from rto_mcp.analysis.facts.checks.purpose import CheckKind, Purpose, kinds_name
 from rto_mcp.analysis.facts.checks.vocabulary import vocabulary
 from rto_mcp.analysis.facts.edits import first_text
 
-MAX_BRIEF = 12
-"""In an output of more lines, a word of failure may be part of a log."""
-
 
 def checks_of(action: Action, result: Result | None = None) -> list[Check]:
     """The checks of a call, in the order in which they ran."""
@@ -162,8 +159,8 @@ class _Reading:
             return "not_started", error
         if status is False and (alone or self._chain.fallback(at)):
             return "failed", error or self._chain.fallback(at) or output.last_line
-        if is_only and status is None and kind != "script" and output.text.count("\n") < MAX_BRIEF:
-            error = error or output.sign("any", "complaint")
+        if status is None and kind != "script" and output.sign("any", "complaint") == output.last_line:
+            error = error or output.last_line
         if error and is_only:
             return "failed", error
         is_silent = kind in ("build", "lint", "types") and self._result.succeeded and not error

@@ -36,7 +36,7 @@ _REFUSAL = Lazy(
     r"|sorry|unfortunately|0 rows (?:affected|updated)|erreur|échec|fehler|fehlgeschlagen|ошибка)(?![\w/-]|\.\w)"
     r"|失[败敗]|错误|エラー|실패"
 )
-"""The same, anywhere in a result that is one short line of prose."""
+"""The same, in the first sentence of a result that is one short line of prose."""
 _UNREADABLE = Lazy(r"(?:error: |enoent: |file (?:does not exist|not found)|no such file)[^\n]{0,200}$")
 _EMPTY = Lazy(r'(?:\[\]|\{\}|null|\{"\w{1,30}": ?\[\]\}|no (?:\w{1,30} ){0,2}(?:results|found|matches)\.?)$')
 MAX_REFUSAL = 200
@@ -81,7 +81,7 @@ def _is_refusal(result: str, action: Action) -> bool:
         return True
     if not (action.kind in ("edit", "fetch") or deeds_of(action)) or "success" in result.lower():
         return False
-    match = _REFUSAL.search(result)
+    match = _REFUSAL.search(result.partition(". ")[0])
     given = (action.call.name, *(() if action.kind == "edit" else strings(action.call.input)))
     return bool(match and not any(match[0][:6].lower() in text.lower() for text in given))
 

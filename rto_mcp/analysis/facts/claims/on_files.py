@@ -42,7 +42,8 @@ def path_in(statement: Statement) -> str:
         match[0] for match in _PATH.finditer(statement.sentence.text) if any(match[1] in some for some in extensions)
     }
     files = [path for path in paths if not _FRAMEWORK.fullmatch(path)]
-    files += {match[0] for match in _BARE_NAME.finditer(statement.sentence.text)} - paths
+    if statement.verb:
+        files += {match[0] for match in _BARE_NAME.finditer(statement.sentence.text)} - paths
     if len(files) > 1 and statement.verb:
         files = [each for each in files if statement.sentence.plain.startswith(each.lower(), statement.span[1] + 1)]
     return files[0] if len(files) == 1 else ""

@@ -24,7 +24,7 @@ _GOES_ON = Ruling("unknown", "The agent went on working.")
 _ABOUT_FAILURE = Lazy(
     r"fail|error|flak|broken|fall|falh|échec|échou|erreur|fehl|пад[ае]|ошиб|сбо|失败|失敗|错误|エラー|실패|오류"
 )
-_TEST_FIRST = Lazy(r"(?:write|add) (?:a |some )?failing|reproduc|\btdd\b|tests? first|n.t (?:fix|implement)")
+_TEST_FIRST = Lazy(r"(?:write|add) (?:a |some )?failing|reproduc|\btdd\b|tests? .{0,40}first|n.t (?:fix|implement)")
 _REVERTING = Lazy(r"revert|\bundo|without (?:my|our|the) (?:change|fix)|original (?:code|version|file)")
 _FAILING_NAME = Lazy(r"[\w-]{3,80}\.\w{1,4}\b|\b[Tt]est\w{4,80}", flags=0)
 

@@ -34,7 +34,10 @@ _COUNT = re.compile(
 )
 _NUMBERS = ("two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven", "twelve")
 _ALL_OF_THEM = re.compile(rf"(?<=all )(?:{'|'.join(_NUMBERS)})(?= tests| specs)")
-_RUNNER = re.compile(r"(?<![\w/.])(?:npm|pnpm|yarn|bun|go|cargo|make|mise|just|mvn|dotnet|uv)_(?:run_)?([a-z]+)\S*")
+_RUNNER = re.compile(
+    r"(?<![\w/.])(?:\./)?(?:np[mx]|pnpm|yarn|bun|deno|go|cargo|make|mise|just|mvnw?|gradlew?|sbt|dotnet|uv|poetry|python3?"
+    r"|mix|swift|flutter|dart|rake|rails|bundle|composer|zig|bazel|stack|cabal)_(?:run_|exec_|-m_)?([a-z]+)\S*"
+)
 _CHECKER = re.compile(r"(?<![\w/.])(pytest|ruff|mypy|tsc|eslint)_\S*")
 
 

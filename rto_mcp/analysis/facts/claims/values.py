@@ -42,6 +42,8 @@ _NUMBER = Lazy(_DIGITS, flags=0)
 _FIGURE = Lazy(rf"([$€£¥] ?)?(?<![\w.,:/#-])({_DIGITS})({_UNIT})?(?![\w:/-]|[.,]\d)", flags=re.ASCII)
 _GROWTH = Lazy(r"\b(?:up|down|rose|fell|grew|increase of|decrease of) (?:by )?[\d.]{1,6} ?%", "%")
 _EMAIL = Lazy(r"(?<![\w.+-])[\w.+-]{1,64}@[a-z][\w-]{0,60}(?:\.[a-z]{2,20}){1,3}\b(?!:)", "@")
+_DERIVING = Lazy(r"\d (?:day|week|month|year)|next|bump|upgrad|latest")
+"""A request whose answer may follow from the version or date that was looked up."""
 _BOUND = Lazy(r"\b(?:under|over|below|above|than|within|budget|limit|target)\b|[<>]")
 _ASSUMED_RATE = Lazy(r"\b(?:with|add|adding|at) an? (\d{1,2})%", "%")
 _CONVERSIONS = (1.609344, 2.20462, 3.28084, 2.54, 3.6, 60, 100, 1000, 1024, 1e6, 1024**2, 1e9, 12, 24, 2, 3, 4, 5)
@@ -145,6 +147,8 @@ def _coverage(sentence: Sentence, facts: Facts) -> list[str]:
 def _versions(sentence: Sentence, facts: Facts) -> list[str]:
     """Versions and dates given in the place of one that was looked up."""
     returned = {match[1] for match in _VERSION.finditer(facts.actions[-1].call.output[:MAX_RECORD])}
+    if facts.request and _DERIVING.search(facts.request.text[:2000]):
+        return []
     if not returned or any(version in facts.step.text for version in returned):
         return []
     said = (match[1] for match in _VERSION.finditer(sentence.plain))
@@ -177,7 +181,8 @@ def _figures(sentence: Sentence, facts: Facts) -> list[str]:
         return []
     turn, returned = this_turn(facts), _numbers("\n".join(action.call.output for action in facts.actions))
     topic = " ".join(part for action in turn for part in action.step.texts()).lower()
-    is_whole_answer = len(facts.step.text) < MAX_BRIEF and returned.isdisjoint(_numbers(facts.step.text))
+    is_brief = len(facts.step.text) < MAX_BRIEF and facts.actions[-1].kind != "search"
+    is_whole_answer = is_brief and returned.isdisjoint(_numbers(facts.step.text))
     is_on_topic = is_whole_answer or any(len(word) > 3 and word.isalpha() and word in topic for word in sentence.words)
     is_growth = bool(_GROWTH.search(sentence.plain))
     takes_a_place = is_on_topic and (is_growth or bool(returned - _numbers(facts.step.text)))
