@@ -99,8 +99,9 @@ class Study:
         budget = Budget(config.max_calls, config.max_total_tokens, config.max_dollars, config.max_seconds)
         model = subject.connect(budget)
         unchecked = not all(task.expect.given for task in self.tasks)
-        scorer = Scorer(config, model, subject.checks)
-        scorer = replace(scorer, context_tokens=context_tokens(subject.settings)) if unchecked else scorer
+        scorer = Scorer(config, model, subject.checks, mask=subject.settings.mask)
+        if unchecked:
+            scorer.context_tokens = context_tokens(subject.settings)
         with ExitStack() as stack:
             journal = Journal(budget, stack.enter_context(held(self.run_id)) if self.run_id else None)
             stack.callback(journal.note_cost)

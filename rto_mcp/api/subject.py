@@ -12,6 +12,7 @@ from rto_mcp.capture.agents import open_agent
 from rto_mcp.capture.loop import run_agent
 from rto_mcp.capture.tools import FunctionTools
 from rto_mcp.capture.toolsfile import ClaudeAgent, McpServer, ToolsFile, load_tools_file
+from rto_mcp.core.errors import ModelError
 from rto_mcp.core.providers import PROVIDERS
 from rto_mcp.core.settings import Settings
 from rto_mcp.core.trace import Trace
@@ -97,10 +98,13 @@ class Subject:
             yield self._keyless(run if self.needs_model else metered(run, budget, PROVIDERS["anthropic"].model))
 
     def _keyless(self, agent: Agent) -> Agent:
-        """A tool that prints its environment must not put the key in the journal."""
+        """A tool or an agent that prints its environment must not put the key in the journal."""
 
         async def run(prompt: str, task: str, folder: Path | None) -> Trace:
-            return self.settings.without_key(await agent(prompt, task, folder))
+            try:
+                return self.settings.without_key(await agent(prompt, task, folder))
+            except ModelError as error:
+                raise type(error)(self.settings.mask(str(error))) from None
 
         return run
 

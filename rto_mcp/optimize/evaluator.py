@@ -47,6 +47,11 @@ class Evaluator:
     last_failure: str = ""
     _streak: int = 0
 
+    def __post_init__(self) -> None:
+        """A resumed run goes on scoring as it began."""
+        runs = (entry.run for entry in self.journal.entries.values() if entry.run and not entry.run.checked)
+        self.scorer.judging = next((run.judged for run in runs if not (run.failures or run.awaits_judge)), None)
+
     def known(self, trial: Trial) -> Run | None:
         run = entry.run if (entry := self.journal.entries.get(trial.key)) else None
         return None if run is None or run.awaits_judge else run

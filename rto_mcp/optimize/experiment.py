@@ -92,6 +92,8 @@ class Experiment:
             self.warn(warning)
 
     def _end(self) -> None:
+        if self.evaluator.scorer.judge and self.evaluator.scorer.judging is False:
+            self.warn("The judge gave no usable verdict, so tasks with no check were scored by the rules alone.")
         if lost := len(self.evaluator.lost):
             self.warn(f"{count(lost, 'run')} failed and got no score: {self.evaluator.last_failure}")
 

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -17,14 +17,16 @@ from rto_mcp.core.prompts import render
 from rto_mcp.core.redaction import redact
 from rto_mcp.core.text import shorten
 from rto_mcp.core.trace import Trace
-from rto_mcp.llm.base import Model, OnDelta, Reply, Request
-from rto_mcp.llm.structured import ask
+from rto_mcp.llm.base import Model, Request
+from rto_mcp.llm.structured import UnusableReply, ask
 from rto_mcp.optimize import checks, programs
 from rto_mcp.optimize.config import LoopConfig
 from rto_mcp.optimize.suite import Task
 
 POINTS_PER_ERROR = 10
 """Times `error_weight`."""
+UNUSABLE_VERDICTS = 2
+"""After this many, and no usable one, the model is taken to be unable to judge."""
 
 _EMPTY_WORDS = re.compile(
     r"""(?ix)(?:\W*+(?:ok(?:ay)?|sure|understood|n/a|no\ comment|nothing\ to\ (?:do|add|report)
@@ -68,13 +70,18 @@ class Grade(Data):
     passed: bool = Field(validation_alias=AliasChoices("passed", "pass"))
 
 
-@dataclass(frozen=True)
+@dataclass
 class Scorer:
     config: LoopConfig
     judge: Model | None = None
     commands: Mapping[str, programs.Command] = field(default_factory=dict)
     """The operator's checks, by name."""
     context_tokens: int = UNKNOWN_CONTEXT
+    mask: Callable[[str], str] = str
+    """Hides the key in what a check prints."""
+    judging: bool | None = None
+    """Whether runs with no check are judged. The first verdicts settle it, so that all such runs are scored alike."""
+    _unusable: int = 0
 
     async def check(self, task: Task, trace: Trace, folder: Path | None) -> Run:
         """All that needs no model, done while the task's folder still exists."""
@@ -94,6 +101,7 @@ class Scorer:
         if expect.python and share:
             share, reason = await programs.function_score(expect.python, trace, folder)
             run.failures += filter(None, [reason])
+        run.failures = [*map(self.mask, run.failures)]
         run.score, run.awaits_judge = 100 * share, bool(expect.rubric and share)
         return run
 
@@ -103,34 +111,29 @@ class Scorer:
             grade = await ask(self.judge, _grading(task.expect.rubric, run), Grade)
             if not grade.passed:
                 run.score, run.failures = 0.0, [*run.failures, f"Not met: {task.expect.rubric} ({grade.reason})"]
+            run.judged = True
         else:
-            run.analysis = await self._reviewed(self.judge, run) if self.judge else run.findings()
+            reviewed = await self._reviewed(run)
+            run.analysis, run.judged = reviewed or run.findings(), reviewed is not None
             run.score = weighted(run.trace, run.analysis, self.config)
-        run.judged, run.awaits_judge = self.judge is not None, False
+        run.awaits_judge = False
         return run
 
-    async def _reviewed(self, model: Model, run: Run) -> AnalysisResult:
-        """A judge that fails only warns. Scoring the rules' findings alone would then flatter the run."""
-        watched = _Watched(model)
-        analysis = await judge(watched, run.trace, run.findings(), context_tokens=self.context_tokens)
-        if failed := [warning for warning in analysis.warnings if warning.startswith("judge failed")]:
-            raise watched.error or ModelError(f"the judge gave no usable verdict: {failed[0].partition(': ')[2]}")
-        return analysis
-
-
-class _Watched:
-    """A model that remembers how it failed."""
-
-    def __init__(self, model: Model) -> None:
-        self.name, self._model = model.name, model
-        self.error: ModelError | None = None
-
-    async def complete(self, request: Request, on_delta: OnDelta | None = None) -> Reply:
+    async def _reviewed(self, run: Run) -> AnalysisResult | None:
+        """None if the rules score alone. Beside judged runs that would flatter a run, so it holds for all or none."""
+        if self.judge is None or self.judging is False:
+            return None
         try:
-            return await self._model.complete(request, on_delta)
-        except ModelError as error:
-            self.error = error
-            raise
+            found = await judge(self.judge, run.trace, run.findings(), context_tokens=self.context_tokens, strict=True)
+        except UnusableReply as error:
+            self._unusable += 1
+            if self.judging or self._unusable < UNUSABLE_VERDICTS:
+                raise ModelError(f"the judge gave no usable verdict: {error}") from error
+            self.judging = False
+            return None
+        if self.judging is None:
+            self.judging = True
+        return found if self.judging else None
 
 
 def attempted(trace: Trace) -> bool:

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from tests import runs
-from tests.model_server import error
+from tests.model_server import KEY, error
 from tests.optimizing import GOOD, WEAK, served, suite_file, sums
 
 
@@ -135,3 +135,13 @@ def test_help_shows_no_empty_default_or_range_and_a_bad_number_is_named(rto, nam
     assert not any(noise in shown for noise in ('default: ""', "RANGE", "x>="))
     done = rto(name, *prompts * (name == "compare"), "--suite", suite_file(), "--repeats", 0)
     assert (done.exit_code, done.stderr) == (2, "rto: repeats must be 1 or more, not 0\n")
+
+
+def test_a_key_that_a_check_or_an_agent_prints_is_not_shown_stored_or_sent(rto, monkeypatch, home):
+    Path("leak.sh").write_text("echo $RTO_API_KEY; exit 1")
+    suite = suite_file([{"task": "Go", "expect": {"command": "sh leak.sh"}}])
+    with served(monkeypatch) as server:
+        shown = [rto("optimize", "--suite", suite, "--json", *more).output for more in ([], ["--agent", "sh leak.sh"])]
+    stored = [path.read_text() for top in (home, Path()) for path in top.rglob("*.json")]
+    assert all("[secret]" in text for text in shown)
+    assert KEY not in json.dumps([shown, stored, server.bodies])

@@ -92,6 +92,17 @@ def test_a_full_disk_loses_nothing_finished(monkeypatch, writes, repeated):
     assert (run(speaker).verdict, len(speaker.requests)) == ("improved", 25 + repeated)
 
 
+@pytest.mark.parametrize(("first", "then"), [("No idea.", '{"patterns": []}'), ('{"patterns": []}', "No idea.")])
+def test_a_resumed_run_never_mixes_judged_scores_with_those_of_the_rules_alone(first, then):
+    def compare(verdict, **cap):
+        speaker = model(judge=lambda request: verdict)
+        return loop(speaker, save_artifacts=True, concurrency=1, **cap).compare(WEAK, GOOD, "Add 1 and 2.")
+
+    assert compare(first, max_calls=8).status == "budget"
+    resumed = compare(then)
+    assert (resumed.status, resumed.judged) == (("done", False) if first == "No idea." else ("outage", True))
+
+
 def test_no_room_for_a_commands_temporary_files_is_an_error_with_a_remedy(monkeypatch):
     monkeypatch.setattr("tempfile.tempdir", "missing")
     with pytest.raises(StoreError, match="TMPDIR"):

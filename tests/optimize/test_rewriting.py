@@ -63,13 +63,13 @@ def test_a_bad_rewrite_is_rejected_before_any_run_of_it(rewrite, reason):
     result = loop(speaker).run(sums(), seed)
     assert {prompt for prompt, _ in agent_calls(speaker)} == {seed}
     assert (result.stop_reason, result.final_prompt, result.nominee) == ("no_rewrite", seed, None)
-    assert reason in result.warnings[0]
+    assert reason in result.warnings[-1]
     assert reason in speaker.requests[-1].messages[0]
 
 
 def test_a_rewrite_that_copies_an_expected_answer_is_rejected():
     result = loop(model("Be careful. The answer is often 1040.", GOOD)).run(sums(), WEAK)
-    assert "copies the expected answer" in result.warnings[0]
+    assert "copies the expected answer" in result.warnings[-1]
     assert result.final_prompt == GOOD
 
 

@@ -126,9 +126,23 @@ def test_a_search_task_that_always_fails_is_given_up_and_lowers_no_score():
     assert (result.verdict, result.best_score, agent_calls(speaker).count((WEAK, "Too long"))) == ("improved", 100, 2)
 
 
-def test_a_judge_that_fails_gives_no_score():
-    with pytest.raises(ModelError, match="judge"):
-        loop(model(judge=lambda request: "Score: 85/100")).run("Add 1 and 2.", WEAK)
+def test_a_judge_that_is_down_gives_no_score():
+    with pytest.raises(ModelError, match="HTTP 503"):
+        loop(model(judge=lambda request: ModelError("HTTP 503"))).run("Add 1 and 2.", WEAK)
+
+
+def test_a_model_that_cannot_judge_leaves_all_runs_to_the_rules_and_says_so():
+    speaker = model(judge=lambda request: "Score: 85/100")
+    result = loop(speaker, concurrency=1).compare(WEAK, GOOD, "Add 1 and 2.")
+    assert (result.before, result.after, result.pairs, result.judged) == (100, 100, 10, False)
+    assert ("rules alone" in result.warnings[-1], len(speaker.requests)) == (True, 20 + 4)
+
+
+def test_a_judge_that_fails_under_one_prompt_only_is_no_win_for_it():
+    fault = '{"patterns": [{"type": "hallucination", "evidence": [{"step": 1, "quote": "about a thousand"}]}]}'
+    speaker = model(judge=lambda request: "No idea." if "careful" in request.messages[0] else fault)
+    result = loop(speaker).compare(WEAK, GOOD, "Add 1 and 2.")
+    assert (result.verdict, result.status, result.pairs) == ("inconclusive", "outage", 0)
 
 
 def test_a_flawless_run_is_100_and_the_weights_apply():

@@ -37,11 +37,15 @@ async def judge(
     max_tokens: int = 8192,
     thinking: bool = True,
     muted: Collection[str] = (),
+    strict: bool = False,
 ) -> AnalysisResult:
-    """A copy of `result` with the judge's verified findings. What it failed to read is named in a warning."""
+    """A copy of `result` with the judge's verified findings.
+
+    What it failed to read is named in a warning or, if `strict`, raises the model's error.
+    """
     max_tokens = min(max_tokens, context_tokens // 4)
     masked = _with_final_response(redacted(trace))
-    review = _Review(model, masked, result.model_copy(deep=True), max_tokens, thinking, muted)
+    review = _Review(model, masked, result.model_copy(deep=True), max_tokens, thinking, muted, strict)
     await review.read_all(windows(masked, min(context_tokens - max_tokens - PROMPT_TOKENS, LARGEST_WINDOW)))
     return review.conclude()
 
@@ -63,6 +67,7 @@ class _Review:
     max_tokens: int
     thinking: bool
     muted: Collection[str]
+    strict: bool
     windows_read: int = 0
     dropped: int = 0
     critical_steps: list[int] = field(default_factory=list)
@@ -131,6 +136,8 @@ class _Review:
             self.critical_steps.append(verdict.critical_step)
 
     def _missed(self, missed: list[Window], error: ModelError) -> None:
+        if self.strict:
+            raise error
         steps = [number for window in missed for number in (*window.steps[:1], *window.steps[-1:])]
         where = f"steps {steps[0]}-{steps[-1]}" if steps else "the run's opening"
         self.result.warnings.append(f"judge failed on {where}, so only the rules' findings stand there: {error}")
