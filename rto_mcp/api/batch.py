@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from rto_mcp.api import sources
-from rto_mcp.api.analyze import analyze_loaded, analyze_source, analyze_with_judge
+from rto_mcp.api.analyze import analyze_loaded, analyze_source
 from rto_mcp.core.access import Access
 from rto_mcp.core.errors import RtoError
 from rto_mcp.core.findings import AnalysisResult
@@ -59,12 +59,15 @@ class Batch:
         from rto_mcp.api.capture import capture_task
         from rto_mcp.core.sync import run_sync
 
-        yield self._judged(run_sync(capture_task, self.settings(), task, self.system_prompt, self.tools_file))
+        trace = run_sync(capture_task, self.settings(), task, self.system_prompt, self.tools_file)
+        trace.source = trace.session_id
+        yield self._judged(trace)
 
     def _judged(self, trace: Trace) -> Diagnosis:
+        from rto_mcp.api.judge import diagnose
         from rto_mcp.core.sync import run_sync
 
-        return Diagnosis(run_sync(analyze_with_judge, self.settings(), trace, self.access, self.instructions), trace)
+        return Diagnosis(run_sync(diagnose, self.settings(), trace, self.access, self.instructions), trace)
 
 
 def _or_failure(source: str, work: Callable[[str], Iterable[Diagnosis | Failure]]) -> Iterator[Diagnosis | Failure]:

@@ -1,7 +1,6 @@
 """Diagnose a run with a model as well as the rules."""
 
-from collections.abc import Collection, Iterable
-from functools import partial
+from collections.abc import Collection, Iterable, Sequence
 
 from rto_mcp import llm
 from rto_mcp.analysis.judge import judge
@@ -9,8 +8,9 @@ from rto_mcp.analysis.judge.review import UNKNOWN_CONTEXT
 from rto_mcp.api.analyze import analyze_loaded
 from rto_mcp.api.connection import Connected
 from rto_mcp.core import providers
+from rto_mcp.core.access import Access
 from rto_mcp.core.findings import AnalysisResult
-from rto_mcp.core.settings import Settings
+from rto_mcp.core.settings import Settings, project_config
 from rto_mcp.core.sync import run_sync
 from rto_mcp.core.trace import Trace
 from rto_mcp.llm import pricing
@@ -18,9 +18,24 @@ from rto_mcp.llm.base import Model
 
 HOSTED_CONTEXT = 128_000
 NOT_SENT = (
-    "the judge was not used: a key that merely sits in the environment does not send a recorded session anywhere; "
+    "a key that merely sits in the environment does not send a recorded session anywhere; "
     "name a model, or pass judge=True"
 )
+
+
+async def diagnose(
+    settings: Settings,
+    trace: Trace,
+    access: Access | None = None,
+    instructions: Sequence[str] = (),
+    model: Model | None = None,
+    max_tokens: int = 8192,
+) -> AnalysisResult:
+    """The rules' findings and the judge's. This sends the trace, with secrets masked, to the model."""
+    access = access or Access()
+    told = trace.model_copy(update={"system_prompt": "\n\n".join(filter(None, (trace.system_prompt, *instructions)))})
+    result = analyze_loaded(trace, access, instructions)
+    return await judged(settings, told, result, model, max_tokens, project_config(access.project).muted)
 
 
 async def judged(
@@ -64,7 +79,7 @@ class TraceAnalyzer(Connected):
         self.judge = judge
 
     def analyze(self, trace: Trace, max_tokens: int = 8192) -> AnalysisResult:
-        return run_sync(partial(self.analyze_async, trace, max_tokens))
+        return run_sync(self.analyze_async, trace, max_tokens)
 
     def analyze_batch(self, traces: Iterable[Trace]) -> list[AnalysisResult]:
         return [self.analyze(trace) for trace in traces]
@@ -74,15 +89,14 @@ class TraceAnalyzer(Connected):
         return self.analyze(trace).overall_score
 
     async def analyze_async(self, trace: Trace, max_tokens: int = 8192) -> AnalysisResult:
+        if self._will_judge(trace):
+            return await diagnose(self.settings, trace, model=self.llm, max_tokens=max_tokens)
         result = analyze_loaded(trace)
-        if self.judge is None and (reason := self._reason_not_to_judge(trace)) is not None:
-            result.warnings += [reason] if reason else []
-        elif self.judge is not False:
-            return await judged(self.settings, trace, result, self.llm, max_tokens)
+        if self.judge is None and (reason := NOT_SENT if self._model else self.settings.problem):
+            result.warnings.append(f"the judge was not used: {reason}")
         return result
 
-    def _reason_not_to_judge(self, trace: Trace) -> str | None:
-        """Empty when there is no model to speak of. A trace with a `source` was read from a file, not made here."""
-        if self._model is None:
-            return self.settings.problem and f"the judge was not used: {self.settings.problem}"
-        return NOT_SENT if (trace.source or trace.format != "rto") and not self.settings.explicit else None
+    def _will_judge(self, trace: Trace) -> bool:
+        """A trace with a `source` was read from a file, not made here."""
+        made_here = not trace.source and trace.format == "rto"
+        return self._model is not None and (made_here or self.settings.explicit) if self.judge is None else self.judge

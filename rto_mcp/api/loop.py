@@ -11,7 +11,7 @@ from typing import Any
 from rto_mcp.api.analyze import analyze_loaded
 from rto_mcp.api.capture import Tools
 from rto_mcp.api.connection import Connected
-from rto_mcp.api.judge import judged
+from rto_mcp.api.judge import diagnose
 from rto_mcp.api.optimize import Study
 from rto_mcp.api.subject import Subject
 from rto_mcp.capture.tools import Executor, FunctionTools
@@ -86,8 +86,9 @@ class OptimizationLoop(Connected):
         async def once() -> tuple[Trace, AnalysisResult]:
             async with self._with(tools, tool_executor).agent(self._model, Budget(), self.config) as agent:
                 trace = await agent(prompt, task, None)
-            analysis = analyze_loaded(trace)
-            return trace, await judged(self.settings, trace, analysis, self._model) if self._model else analysis
+            if self._model is None:
+                return trace, analyze_loaded(trace)
+            return trace, await diagnose(self.settings, trace, model=self._model)
 
         return run_sync(once)
 

@@ -8,7 +8,7 @@ from typing import Protocol
 
 from rto_mcp import llm
 from rto_mcp.capture.canned import CannedTools
-from rto_mcp.capture.loop import Listener, run_agent
+from rto_mcp.capture.loop import Listener, check_sizes, run_agent
 from rto_mcp.capture.tools import Toolbox, Toolboxes
 from rto_mcp.capture.toolsfile import ClaudeAgent, ToolsFile, load_tools_file
 from rto_mcp.core.errors import InputError
@@ -34,6 +34,7 @@ async def open_agent(
     listener: Listener | None = None,
 ) -> AsyncIterator[Agent]:
     """Any MCP servers run until the block ends. With no `model`, the settings name it."""
+    check_sizes(max_turns, max_tokens)
     if toolset and not tools_file:
         raise InputError(f"no toolset is named {toolset[:80]!r}; toolsets come from the file given as --tools FILE")
     file = load_tools_file(tools_file) if isinstance(tools_file, Path) else tools_file or ToolsFile()

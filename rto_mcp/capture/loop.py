@@ -47,14 +47,18 @@ async def run_agent(
 
     Pass an empty `trace` to be filled, and it holds the run so far after a failure or a cancellation too.
     """
-    if max_turns < 1 or max_tokens < 1:
-        raise InputError("max_turns and max_tokens must be at least 1")
+    check_sizes(max_turns, max_tokens)
     toolbox = toolbox or Toolboxes([])
     with recording(trace or Trace(), task, system_prompt) as trace:
         trace.model, trace.tools = model.name, [tool.name for tool in toolbox.tools]
         request = Request(messages=[task], system=system_prompt, tools=toolbox.tools, max_tokens=max_tokens)
         await _Run(model, toolbox, trace, listener or Listener(), tool_seconds).play(request, max_turns)
     return trace
+
+
+def check_sizes(max_turns: int, max_tokens: int) -> None:
+    if max_turns < 1 or max_tokens < 1:
+        raise InputError("max_turns and max_tokens must be at least 1")
 
 
 @contextmanager

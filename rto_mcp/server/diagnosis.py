@@ -7,11 +7,12 @@ from typing import TYPE_CHECKING, Any
 from mcp.server.mcpserver import Context
 
 from rto_mcp.api import sources
-from rto_mcp.api.analyze import analyze_source, analyze_with_judge
+from rto_mcp.api.analyze import analyze_source
 from rto_mcp.core.access import Access
 from rto_mcp.core.errors import InputError
 from rto_mcp.core.findings import AnalysisResult
 from rto_mcp.core.model import Data
+from rto_mcp.core.trace import Trace
 from rto_mcp.report import wording
 from rto_mcp.server.calling import calling_session
 from rto_mcp.server.jobs import Job, Work
@@ -55,13 +56,17 @@ def _long_work(options: "Options", source: str, judge: bool) -> Work | None:
 
         return brief(scan([source], access=access))
 
+    async def judge_run(job: Job, trace: Trace | None = None) -> AnalysisResult:
+        from rto_mcp.api.judge import diagnose
+
+        return await diagnose(settings, trace or sources.load_trace(source, access), access)
+
     async def run_task(job: Job) -> AnalysisResult:
         from rto_mcp.api.capture import capture_task
 
-        return await analyze_with_judge(settings, await capture_task(settings, source), access)
-
-    async def judge_run(job: Job) -> AnalysisResult:
-        return await analyze_with_judge(settings, sources.load_trace(source, access), access)
+        trace = await capture_task(settings, source)  # with no tools, as this tool is declared read-only
+        trace.source = trace.session_id
+        return await judge_run(job, trace)
 
     if sources.is_folder(source, access):
         if judge:
