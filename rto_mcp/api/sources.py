@@ -16,7 +16,7 @@ from rto_mcp.core.access import Access
 from rto_mcp.core.errors import InputError
 from rto_mcp.core.text import count, shorten
 from rto_mcp.core.trace import Step, Trace
-from rto_mcp.readers import find
+from rto_mcp.readers import find, streams
 from rto_mcp.readers.follow import Follower, Restart, RunEnded
 
 T = TypeVar("T")
@@ -26,7 +26,7 @@ STREAMED_BYTES = 64 * 2**20
 
 _TRACE_SUFFIXES = ("json", "jsonl", "ndjson", "traj", "eval", "gz", "log", "txt")
 _PATH_START = re.compile(r"[/\\~]|\.{1,2}[/\\]|[A-Za-z]:[/\\]")
-_UNSPACED_SCRIPT = re.compile("[\u3040-\u30ff\u4e00-\u9fff]{6}")
+_UNSPACED_SCRIPT = "[\u3040-\u30ff\u4e00-\u9fff]{6}"
 _SENTENCE_ENDS = tuple(".?!。？！")
 
 
@@ -34,7 +34,9 @@ def load_traces(source: str, access: Access | None = None) -> list[Trace]:
     """The runs in a source. `FILE#2` picks one from a file that holds several, counting from 1."""
     access = access or Access()
     if source == "-":
-        return readers.read_bytes(sys.stdin.buffer.read())
+        with readers.naming("standard input"):
+            data = streams.whole(streams.chunks(sys.stdin.buffer))
+        return readers.read_bytes(data)
     name, number = _split_run(source, access)
     path = locate(name, access)
     if path.is_dir():
@@ -124,7 +126,7 @@ def is_task(source: str, access: Access) -> bool:
     if (suffix := re.search(r"\.(\w{1,8})(#\d+)?$", text)) and get_close_matches(suffix[1].lower(), _TRACE_SUFFIXES):
         return False
     words = re.split(r"[/\\]", text)[0].split()
-    if text.endswith(_SENTENCE_ENDS) and (len(words) > 1 or _UNSPACED_SCRIPT.search(text)):
+    if text.endswith(_SENTENCE_ENDS) and (len(words) > 1 or re.search(_UNSPACED_SCRIPT, text)):
         return True
     if "/" in text or "\\" in text:
         return len(words) > 3

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass, field
 from functools import cache, lru_cache
+from itertools import count
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -13,7 +14,9 @@ if TYPE_CHECKING:
 MAX_SCRIPT = 50_000
 """Only the start of a longer script is parsed."""
 MAX_PIPES = 500
-"""The parser takes quadratic time over a pipeline or nested arrays, so a script is also cut after this many."""
+"""The parser takes quadratic time over a pipeline, so a script is also cut after this many."""
+MAX_TANGLED = 2_000
+"""The part that is parsed of a script over which the parser would take quadratic time for another reason."""
 MAX_DEPTH = 150
 
 SHELLS = frozenset({"sh", "bash", "zsh", "dash"})
@@ -43,7 +46,7 @@ class Command:
     nested: bool = False
     """Whether it stands inside `$(...)`, so that its output is not shown."""
     name: str = ""
-    """The program, without its folder."""
+    """The program, without its folder or a Windows ending such as `.exe`."""
 
     @property
     def args(self) -> list[str]:
@@ -67,8 +70,8 @@ class Command:
 def parse(script: str) -> tuple[Command, ...]:
     """The commands of a script in order, those of `bash -c "..."` included."""
     script = script[:MAX_SCRIPT]
-    for mark in ("|", "=(") if len(script) > MAX_PIPES else ():
-        script = mark.join(script.split(mark, MAX_PIPES)[:MAX_PIPES])
+    if len(script) > MAX_PIPES:
+        script = "|".join(script.split("|", MAX_PIPES)[:MAX_PIPES])
     return _parse(script)
 
 
@@ -91,13 +94,24 @@ def _parser() -> Parser:
     return Parser(Language(tree_sitter_bash.language()))
 
 
+def _is_tangled(source: bytes) -> bool:
+    """Whether the parser would go over the same text again and again, as it does after some syntax errors."""
+    reads, most = count(), 500 + len(source) // 8
+    parser = _parser.__wrapped__()  # not the shared one: another thread can run while this one reads
+    parser.parse(lambda at, _: source[at : at + 256] if next(reads) < most else b"")
+    return next(reads) > most
+
+
 class _Walk:
     def __init__(self) -> None:
         self.commands: list[Command] = []
         self._nested = False
 
     def script(self, script: str, depth: int) -> None:
-        self._visit(_parser().parse(script.encode(errors="replace")).root_node, depth)
+        source = script.encode(errors="replace")
+        if len(source) > MAX_TANGLED and _is_tangled(source):
+            source = source[:MAX_TANGLED]
+        self._visit(_parser().parse(source).root_node, depth)
 
     def _visit(self, node: Node, depth: int) -> None:
         kind = node.type
@@ -172,7 +186,8 @@ def _command(words: list[str], text: str, env: list[str]) -> Command:
         if after >= len(words):
             break
         at = after
-    return Command(words[at:], text, env, name=words[at].rpartition("/")[2])
+    name = words[at].replace("\\", "/").rpartition("/")[2].removesuffix(".exe").removesuffix(".cmd")
+    return Command(words[at:], text, env, name=name)
 
 
 def _text(node: Node) -> str:
