@@ -3,7 +3,7 @@
 import posixpath
 from functools import lru_cache
 
-from rto_mcp.analysis.facts.pattern import Lazy
+from rto_mcp.analysis.facts.pattern import Lazy, holds
 
 _TEST = Lazy(
     r"(?:^|/)(?:tests|specs?|__tests__|e2e|[\w.]{1,60}\.Tests?)/"
@@ -15,16 +15,22 @@ _TEST = Lazy(
 _PROSE = (".md", ".mdx", ".rst", ".txt", ".adoc", "readme", "license", "changelog", "authors", "notice")
 _NOT_PROSE = ("cmakelists.txt", "requirements.txt", "requirements-dev.txt", "constraints.txt")
 _SCRATCH = ("/tmp/", "/var/tmp/", "/var/folders/", "/private/tmp/", "/private/var/", "/dev/", "$TMP", "${TMP")
+_WINDOWS_SCRATCH = ("/appdata/local/temp/", ":/windows/temp/")
 _ASSISTANT = ("/.claude/plans/", "/.claude/projects/", "/.claude/todos/")
 
 
 @lru_cache(maxsize=1024)
 def normal(path: str, folder: str = "") -> str:
-    """With forward slashes and no `.` or `..`, and joined to `folder` if it is relative."""
+    """With forward slashes and no `.` or `..`, and joined to `folder` if it is relative.
+
+    A Windows drive is `C:`, whether it was given as `c:` or, by Git Bash, as `/c`.
+    """
     path = path.strip().replace("\\", "/")
+    if folder[1:2] == ":" and path[:1] == "/" and path[1:2].isalpha() and path[2:3] in ("", "/"):
+        path = f"{path[1]}:{path[2:]}"
     if folder and path[1:2] != ":" and not path.startswith(("~", "$")):
         path = posixpath.join(folder.replace("\\", "/"), path)
-    return posixpath.normpath(path)
+    return posixpath.normpath(path[0].upper() + path[1:] if path[1:3] in (":", ":/") else path)
 
 
 def base(path: str) -> str:
@@ -54,6 +60,7 @@ def is_prose(path: str) -> bool:
 @lru_cache(maxsize=512)
 def is_scratch(path: str, cwd: str = "") -> bool:
     """A temporary file or one of the assistant's own notes: no part of the project at `cwd`."""
-    if any(folder in path for folder in _ASSISTANT):
+    if holds(path, _ASSISTANT):
         return True
-    return (path + "/").startswith(_SCRATCH) and not (len(cwd) > 5 and path.startswith(cwd))
+    is_temporary = (path + "/").startswith(_SCRATCH) or holds(path.lower() + "/", _WINDOWS_SCRATCH)
+    return is_temporary and not (len(cwd) > 5 and path.startswith(normal(cwd)))
