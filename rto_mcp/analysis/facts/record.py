@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from bisect import bisect
 from collections import deque
 from collections.abc import Sequence
 from copy import copy
+from operator import attrgetter
 from typing import Protocol, TypeVar
 
 from rto_mcp.analysis.facts.actions import Action, action_of
@@ -23,6 +25,7 @@ T = TypeVar("T")
 WINDOW = 200
 """How many steps, and how many calls, a rule can look back."""
 
+_INDEX = attrgetter("step.index")
 _BEFORE_THE_START = Step.model_construct(kind="marker", index=-1)
 
 
@@ -75,9 +78,9 @@ class Facts:
     def add(self, step: Step, subagent: Facts | None = None) -> None:
         self.step, self.subagent = step, subagent
         self.steps.append(step)
-        self.action = action_of(step, self.header.cwd)
-        if self.action:
-            self.actions.append(self.action)
+        self.action = action = action_of(step, self.header.cwd) if step.call else None
+        if action:
+            self.actions.append(action)
             self.reply = None
         elif step.kind == "text":
             self.reply = step
@@ -87,6 +90,10 @@ class Facts:
             self.compaction = step
         for tracker in self.trackers:
             tracker.update(self)
+
+    def actions_after(self, index: int) -> list[Action]:
+        """The recent calls that came after a step."""
+        return list(self.actions)[bisect(self.actions, index, key=_INDEX) :]
 
     def fork(self) -> Facts:
         """A copy to which a text step can be added without changing these facts."""
