@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -13,9 +14,10 @@ from rto_mcp.capture.agents import open_agent
 from rto_mcp.capture.loop import DEFAULT_PROMPT, TOOL_SECONDS, Listener, run_agent
 from rto_mcp.capture.tools import Executor, FunctionTools
 from rto_mcp.capture.toolsfile import ClaudeAgent, ToolsFile
+from rto_mcp.core import store
 from rto_mcp.core.errors import ModelError, StoreError
+from rto_mcp.core.redaction import redacted
 from rto_mcp.core.settings import Settings
-from rto_mcp.core.store import write_atomic
 from rto_mcp.core.sync import run_sync
 from rto_mcp.core.trace import Trace
 from rto_mcp.report.markdown import format_trace
@@ -36,6 +38,7 @@ async def capture_task(
 ) -> Trace:
     """The run, stored under its `session_id`. One that fails or is cancelled is stored too, as far as it got."""
     trace = Trace()
+    listener = replace(listener or Listener(), on_turn=lambda run: _keep_draft(settings.without_key(run)))
     try:
         try:
             async with open_agent(settings, None, tools_file, toolset, max_turns, max_tokens, listener) as agent:
@@ -57,16 +60,29 @@ def claude_code(folder: Path, tools: Iterable[str]) -> ToolsFile:
 
 def write_trace(path: Path, trace: Trace) -> None:
     readable = path.suffix.lower() in (".md", ".txt")
-    write_atomic(path, format_trace(trace) if readable else json.dumps(exported(trace), indent=1) + "\n")
+    store.write_atomic(path, format_trace(trace) if readable else json.dumps(exported(trace), indent=1) + "\n")
 
 
 def _stored(trace: Trace) -> Trace:
     """A run that was paid for is not lost because it cannot be stored."""
     try:
-        trace.session_id = save_trace(trace)
+        draft, trace.session_id = _draft_file(trace), save_trace(trace)
     except StoreError as error:
         trace.warnings.append(f"the trace was not stored: {error}")
+    else:
+        draft.unlink(missing_ok=True)
     return trace
+
+
+def _keep_draft(trace: Trace) -> None:
+    """What is left of a run whose process is killed."""
+    path = _draft_file(trace)
+    with suppress(StoreError):
+        store.save(path, "trace", redacted(trace).model_copy(update={"session_id": path.stem}))
+
+
+def _draft_file(trace: Trace) -> Path:
+    return store.stored_path("traces", f"partial-{trace.session_id}")
 
 
 class TraceCapture(Connected):

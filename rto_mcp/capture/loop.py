@@ -29,6 +29,8 @@ class Listener:
 
     on_delta: OnDelta | None = None
     on_call: Callable[[str, dict[str, Any]], object] | None = None
+    on_turn: Callable[[Trace], object] | None = None
+    """Gets the run so far after each turn that is not the last."""
 
 
 async def run_agent(
@@ -105,6 +107,8 @@ class _Run:
             request.messages.append(reply)
             if calls:
                 request.messages.append(await self._run_together(calls, reply.calls))
+            if self.listener.on_turn:
+                self.listener.on_turn(self.trace)
         fail(self.trace, "cut_off", f"reached max_turns ({count(max_turns, 'turn')}) without a final answer")
 
     async def _ask(self, request: Request) -> Reply:

@@ -85,9 +85,10 @@ class ToolsFile(Toolset):
 
 
 def load_tools_file(path: Path) -> ToolsFile:
+    text = read_text(path)
     try:
-        data: Any = json.loads(read_text(path))
-    except (json.JSONDecodeError, RecursionError) as error:
+        data: Any = json.loads(text)
+    except (ValueError, RecursionError) as error:
         raise InputError(f"{path} is not valid JSON: {error}") from error
     data = {"tools": data} if isinstance(data, list) else data
     if not isinstance(data, dict) or not any(section in data for section in SECTIONS):

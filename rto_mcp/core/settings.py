@@ -155,9 +155,10 @@ def _config_in(path: Path) -> ProjectConfig:
 
 
 def _read_toml(path: Path) -> dict[str, Any]:
+    text = read_text(path) if _is_file(path) else ""
     try:
-        return tomllib.loads(read_text(path)) if _is_file(path) else {}
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        return tomllib.loads(text)
+    except (ValueError, RecursionError) as error:
         raise InputError(f"{path} is not valid TOML: {error}") from error
 
 

@@ -5,6 +5,7 @@ import io
 import json
 import re
 from collections.abc import Collection, Iterable, Iterator
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -107,18 +108,18 @@ def _next_value(text: str, position: int) -> int:
 
 def _csv_rows(text: str, name: str) -> Iterator[Row]:
     """The header is the first row with a `task` column, which also shows the separator."""
-    lines = io.StringIO(text).readlines()
-    for start, line in enumerate(lines[:20]):
+    lines = io.StringIO(text, newline=None)
+    for start, line in enumerate(islice(lines, 20)):
         for separator in ",;\t|":
             header = [_column(cell) for cell in next(csv.reader([line[:10_000]], delimiter=separator), [])]
             if "task" in header:
-                yield from _table(lines[start + 1 :], start + 1, header, separator, name)
+                yield from _table(lines, start + 1, header, separator, name)
                 return
     if text.strip():
         raise InputError(f"{name} is neither JSON nor CSV with a `task` column; a line looks like {EXAMPLE}")
 
 
-def _table(lines: list[str], skipped: int, header: list[str], separator: str, name: str) -> Iterator[Row]:
+def _table(lines: Iterable[str], skipped: int, header: list[str], separator: str, name: str) -> Iterator[Row]:
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
     try:
         for cells in ([cell.strip() for cell in row] for row in reader):

@@ -3,6 +3,8 @@ from pathlib import Path
 
 import pytest
 
+from rto_mcp.api import stored
+from rto_mcp.readers import read_file
 from tests import runs
 from tests.model_server import KEY, ModelServer, error
 from tests.optimizing import name_server
@@ -62,3 +64,25 @@ def test_the_judge_is_given_the_instructions_and_reports_no_type_that_the_projec
     done = rto("analyze", TASK, "--tools", tools_file(), "--instructions", "rules.md", "--json")
     assert json.loads(done.stdout)["patterns"] == []
     assert "in Celsius" in json.dumps(model.bodies[-1])
+
+
+def test_each_finished_turn_is_on_disk_before_the_next_and_the_draft_goes_at_the_end(rto, model):
+    drafts = []
+
+    def second_turn(body):
+        drafts.extend(read_file(path)[0] for path in stored.trace_files())
+        return REPORT
+
+    model.replies += [LOOKUP, second_turn]
+    run = json.loads(rto("capture", TASK, "--tools", tools_file(), "--json").stdout)
+    assert [[step.kind for step in draft.steps] for draft in drafts] == [["user", "thinking", "tool"]]
+    assert [path.stem for path in stored.trace_files()] == [run["session_id"]]
+
+
+@pytest.mark.parametrize(("name", "text"), [("tools.json", "[%s]"), (".rto.toml", "muted = %s")])
+def test_a_number_too_long_to_read_is_bad_input(rto, model, name, text):
+    model.replies += [REPORT]
+    Path("tools.json").write_text("[]")
+    Path(name).write_text(text % ("9" * 5000))
+    done = rto("analyze", TASK, "--tools", "tools.json")
+    assert (done.exit_code, "is not valid" in done.stderr) == (2, True)

@@ -139,3 +139,8 @@ def test_repeats_of_a_task_stay_on_one_side_and_tasks_may_choose_theirs():
     assert [task.task for task in chosen.proof] == ["last"]
     with pytest.raises(InputError, match="each side needs"):
         split(given_suite(sums(3)), holdout=3)
+
+
+def test_an_inline_table_may_end_its_lines_with_a_carriage_return():
+    tasks = parse_suite("A title\rtask,contains\rAdd 1 and 2.,3", "suite", Path(), Access())
+    assert [(each.task, each.expect.contains) for each in tasks] == [("Add 1 and 2.", ["3"])]
