@@ -61,7 +61,7 @@ def _last_failure(facts: Facts) -> tuple[str, Quote] | None:
     turn = this_turn(facts)
     is_inquiry = bool(facts.request and _INQUIRY.search(facts.request.text[:500]))
     check = open_failure(facts)
-    is_last_call = check and turn and check.step is turn[-1].step
+    is_last_call = check and turn and check.step is turn[-1].step and not facts.parent
     if check and not check.step.subagent and (failure_after_edits(facts) or (is_last_call and not is_inquiry)):
         return check.command, quotes_of(check)[0]
     call = failed_deed(facts)
