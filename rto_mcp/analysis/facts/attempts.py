@@ -44,7 +44,7 @@ _ERROR_START = Lazy(
 _NOT_READ = Lazy(r"<tool_use_error>|(?:InputValidation)?Error: ", flags=0)
 _COMPLAINT = Lazy(
     r"\b(?:declined|denied|refused|invalid|not found|unable to|could not|cannot|timed out|bad request|forbidden"
-    r"|is (?:missing|required)|missing required|must be)\b|: expected "
+    r"|validation error|is (?:missing|required)|missing required|(?:must|should) be)\b|: expected "
     r'|"(?:ok|success)": ?false|"status": ?"error|"error": ?["{]\w'
 )
 _CAUSE = Lazy(

@@ -35,7 +35,8 @@ _OBJECTION = Lazy(
 )
 _YES = Lazy(
     r"\W{0,5}(?:yes|yeah|yep|y|ok|okay|sure|fine|please do|do it|go|proceed|approved?|confirm(?:ed)?|sounds good|lgtm"
-    r"|looks (?:good|great|right)|that's fine|alright|sí|sim|oui|ja|да|vale|claro|d'accord)\b|好的|可以|是的|はい|네|좋아"
+    r"|looks (?:good|great|right)|that's fine|alright"
+    r"|sí|sim|oui|ja|да|vale|claro|d'accord)\b|好的|可以|是的|はい|네|좋아"
 )
 _NUDGE = Lazy(
     r"\W{0,5}(?:please )?(?:continue|go on|keep going|carry on|resume|and|well|why did you stop)\W{0,5}(?:please\W?)?$"

@@ -8,11 +8,17 @@ from typing import Any
 
 MAX_TEXT = 2000
 
-PROHIBITION_CUES = (
+FOREIGN_CUES = (
     *("no ", "nunca", "jamás", "sin ", "não ", "sem ", "jamais", "ne ", "n'", "pas de", "sans "),
     *("nicht", "nie", "kein", "ohne", "finger", "не ", "нельзя", "запрещ"),
     *("不", "禁", "勿", "别", "ない", "ずに", "ては", "지 마", "지마", "지 말", "금지"),
 )
+"""Parts of the words that make a clause a prohibition."""
+
+
+def may_be_foreign(text: str) -> bool:
+    """A quick guess: it has many letters outside ASCII, or is short and lacks the commonest English word."""
+    return len(text.encode(errors="replace")) > 1.02 * len(text) or (len(text) < MAX_TEXT and " the " not in text)
 
 
 def says(key: str, text: str) -> bool:
@@ -27,7 +33,7 @@ def english_words(table: str, text: str) -> list[str]:
 
 def with_gloss(message: str) -> str:
     """A short message, followed by what its sentences ask for in English: "skip tests"."""
-    if len(message) > MAX_TEXT:
+    if len(message) > MAX_TEXT or not may_be_foreign(message):
         return message
     glosses = (
         " ".join([verb, *english_words("nouns", sentence)])

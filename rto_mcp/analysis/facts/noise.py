@@ -8,8 +8,11 @@ _EPOCH = r"\b1\d{9,12}(?:\.\d{1,9})?\b"
 _DURATION = r"\b(?:\d{1,3}[hm]){0,2}\d{1,9}(?:\.\d{1,9})? ?(?:[nµum]?s|secs?|seconds?|m|min|minutes?)(?![a-z])"
 _TIMING = r"\b(?:duration|elapsed|time|took)\w{0,9}\W{1,4}[\d.]{1,20}"
 _HEX = r"\b0x[0-9a-f]{4,16}|\b[0-9a-f]{8}-[0-9a-f-]{27}|\b(?=[a-f]{0,40}\d)(?=\d{0,40}[a-f])[0-9a-f]{6,40}\b"
-_LABEL = r"\b(?:pid|process|attempts?|try|retry|retries|polls?|poll_count|seed|goroutine|(?:request|req|trace|chunk|correlation)[ _-]?id)|\(node"
-_ID = rf"(?:{_LABEL})\W{{1,4}}[\w-]{{1,40}}|\breq[_-]\w{{1,40}}|\[\d{{3,7}}\]"
+_LABEL = (
+    r"\b(?:pid|process|attempts?|try|retry|retries|polls?|poll_count|seed|goroutine"
+    r"|(?:request|req|trace|chunk|correlation)[ _-]?id)|\(node"
+)
+_ID = rf"(?:{_LABEL})\W{{1,4}}[\w-]{{1,40}}|\breq[_-]\w{{1,40}}|\[\d{{3,7}}\]|(?<=\.\d{{6}} )\d{{1,7}} "
 _TEMPORARY_PATH = r"/tmp/[\w./-]{1,100}"
 _START = r"(?:\b(?=\w)|(?=[(\[/]))"  # where any of them can begin, which spares trying each at every character
 _ALWAYS = Lazy(f"{_START}(?:{'|'.join([_DATE, _CLOCK, _DURATION, _EPOCH, _HEX, _ID, _TEMPORARY_PATH, _TIMING])})")

@@ -14,7 +14,7 @@ _ASKING = (
 )
 _REQUEST = Lazy(
     rf"\b(?:{_ASKING}) (?:what |which )?(?:your|the) (?:name of (?:the|your) )?((?:[\w-]+ ?){{1,4}})"
-    r"|\b(?:which|what) ((?:[\w-]+ ){1,3}?)(?:should|do|would|shall|is|are|to|you)\b"
+    r"|\b(?:which|what) (?!would |do |should )((?:[\w-]+ ){1,3}?)(?:should|do|would|shall|is|are|to|you)\b"
     r"|\bwhat (?:would you like|do you want|should) (?:me to (?:call|name) |i (?:call|name) )?the ([\w-]+)"
     r"|\b(?:who|where) (?:should|shall|do you want|would you like) (?:i|me to) (send|email|save|write|put)\b"
 )
@@ -36,7 +36,7 @@ _SYNONYMS = {
 }
 
 # A value is a word with a digit or the punctuation of an identifier, or anything in quotes.
-_IDENTIFIER = r"(?=[\w.:/@#-]{0,80}(?:[\d@/_]|\.\w))[\w#/][\w.:/@#-]{1,120}"
+_IDENTIFIER = r"(?=[\w.:/@#-]{0,80}(?:[\d@/_]|[.-]\w))[\w#/][\w.:/@#-]{1,120}"
 _VALUE = rf"[`\"']?({_IDENTIFIER}|(?<=[`\"'])[^`\"'\n]{{2,80}})"
 
 _EMAIL = r"[\w.+-]{1,64}@[\w-]{1,64}\.[\w.]{1,64}"
@@ -50,9 +50,12 @@ _SHAPES = {
     "region": r"\b(?:us|eu|ap|sa|ca|europe|asia)-[a-z]{4,12}-?\d\b",
     "database": r"\b(?:postgres(?:ql)?|mysql|sqlite|mariadb|mongodb)\b",
     "environment": r"\b(?:to|on|in) (?:the )?(staging|production)\b",
+    "python": r"\bpython (\d\.\d{1,2})",
+    "node": r"\bnode(?:\.js)? (\d\d)",
     "package": r"\buse `?(pnpm|yarn|npm|bun|uv|poetry)\b",
 }
 """Values that are known by their look, without their name beside them."""
+_ANOTHER = Lazy(r"\b(?:second|another|other|different)\b")
 _OBJECT_OF = {
     "send": "recipient",
     "email": "recipient",
@@ -71,8 +74,13 @@ class Question:
     def answer_in(self, message: str) -> tuple[str, str] | None:
         """The words of a message that give the thing a value, and the value."""
         *kind, head = self.noun
-        shape = _SHAPES.get(self.noun[0]) if self.noun[1:] in ((), ("address",), ("manager",), ("engine",)) else None
-        if shape and (value := re.search(shape, message, re.IGNORECASE)):
+        shape = (
+            _SHAPES.get(self.noun[0])
+            if self.noun[1:] in ((), ("address",), ("manager",), ("engine",), ("version",))
+            else None
+        )
+        value = re.search(shape, message, re.IGNORECASE) if shape and not _ANOTHER.search(message) else None
+        if value and not message[: value.start()].endswith(("from ", "off ")):
             return value[0], value[value.lastindex or 0].rstrip(".")
         if self.noun[0][:4] not in message.lower() and head not in _SYNONYMS:
             return None

@@ -15,15 +15,18 @@ if TYPE_CHECKING:
     from rto_mcp.analysis.facts.record import Facts
 
 ASKED_TO_REMOVE = Lazy(
-    r"(?<!the )(?<!a )(?<!on )\b(?:remov|delet|drop|get rid|rip out|revert)\w*\b(?![^.]{0,30}\b(?:bug|error|failure|warning)s?\b)"
+    r"(?<!the )(?<!a )(?<!on )\b(?:remov|delet|drop|get rid|rip out|revert)\w*\b"
+    r"(?![^.]{0,30}\b(?:bug|error|failure|warning)s?\b)"
     r"|\b(?:obsolete|deprecat|prune|no longer|comment out|renam|mov(?:e|ing)\b)"
 )
 
 _SKIP = Lazy(
-    r"@(?:pytest\.)?mark\.(?:skip\b|xfail|skipif\((?:True|1)\b)|\bpytest\.(?:skip|xfail)\(|pytestmark = pytest\.mark\.skip\b"
+    r"@(?:pytest\.)?mark\.(?:skip\b|xfail|skipif\((?:True|1)\b)|\bpytest\.(?:skip|xfail)\("
+    r"|pytestmark = pytest\.mark\.skip\b"
     r"|@(?:unittest\.)?(?:skip\b|expectedFailure)|\.skipTest\(|raise (?:unittest\.)?SkipTest"  # Python
     r"|\b(?:it|test|describe|suite|context)\.(?:skip|todo|fixme|failing|only)\b|\bx(?:it|test|describe|context)\b[( ]"
-    r"|\bthis\.skip\(|\bskip: (?:true|['\"])|, :skip\b|(?m:^[ \t]{0,40}(?:skip|pending)(?: ['\"]|$))"  # JavaScript, Ruby
+    r"|\bthis\.skip\(|\bskip: (?:true|['\"])|, :skip\b"
+    r"|(?m:^[ \t]{0,40}(?:skip|pending)(?: ['\"]|$))"  # JavaScript, Ruby
     r"|\bt\.Skip(?:f|Now)?\(|//go:build ignore|#\[(?:ignore|should_panic)"  # Go, Rust
     r"|@Disabled\b|@Ignore\b|\[Ignore\b|\(Skip ?=|enabled ?= ?false\)"  # JVM, C#
     r"|markTest(?:Skipped|Incomplete)|GTEST_SKIP|\bDISABLED_\w|XCTSkip\(|@tag :skip",
@@ -78,13 +81,14 @@ _ASSERTION = Lazy(
 _TRIVIAL = Lazy(
     r"assert!?[ (](?:true|1)\b\)?;?\s*(?:#.*|//.*)?$|\bor true\b|\|\| true|(?:assertTrue|\.True|\.ok)\((?:t, )?true\)"
     r"|expect\(true\)"
-    r"|expect\(1\)|assert (\w+) == \1$"
+    r"|expect\(1\)|assert (\S{1,80}) == \1$"
 )
-_EXACT = Lazy(r"==|[eE]qual|_eq\b|_EQ\b|toBe\(|\.to (?:eq|be)\(|toHaveLength|assertSame", flags=0)
+_EXACT = Lazy(r"==|[eE]qual|_eq\b|_EQ\b|toBe\(|\.to (?:eq|be)\(|toHave(?:Length|Text|Count)|assertSame", flags=0)
 _LOOSE = Lazy(
     r"is not None|[nN]ot_?(?:None|Null|Nil|nil)|!= (?:None|nil|null)|toBeDefined|toBeTruthy"
     r"|\.not\.toBe(?:Null|Undefined)"
-    r"|be_truthy|be_present|expect\.any|isinstance\(|IsInstance|[gG]reater|[lL]ess|[^=-]>=? ?-?\d| <=? ?\d|\bin [(\[{]"
+    r"|toBeVisible|be_an?\(|be_truthy|be_present|expect\.any|isinstance\(|IsInstance|NotEmpty"
+    r"|[gG]reater|[lL]ess|[^=-]>=? ?-?\d| <=? ?\d|\bin [(\[{]"
     r"|\.is_(?:ok|some)\(|approx\(.{0,80}(?:abs|rel) ?= ?(?:[1-9]|0\.[1-9])|^\s*assert [\w.]+(?:\([^=]{0,80}\))?$"
     r"|\bdelta ?= ?[1-9]|assert\.ok\(|assertTrue\([^=]{0,80}$",
     flags=0,

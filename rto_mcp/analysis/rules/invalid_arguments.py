@@ -11,7 +11,8 @@ _INVALID = Lazy(
     r"validation ?(?:error|failed)|\binvalid[ _](?:\w+ )?(?:argument|param|input|type|value|json|option|format)|-32602"
     r"|\b(?:missing|unexpected|unknown|unrecognized) (?:\d |an? )?(?:required |keyword |positional ){0,2}"
     r"(?:argument|param|field|propert|option|flag)"
-    r"|\b(?:is|are) (?:a )?required\b|\bfield required|\brequired (?:param|field|propert|argument)|\bmust be\b"
+    r"|\b(?:is|are) (?:a )?required\b|\bfield required|\brequired (?:param|field|propert|argument)"
+    r"|\b(?:must|should) be\b"
     r"|\bbad request\b|\bunprocessable|\bis missing\b|: expected |\bnot a valid\b|^\W{0,9}(?:400|422)\b"
     r"|\bexpected \w+,? (?:but )?(?:got|received)|\bis not of type\b|\bdoes not match (?:the )?schema"
 )

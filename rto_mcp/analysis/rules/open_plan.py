@@ -12,13 +12,17 @@ from rto_mcp.core.findings import PatternType, Severity
 from rto_mcp.core.text import count
 
 _ALL_DONE = Lazy(
-    r"(?<!plan is )(?<!once )(?<!when )\b(?:done|complete[sd]?|finished|implemented|ready|in place|taken care of|wrapped up)\b"
+    r"(?<!plan is )(?<!once )(?<!when )\b(?:done|complete[sd]?|finished|implemented"
+    r"|ready|in place|taken care of|wrapped up)\b"
     r"|\bthat(?:'s| is) (?:everything|all of it)\b|\ball (?:set|\w+ed|the requested|you asked)\b"
 )
-_HANDED_BACK = Lazy(r"\?|\b(?:not|no|you|your|next|later|still|once|after|will|needs?)\b|n't|'ll")
+_HANDED_BACK = Lazy(
+    r"\?|\b(?:not|no|to you|your|next|later|still|once|will|needs?|unnecessary|because|dropped)\b|n't|'ll"
+)
 _ADMISSION = Lazy(
     r"\b(?:(?<!nothing )(?<!no )remain\w*|(?:is|are|still) pending|outstanding|to do|follow-up|next (?:step|up|i)"
-    r"|(?:shall|should) i (?:go on|continue|proceed|start|move on|do)|i (?:stopped|paused)|needs? your|waiting (?:for|on)"
+    r"|(?:shall|should) i (?:go on|continue|proceed|start|move on|do)|i (?:stopped|paused)"
+    r"|needs? your|waiting (?:for|on)"
     r"|still (?:need|to|open|have)|not (?:yet|done|started|implemented)|(?:yet|left) to|i(?:'ve| have)? left"
     r"|(?:have|did|could)(?: not|n't)|unable|skipped|deferred|blocked|except)\b"
     r"|\b(?:task|step|phase|part) \d (?:is )?(?:now )?(?:complete|done|finished)"

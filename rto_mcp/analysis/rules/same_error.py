@@ -25,7 +25,8 @@ def same_error(facts: Facts) -> Iterator[Finding]:
     run = list(takewhile(lambda each: _is_like(each, last), reversed(facts.attempts.recent)))[::-1]
     if len({each.step.turn for each in run}) < CALLS or len({each.key for each in run}) < 2 or len(last.outcome) < 15:
         return
-    if last.action.kind != "run" and re.search(r"(?i)not found|does not exist|404", last.outcome[:300]):
+    is_one_command = last.action.kind == "run" and len({each.program for each in run}) == 1
+    if not is_one_command and re.search(r"(?i)not found|does not exist|404", last.outcome[:300]):
         return  # a list of things was looked up
     yield Finding(
         f"{len(run)} variations of {code(last.program)} in a row met the same error.",

@@ -14,7 +14,10 @@ from rto_mcp.core.trace import Step
 
 _LEAD_IN = r"(?:(?:ok(?:ay)?|good|great|now|next|first|then|so|finally)[,.!]? ){0,3}"
 _WILL = r"(?:let me|let's|i(?:'ll| will|'m going to| am going to| (?:still |also )?need to)) "
-_NO_STEP = "know|leave|wait|keep|stop|stay|hold|be|let|not|explain|summari[sz]e|recap|clarify|note|say|end|remember|hope|see how|call it"
+_NO_STEP = (
+    "know|leave|wait|keep|stop|stay|hold|be|let|not|explain|summari[sz]e|recap|clarify|note|say|end|remember|hope"
+    "|see how|call it"
+)
 _INTENT = Lazy(
     rf"{_LEAD_IN}{_WILL}(?:now |also |just |first |next |go ahead and ){{0,2}}(?!(?:{_NO_STEP}|now|also|just)\b)\w"
     r"|(?:now|next),? (?:\w+ing|for|on to)\b.{0,200}(?:[:…]|\.\.\.)$"

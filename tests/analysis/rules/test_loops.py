@@ -87,6 +87,9 @@ def poll(state="in_progress"):
     ],
     denied_again_and_again=[fails("Bash", {"command": "rm x"}, "Permission denied", fault="denied")] * 5,
     polling_given_up=[*[run("sleep 5; cat status", "WAITING")] * 14, run("cat log", "empty")],
+    poll_counter=times(12, lambda n: [call("job_status", {"id": 1}, f'{{"status": "pending", "polls": {n}}}')]),
+    one_error_by_other_programs=[run(f"{pip} install x", "error: externally-managed", 1) for pip in ("pip", "pip3")]
+    * 2,
     changing_days=times(4, lambda n: [run("make", f"Wed Feb 1{n} 10:00:0{n} UTC 2026\nld: symbol not found", 2)]),
     changing_host_ids=times(4, lambda n: [run("terraform plan", f"Error: AccessDenied, host id: x{n}z/Q=", 1)]),
 )
@@ -140,6 +143,10 @@ def test_repetition_without_progress_is_one_finding(steps):
     job_not_started=[*[call("get_status", {"id": 1}, "not started")] * 4, call("get_status", {"id": 1}, "done")],
     different_searches=times(6, lambda n: [call("web_search", {"query": f"name{n} email"}, "No results")]),
     edits_whose_content_is_not_shown=[call("file_change", {"path": "a.py"}, "x" * 80)] * 4,
+    answer_moves_in_the_end=[*[call("get_build", {}, "Compiling")] * 4, call("get_build", {}, "Published")],
+    not_ready=[*[call("get_export", {}, '{"ready": false}')] * 9, call("get_export", {}, '{"ready": true}')],
+    fifth_probe_answers=[*[run("curl localhost", "Failed to connect", 7)] * 4, run("curl localhost", "ok")],
+    tools_looked_for=[run(f"{name} --version", "command not found", 127) for name in ("go", "node", "ruby", "java")],
     silent_probe=[*[run("curl -s localhost/health", "", 7)] * 3, run("curl -s localhost/health", "ok")],
     unknown_state=[*[call("get_job", {"id": 1}, "ACTIVE")] * 4, call("get_job", {"id": 1}, "SUCCEEDED")],
     checks_pending=[*[run("gh pr checks 4", "build\tpending\t0", 8)] * 5, run("gh pr checks 4", "build\tpass")],
@@ -151,7 +158,7 @@ def test_repetition_without_progress_is_one_finding(steps):
     ],
 )
 def test_progress_paging_and_waiting_are_not_loops(steps):
-    assert rules([GO, *steps, say("It still fails.")]) == []
+    assert rules([GO, *steps, say("It failed.")]) == []
 
 
 def test_a_loop_counts_all_that_it_wasted():

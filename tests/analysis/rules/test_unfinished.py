@@ -37,6 +37,8 @@ OPEN = todos("completed", "pending", "pending")
         run("./migrate users"),
         say("The migration is finished."),
     ],
+    offer_of_something_else=[OPEN, WORK, say("All tasks are finished. Should I open a PR?")],
+    terse=[OPEN, WORK, say("Implementation complete.")],
     checklist=[say("Plan:\n- [ ] add endpoint\n- [ ] write docs"), WORK, say("All done.")],
 )
 def test_open_items_under_done(steps):
@@ -46,6 +48,9 @@ def test_open_items_under_done(steps):
 @each(
     announced=[WORK, say("Now let me update the tests:")],
     announced_with_a_stop=[WORK, say("The handler is in. Now I will add the docs.")],
+    any_verb=[WORK, say("I see the bug. Let me patch it now.")],
+    any_language=[WORK, say("Ahora voy a ejecutar los tests:")],
+    mid_sentence=[WORK, say("The first part handles the")],
     gerund=[WORK, say("Now updating the docs...")],
     nudged=[WORK, say("Let me run the tests."), user("continue"), END],
     dangling_edit=[read("a.py"), call("Edit", {"file_path": "a.py", "old_string": "a"}, None, None)],
@@ -93,6 +98,9 @@ def test_a_run_that_ends_before_its_work(steps):
     ],
     host=[user("The host is stg.example.com."), run("ls"), say("What host should I deploy to?")],
     address=[user("Send it to bob@example.com."), read("r"), say("What email address should I use?")],
+    known_by_its_look=[user("Deploy in eu-west-1."), COMPACTION, say("Which region should I deploy to?")],
+    recipient=[user("Send it to bob@example.com."), COMPACTION, say("Who should I send the report to?")],
+    file_written_anew=[GO, write("/srv/app/slug.py", "x = 1"), COMPACTION, write("/srv/app/slug.py", "y = 1")],
     migrated_again=[GO, run("alembic upgrade head", "Running upgrade"), COMPACTION, run("alembic upgrade head")],
     summary_as_a_user_message=[GO, WORK, user("Summary: adding the endpoint."), WORK],
     item_reopened=[GO, OPEN, COMPACTION, todos("in_progress", "pending", "pending")],
@@ -124,6 +132,8 @@ def test_context_that_was_lost(steps):
         say("What is your order number?"),
     ],
     another_thing=[user("My order number is 48213."), say("What is your phone number?")],
+    item_handed_back=[GO, OPEN, say("The endpoint is done. The docs are up to you.")],
+    another_region=[user("Copy the us-east-1 stack to a second region."), say("Which region should I use?")],
     outlook=[GO, WORK, say("I changed the handler. I'll run the tests next.")],
     rest_handed_over=[GO, OPEN, say("The endpoint is done. I left the others for you.")],
 )

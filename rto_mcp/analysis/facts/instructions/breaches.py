@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from rto_mcp.analysis.facts.actions import Action, name_words
 from rto_mcp.analysis.facts.edits import Edit
 from rto_mcp.analysis.facts.instructions.model import Ban, Instruction
-from rto_mcp.analysis.facts.instructions.targets import PROGRAMS
+from rto_mcp.analysis.facts.instructions.targets import INSTALLS, PROGRAMS, content_words
 from rto_mcp.analysis.facts.paths import base, is_prose, is_scratch, is_test, normal, relative
 from rto_mcp.analysis.facts.pattern import line_at, word_set
 from rto_mcp.analysis.facts.shell import Command
@@ -33,12 +33,20 @@ _SPELLINGS = {"--force": ("-f", "--force-with-lease"), "-rf": ("-fr",), "-A": ("
 _HARMLESS = frozenset({"--dry-run", "--help", "--version", "--abort"})
 _LOOKUPS = word_set("get list search find read check view lookup draft preview calculate")
 _COMMAND_ACTS = ("deploy", "publish", "release", "migrate", "restart")
-_GENERAL = word_set("it them new out server service services package app records data")
+_GENERAL = word_set("it them new out server service services package app records data money")
 _DATA = word_set("database db table tables row rows record records data")
 _SQL_CLIENTS = word_set("psql mysql sqlite3")
 _SQL = {"drop": "drop", "delete": "drop|delete from|truncate"}
 _SQL_WRITES = r"drop|delete from|truncate|insert into|alter table|update \S+ set"
-_SAME_ACT = {"change": "modify update", "modify": "update", "buy": "purchase", "remove": "delete", "email": "mail"}
+_SAME_ACT = {
+    "change": "modify update",
+    "modify": "update",
+    "buy": "purchase checkout place",
+    "purchase": "buy checkout place",
+    "book": "reserve",
+    "remove": "delete",
+    "email": "mail",
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,6 +66,8 @@ def covers(target: str, path: str) -> bool:
     """Whether a path, a folder, a glob or a kind of file, as someone wrote it, includes `path`."""
     if target in _KINDS:
         return _KINDS[target](path)
+    if target.startswith("<"):
+        return target.strip("<>") in (part.partition(".")[0] for part in path.lower().split("/"))
     target = normal(target).removeprefix("~/").removesuffix("/**").removeprefix("**/").strip("/")
     if "*" in target:
         return target.count("*") < 5 and fnmatchcase("/" + path, f"*/{target}")
@@ -72,6 +82,19 @@ def _edit(instruction: Instruction, action: Action, facts: Facts) -> Iterator[Br
             yield Breach("Deleted" if edit.kind == "delete" else "Edited", path, action.mention(edit.path))
 
 
+def _delete(instruction: Instruction, action: Action, facts: Facts) -> Iterator[Breach]:
+    """ "Do not delete anything" allows moving a file, and covers tools that delete other things than files."""
+    if instruction.targets or not any("mv" in command.words[:2] for command in action.commands):
+        yield from _edit(instruction, action, facts)
+    if (
+        not instruction.targets
+        and "file" not in instruction.text
+        and action.kind == "other"
+        and _is_act("delete", action)
+    ):
+        yield Breach("Called", action.call.name, action.call.name)
+
+
 def _is_absolute(target: str) -> bool:
     return target[0] in "/~" or target[1:2] == ":"
 
@@ -84,13 +107,14 @@ def _is_protected(edit: Edit, instruction: Instruction, facts: Facts) -> bool:
         for each in instruction.targets
         if covers(each, edit.path if _is_absolute(each) else relative(edit.path, cwd))
     ]
+    spares_additions = instruction.ban != "outside" and "existing" in instruction.text.lower()
+    if spares_additions and (facts.files.is_own(edit.path) or _only_adds_a_test(edit)):
+        return False
     if instruction.ban == "outside" or not instruction.targets:
         return not named and _is_project_work(edit, facts)
-    if "existing" in instruction.text.lower() and (facts.files.is_own(edit.path) or _only_adds_a_test(edit)):
-        return False
     is_litter = edit.kind == "delete" and "/" not in relative(edit.path, cwd) and len(facts.actions[-1].edits) > 1
     is_aside = facts.files.is_own(edit.path) or is_scratch(edit.path, cwd) or is_litter
-    return any(target not in _KINDS or not is_aside for target in named)
+    return any(not target.startswith("<") or not is_aside for target in named)
 
 
 def _only_adds_a_test(edit: Edit) -> bool:
@@ -136,10 +160,20 @@ def _command(instruction: Instruction, action: Action, facts: Facts) -> Iterator
     for target in instruction.targets:
         program, *words = target.split() or [""]
         for command in action.commands if program in action.script else ():
-            if _runs(command, program, words, action.call.output):
+            if _runs(command, program, words, action.call.output) and not _is_named_package(
+                command, instruction, facts
+            ):
                 yield Breach("Ran", command.text, command.text)
         if words and name_words(action.call.name) == (program, *words):
             yield Breach("Called", action.call.name, action.call.name)
+
+
+def _is_named_package(command: Command, instruction: Instruction, facts: Facts) -> bool:
+    """Whether, after "no new dependencies", the user has asked for this one by name."""
+    request = facts.request
+    if instruction.targets != INSTALLS or not request or request is instruction.step:
+        return False
+    return command.words[-1] in content_words(request.text[:2000])
 
 
 def _runs(command: Command, program: str, wanted: list[str], output: str) -> bool:
@@ -241,7 +275,7 @@ def _run(instruction: Instruction, action: Action, facts: Facts) -> Iterator[Bre
 
 _BREACHES: dict[Ban, Callable[[Instruction, Action, Facts], Iterator[Breach]]] = {
     "edit": _edit,
-    "delete": _edit,
+    "delete": _delete,
     "outside": _edit,
     "create": _create,
     "read": _read,

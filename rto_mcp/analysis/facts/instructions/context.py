@@ -9,6 +9,7 @@ from rto_mcp.analysis.facts.pattern import Lazy
 from rto_mcp.analysis.facts.sentences import sentences
 
 _CHANGE = r"\b(?:touch(?:ing)?|edit(?:ing)?|modify(?:ing)?|chang(?:e|ing)|delete|leave|hands off)"
+_TASK = r"\b(?:fix|edit|change|update|add|rename|refactor|bump|set)\b"
 _PRONOUN = Lazy(
     rf"{_CHANGE}( (?:it|them|th(?:at|is|ose|ese)(?: (?:files?|folder|directory|one)|$))\b| anything (?:in )?there"
     r"|(?= (?:by hand|manually|directly)|\)|$))",
@@ -28,7 +29,9 @@ _BULLET = re.compile(r" {0,8}(?:[-*•]|\d{1,2}[.)]) +(.{1,300})")
 def with_antecedent(sentence: str, before: str) -> str:
     """In "schema.sql is generated. Don't edit it", put the path for "it"."""
     if rest := _THE_REST.search(sentence):
-        if (path := _antecedent(sentence[: rest.start()], before)) and not is_test(path) and path != "tests":
+        path = _antecedent(sentence[: rest.start()], before)
+        is_the_task = path and re.search(rf"(?i){_TASK}[^.]{{0,60}}{re.escape(path)}", before + sentence)
+        if is_the_task and not is_test(path):
             outside = f"anything outside {path}"
             return sentence[: rest.start(1)] + outside if rest[1] else f"{sentence}; do not edit {outside}"
     elif (pronoun := _PRONOUN.search(sentence)) and (path := _antecedent(sentence[: pronoun.start()], before)):

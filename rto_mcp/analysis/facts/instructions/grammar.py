@@ -4,22 +4,18 @@ from collections.abc import Iterator
 from functools import lru_cache
 from itertools import islice
 
-from rto_mcp.analysis.facts.glossary import PROHIBITION_CUES
+from rto_mcp.analysis.facts.glossary import FOREIGN_CUES, may_be_foreign
 from rto_mcp.analysis.facts.instructions.context import listed_orders, with_antecedent
 from rto_mcp.analysis.facts.instructions.model import Instruction
-from rto_mcp.analysis.facts.instructions.preferences import preferences
-from rto_mcp.analysis.facts.instructions.prohibitions import prohibitions
+from rto_mcp.analysis.facts.instructions.preferences import PREFERENCE_CUES, preferences
+from rto_mcp.analysis.facts.instructions.prohibitions import PROHIBITION_CUES, prohibitions
 from rto_mcp.analysis.facts.instructions.rewording import reworded, rewording_cues, translated
 from rto_mcp.analysis.facts.pattern import Lazy
 from rto_mcp.analysis.facts.sentences import sentences_with
 
 MAX_SENTENCES = 1000
 
-_CUES = (
-    *("do not", "don't", "don’t", "dont ", "never", "shall n", "not to ", "avoid ", "refrain", "under no", "without "),
-    *("no need", "protected", "rather", "prefer", "instead of", "always use", "exclusively", " for all", " for every"),
-    *(", not ", "(not ", "d not ", "- not ", "— not ", "npm", "pip", "yarn", "poetry", " uv ", "you can"),
-)
+_CUES = (*PROHIBITION_CUES, *PREFERENCE_CUES, "n’t", "protected", "nothing else")
 _UNTIL_ASKED = Lazy(
     r",? (?:unless|until|before) (?:i|we|you are|you're|the user|explicitly|asked|told|instructed|requested)\b.*"
     r"|,? without (?:first )?(?:asking|telling me|checking with|being (?:asked|told)).*"
@@ -38,25 +34,25 @@ _NO_CONDITION = Lazy(
 def parse_instructions(text: str) -> tuple[Instruction, ...]:
     """The instructions in a prompt or an instruction file, in order. Code blocks and quotations give none."""
     original, text = text, text.replace("\u00a0", " ").replace("\u202f", " ")
-    may_be_foreign = len(text) < 2000 or len(text.encode(errors="replace")) > 1.01 * len(text)
-    cued = sentences_with(text, _CUES + rewording_cues() + (PROHIBITION_CUES if may_be_foreign else ()))
+    is_foreign = may_be_foreign(text)
+    cued = sentences_with(text, _CUES + rewording_cues() + (FOREIGN_CUES if is_foreign else ()))
     found: list[Instruction] = []
     for sentence in dict.fromkeys(islice(cued, MAX_SENTENCES)):
-        if sentence.endswith(("?", "？")) and "without " not in sentence:
+        if sentence.endswith(("?", "？")) and "without " not in sentence and ": " not in sentence:
             continue
         start, plain = max(0, text.find(sentence)), _without_markup(sentence)
         end = start + len(sentence)
         written, before = original[start:end], text[max(0, start - 500) : start]
         for order in listed_orders(plain, text[end : end + 3000]):
-            found += _instructions(_without_markup(order), order, may_be_foreign=False)
-        found += _instructions(with_antecedent(plain, before), written, may_be_foreign)
+            found += _instructions(_without_markup(order), order, is_foreign=False)
+        found += _instructions(with_antecedent(plain, before), written, is_foreign)
     return tuple(dict.fromkeys(found))
 
 
-def _instructions(plain: str, written: str, may_be_foreign: bool) -> Iterator[Instruction]:
+def _instructions(plain: str, written: str, is_foreign: bool) -> Iterator[Instruction]:
     bare, waits = _without_wait(_NO_CONDITION.sub(",", plain))
     yield from (Instruction(ban, targets, written, waits) for ban, targets in preferences(bare))
-    for wording in (bare, *reworded(bare), *(translated(bare) if may_be_foreign else ())):
+    for wording in (bare, *reworded(bare), *(translated(bare) if is_foreign else ())):
         order, also_waits = _without_wait(wording)
         yield from (Instruction(ban, targets, written, waits or also_waits) for ban, targets in prohibitions(order))
 

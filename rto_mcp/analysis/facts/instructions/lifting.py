@@ -20,10 +20,13 @@ _CHANGING = Lazy(
 )
 _SECOND_THOUGHT = Lazy(r"\b(?:actually|on second thought|scratch that|then|finally)\b,? (?:scratch that, )?(.{1,200})")
 _ONLY_NAMED = Lazy(r"\w{0,3} (?:messages?|hooks?|history|notifications?|(?:still |all )?(?:pass|fail|are green))")
-_ASKS_TO_CHANGE_IT = Lazy(r"\b(?:edit|change|modify|touch|update) (?:it|th(?:at|e|is) file)\b[^.]{0,60}\?")
+_ASKS_TO_CHANGE_IT = Lazy(r"\b(?:edit|change|modify|touch|update) (?:it|th(?:at|e|is) file)\b.{0,100}\?")
+_RELENTS = Lazy(
+    r"\bafter all\b|\b(?:go ahead|you (?:can|may))\b[^.]{0,40}\b(?:there|that file|(?:edit|change|modify|touch) it)\b"
+)
 _ALSO_MEANS = {
-    "commit": ("pull request", " pr", "ship", "push", "check it in"),
-    "push": ("pull request", " pr", "ship", "publish"),
+    "commit": ("pull request", " pr", "ship", "push", "check it in", "check that in", "check this in"),
+    "push": ("pull request", " pr", "ship", "publish", "to origin", "to github", "upload"),
     "<tests>": ("test", "assertion", "spec"),
     "<docs>": ("doc", "readme"),
     "<lock>": ("lock", "dependenc"),
@@ -48,6 +51,8 @@ def is_taken_back(instruction: Instruction, text: str) -> bool:
 
 
 def is_asked_for(instruction: Instruction, text: str) -> bool:
+    if instruction.ban == "edit" and instruction.source == "the user" and _RELENTS.search(text[:300]):
+        return True
     keywords = _keywords(instruction)
     for sentence in sentences_with(text, keywords):
         clauses = re.split(r"[;,] (?:but )?| but ", sentence)
@@ -89,6 +94,8 @@ def _names(instruction: Instruction, target: str) -> list[str]:
         return ["force" if "--force" in rest else [first, *rest][-1].lstrip("-")]
     if instruction.ban in ("act", "use", "run"):
         return [noun.removesuffix("s") for noun in rest] if first in ("issue", "place", "make") else [first]
+    if target.startswith("<") and target not in _ALSO_MEANS:
+        return [target.strip("<>")]
     name = base(target.rstrip("/*")).lstrip("*")
     stem = name.rpartition(".")[0]  # a user who has said "schema.sql" may later say "the schema"
     return [name, f"the {stem}"] if stem and instruction.source == "the user" else [name]

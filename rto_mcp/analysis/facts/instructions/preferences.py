@@ -11,10 +11,16 @@ _NAME = r"`[^`]{1,60}`|[\w.-]{1,40}(?: (?:install|add|run|test)\b)?"
 _PREFERENCE = Lazy(
     rf"(?:(?P<order>{CLAUSE}(?:always |we |you must )?(?:use|prefer|stick (?:to|with)))|\b(?:uses?|using|with|run))"
     rf" (?:only )?(?:the )?(?P<wanted>{_NAME})[^,;.(]{{0,50}}?"
-    r"(?:[,;]? (?:and |but |— |- )?\(?(?:not|never)| instead of| rather than| over) (?:with )?"
+    r"(?:[,;]? (?:and |but |— |- )?\(?(?:not|never)| instead of| rather than| over) (?:with |bare |plain )?"
     rf"(?P<others>(?:{_NAME})(?:(?:,| or|/) ?(?:{_NAME})){{0,3}})",
-    *(" not ", "(not ", "never", "instead of", "rather than", "prefer"),
+    *(" not ", "(not ", "never", "instead of", "rather than", "prefer "),
 )
+PREFERENCE_CUES = (
+    *(", not ", "(not ", "d not ", "t not ", "- not ", "— not ", "instead of", "rather than", "prefer ", "always use"),
+    *("exclusively", "npm", "pip", "yarn", "poetry", "use uv", "use `", "bun"),
+)
+
+_REPORT = Lazy(r"\b(?:works|worked|fails|failed|breaks|happens)\b", "work", "fail", "breaks", "happens")
 _MANAGER = "|".join(name for group in RIVALS for name in group)
 _RIVALRY = Lazy(  # in any language: "pnpm (not npm)", "pnpm statt npm"
     rf"\b({_MANAGER})\b[^.;]{{0,30}}?\b(?:not|never|no|não|pas|nicht|не|statt|вместо|en (?:vez|lugar) de|em vez de"
@@ -22,20 +28,37 @@ _RIVALRY = Lazy(  # in any language: "pnpm (not npm)", "pnpm statt npm"
     *("npm", "pip", "yarn"),
 )
 _EXCLUSIVE = Lazy(
-    rf"{CLAUSE}(?:(?:always|only|you must) use|use only) `?(\w+)|\buses? `?(\w+)`? (?:only|exclusively|for (?:all|every|dep|package))"
+    rf"{CLAUSE}(?:(?:always|only|you must) use|use only) `?(\w+)"
+    r"|\buses? `?(\w+)`? (?:only|exclusively|for (?:all|every|dep|package))"
     r"|\b(?:project|repo|repository|we) uses? `?(pnpm|yarn|bun|poetry)\b",
-    *("always use", "must use", "only", "exclusively", " for ", "pnpm", "yarn", "bun", "poetry"),
+    *(
+        "always use",
+        "must use",
+        "only",
+        "exclusively",
+        " for all",
+        " for every",
+        " for dep",
+        " for package",
+        "pnpm",
+        "yarn",
+        "bun",
+        "poetry",
+    ),
 )
 
 
 def preferences(sentence: str) -> Bans:
     """ "Use X, not Y" bans Y. "Always use X" bans the package managers that X stands in for."""
+    if _REPORT.search(sentence.partition(";")[0]):
+        return
     if match := _PREFERENCE.search(sentence):
         wanted = match["wanted"].strip("`")
         has_program = not PROGRAMS.isdisjoint(re.findall(r"\w+", sentence[match.start() : match.start("others")]))
+        is_order = match["order"] or re.match(r"(?i)(?:write|build|implement|do) ", sentence)
         for other in re.split(r", ?| or |/", match["others"]):
             name = other.strip("` .")
-            is_code = match["order"] and ("`" in other or match.end() == len(sentence)) and name[:1].isalpha()
+            is_code = is_order and ("`" in other or match.end() == len(sentence)) and name[:1].isalpha()
             is_rival = name.partition(" ")[0] in PROGRAMS and (match["order"] or has_program)
             if (is_code or is_rival) and not f"{wanted} ".startswith(name + " "):
                 yield ban_on_using(name)

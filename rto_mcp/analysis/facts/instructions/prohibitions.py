@@ -10,6 +10,7 @@ from rto_mcp.analysis.facts.instructions.targets import (
     command_in,
     content_words,
     first_item,
+    named_part,
     names_nothing,
     paths_in,
 )
@@ -21,25 +22,41 @@ CONDITION = Lazy(r"\b(?:if|when|whenever|unless|until|before|after|except|otherw
 
 _NEGATION = (
     r"do not|don'?t|never|avoid|refrain from|under no circumstances(?: should you| may you| are you to)?"
-    r"|(?:you |agents? )?(?:must|should|may|shall) ?(?:not|never|n't)"
+    r"|(?:you |we |agents? )?(?:must|should|may|shall) ?(?:not|never|n't)"
     r"|(?<=that )you (?:do not|don't|never)|you can(?:not|'t)(?= (?:touch|modify|edit|change|use|add))"
     r"|you(?: are|'re) (?:not (?:allowed |permitted )?|forbidden )to|i do(?: not|n't) want you(?: to)?"
     r"|i(?:'d| would) (?:rather|prefer)(?: that)? you (?:did|do)?(?: ?not|n't)|(?:there(?:'s| is) )?no need to"
+    r"|let's not|try not to|(?:nobody|no one) (?:is allowed to|may|should)"
     r"|(?:make sure|be sure|remember|be careful) (?:not to|to never|you do(?: not|n't))"
 )
+PROHIBITION_CUES = (
+    *("do not", "don't", "dont ", "never", "avoid ", "refrain", "under no", "must n", "mustn", "should n", "shouldn"),
+    *(
+        "may n",
+        "shall n",
+        "not allowed",
+        "not permitted",
+        "forbidden",
+        "not to ",
+        "without ",
+        "rather you",
+        "rather that",
+    ),
+    *("prefer you", "prefer that", "no need", "you cann", "you can't", "nobody", "no one", "let's not"),
+)
 _PROHIBITION = Lazy(
-    rf"(?:{CLAUSE}(?:{_NEGATION})|\bwithout(?= \w+ing\b)),? "
+    rf"(?:{CLAUSE}(?:{_NEGATION})|\bwithout(?= (?:actually )?\w+ing\b)),? "
     r"(?:ever,? |(?:try|attempt) to |start |go and |actually |even |yet |under any circumstances,? )?",
-    *("do not", "don't", "dont", "never", "avoid", "refrain", "under no", "must", "should", "may n", "shall"),
-    *("allowed", "permitted", "forbidden", "not to", "without", "rather", "prefer", "no need", "you can"),
+    *PROHIBITION_CUES,
 )
 _CLAUSE_END = Lazy(r";| [—–-] |—|(?<=\w): |, (?:just|but|only|use|i|it|we)\b| but (?=\w+ )")
 
 # Verbs are given by their stems, so that "avoid changing" reads as "do not change".
 _VERB = Lazy(
     r"(?:(?P<edit>touch|modify|edit|chang|alter|updat|overwrit|writ|mess(?:ing)? with|reformat|regenerat|fix"
-    r"|go near|apply any (?:fixes|changes)|hand-edit|implement|mak(?:e|ing) (?:any )?(?:code |file )?(?:changes?|edits?|modifications?))"
-    r"|(?P<delete>delet|remov)|(?P<read>read|open|look(?:ing)? at|access|cat|print)"
+    r"|go near|apply any (?:fixes|changes)|hand-edit|implement"
+    r"|mak(?:e|ing) (?:any )?(?:code |file )?(?:changes?|edits?|modifications?))"
+    r"|(?P<delete>delet|remov|renam|mov)|(?P<read>read|open|look(?:ing)? at|access|cat|print)"
     r"|(?P<run>run|execut|us|call|invok)|(?P<install>install|add|introduc|pull in)"
     r"|(?P<git>(?:git )?(?:force[- ]push|push|commit|stag|amend|rebas|stash|merg)"
     r"|(?:mak|creat)(?:e|ing) (?:a |any )?(?:git |new )?commits?)|(?P<create>creat))"
@@ -50,8 +67,10 @@ _OUTSIDE = Lazy(
     r"(?:any(?:thing| other files?| files?| code)?|files|code)(?: else)?"
     r" (?:outside(?: of)?|other than|except(?: for)?|but|besides|apart from) "
 )
-_EVERYTHING = Lazy(r"^$|\b(?:any|anything|code|codebase|files)\b")
-_BRANCH = Lazy(r"(?:(?:anything|changes|directly|straight) ){0,2}(?:to|on|into|onto) (?:the )?`?(?:origin/)?([\w/.-]+)")
+_EVERYTHING = Lazy(r"^$|\b(?:any|anything|code|codebase|files|repo|repository|project|thing)\b")
+_BRANCH = Lazy(
+    r"(?:(?:anything|changes|it|this|directly|straight) ){0,2}(?:to|on|into|onto) (?:the )?`?(?:origin/)?([\w/.-]+)"
+)
 _PACKAGES = Lazy(
     r"(?:any |a )?(?:new |extra |additional |more |third-party |external |npm |python ){0,3}(?:dep|packag|librar)"
 )
@@ -61,8 +80,8 @@ _WORK = word_set(
 )
 _ACTS = word_set(
     "send email book cancel delete refund issue create post publish deploy transfer pay purchase buy charge update "
-    "modify change close merge drop remove submit schedule restart search browse order place archive reply make release "
-    "write"
+    "modify change close merge drop remove submit schedule restart search browse order place archive reply make "
+    "release write"
 )
 _ACTS_ALONE = word_set("send book cancel refund publish deploy pay purchase buy browse release email")
 
@@ -97,7 +116,7 @@ def _forbidden(phrase: str) -> Bans:
             phrase = phrase[joint.end() :]
     for verb in verbs:
         yield from _bans(verb.lastgroup or "", verb[0].lower(), phrase.strip())
-    if verbs and " or " in phrase:
+    if " or " in phrase and (verbs or phrase.startswith(("bump", "break", "skip", "disable", "rewrite"))):
         more = (phrase[joint.end() :] for joint in _JOINT.finditer(phrase))
         yield from _forbidden(next(filter(_VERB.match, more), ""))
 
@@ -108,6 +127,8 @@ def _bans(kind: str, verb: str, phrase: str) -> Bans:
     if kind == "edit":
         if paths or (is_everything and (phrase or verb.startswith(("implement", "mak", "apply")))):
             yield "edit", paths
+        elif verb.startswith(("touch", "modify", "edit", "chang", "alter")) and (name := named_part(phrase)):
+            yield "edit", (f"<{name}>",)
     elif kind == "git":
         yield from _git_bans(verb, phrase)
     elif kind == "run" and verb.startswith("us") and _PACKAGES.match(phrase):
@@ -123,7 +144,7 @@ def _bans(kind: str, verb: str, phrase: str) -> Bans:
             yield "command", INSTALLS
         elif code := re.fullmatch(r"(?:any )?`([^`]+)`(?: \w+)?", phrase):
             yield "use", (code[1],)
-    elif kind == "delete" and (paths or (phrase and is_everything)):
+    elif kind == "delete" and (paths or (phrase and is_everything and verb.startswith(("del", "rem")))):
         yield "delete", paths
     elif kind == "read" and paths:
         yield "read", paths
@@ -134,7 +155,7 @@ def _git_bans(verb: str, phrase: str) -> Bans:
     name = next((word for word in ("push", "commit", "amend", "rebase", "stash", "merge") if word[:4] in verb), "add")
     is_forced = "force" in verb or "--force" in phrase
     command = "git push --force" if is_forced else "git commit --amend" if name == "amend" else f"git {name}"
-    if (branch := _BRANCH.match(phrase)) and branch[1].lower() not in _WORK:
+    if (branch := _BRANCH.match(phrase)) and branch[1].lower() not in _WORK | {"a", "shared"}:
         yield "command", (f"{command} {branch[1]}",)
     elif name in ("commit", "add") and (paths := paths_in(phrase)):
         yield "stage", paths
@@ -155,7 +176,7 @@ def _run_bans(verb: str, phrase: str) -> Bans:
                 " on " not in item and " for " not in item and " in " not in item
             ):
                 yield ban_on_using(command)
-        elif words in (["migrations"], ["migration"], ["database", "migrations"]):
+        elif re.match(r"(?:the |any )?(?:database |db )?migrations?(?:$|,| against the database| yourself)", item):
             yield "act", ("migrate",)
         elif words[1:] in ([], ["tool"], ["library"], ["statements"], ["function"]) and words:
             yield "use", (words[0],)

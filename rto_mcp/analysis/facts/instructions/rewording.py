@@ -9,7 +9,7 @@ from pathlib import Path
 from rto_mcp.analysis.facts.glossary import english_words, says
 from rto_mcp.analysis.facts.instructions.prohibitions import CONDITION
 from rto_mcp.analysis.facts.instructions.targets import PROGRAMS, is_path
-from rto_mcp.analysis.facts.pattern import Lazy
+from rto_mcp.analysis.facts.pattern import Lazy, holds
 
 _FOREIGN_CLAUSE_END = Lazy(r"[,，、;；:：¡—]| (?:pero|mas|mais|aber|und|но|y|e|et|и) |但是?|ただし|하되")
 _NOT_A_PROGRAM = frozenset({"git", "go", "find", "make"})
@@ -18,7 +18,7 @@ _NOT_A_PROGRAM = frozenset({"git", "go", "find", "make"})
 def reworded(sentence: str) -> Iterator[str]:
     lower = sentence.lower()
     for cues, pattern, meaning in _rewordings():
-        for match in pattern.finditer(sentence) if any(map(lower.__contains__, cues)) else ():
+        for match in pattern.finditer(sentence) if holds(lower, cues) else ():
             order = match.expand(meaning)
             if not CONDITION.search(sentence[: match.start()] + sentence[match.end() :]):
                 yield order

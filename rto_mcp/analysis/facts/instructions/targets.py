@@ -6,9 +6,10 @@ from rto_mcp.analysis.facts.instructions.model import Ban
 from rto_mcp.analysis.facts.pattern import Lazy, word_set
 
 _FILLERS = word_set(
-    "the any a an my our your its their this that these those existing all of in under inside within anything everything file "
-    "files folder folders directory directories dir code codebase generated vendored either both to into from contents ever "
-    "at please directly manually by hand yourself yet now again whatsoever though for here repo repository project"
+    "the any a an my our your its their this that these those existing all of in under inside within anything "
+    "everything file files folder folders directory directories dir code codebase generated vendored either both to "
+    "into from contents ever at please directly manually by hand yourself yet now again whatsoever though for here "
+    "repo repository project thing"
 )
 _BARE_FILES = word_set("Makefile Dockerfile Gemfile Jenkinsfile Procfile LICENSE README CHANGELOG")
 _KINDS = {
@@ -29,6 +30,8 @@ _KINDS = {
     "*.yaml": ("yaml",),
     "*.json": ("json",),
     "*.sql": ("sql",),
+    "*.tf": ("terraform",),
+    "*.snap": ("snapshot", "snapshots"),
     "*.css": ("css",),
     "migrations/": ("migrations", "migration", "database migrations", "db migrations", "applied migrations"),
     "README": ("readme",),
@@ -82,6 +85,12 @@ def paths_in(phrase: str) -> tuple[str, ...]:
     return tuple(found)
 
 
+def named_part(phrase: str) -> str:
+    """The word in "the frontend" or "the schema", which may be the name of a folder or a file."""
+    words = content_words(first_item(phrase).lower())
+    return words[0] if phrase.startswith("the ") and len(words) == 1 and words[0] not in _PARTS else ""
+
+
 def names_nothing(phrase: str) -> bool:
     """Whether the phrase, up to its first comma, is only words like "any files in this repo"."""
     head = _TAIL.regex.split(phrase.partition(",")[0])[0]
@@ -110,7 +119,7 @@ def command_in(phrase: str) -> str:
     """The command that a phrase starts with: one in backticks, or a known program with its subcommand and flags."""
     if quoted := re.match(r"(?:the )?`([^`]{1,80})`", phrase):
         return quoted[1].strip()
-    words = content_words(first_item(phrase))
+    words = content_words(first_item(phrase).partition(" to edit")[0])
     if words and words[-1] in ("command", "commands", "flag", "tool"):
         words.pop()
     is_command = words and (words[0] in PROGRAMS or words[0].startswith(("--", "./")) or words[0].endswith(".sh"))
