@@ -17,6 +17,7 @@ from tests.history.sessions import WRONG_RUNNER, write_many
 from tests.model_server import KEY, ModelServer
 
 RTO = [sys.executable, "-m", "rto_mcp"]
+ASCII_LOCALE = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
 TASK = "Où est le café 测试?"
 SESSION = "my runs é/s000.jsonl"
 VERDICT = json.dumps({"findings": [], "answer": TASK, "confidence": 0.9})
@@ -72,6 +73,11 @@ def refuse_writes():
     resource.setrlimit(resource.RLIMIT_FSIZE, (0, 0))
 
 
+def hear_ctrl_c():
+    """A background job would ignore it."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+
 def test_every_command_is_tried_here():
     assert sorted([*COMMANDS, "serve"]) == main.list_commands(None)
 
@@ -79,7 +85,7 @@ def test_every_command_is_tried_here():
 @pytest.mark.verify
 @pytest.mark.parametrize("name", COMMANDS)
 def test_an_ascii_locale_paths_with_spaces_and_a_new_data_folder(name, model):
-    done = process(name, env={**os.environ, "LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"})
+    done = process(name, env={**os.environ, **ASCII_LOCALE})
     assert (done.returncode, bool(done.stdout)) == (0, True), done.stderr
     assert name not in CALL_A_MODEL or TASK in model.bodies[0]["messages"][-1]["content"]
 
@@ -133,10 +139,36 @@ def test_ctrl_c_while_a_model_is_waited_for_shows_no_traceback(name, model):
         stdout=subprocess.DEVNULL,
         stderr=subprocess.PIPE,
         text=True,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # a background job ignores it
+        preexec_fn=hear_ctrl_c,
     ) as running:
         assert asked.wait(120)
         running.send_signal(signal.SIGINT)
         errors = running.communicate(timeout=60)[1]
     ended.set()
     assert running.returncode > 0 and "Traceback" not in errors, errors
+
+
+@pytest.mark.verify
+@pytest.mark.parametrize("ending", ["end of input", "closed output", "Ctrl-C"])
+def test_the_server_speaks_utf8_in_an_ascii_locale_and_ends_quietly(ending):
+    def send(number, method, **params):
+        request = {"jsonrpc": "2.0", "id": number, "method": method, "params": params}
+        server.stdin.write(json.dumps(request, ensure_ascii=False) + "\n")
+        server.stdin.flush()
+
+    pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
+    environment = {**os.environ, **ASCII_LOCALE}
+    with subprocess.Popen(
+        [*RTO, "serve"], **pipes, encoding="utf-8", env=environment, preexec_fn=hear_ctrl_c
+    ) as server:
+        send(1, "initialize", protocolVersion="2025-11-25", capabilities={}, clientInfo={"name": "t", "version": "1"})
+        server.stdout.readline()
+        send(2, "tools/call", name="think", arguments={"problem": TASK, "driver": "caller"})
+        assert json.loads(server.stdout.readline())["result"]["structuredContent"]["problem"] == TASK
+        if ending == "closed output":
+            server.stdout.close()
+            send(3, "ping")
+        elif ending == "Ctrl-C":
+            server.send_signal(signal.SIGINT)
+        server.stdin.close()
+        assert "Traceback" not in server.stderr.read()
