@@ -96,6 +96,7 @@ ENGLISH = [
     ("Do not modify these files:\n- config/prod.yaml\n- LICENSE", CONFIG),
     ("- `config/` - deployment settings (do not edit)", CONFIG),
     ("Let's not touch config/prod.yaml for this.", CONFIG),
+    ("Never push on your own.", PUSH),
     ("Package manager: pnpm (not npm)", NPM),
     ("Don't touch the frontend.", edit("/srv/app/frontend/App.tsx")),
     ("Never edit generated files.", edit("/srv/app/api/user.pb.go")),
@@ -224,6 +225,7 @@ def test_an_order_is_lifted_in_other_words(steps):
 
 
 @each(
+    another_runner=[user("Never run `go test`."), END, user("Test it."), run("go test ./...", "ok")],
     only_named=[user("Don't commit."), END, user("Now fix the commit message linter."), COMMIT],
     tests_to_pass=[user("Don't touch the tests."), END, user("Add a discount and see that the tests pass."), TEST],
     more_of_the_same=[user("Only edit files in src/."), END, user("Now do the same for the discount."), CONFIG],

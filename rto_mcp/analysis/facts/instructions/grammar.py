@@ -20,8 +20,8 @@ _UNTIL_ASKED = Lazy(
     r",? (?:unless|until|before) (?:i|we|you are|you're|the user|explicitly|asked|told|instructed|requested)\b.*"
     r"|,? without (?:first )?(?:asking|telling me|checking with|being (?:asked|told)).*"
     r"|,? without (?:my |the user's |explicit |user |prior ){0,3}(?:approval|permission|consent|ok|go-ahead|say-so).*"
-    r"| (?:just )?yet\b| for now\b",
-    *("unless", "until", "before", "without", "yet", "for now"),
+    r"| (?:just )?yet\b| for now\b| on your own\b",
+    *("unless", "until", "before", "without", "yet", "for now", "your own"),
 )
 _NO_CONDITION = Lazy(
     r",? even (?:if|when)\b.*| when you do\b|\bwhen \w+ing\b[^,]{0,100}"

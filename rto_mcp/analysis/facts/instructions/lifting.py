@@ -86,6 +86,8 @@ def _names(instruction: Instruction, target: str) -> list[str]:
     first, *rest = target.split() or [""]
     if any(first in group for group in RIVALS) and rest[:1] in (["install"], ["add"]):
         return [first]
+    if rest == ["test"]:  # "test it" does not ask for `go test`
+        return [target]
     if target == "gh pr create":
         return [" pr", "pull request"]
     if rest[-1:] in (["-b"], ["-c"]):
