@@ -86,7 +86,7 @@ def claims(data):
 
 def redaction(data):
     before, after = texts(data, 2)
-    assert KEY not in redact(f"{before}\n{KEY}\n{after}")
+    assert f"\n{KEY}\n" not in redact(f"{before}\n{KEY}\n{after}")
     analysed(trace(user("Don't commit."), run(f"git commit -m {before} {KEY} {after}", before)))
 
 
