@@ -13,7 +13,8 @@ from collections import Counter
 from pathlib import Path
 from typing import NamedTuple
 
-from rto_mcp.api.analyze import analyze_loaded, analyze_with_judge
+from rto_mcp.api.analyze import analyze_loaded
+from rto_mcp.api.judge import diagnose
 from rto_mcp.core.errors import ModelError
 from rto_mcp.core.settings import load_settings
 from rto_mcp.core.sync import run_sync
@@ -33,7 +34,7 @@ class Case(NamedTuple):
 
 def case_of(corpus, label, settings):
     trace = read_file(corpus / label["file"])[0]
-    result = run_sync(analyze_with_judge, settings, trace) if settings else analyze_loaded(trace)
+    result = run_sync(diagnose, settings, trace) if settings else analyze_loaded(trace)
     last = next((step.origin for step in reversed(trace.steps) if step.kind in ("text", "tool")), None)
     first_error = next((step.origin for step in trace.steps if step.call and step.call.success is False), last)
     named = None if result.critical_step is None else trace.steps[result.critical_step].origin

@@ -12,7 +12,7 @@ from rto_mcp.api import sources
 from rto_mcp.core.access import Access
 from rto_mcp.core.findings import AnalysisResult
 from rto_mcp.core.project import standing_instructions
-from rto_mcp.core.settings import Settings, project_config
+from rto_mcp.core.settings import project_config
 from rto_mcp.core.trace import Step, Trace
 
 DEMO = Path(__file__).with_name("demo.jsonl")
@@ -28,15 +28,6 @@ def analyze_source(source: str, access: Access | None = None, instructions: Sequ
 
 def analyze_loaded(trace: Trace, access: Access | None = None, instructions: Sequence[str] = ()) -> AnalysisResult:
     return _analyze(trace, access or Access(), instructions, iter(trace.steps))
-
-
-async def analyze_with_judge(
-    settings: Settings, trace: Trace, access: Access | None = None, instructions: Sequence[str] = ()
-) -> AnalysisResult:
-    """The rules' findings and the judge's. This sends the trace, with secrets masked, to the model."""
-    from rto_mcp.api.judge import judged
-
-    return await judged(settings, trace, analyze_loaded(trace, access, instructions))
 
 
 def _analyze(header: Trace, access: Access, instructions: Sequence[str], steps: Iterator[Step]) -> AnalysisResult:
