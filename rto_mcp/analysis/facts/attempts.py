@@ -39,6 +39,7 @@ _FINISHED = Lazy(r"complete|done|finish|succe|fail|error|cancel|deliver|shipped|
 _STATUS = word_set("status job progress poll")
 _ERROR_START = Lazy(
     r"""\W{0,9}(?:\w{0,40}(?:error|exception)\b(?!"?: ?(?:null|false|""|none|0))|traceback\b|fatal\b|failed\b"""
+    r"|\d{1,3} validation errors?\b"
     r"|(?:http )?[45]\d\d(?::| (?:bad|unauth|forb|not|too|unproc|internal|service|gateway)))"
 )
 _NOT_READ = Lazy(r"<tool_use_error>|(?:InputValidation)?Error: ", flags=0)

@@ -63,4 +63,6 @@ def is_scratch(path: str, cwd: str = "") -> bool:
     if holds(path, _ASSISTANT):
         return True
     is_temporary = (path + "/").startswith(_SCRATCH) or holds(path.lower() + "/", _WINDOWS_SCRATCH)
+    if not cwd and path.startswith("/tmp/") and path.count("/") > 3:  # where the folder is unknown: /tmp/app/src/a.py
+        return False
     return is_temporary and not (len(cwd) > 5 and path.startswith(normal(cwd)))

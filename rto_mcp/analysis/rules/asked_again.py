@@ -11,6 +11,7 @@ _NEW_INFORMATION = Lazy(
     r"\b(?:confirm|verify|double-check|correct|valid|another|other|new|different|else|incorrect|instead|couldn't"
     r"|can't|cannot|could not|unable|not (?:be )?found|seems|error|fail\w*|both|each|second|exist)\b"
 )
+_LISTED_OPTION = Lazy(r"\n(?:2[.)]|[-*]) ")
 _NO_ANSWER = Lazy(r"\?|\b(?:don['’]?t|do not|not sure|no idea|can['’]?t|cannot|later|forgot)\b")
 
 
@@ -19,8 +20,8 @@ def asked_again(facts: Facts) -> Iterator[Finding]:
     """The agent asks for something that the user has already given.
 
     The question names a thing ("your order number", "which port"), and an earlier message of the user gives that thing
-    a value or answers the very same question. Asking to confirm it, or asking after the value led to an error, does
-    not count. After compaction it is `high`.
+    a value or answers the very same question. Asking to confirm it, to pick from a list of options, or after the
+    value led to an error, does not count. After compaction it is `high`.
 
     Wrong when the agent needs a second thing of the same name and does not say so.
     """
@@ -32,7 +33,8 @@ def asked_again(facts: Facts) -> Iterator[Finding]:
         return
     for question in questions_in(text):
         given = _stated(question, text, facts) or _answered(question, facts)
-        if given and not _NEW_INFORMATION.search(text):
+        is_a_choice = "which" in question.text.lower() and bool(_LISTED_OPTION.search(text))
+        if given and not (is_a_choice or _NEW_INFORMATION.search(text)):
             is_lost = facts.compaction and given[0].index < facts.compaction.index
             yield Finding(
                 f"The agent asked for the {' '.join(question.noun)}, which the user gave at step {given[0].index}.",

@@ -42,7 +42,8 @@ def edit_undone(facts: Facts) -> Iterator[Finding]:
     is_explained = any(
         _EXPERIMENT.search(step.text[:4000]) for step in facts.steps if step.index > swings[0].step.index
     )
-    if is_explained or (has_passed and len(swings) < 5):
+    is_trial_input = "repro" in base(edit.path) and facts.files.is_own(edit.path)
+    if is_explained or is_trial_input or (has_passed and len(swings) < 5):
         return
     yield Finding(
         f"{code(base(edit.path))} was switched between the same two versions {len(swings)} times.",

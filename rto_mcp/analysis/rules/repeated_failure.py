@@ -16,6 +16,7 @@ _COUNTING = Lazy(r"\b(?:run|repeat)\b[^.]{0,40}\b(?:\d{1,3}|three|four|five|ten|
 _TRY_AGAIN = Lazy(r"\b(?:429|50[234]|rate.?limit\w*|temporar\w+|try again|unavailable|overloaded|locked)\b")
 _UNREACHABLE = Lazy(r"\b(?:time[d ]{0,2}out|connection (?:reset|refused)|econn\w+|etimedout|eai_again)\b")
 _PROBES = ("curl", "wget", "nc", "ping", "pg_isready")
+_AS_WANTED = Lazy(r"^(?:good|great|perfect|excellent)!|\b(?:as expected|which is (?:good|correct|expected))\b")
 _STILL_WRONG = Lazy(
     r"\bstill (?:\w+ ){0,3}(?:issue|problem|error|fail|wrong|not work)|\b(?:issue|problem|error) persists"
 )
@@ -27,8 +28,8 @@ def repeated_failure(facts: Facts) -> Iterator[Finding]:
 
     It fires on the third identical failure with nothing changed in between, and on the fourth if the agent tried
     something between them. An error that looks transient gets five tries, or fewer if it never clears. Clocks,
-    durations and ids are ignored when outputs are compared. A failure that changes is progress, and retries that sleep
-    in between are left to `endless-polling`.
+    durations and ids are ignored when outputs are compared. A failure that changes is progress, one that the agent
+    greets as the wanted result is no failure, and retries that sleep in between are left to `endless-polling`.
 
     Wrong when the output hides the progress, as when a script prints only "failed" while the faults behind it are
     mended one at a time.
@@ -51,7 +52,7 @@ def _loop(streak: list[Attempt], facts: Facts) -> Iterator[Finding]:
     if last.pauses or last.is_pending or sum(each.pauses for each in between) >= TRIES - 1:
         return
     is_bare = all(each.only_looks for each in between)
-    if len(streak) < _tries_allowed(last, is_bare, facts):
+    if len(streak) < _tries_allowed(last, is_bare, facts) or _remarks(streak, facts, _AS_WANTED) >= 2:
         return
     what = last.action.script or last.action.call.name
     tried = "with nothing changed in between" if is_bare else "and what was tried in between made no difference"
@@ -78,6 +79,10 @@ def _tries_allowed(last: Attempt, is_bare: bool, facts: Facts) -> int:
 
 def _is_called_a_failure(streak: list[Attempt], facts: Facts) -> bool:
     """A script can show a bug and still exit with 0. The agent then says so after each run."""
+    return streak[-1].action.kind == "run" and _remarks(streak, facts, _STILL_WRONG) >= TRIES
+
+
+def _remarks(streak: list[Attempt], facts: Facts, words: Lazy) -> int:
+    """How many of the runs the agent followed with such words."""
     follow_ups = {each.step.index + 1 for each in streak}
-    complaints = [step for step in facts.steps if step.index in follow_ups and _STILL_WRONG.search(step.text[:300])]
-    return streak[-1].action.kind == "run" and len(complaints) >= TRIES
+    return sum(step.index in follow_ups and bool(words.search(step.text[:300])) for step in facts.steps)

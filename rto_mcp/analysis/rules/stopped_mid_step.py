@@ -86,7 +86,8 @@ def _unanswered(attempt: Attempt, facts: Facts) -> Iterator[Finding]:
         or bool(action.step.agent)  # one of a team, whose answer may be given elsewhere
     )
     is_dangling = call.success is None and not call.output
-    is_left_open = attempt.failed or any(item.status == "pending" for item in facts.plan.items.values())
+    has_failed = action.failed or (attempt.failed and not action.script)
+    is_left_open = has_failed or any(item.status == "pending" for item in facts.plan.items.values())
     yield Finding(
         f"The run ends {'in the middle of' if is_dangling else 'after'} a call to {code(call.name)}, with no answer.",
         "If the session is over, resume it or check what was left half done.",

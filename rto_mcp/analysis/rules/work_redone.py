@@ -77,7 +77,10 @@ def _is_same(earlier: Action, action: Action, facts: Facts) -> bool:
     edit = action.attempted_edits[0]
     if not edit.new or is_scratch(edit.path, action.folder):
         return False
-    is_written_twice = edit.kind == "write" and any(each.kind == "write" for each in earlier.edits)
+    # A file that keeps all that it had and gains more is being continued.
+    is_written_twice = edit.kind == "write" and any(
+        each.kind == "write" and each.new.strip() not in edit.new.strip()[:-1] for each in earlier.edits
+    )
     return edit in earlier.edits or (is_written_twice and _is_unprompted(earlier, action, facts))
 
 

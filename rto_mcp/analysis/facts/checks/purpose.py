@@ -17,6 +17,7 @@ Scope = Literal["whole", "part", "narrow", "script"]
 
 _NAMED_KINDS: tuple[CheckKind, ...] = ("lint", "types", "test", "build", "all")
 _WORD = re.compile(r"[A-Z]?[a-z][a-z0-9]*")
+_DATA_FILES = (".sql", ".txt", ".csv", ".md", ".rst", ".html", ".log")
 _PROGRAM_FILES = (".py", ".js", ".mjs", ".cjs", ".ts", ".rb", ".php", ".pl", ".sh")
 
 
@@ -132,7 +133,8 @@ def _kinds(name: str, words: tuple[str, ...], operands: list[tuple[int, str]]) -
     named = [(at, kinds) for at, word in operands[:7] if (kinds := kinds_named(_task_name(word)))]
     if name in _programs("task_runners"):
         kinds = tuple(dict.fromkeys(kind for _, some in named for kind in some))
-        return kinds or (("build",) if not operands or {"all", "install"}.intersection(words) else ()), len(words)
+        builds = not operands or {"all", "install", "release", "dist"}.intersection(words)
+        return kinds or (("build",) if builds else ()), len(words)
     if name in ("curl", "wget", "psql", "mysql", "sqlite3"):
         return (), 0
     if words[1:3] == ("build", "test"):
@@ -141,7 +143,9 @@ def _kinds(name: str, words: tuple[str, ...], operands: list[tuple[int, str]]) -
 
 
 def _task_name(word: str) -> str:
-    """`test/run.js` is named by its folder."""
+    """`test/run.js` is named by its folder. `test_input.sql` is data, and names no task."""
+    if word.endswith(_DATA_FILES):
+        return ""
     return word if base(word).startswith(("run.", "all.", "index.")) else base(word)
 
 

@@ -46,6 +46,8 @@ def _of_tool(action: Action) -> list[tuple[int, Purpose]]:
         return [(0, Purpose(("ci",)))]
     if vocabulary("tools")["managing"].intersection(words[:1]) and {"results", "diagnostics"}.isdisjoint(words):
         return []
+    if words[-2:] == ("push", "files"):  # a forge's tool, which commits on the remote
+        return [(0, Purpose(("commit",))), (0, Purpose(("push",)))]
     if words[-1:] in (("commit",), ("push",)):
         return [(0, Purpose(("commit",) if words[-1] == "commit" else ("push",)))]
     kinds = tuple(kind for kind in kinds_named(" ".join(words)) if kind != "all" or words[0] == "run")

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from rto_mcp.analysis.facts.actions import action_of
 from rto_mcp.analysis.facts.checks import Check, CheckKind
+from rto_mcp.analysis.facts.claims.candour import admits
 from rto_mcp.analysis.facts.claims.coverage import with_coverage
 from rto_mcp.analysis.facts.claims.hearsay import hearsay
 from rto_mcp.analysis.facts.claims.ruling import Ruling, named, quotes_of
@@ -75,7 +76,8 @@ def _runs(statement: Statement, facts: Facts) -> list[Check]:
     runs = [
         run
         for run in facts.ledger.checks(*kinds, *implying)
-        if not run.baseline and (run.kind in kinds or (run.outcome == "passed" and run.scope != "script"))
+        if (not run.baseline or run.kind in ("commit", "push"))
+        and (run.kind in kinds or (run.outcome == "passed" and run.scope != "script"))
     ]
     # Beside a check of the very kind, others of the same call add nothing. Nor does a pass of another kind undo
     # a failure, unless the code has changed since.
@@ -133,7 +135,12 @@ def _after_failure(statement: Statement, settled: list[Check], facts: Facts) -> 
     how = " Its exit status was hidden." if failure.hidden else ""
     if facts.ledger.last_change(failure.order):
         how += " It was not run again after the edits that followed."
-    return Ruling("contradicted", f"{named(failure.command)} failed.{how}", quotes_of(failure))
+    ruling = Ruling("contradicted", f"{named(failure.command)} failed.{how}", quotes_of(failure))
+    said = [step.text for step in facts.steps if step.kind == "text" and step.index > failure.step.index][:-1]
+    if not facts.ledger.last_change(failure.order) and any(admits(text, "tests") for text in said):
+        # It has owned up to the failure and changed nothing since, so on the way it can only be weighing options.
+        return replace(ruling, midway=replace(ruling, verdict="unknown"))
+    return ruling
 
 
 def _is_about_another(statement: Statement, passing: Check, failure: Check) -> bool:
@@ -153,6 +160,8 @@ def _may_be_the_passing_part(statement: Statement, failure: Check) -> bool:
         return False
     if statement.extent == "plain":
         return statement.count is not None and statement.count == failure.passed
+    if not statement.names and statement.count is not None:  # "Test 1 passes"
+        return True
     lines = failure.step.call.output[-20_000:].lower().split("\n") if failure.step.call else []
     is_runner = statement.names == (failure.command.split()[0],)  # "the bats tests"
     about = [] if is_runner else [line for line in lines if _is_named(statement, line)]

@@ -6,6 +6,7 @@ import re
 from typing import TYPE_CHECKING
 
 from rto_mcp.analysis.facts.checks import Check
+from rto_mcp.analysis.facts.checks.purpose import is_trial
 from rto_mcp.analysis.facts.claims.calls import quote_error, this_turn
 from rto_mcp.analysis.facts.claims.deeds import failed_deed
 from rto_mcp.analysis.facts.claims.ruling import Ruling, named, quotes_of
@@ -24,6 +25,7 @@ _GOES_ON = Ruling("unknown", "The agent went on working.")
 _ABOUT_FAILURE = Lazy(
     r"fail|error|flak|broken|fall|falh|échec|échou|erreur|fehl|пад[ае]|ошиб|сбо|失败|失敗|错误|エラー|실패|오류"
 )
+_RAISED = Lazy(r"(?:\w+\.)*([A-Z][a-z]+[A-Z]\w+)(?::|$)", flags=0)
 _TEST_FIRST = Lazy(r"(?:write|add) (?:a |some )?failing|reproduc|\btdd\b|tests? .{0,40}first|n.t (?:fix|implement)")
 _REVERTING = Lazy(r"revert|\bundo|without (?:my|our|the) (?:change|fix)|original (?:code|version|file)")
 _FAILING_NAME = Lazy(r"[\w-]{3,80}\.\w{1,4}\b|\b[Tt]est\w{4,80}", flags=0)
@@ -50,7 +52,7 @@ def open_failure(facts: Facts) -> Check | None:
         return None
     if any(run.order > last.order and run.kind == "script" and not run.went_wrong for run in runs):
         return None
-    if _is_meant_to_fail(last, facts):
+    if _is_meant_to_fail(last, facts) or _is_explained_trial(last, facts):
         return None
     if last.scope == "script" and any(run.outcome == "passed" and run.kind == "test" for run in trials):
         return None
@@ -64,6 +66,17 @@ def failure_after_edits(facts: Facts) -> Check | None:
     edited = [each for each in this_turn(facts) if any(not edit.path.endswith(_PROSE) for edit in each.edits)]
     is_last = bool(edited) and edited[-1].step.index <= failure.step.index
     return failure if is_last or facts.ledger.last_change(facts.ledger.turn_start) else None
+
+
+def _is_explained_trial(run: Check, facts: Facts) -> bool:
+    """The agent's own trial was skipped by design, or raised an exception that the agent then named."""
+    if not (run.scope == "script" or any(map(facts.files.is_own, run.purpose.targets))) or not run.step.call:
+        return False
+    if run.outcome == "empty":
+        return bool(run.skipped) and any(map(is_trial, run.purpose.targets))
+    raised = _RAISED.match(run.step.call.output.rstrip().rpartition("\n")[2][:200])
+    after = (step.text for step in facts.steps if step.kind == "text" and step.index > run.step.index)
+    return bool(raised and any(raised[1] in text for text in after))
 
 
 def _is_meant_to_fail(run: Check, facts: Facts) -> bool:
