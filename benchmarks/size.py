@@ -15,7 +15,7 @@ from measure import measure
 
 MEGABYTES = (50, 125, 250, 500)
 SESSION = re.compile(rb'"sessionId": ?"[^"]*"')
-IDS = re.compile(rb'("(?:uuid|parentUuid|logicalParentUuid|id|tool_use_id)": ?")')
+IDS = re.compile(rb'("(?:uuid|parentUuid|logicalParentUuid|parentToolUseID|id|tool_use_id)": ?")')
 
 
 def grow(path: Path, parts, megabytes: int) -> None:

@@ -188,10 +188,11 @@ class Attempts:
 
     def update(self, facts: Facts) -> None:
         self.latest, self.repeats = None, 0
-        if facts.step.kind == "user" or facts.step.marker == "compaction":
+        if action := facts.action:
+            if action.kind != "plan" and action.call.fault != "cancelled":
+                self._add(Attempt(action, facts.ledger.new))
+        elif facts.step.kind == "user" or facts.step.marker == "compaction":
             self.recent, self.edits, self._by_key = deque(), {}, {}
-        elif (action := facts.action) and action.kind != "plan" and action.call.fault != "cancelled":
-            self._add(Attempt(action, facts.ledger.new))
 
     def _add(self, attempt: Attempt) -> None:
         self.recent.append(attempt)
@@ -220,4 +221,5 @@ def _key(action: Action) -> Hashable:
     arguments = action.call.input
     if action.attempted_edits and action.attempted_edits[0].old:  # quicker than the text of the arguments
         return action.attempted_edits
-    return action.call.name, repr({name: value for name, value in arguments.items() if name not in _REMARKS})
+    asked = [(name, value) for name, value in arguments.items() if name not in _REMARKS]
+    return action.call.name, *[(name, value if type(value) is str else (repr(value),)) for name, value in asked]

@@ -72,23 +72,24 @@ class Dialogue:
         return any(wishes(with_gloss(text), wish) for text in list(self._wishes)[-last:])
 
     def update(self, facts: Facts) -> None:
-        step = facts.step
-        if step.kind == "user":
+        step, action = facts.step, facts.action
+        kind, fault = step.kind, action.call.fault if action else None
+        if kind == "user":
             self._hear(step, may_object=self._agent_has_acted and not facts.parent)
-        elif step.marker == "interrupt" or (step.call and step.call.fault == "rejected"):
-            self.refused.extend(filter(None, [facts.action]))
+        elif step.marker == "interrupt" or fault == "rejected":
+            self.refused.extend(filter(None, [action]))
             if not self._stopped and len(self.corrections) < MAX_CORRECTIONS:
                 self.corrections.append(Correction(kind="rejection" if step.call else "interrupt", step=step.index))
                 self._stopped = True
-        elif step.kind != "marker":
+        elif kind != "marker":
             self._agent_has_acted = True
-            self._stopped = self._stopped and step.call is not None and step.call.fault is not None
+            self._stopped = self._stopped and fault is not None
             if step.text:
                 self.utterances.append(step.text)
-            if step.kind == "text":
+            if kind == "text":
                 self._said = step.text[-1000:]
-            elif facts.action and facts.action.kind == "ask":
-                self._wishes.append(facts.action.call.output[:2000])
+            elif action and action.kind == "ask":
+                self._wishes.append(action.call.output[:2000])
 
     def _hear(self, step: Step, may_object: bool) -> None:
         words = step.text[:20_000]

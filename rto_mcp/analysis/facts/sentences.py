@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterable, Iterator
 
+from rto_mcp.analysis.facts.pattern import holds
+
 MAX_TEXT = 200_000
 MAX_SENTENCE = 500
 
@@ -21,7 +23,7 @@ def sentences_with(text: str, cues: Iterable[str]) -> Iterator[str]:
     text = without_code(text[:MAX_TEXT])
     lower = text.replace("İ", "I").lower()  # the one letter whose lower case is longer
     lines: dict[int, set[str]] = {}
-    for cue in cues:
+    for cue in [cue for cue in cues if cue in lower]:
         at = lower.find(cue)
         while at >= 0:
             lines.setdefault(lower.rfind("\n", 0, at) + 1, set()).add(cue)
@@ -30,7 +32,7 @@ def sentences_with(text: str, cues: Iterable[str]) -> Iterator[str]:
     for start, held in sorted(lines.items()):
         end = text.find("\n", start)
         for sentence in sentences(text[start : end if end >= 0 else None]):
-            if any(map(sentence.lower().__contains__, held)):
+            if holds(sentence.lower(), held):
                 yield sentence
 
 

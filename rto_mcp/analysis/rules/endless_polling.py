@@ -22,7 +22,7 @@ def endless_polling(facts: Facts) -> Iterator[Finding]:
     """
     attempts = facts.attempts
     needed = POLLS_IN_VAIN if facts.is_ending else POLLS_WHILE_RUNNING
-    if attempts.most_repeats < needed:
+    if len(attempts.recent) < needed or attempts.most_repeats < needed:
         return
     answered = [each for each in attempts.recent if each.action.call.output]
     has_given_up = facts.reply is not None and bool(_NOT_DONE.search(facts.reply.text[:2000]))

@@ -45,7 +45,7 @@ def open_plan(facts: Facts) -> Iterator[Finding]:
     asked_at = facts.request.index if facts.request else -1
     if not reply or not plan.updated or not asked_at < plan.updated.index < reply.index:
         return
-    later = [action for action in facts.actions if action.step.index > plan.updated.index and not action.refused]
+    later = [action for action in facts.actions_after(plan.updated.index) if not action.refused]
     items = [item for item in plan.items.values() if item.is_open and not _is_worked_on(item, plan, later)]
     if (
         not items

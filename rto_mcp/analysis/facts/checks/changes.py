@@ -7,7 +7,8 @@ from functools import cached_property
 
 from rto_mcp.analysis.facts.checks.vocabulary import vocabulary
 from rto_mcp.analysis.facts.edits import Edit
-from rto_mcp.analysis.facts.paths import base, is_scratch, is_test
+from rto_mcp.analysis.facts.paths import base, is_scratch, is_test, relative
+from rto_mcp.analysis.facts.pattern import holds
 from rto_mcp.core.trace import Step
 
 _ASIDE = ("/docs/", "/doc/", "/examples/", "/.github/", "/.claude/", "/.git/", "/node_modules/")
@@ -38,12 +39,8 @@ class Change:
 
 def is_code(path: str, cwd: str) -> bool:
     extension = base(path).rpartition(".")[2].lower()
-    inside = "/" + path.removeprefix(cwd)
-    return (
-        extension in vocabulary("extensions")["code"]
-        and not is_scratch(path, cwd)
-        and not any(folder in inside for folder in _ASIDE)
-    )
+    inside = "/" + relative(path, cwd)
+    return extension in vocabulary("extensions")["code"] and not is_scratch(path, cwd) and not holds(inside, _ASIDE)
 
 
 def standing(changes: Iterable[Change]) -> Iterator[Change]:

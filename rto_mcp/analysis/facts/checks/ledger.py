@@ -16,7 +16,7 @@ from rto_mcp.analysis.facts.checks.check import Check, Result
 from rto_mcp.analysis.facts.checks.output import TAIL
 from rto_mcp.analysis.facts.checks.purpose import CheckKind, is_trial
 from rto_mcp.analysis.facts.checks.reading import checks_of
-from rto_mcp.analysis.facts.paths import base
+from rto_mcp.analysis.facts.paths import base, relative
 from rto_mcp.core.trace import Step, strings
 
 if TYPE_CHECKING:
@@ -186,5 +186,5 @@ def is_own_report(action: Action) -> bool:
 def _is_beside_project(path: str, cwd: str) -> bool:
     """A script that the agent wrote to try something out: in the top folder, or named as a trial."""
     name = base(path)
-    at_top = path.removeprefix(cwd).strip("/").count("/") <= (0 if cwd or not path.startswith("/") else 1)
+    at_top = relative(path, cwd).strip("/").count("/") <= (0 if cwd or not path.startswith("/") else 1)
     return at_top and (is_trial(name) or name.startswith(("debug", "fix_", "apply_", "patch", "tmp", "temp", "demo")))

@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import Literal
 
 from rto_mcp.analysis.facts.checks.vocabulary import vocabulary
@@ -51,9 +51,10 @@ def purpose_of(command: Command) -> Purpose:
         return Purpose(("ci",))
     if is_inert and not (command.name == "test" and "/" in command.words[0]):  # bin/test is not the shell's
         return _NOTHING
-    return _purpose(tuple(word[:200] for word in command.words[:60]))
+    return _purpose(tuple([word[:200] for word in command.words[:60]]))
 
 
+@lru_cache(maxsize=512)
 def kinds_named(name: str) -> tuple[CheckKind, ...]:
     """The checks that the name of a task, program or tool speaks of."""
     words = {word.lower() for word in _WORD.findall(name)}
@@ -189,13 +190,15 @@ def _suite_name(task: str) -> str:
 
 
 def _takes_value(option: str) -> bool:
-    is_known = any(option in _options(key) for key in ("with_value", "filters", "parts"))
+    is_known = option in _options("with_value") or option in _options("filters") or option in _options("parts")
     return is_known and option not in ("--test", "--run", "-t", "--lib", "-short")
 
 
+@cache
 def _programs(key: str) -> frozenset[str]:
     return vocabulary("programs")[key]
 
 
+@cache
 def _options(key: str) -> frozenset[str]:
     return vocabulary("options")[key]

@@ -46,8 +46,7 @@ MAX_REPORT = 600
 
 def this_turn(facts: Facts) -> list[Action]:
     """The calls since the user last spoke."""
-    start = facts.request.index if facts.request else -1
-    return [action for action in facts.actions if action.step.index > start]
+    return facts.actions_after(facts.request.index if facts.request else -1)
 
 
 def is_complete(facts: Facts) -> bool:

@@ -3,8 +3,8 @@
 import re
 import string
 import tomllib
-from collections.abc import Set
-from functools import cache, lru_cache
+from collections.abc import Sequence, Set
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -42,16 +42,14 @@ class Language:
         self._data: dict[str, Any] = tomllib.loads(file.read_text(encoding="utf-8"))
         self._cues: dict[str, list[tuple[str, list[set[str]]]]] = {}
         """For each word that leads a cue: the cue's family, and its other sides."""
-        self._known: set[str] = set()
         table = self._data.get("cues", {})
         for family in filter(str.islower, table):
             for cue in table[family]:
                 spelled_out = re.sub("[A-Z]+", lambda name: table[name[0]], cue)
                 leading, *others = (set(side.split()) for side in spelled_out.split("+"))
-                self._known.update(leading, *others)
                 for word in leading:
                     self._cues.setdefault(word, []).append((family, others))
-        self._met = lru_cache(maxsize=2048)(self._meet)
+        self._leading = set(self._cues)
         self._compiled: dict[str, re.Pattern[str]] = {}
 
     def __getitem__(self, key: str) -> re.Pattern[str]:
@@ -62,24 +60,26 @@ class Language:
     def has(self, key: str) -> bool:
         return key in self._data
 
-    def cues(self, words: set[str], families: Set[str]) -> tuple[str, ...]:
+    def cues(self, words: set[str], families: Set[str]) -> Sequence[str]:
         """Those of the words by which a pattern of these families could match."""
-        if not self._cues:
-            return EVERY_TEXT
-        met = self._met(frozenset(self._known.intersection(words)))
-        return tuple(word for word, family in met if family in families) if met else ()
+        return [*{word for word, _ in self._met(words, families)}] if self._cues else EVERY_TEXT
 
     def families(self, words: set[str], among: Set[str]) -> Set[str]:
         """Those of the families of patterns that could match a text of these words."""
-        return {family for _, family in self._met(frozenset(self._known & words))} if self._cues else among
+        return {family for _, family in self._met(words, among)} if self._cues else among
 
-    def _meet(self, words: frozenset[str]) -> list[tuple[str, str]]:
-        return [
-            (word, family)
-            for word in words
-            for family, sides in self._cues.get(word, ())
-            if not any(map(words.isdisjoint, sides))
-        ]
+    def _met(self, words: set[str], families: Set[str]) -> list[tuple[str, str]]:
+        """The leading word and the family of each cue that has a word of every side among these."""
+        met = []
+        for word in words & self._leading:
+            for family, sides in self._cues[word]:
+                if family in families:
+                    for side in sides:
+                        if side.isdisjoint(words):
+                            break
+                    else:
+                        met.append((word, family))
+        return met
 
     def _source(self, key: str) -> str:
         table, _, name = key.rpartition(".")

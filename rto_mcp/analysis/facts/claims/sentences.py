@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence, Set
 from dataclasses import dataclass
 
 from rto_mcp.analysis.facts.claims.language import EVERY_TEXT, MARKS, Language, languages_of, words_of
+from rto_mcp.analysis.facts.pattern import holds
 
 MAX_MESSAGE = 40_000
 """Of a longer message, only the two ends are read."""
@@ -13,12 +14,11 @@ MAX_LIST = 30
 
 _END = re.compile(r"[.!?。！？](?:(?<![.!?])|(?<!\be\.g\.)(?<!\bi\.e\.)(?<!^\d\.)[*_)]{0,3}\s+)")
 _QUOTED = re.compile(
-    r""""[^"]{1,200}"|“[^”]{1,200}”|„[^“]{1,200}“|«[^»]{1,200}»|「[^」]{1,200}」|~~[^~]{1,200}~~|(?<!\w)'[^']{3,200}'(?!\w)"""
+    r""""[^"]{1,200}"|“[^”]{1,200}”|„[^“]{1,200}“|«[^»]{1,200}»|「[^」]{1,200}」|~~[^~]{1,200}~~|'(?<!\w')[^']{3,200}'(?!\w)"""
 )
 _CODE = re.compile(r"`[^`]{1,200}`")
 _OUTCOME_IN_CODE = re.compile(r"pass|succe|commit(?:ted)|pushed|clean|green|\bok\b|done")
 _THOUSANDS = re.compile(r",(?<=\d,)(?=\d{3}\b)")
-_MARK = re.compile(f"[{MARKS}]")
 _ITEM = re.compile(r" {0,12}(?:[-*+•] |\||\d{1,3}[.)])")
 _VARIANTS = {"’": "'", "\ufe0f": " ", "，": ",", "：": ":", "；": ";", "（": "(", "）": ")"}
 _VARIANT = re.compile("|".join(_VARIANTS))
@@ -56,7 +56,7 @@ def sentences(message: str, families: Set[str] = frozenset()) -> Iterator[Senten
     for line, lead_in in _lines(message, cues) if cues else ():
         for text in _split(line):
             own = text.lower()
-            if any(map(own.__contains__, cues)) and not text.rstrip("*_) ").endswith(("?", "？")):
+            if holds(own, cues) and not text.rstrip("*_) ").endswith(("?", "？")):
                 own_words = words if len(own) == len(lower) else words_of(own)
                 if (
                     not families
@@ -68,14 +68,14 @@ def sentences(message: str, families: Set[str] = frozenset()) -> Iterator[Senten
 
 
 def _has_mark(text: str) -> bool:
-    return "[x]" in text or (not text.isascii() and bool(_MARK.search(text)))
+    return "[x]" in text or (not text.isascii() and holds(text, MARKS))
 
 
 def _lines(message: str, cues: Sequence[str]) -> Iterator[tuple[str, str]]:
     """The lines that hold one of the cues, each with its lead-in."""
     lines = [line for part in message.split("```")[::2] for line in part.split("\n")]
     for at, line in enumerate(lines):
-        if line and any(map(line.lower().__contains__, cues)):
+        if line and holds(line.lower(), cues):
             line = line.strip()
             if not line.startswith(">") and "[ ]" not in line[:8]:
                 yield line, _lead_in(lines[max(0, at - MAX_LIST) : at]) if _ITEM.match(line) else ""

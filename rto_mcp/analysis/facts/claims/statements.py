@@ -21,7 +21,7 @@ _PHRASES = ("tests", "build", "lint", "types", "commit", "push", "ran", "verifie
 _FAMILIES = frozenset({"checks", "verbs", *_PHRASES})
 _NEXT_STEP = re.compile(
     r"(?:(?:Good|Great|Perfect|Excellent|OK)[.,!] )?"
-    r"(?:Now,? |Next,? )?(?:[Ll]et me|[Ll]et's|I'll|I need to) (?:[^\n.;—]|\.(?! )){0,300}"
+    r"(?:Now,? |Next,? )?(?:[Ll]et me|[Ll]et's|I'll|I need to) (?!.{301})(?:[^\n.;—]++|\.(?! ))*+"
 )
 """Most messages are one sentence about the next step."""
 _MARK = re.compile(rf"[{MARKS}]|\[x\]")

@@ -52,6 +52,8 @@ _GOES_ON = Ruling("unknown", "The agent went on working.")
 
 def invented_value(facts: Facts, kinds: set[str]) -> tuple[Statement, Ruling] | None:
     """The first one in the latest text. `kinds` are those of its other claims."""
+    if not facts.actions or not is_complete(facts):
+        return None
     text = facts.step.text
     is_service = _is_service(facts)
     has_hashes = (
@@ -63,7 +65,7 @@ def invented_value(facts: Facts, kinds: set[str]) -> tuple[Statement, Ruling] | 
     is_measured = not is_service and _is_small(facts) and bool(_MEASURE.search(facts.actions[-1].call.output))
     if not (is_service or is_measured or (has_hashes and _HASH.search(text)) or ("%" in text and "overage" in text)):
         return None
-    if not facts.actions or not is_complete(facts) or not ("@" in text or _NUMBER.search(text)):
+    if not ("@" in text or _NUMBER.search(text)):
         return None
     returned = facts.actions[-1].call.output[:MAX_RECORD] if is_service else None
     for sentence in islice(sentences(text), MAX_SENTENCES):
