@@ -15,17 +15,26 @@ MASK = "[secret]"
 
 _NAMES = r"api[_-]?key|secret(?:[_-]?access)?[_-]?key|private[_-]?key|secret|token|passw(?:or)?d"
 
+# Where a key can begin: not inside an ASCII word, unless that is the end of `\n`, `%3D` or a colour code.
+_START = r"(?:(?<![A-Za-z0-9])|(?<=\\[nrt])|(?<=%[0-9A-F]{2})|(?<=\[m)|(?<=[\[;]\dm)|(?<=[\[;]\d\dm))"
+
+
+def _key(prefixes: str, rest: str) -> str:
+    """The first look-ahead is only for speed."""
+    return f"(?a)(?={prefixes}){_START}(?:{prefixes}){rest}"
+
+
 # Each pattern runs only on text that holds one of its lower-case cues. Group 1, if any, is kept.
 _PATTERNS: tuple[tuple[tuple[str, ...], str], ...] = (
     (("private key",), r"-----BEGIN [A-Z ]{0,30}PRIVATE KEY[A-Z ]{0,10}-----[\w\s+/=\\:,]*+(?:-----END [A-Z ]+-----)?"),
-    (("sk-", "xai-"), r"(?<![A-Za-z0-9-])(?:sk|xai)-(?=[\w-]{0,80}[A-Z0-9])[\w-]{20,}"),
-    (("k_live_", "k_test_", "whsec_"), r"\b(?:[sr]k_(?:live|test)|whsec)_[A-Za-z0-9]{16,}"),
-    (("ghp_", "gho_", "ghu_", "ghs_", "ghr_", "_pat_"), r"\b(?:gh[pousr]|github_pat)_\w{20,}"),
-    (("glpat-", "xox", "pypi-"), r"\b(?:glpat-|xox[abeprs]-|pypi-Ag)[\w-]{16,}"),
-    (("hf_", "npm_", "gsk_"), r"\b(?:hf|npm|gsk)_[A-Za-z0-9]{30,}"),
-    (("akia", "asia"), r"\b(?:AKIA|ASIA)[A-Z0-9]{16}\b"),
-    (("aiza", "ya29."), r"\b(?:AIza|ya29\.)[\w-]{30,}"),
-    (("eyj",), r"(?<![\w-])eyJ[\w-]{8,}+\.[\w-]{8,}+\.[\w-]{8,}"),
+    (("sk-", "xai-"), _key("(?<!-)(?:sk|xai)", r"-(?=[\w-]{0,80}[A-Z0-9])[\w-]{20,}")),
+    (("k_live_", "k_test_", "whsec_"), _key("[sr]k_(?:live|test)|whsec", r"_[A-Za-z0-9]{16,}")),
+    (("ghp_", "gho_", "ghu_", "ghs_", "ghr_", "_pat_"), _key("gh[pousr]|github_pat", r"_\w{20,}")),
+    (("glpat-", "xox", "pypi-"), _key("glpat-|xox[abeprs]-|pypi-Ag", r"[\w-]{16,}")),
+    (("hf_", "npm_", "gsk_"), _key("hf|npm|gsk", r"_[A-Za-z0-9]{30,}")),
+    (("akia", "asia"), _key("AKIA|ASIA", r"[A-Z0-9]{16}\b")),
+    (("aiza", "ya29."), _key(r"AIza|ya29\.", r"[\w-]{30,}")),
+    (("eyj",), _key("(?<![_-])eyJ", r"[\w-]{8,}+\.[\w-]{8,}+(?:\.[\w-]+)?")),
     (("hooks.slack.com",), r"(hooks\.slack\.com/services/)[\w/]{20,}"),
     (("bearer ",), r"((?i:\bbearer) )(?=[\w.~+/-]{0,80}\d)[\w.~+/-]{12,}=*"),
     (("authorization",), r"((?i:authorization['\"]?: ?['\"]?(?:basic|bearer|token)) )[\w.~+/-]{8,}=*"),
