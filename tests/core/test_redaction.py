@@ -67,3 +67,9 @@ def test_a_masked_trace_is_a_copy():
 def test_a_secret_on_its_own_line_never_survives(before, case, after):
     frame, secret = case
     assert secret not in redact(f"{before}\n{frame.format(secret)}\n{after}")
+
+
+@pytest.mark.parametrize("before", ["密钥是", "\x1b[32m", "\x1b[0;1m", "line\\n", "key%3D"])
+def test_a_key_is_masked_after_another_script_a_colour_code_or_an_escape(before):
+    keys = [secret for frame, secret in SECRETS if frame == "{}"]
+    assert [redact(f"{before}{key} 请用") for key in keys] == [f"{before}{MASK} 请用"] * len(keys)
