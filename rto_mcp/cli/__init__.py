@@ -43,6 +43,8 @@ class Commands(click.Group):
 
             complain(error)
             ctx.exit(error.exit_status)
+        except KeyboardInterrupt:
+            ctx.exit(130)  # click would give 1, which here means that --fail-on was reached
 
 
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})

@@ -143,3 +143,11 @@ def test_a_locale_without_utf8_gets_the_whole_report():
 def test_without_a_model_the_error_says_how_to_set_one(rto, arguments):
     result = rto("analyze", *arguments)
     assert (result.exit_code, "ANTHROPIC_API_KEY" in result.stderr) == (2, True)
+
+
+def test_ctrl_c_is_not_mistaken_for_a_finding(rto, monkeypatch):
+    def interrupt(*arguments):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(sources, "load_traces", interrupt)
+    assert rto("analyze", DEMO).exit_code == 130

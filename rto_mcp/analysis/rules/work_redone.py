@@ -68,7 +68,7 @@ def _creates(action: Action) -> bool:
         words = name_words(action.call.name)
         return not _CREATING.isdisjoint(words[:2]) and words[0] not in ("get", "list", "search")
     working = (command for command in action.commands if command.name not in ("cat", "grep", "ls", "git", "rg"))
-    return any(_CREATING_COMMAND.search(" ".join(command.words[:4])) for command in working)
+    return any(_CREATING_COMMAND.search(" ".join(command.words[:4])[:300]) for command in working)
 
 
 def _is_same(earlier: Action, action: Action, facts: Facts) -> bool:
