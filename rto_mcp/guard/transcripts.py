@@ -1,15 +1,12 @@
 """Finding a tool call in transcripts that are still being written."""
 
-import os
 import re
 from pathlib import Path
 
+from rto_mcp.core.assistants import claude_folder
+
 TAIL_BYTES = 4 * 2**20
 NEWEST_FILES = 40
-
-
-def claude_folder() -> Path:
-    return Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude").expanduser()
 
 
 def holds_call(path: Path, call_id: str) -> bool:

@@ -7,6 +7,7 @@ from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
+from rto_mcp.core.assistants import claude_folder, codex_folder, gemini_folder
 from rto_mcp.core.errors import InputError
 from rto_mcp.readers import streams
 from rto_mcp.readers.values import dig, loads, string
@@ -122,13 +123,9 @@ def _is_included(agent: Path, root: Path) -> bool:
         return False
 
 
-def _home(variable: str, *default: str) -> Path:
-    return Path(os.environ.get(variable) or Path.home().joinpath(*default)).expanduser()
-
-
 def _claude_sessions(project: str | None = None) -> Iterator[Path]:
     slug = "*" if project is None else _slug(project)
-    for path in (_home("CLAUDE_CONFIG_DIR", ".claude") / "projects").glob(f"{slug}/*.jsonl"):
+    for path in (claude_folder() / "projects").glob(f"{slug}/*.jsonl"):
         if not path.name.startswith("agent-") and (project is None or _is_claude_project(path, project)):
             yield path
 
@@ -148,12 +145,12 @@ def _slug(folder: str) -> str:
 
 def _codex_sessions() -> Iterator[Path]:
     for folder in ("sessions", "archived_sessions"):
-        yield from (_home("CODEX_HOME", ".codex") / folder).rglob("rollout-*.jsonl*")
+        yield from (codex_folder() / folder).rglob("rollout-*.jsonl*")
 
 
 def _gemini_sessions() -> Iterator[Path]:
     """A session that was resumed after the change to JSON Lines exists in both forms."""
-    for path in (_home("GEMINI_CLI_HOME") / ".gemini" / "tmp").glob("*/chats/session-*.json*"):
+    for path in (gemini_folder() / "tmp").glob("*/chats/session-*.json*"):
         if path.suffix == ".jsonl" or (path.suffix == ".json" and not path.with_suffix(".jsonl").exists()):
             yield path
 
