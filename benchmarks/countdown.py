@@ -128,7 +128,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("results", type=Path)
     parser.add_argument("--problems", type=int, default=12)
-    parser.add_argument("--tokens", type=int, default=240, help="output tokens for each problem and method")
+    parser.add_argument("--tokens", type=int, default=150, help="output tokens for each problem and method")
     parser.add_argument("--methods", nargs="+", default=["sampling", "deep", "medium"])
     parser.add_argument("--at-once", type=int, default=8, help="a local server is faster on a batch")
     anyio.run(main, parser.parse_args())

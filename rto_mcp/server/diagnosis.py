@@ -54,7 +54,7 @@ def _long_work(options: "Options", source: str, judge: bool) -> Work | None:
     async def scan_folder(job: Job) -> dict[str, Any]:
         from rto_mcp.api.scan import brief, scan
 
-        return brief(scan([source], access=access))
+        return brief(scan([source], access=access, progress=job.report))
 
     async def judge_run(job: Job, trace: Trace | None = None) -> AnalysisResult:
         from rto_mcp.api.judge import diagnose

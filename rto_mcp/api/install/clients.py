@@ -1,16 +1,15 @@
 """What each client needs, and where it keeps it."""
 
 import json
-import os
 import sys
 from dataclasses import dataclass
 from pathlib import Path
 
 import rto_mcp
 from rto_mcp.api.install.server_lists import NAME, Entry, JsonList, ServerList, TomlList
+from rto_mcp.core.assistants import claude_folder, codex_folder, gemini_folder
 from rto_mcp.core.errors import InputError
 from rto_mcp.core.text import read_text
-from rto_mcp.guard.transcripts import claude_folder
 
 SKILL = "reasoning-trace-optimizer"
 MANIFEST = ".claude-plugin/plugin.json"
@@ -47,8 +46,7 @@ class Client:
 
 
 def all_clients() -> list[Client]:
-    codex = Path(os.environ.get("CODEX_HOME") or Path.home() / ".codex").expanduser()
-    gemini = Path(os.environ.get("GEMINI_CLI_HOME") or Path.home()).expanduser() / ".gemini"
+    codex, gemini = codex_folder(), gemini_folder()
     return [
         Client("claude-code", "Claude Code", claude_folder()),
         Client("codex", "Codex", codex, (codex / "config.toml", TomlList())),
