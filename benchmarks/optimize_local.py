@@ -41,6 +41,18 @@ TICKETS = {
         *("The driver never rang the bell.", "Please change my delivery address.", "My order is a week late."),
     ],
 }
+MORE_TICKETS = {
+    "K1": "You took my money twice. I want a refund. The invoice is missing the tax. My payment was declined. "
+    "The price on my bill is wrong. Update my credit card. I was overcharged. Send me last month's invoice. "
+    "Stop billing me. My discount was not applied to the payment.",
+    "M4": "The program crashes on start. Login shows an error. The app freezes. A button is broken in the app. "
+    "The software deletes my drafts. The page never loads. Sync fails with an error code. The update broke printing. "
+    "The app shows a black screen. I found a bug in the editor.",
+    "T9": "My package is lost. The delivery is late. The tracking number shows nothing. Ship it to my office. "
+    "The parcel arrived wet. When will it be delivered. The courier never came. I got someone else's parcel. "
+    "Do you ship abroad. My shipment was sent back.",
+}
+"""A second, larger suite for the weak prompt against the good one: a sentence is a ticket."""
 SEARCHED = 3
 """Of each queue's tickets. The other six are held out."""
 ANSWER_TOKENS, REWRITE_TOKENS = 6, 800
@@ -63,13 +75,17 @@ class Brief:
         return reply.model_copy(update={"stop": "end"}) if request.max_tokens == ANSWER_TOKENS else reply
 
 
+def routing_task(ticket, code):
+    others = [other for other in TICKETS if other != code]
+    return {
+        "task": f'Ticket: "{ticket}"\nQueue code (code only):',
+        "expect": {"contains": code, "not_contains": others},
+    }
+
+
 def suite():
     return [
-        {
-            "task": f'Ticket: "{ticket}"\nQueue code (code only):',
-            "expect": {"contains": code, "not_contains": [other for other in TICKETS if other != code]},
-            "split": "search" if number < SEARCHED else "holdout",
-        }
+        routing_task(ticket, code) | {"split": "search" if number < SEARCHED else "holdout"}
         for code, tickets in TICKETS.items()
         for number, ticket in enumerate(tickets)
     ]
@@ -118,8 +134,8 @@ def main():
         print(name, {key: result[key] for key in shown if key in result}, result.get("cost", ""), flush=True)
         return result
 
-    def compare(first, second):
-        return lambda: loop.compare(first, second, held_out).model_dump(mode="json")
+    def compare(first, second, tasks=held_out):
+        return lambda: loop.compare(first, second, tasks).model_dump(mode="json")
 
     stage("weak-against-good", compare(WEAK, GOOD))
     stage("good-against-itself", compare(GOOD, GOOD))
@@ -131,6 +147,8 @@ def main():
         stage("weak-against-gepa", compare(WEAK, theirs["prompt"]))
     model.temperature = 0
     stage("weak-against-good-greedy", compare(WEAK, GOOD))
+    more = [routing_task(ticket, code) for code, text in MORE_TICKETS.items() for ticket in text.split(". ")]
+    stage("weak-against-good-greedy-30", compare(WEAK, GOOD, more))
 
 
 if __name__ == "__main__":
