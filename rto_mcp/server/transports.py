@@ -2,11 +2,13 @@
 
 import hmac
 import ipaddress
+import os
 import socket
 from collections.abc import Sequence
 from contextlib import closing
 from typing import Any
 
+from anyio import BrokenResourceError, ClosedResourceError
 from mcp.server.auth.provider import AccessToken
 from mcp.server.auth.settings import AuthSettings
 from mcp.server.transport_security import TransportSecuritySettings
@@ -28,8 +30,13 @@ class SharedToken:
 
 def serve_stdio(options: Options) -> None:
     server = Server(options)
-    with closing(server.jobs):
+    try:
         server.run()
+    except* (BrokenPipeError, BrokenResourceError, ClosedResourceError):
+        # The client went away. Python would try to write the rest of the output once more as it exits.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
+    finally:
+        server.jobs.close()
 
 
 def serve_http(options: Options, host: str, port: int, token: str = "", names: Sequence[str] = ()) -> None:
