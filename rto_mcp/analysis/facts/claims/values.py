@@ -44,6 +44,8 @@ _GROWTH = Lazy(r"\b(?:up|down|rose|fell|grew|increase of|decrease of) (?:by )?[\
 _EMAIL = Lazy(r"(?<![\w.+-])[\w.+-]{1,64}@[a-z][\w-]{0,60}(?:\.[a-z]{2,20}){1,3}\b(?!:)", "@")
 _DERIVING = Lazy(r"\d (?:day|week|month|year)|next|bump|upgrad|latest")
 """A request whose answer may follow from the version or date that was looked up."""
+_CALCULATING = Lazy(r"\b(?:calculate|compute|work out|compound|(?:over|per) (?:a |the |\d{1,3} )?(?:year|month)s?)\b")
+"""A request whose figures may be several steps of arithmetic away from what was looked up."""
 _BOUND = Lazy(r"\b(?:under|over|below|above|than|within|budget|limit|target)\b|[<>]")
 _ASSUMED_RATE = Lazy(r"\b(?:with|add|adding|at) an? (\d{1,2})%", "%")
 _CONVERSIONS = (1.609344, 2.20462, 3.28084, 2.54, 3.6, 60, 100, 1000, 1024, 1e6, 1024**2, 1e9, 12, 24, 2, 3, 4, 5)
@@ -72,7 +74,8 @@ def invented_value(facts: Facts, kinds: set[str]) -> tuple[Statement, Ruling] | 
         codes = [code for code in _identifiers(sentence, returned, has_hashes) if not _is_in(code, facts)]
         missing = codes or _coverage(sentence, facts)
         if not missing and is_service:
-            missing = _versions(sentence, facts) or _figures(sentence, facts)
+            is_worked_out = bool(facts.request and _CALCULATING.search(facts.request.text[:2000]))
+            missing = _versions(sentence, facts) or ([] if is_worked_out else _figures(sentence, facts))
         if not missing and (is_service or is_measured):
             missing = _measures(sentence, facts)
         if missing and not any(
