@@ -41,11 +41,6 @@ def relative(path: str, cwd: str) -> str:
     return path.removeprefix(normal(cwd).rstrip("/") + "/") if cwd else path
 
 
-def same_file(one: str, other: str) -> bool:
-    """Whether two paths, of which one may be relative, can name the same file."""
-    return one == other or one.endswith("/" + other) or other.endswith("/" + one)
-
-
 @lru_cache(maxsize=512)
 def is_test(path: str) -> bool:
     return not is_prose(path) and bool(_TEST.search(path[-300:] if "." in base(path) else path[-300:] + "/"))
