@@ -15,8 +15,8 @@ import gepa
 from gepa.adapters.default_adapter.default_adapter import EvaluationResult
 
 from rto_mcp import llm
-from rto_mcp.api.loop import OptimizationLoop
-from rto_mcp.api.optimize_files import summary
+from rto_mcp.api.optimize.files import summary
+from rto_mcp.api.optimize.loop import OptimizationLoop
 from rto_mcp.core.settings import load_settings
 from rto_mcp.core.sync import run_sync
 from rto_mcp.llm.base import Request

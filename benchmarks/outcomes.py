@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from rto_mcp.api.analyze import analyze_loaded
-from rto_mcp.api.judge import diagnose
+from rto_mcp.api.analyze.judge import diagnose
 from rto_mcp.core.errors import ModelError
 from rto_mcp.core.settings import load_settings
 from rto_mcp.core.sync import run_sync

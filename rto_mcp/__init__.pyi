@@ -1,10 +1,10 @@
 from rto_mcp.analysis import Analyzer as Analyzer
 from rto_mcp.analysis import analyze as analyze
 from rto_mcp.api.analyze import analyze_source as analyze_source
+from rto_mcp.api.analyze.judge import TraceAnalyzer as TraceAnalyzer
 from rto_mcp.api.capture import TraceCapture as TraceCapture
-from rto_mcp.api.judge import TraceAnalyzer as TraceAnalyzer
-from rto_mcp.api.loop import OptimizationLoop as OptimizationLoop
-from rto_mcp.api.rewrite import PromptOptimizer as PromptOptimizer
+from rto_mcp.api.optimize.loop import OptimizationLoop as OptimizationLoop
+from rto_mcp.api.optimize.rewrite import PromptOptimizer as PromptOptimizer
 from rto_mcp.api.scan import scan as scan
 from rto_mcp.api.skills import SkillGenerator as SkillGenerator
 from rto_mcp.api.sources import load_trace as load_trace

@@ -63,5 +63,5 @@ async def test_the_demo_the_plugin_and_its_server_work(install, python, tmp_path
     server = StdioServerParameters(**manifest["mcpServers"]["rto"], env=dict(os.environ))
     assert server.command.startswith(str(tmp_path))
     async with Client(server) as client:
-        result = await client.call_tool("analyze_trace", {"source": str(ROOT / "rto_mcp/api/demo.jsonl")})
+        result = await client.call_tool("analyze_trace", {"source": str(ROOT / "rto_mcp/api/analyze/demo.jsonl")})
     assert result.structured_content["patterns"]

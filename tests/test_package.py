@@ -20,3 +20,11 @@ def test_each_public_name_loads_and_is_known_to_type_checkers():
 def test_the_version_is_the_same_everywhere():
     for name in ("pyproject.toml", ".claude-plugin/plugin.json"):
         assert re.search(r'version"?\s*[=:] "(.+?)"', (ROOT / name).read_text())[1] == rto_mcp.__version__
+
+
+def test_a_moved_module_is_still_found_under_its_released_path():
+    from rto_mcp.api.judge import TraceAnalyzer
+
+    from rto_mcp.api import loop
+
+    assert (TraceAnalyzer, loop.OptimizationLoop) == (rto_mcp.TraceAnalyzer, rto_mcp.OptimizationLoop)

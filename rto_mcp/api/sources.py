@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from rto_mcp import readers
-from rto_mcp.api.stored import trace_file
+from rto_mcp.core import store
 from rto_mcp.core.access import Access
 from rto_mcp.core.errors import InputError
 from rto_mcp.core.text import count, shorten
@@ -100,6 +100,14 @@ def locate(source: str, access: Access) -> Path:
         return session
     hint = f"; did you mean {similar}?" if (similar := _similar_name(path, access)) else ""
     raise InputError(f"no file, session or stored trace is called {shorten(source, 300)!r}{hint}")
+
+
+def trace_file(trace_id: str) -> Path | None:
+    try:
+        path = store.stored_path("traces", trace_id)
+    except InputError:
+        return None
+    return path if path.is_file() else None
 
 
 def expand(source: str, access: Access) -> list[str]:

@@ -5,6 +5,8 @@ import json
 from pathlib import Path
 from typing import Any
 
+from rto_mcp.api.sources import load_trace
+from rto_mcp.api.sources import trace_file as trace_file
 from rto_mcp.core import store
 from rto_mcp.core.access import Access
 from rto_mcp.core.errors import InputError
@@ -22,8 +24,6 @@ def save_trace(trace: Trace) -> str:
 
 
 def import_source(source: str, access: Access) -> Trace:
-    from rto_mcp.api.sources import load_trace
-
     return _saved(load_trace(source, access))
 
 
@@ -48,14 +48,6 @@ def exported(trace: Trace, steps: range | None = None) -> dict[str, Any]:
     if steps:
         trace = trace.model_copy(update={"steps": trace.steps[steps.start : steps.stop]})
     return store.document("trace", redacted(trace))
-
-
-def trace_file(trace_id: str) -> Path | None:
-    try:
-        path = store.stored_path("traces", trace_id)
-    except InputError:
-        return None
-    return path if path.is_file() else None
 
 
 def trace_files(since: float = 0) -> list[Path]:

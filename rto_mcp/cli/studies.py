@@ -61,7 +61,7 @@ def make_study(
     **config: Any,
 ) -> "Study":
     from rto_mcp.api.optimize import Study
-    from rto_mcp.api.subject import Subject
+    from rto_mcp.api.optimize.agent import Subject
     from rto_mcp.core.access import Access
     from rto_mcp.optimize.config import LoopConfig
     from rto_mcp.optimize.suite_file import given_suite, read_suite

@@ -57,7 +57,7 @@ def _long_work(options: "Options", source: str, judge: bool) -> Work | None:
         return brief(scan([source], access=access, progress=job.report))
 
     async def judge_run(job: Job, trace: Trace | None = None) -> AnalysisResult:
-        from rto_mcp.api.judge import diagnose
+        from rto_mcp.api.analyze.judge import diagnose
 
         return await diagnose(settings, trace or sources.load_trace(source, access), access)
 

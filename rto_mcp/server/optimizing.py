@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING, Any
 
 from mcp.server.mcpserver import Context
 
-from rto_mcp.api import optimize_files, sources
-from rto_mcp.api.requests import OptimizeRequest, result_so_far
+from rto_mcp.api import sources
+from rto_mcp.api.optimize import files as optimize_files
+from rto_mcp.api.optimize.requests import OptimizeRequest, result_so_far
 from rto_mcp.core.errors import InputError, ModelError
 from rto_mcp.core.redaction import redact, redacted
 from rto_mcp.core.text import shorten

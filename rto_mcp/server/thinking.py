@@ -6,9 +6,8 @@ from typing import TYPE_CHECKING, Any
 import anyio.to_thread
 from mcp.server.mcpserver import Context
 
-from rto_mcp.api import searches
-from rto_mcp.api.searches import StoredSearch
-from rto_mcp.api.think import apply_command, scope_of
+from rto_mcp.api.think import apply_command, scope_of, searches
+from rto_mcp.api.think.searches import StoredSearch
 from rto_mcp.core.access import Access
 from rto_mcp.core.errors import InputError
 from rto_mcp.core.redaction import redact_value

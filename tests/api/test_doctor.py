@@ -4,9 +4,9 @@ from pathlib import Path
 import pytest
 from click.testing import CliRunner
 
-from rto_mcp.api.doctor import diagnose
 from rto_mcp.api.install import install
 from rto_mcp.api.install.clients import find_client
+from rto_mcp.api.install.doctor import diagnose
 from rto_mcp.cli import main
 from rto_mcp.core.settings import load_settings
 from rto_mcp.guard.journal import Decision, record

@@ -8,10 +8,10 @@ from pathlib import Path
 import pytest
 
 from rto_mcp.api.install import RECEIPT, find_client
-from rto_mcp.api.requests import OptimizeRequest
-from rto_mcp.api.searches import continue_search
+from rto_mcp.api.optimize.requests import OptimizeRequest
 from rto_mcp.api.sources import load_trace
 from rto_mcp.api.stored import trace_files
+from rto_mcp.api.think.searches import continue_search
 from rto_mcp.core import store
 from rto_mcp.core.errors import RtoError
 from rto_mcp.llm.budget import Budget

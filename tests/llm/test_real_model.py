@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
+from rto_mcp.api.analyze.judge import TraceAnalyzer
 from rto_mcp.api.capture import TraceCapture
-from rto_mcp.api.judge import TraceAnalyzer
 from tests import local_model
 from tests.model_server import KEY, ModelServer, Raw
 

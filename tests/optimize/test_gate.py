@@ -7,7 +7,7 @@ import pytest
 
 from rto_mcp import LoopConfig
 from rto_mcp.api.optimize import Study
-from rto_mcp.api.subject import Subject
+from rto_mcp.api.optimize.agent import Subject
 from rto_mcp.capture.toolsfile import ToolsFile
 from rto_mcp.core.errors import InputError, ModelError
 from rto_mcp.core.settings import Settings

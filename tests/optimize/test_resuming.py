@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from rto_mcp.api.requests import OptimizeRequest
+from rto_mcp.api.optimize.requests import OptimizeRequest
 from rto_mcp.core import store
 from rto_mcp.core.errors import ModelError, StoreError
 from rto_mcp.llm.budget import Budget

@@ -140,7 +140,7 @@ async def test_a_model_drives_only_if_it_was_set_for_rto_or_asked_for(call, monk
 async def test_a_slow_model_is_polled_and_stopped_with_its_best_so_far(call, server, monkeypatch):
     replies = ['[{"answer": "a"}]', "0.6"]
     model = ScriptedModel(lambda request: replies.pop(0) if replies else anyio.sleep_forever())
-    monkeypatch.setattr("rto_mcp.api.searches.connect", lambda settings: model)
+    monkeypatch.setattr("rto_mcp.api.think.searches.connect", lambda settings: model)
     server.jobs.patience = 0
     reply = await call(problem="Find it", mode="deep", driver="model")
     while len(model.requests) < 3:

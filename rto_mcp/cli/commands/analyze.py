@@ -38,8 +38,8 @@ def command(
     SOURCE is a file, a folder, - for standard input, a session or trace id, or `latest`, the default: the newest
     session of this folder. A sentence is a task, as with --task.
     """
-    from rto_mcp.api.batch import Batch, Failure
-    from rto_mcp.api.reports import write_analyses
+    from rto_mcp.api.analyze.batch import Batch, Failure
+    from rto_mcp.api.analyze.reports import write_analyses
     from rto_mcp.report.terminal import analysis_lines
 
     batch = Batch(settings, [*map(read_text, instructions)], judge, bool(output), system_prompt, tools_file)

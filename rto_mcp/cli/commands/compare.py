@@ -17,7 +17,7 @@ def command(first: Path, second: Path, dry_run: bool, as_json: bool, **options: 
 
     Each is a prompt's file, a CLAUDE.md or a skill. The verdict is improved, worse or inconclusive.
     """
-    from rto_mcp.api.optimize_files import read_prompt
+    from rto_mcp.api.optimize.files import read_prompt
     from rto_mcp.core.redaction import redacted
     from rto_mcp.report.optimization import comparison_lines
 

@@ -13,7 +13,7 @@ from rto_mcp.core.text import printable
 @model_options
 def command(last: int, as_json: bool) -> None:
     """Check the set-up, and show what the hooks recently decided."""
-    from rto_mcp.api.doctor import diagnose
+    from rto_mcp.api.install.doctor import diagnose
 
     diagnosis = diagnose(Path.cwd(), settings, last)
     if as_json:

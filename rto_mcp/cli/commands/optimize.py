@@ -45,7 +45,7 @@ def command(
 
     Give one TASK, or --suite. The recommended prompt changes only if the verdict is `improved`.
     """
-    from rto_mcp.api import optimize_files
+    from rto_mcp.api.optimize import files as optimize_files
     from rto_mcp.api.skills import SkillGenerator
     from rto_mcp.report.optimization import result_lines
     from rto_mcp.skills.folder import skill_folder
@@ -78,7 +78,7 @@ def command(
 
 
 def _from_sessions(sessions: tuple[str, ...], prompt: str, draft: Path | None, as_json: bool) -> None:
-    from rto_mcp.api.optimize_files import edits_from, export_suite
+    from rto_mcp.api.optimize.files import edits_from, export_suite
     from rto_mcp.core.access import Access
     from rto_mcp.core.redaction import redacted
     from rto_mcp.report.optimization import format_optimization_report

@@ -13,7 +13,7 @@ def command(name: str, markdown: bool, as_json: bool) -> None:
 
     NAME is a rule, or a pattern type such as circular_reasoning.
     """
-    from rto_mcp.api.rules import find_rules
+    from rto_mcp.api.analyze.rules import find_rules
     from rto_mcp.report.rules import rule_list, rule_page, rules_markdown
 
     rules = find_rules(name)

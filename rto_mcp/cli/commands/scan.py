@@ -61,8 +61,8 @@ def command(
 
     With no PATH, this project's Claude Code, Codex and Gemini CLI sessions. Only new or changed files are read.
     """
-    from rto_mcp.api.exports import exporting
     from rto_mcp.api.scan import scan
+    from rto_mcp.api.scan.exports import exporting
     from rto_mcp.history.summary import Filters, Split
     from rto_mcp.report.scans import scan_lines
 

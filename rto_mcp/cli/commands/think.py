@@ -44,7 +44,7 @@ def command(
     if not parsed.problem:
         return print_json(report) if as_json else print_lines([report.message])
 
-    from rto_mcp.api.searches import new_search, solve_and_wait
+    from rto_mcp.api.think.searches import new_search, solve_and_wait
     from rto_mcp.core.redaction import redacted
     from rto_mcp.reasoning.model_driver import Caps
     from rto_mcp.reasoning.wording import format_result

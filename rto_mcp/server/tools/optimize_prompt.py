@@ -37,7 +37,7 @@ def register(server: "Server") -> None:
         `suite` it makes many model calls and returns a run_id; only the verdict `improved` is proof. `source` alone
         needs no key.
         """
-        from rto_mcp.api.requests import OptimizeRequest
+        from rto_mcp.api.optimize.requests import OptimizeRequest
         from rto_mcp.server import optimizing
 
         source, task, suite = source.strip(), task.strip(), suite.strip()

@@ -48,8 +48,8 @@ def register(server: "Server") -> None:
         """Search for the answer to a hard problem that has several approaches or interacting constraints. Send
         `problem`, then the `candidates` that each reply asks for, until `status` is done. Needs no key.
         """
-        from rto_mcp.api.searches import new_search
         from rto_mcp.api.think import THINK_COMMAND, apply_command, scope_of
+        from rto_mcp.api.think.searches import new_search
         from rto_mcp.reasoning.command import parse_command
         from rto_mcp.server import thinking
 

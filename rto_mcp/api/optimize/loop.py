@@ -9,11 +9,11 @@ from pathlib import Path
 from typing import Any
 
 from rto_mcp.api.analyze import analyze_loaded
+from rto_mcp.api.analyze.judge import diagnose
 from rto_mcp.api.capture import Tools
 from rto_mcp.api.connection import Connected
-from rto_mcp.api.judge import diagnose
 from rto_mcp.api.optimize import Study
-from rto_mcp.api.subject import Subject
+from rto_mcp.api.optimize.agent import Subject
 from rto_mcp.capture.tools import Executor, FunctionTools
 from rto_mcp.core.access import Access
 from rto_mcp.core.errors import ModelError

@@ -64,7 +64,7 @@ class Batch:
         yield self._judged(trace)
 
     def _judged(self, trace: Trace) -> Diagnosis:
-        from rto_mcp.api.judge import diagnose
+        from rto_mcp.api.analyze.judge import diagnose
         from rto_mcp.core.sync import run_sync
 
         return Diagnosis(run_sync(diagnose, self.settings(), trace, self.access, self.instructions), trace)

@@ -5,8 +5,8 @@ from contextlib import ExitStack, asynccontextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from rto_mcp.api.judge import context_tokens
-from rto_mcp.api.subject import Subject
+from rto_mcp.api.analyze.judge import context_tokens
+from rto_mcp.api.optimize.agent import Subject
 from rto_mcp.core import store
 from rto_mcp.core.errors import InputError
 from rto_mcp.core.redaction import redact, redacted

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from rto_mcp.api.optimize import Study
-from rto_mcp.api.subject import Subject
+from rto_mcp.api.optimize.agent import Subject
 from rto_mcp.core import store
 from rto_mcp.core.access import Access
 from rto_mcp.core.errors import InputError

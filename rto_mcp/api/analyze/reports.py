@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from rto_mcp.api.batch import Diagnosis
+from rto_mcp.api.analyze.batch import Diagnosis
 from rto_mcp.core.errors import InputError
 from rto_mcp.core.store import write_atomic
 from rto_mcp.report.markdown import format_analysis
