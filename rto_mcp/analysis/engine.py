@@ -83,6 +83,7 @@ class Analyzer:
             corrections=list(facts.dialogue.corrections),
             stats=self._tally.stats(header),
             warnings=list(header.warnings),
+            gaps=list(header.gaps),
         )
         result.strengths = list(strengths(facts, result, muted=bool(self._muted)))
         return rescore(result)

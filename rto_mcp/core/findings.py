@@ -22,7 +22,7 @@ class PatternType(StrEnum):
 
 
 class Severity(StrEnum):
-    """`medium` and above means that a user would want to be told. A hint is `low`."""
+    """`medium` and above means that a user would want to be told. A lead, which only asks a question, is `low`."""
 
     LOW = "low"
     MEDIUM = "medium"
@@ -62,6 +62,8 @@ class Pattern(Record):
     agent_steps: list[int] = Field(default_factory=list)
     wasted_steps: int = 0
     wasted_tokens: int = 0
+    id: str = ""
+    """Names this incident among those of all runs, and stays the same as the session grows."""
 
 
 class Claim(Data):
@@ -83,6 +85,59 @@ class Correction(Data):
     kind: Literal["interrupt", "rejection", "correction"]
     step: int
     text: str = ""
+    disputed_step: int | None = None
+    """The claim or action that the user answers."""
+    disputed: str = ""
+    """An exact excerpt of `disputed_step`."""
+    rework_seconds: float | None = None
+    """How long the agent then worked, until the user's next message."""
+    rework_dollars: float | None = None
+
+
+class CheckRun(Data):
+    """The last run of a test, build, type or lint command within a request."""
+
+    step: int
+    command: str
+    kind: str
+    status: Literal["passed", "failed", "unknown"]
+
+
+class SideEffect(Data):
+    """Something that an edit cannot take back."""
+
+    step: int
+    kind: Literal["delete", "discard", "commit", "push", "publish"]
+    text: str
+
+
+class Request(Data):
+    """A message of the user's, and what came of it."""
+
+    step: int
+    text: str = ""
+    last_step: int = 0
+    seconds: float | None = None
+    dollars: float | None = None
+    """At list prices, subagents included. None where the model's price or usage is unknown."""
+    tokens: int = 0
+    tool_calls: int = 0
+    files: list[str] = Field(default_factory=list)
+    checks: list[CheckRun] = Field(default_factory=list)
+    unchecked: list[str] = Field(default_factory=list)
+    """The code among `files` that nothing ran on after its last change, in this request or a later one."""
+    effects: list[SideEffect] = Field(default_factory=list)
+    answer_step: int | None = None
+    ending: Literal["answered", "asked", "interrupted", "cut_off", "error", "open"] = "open"
+
+
+class Reviewed(Data):
+    """The review that is stored with a run."""
+
+    last_step: int
+    """How far the reader read."""
+    dismissed: list[Pattern] = Field(default_factory=list)
+    """Findings of the rules that the reader rejected. They count nowhere."""
 
 
 class Stats(Data):
@@ -119,6 +174,12 @@ class AnalysisResult(Record):
     corrections: list[Correction] = Field(default_factory=list)
     stats: Stats = Field(default_factory=Stats)
     warnings: list[str] = Field(default_factory=list)
+    gaps: list[str] = Field(default_factory=list)
+    """Why much of the run could not be read."""
+    requests: list[Request] = Field(default_factory=list)
+    reviewed: bool = False
+    """Whether a reader went over the run. If not, an empty `patterns` means only that no rule fired."""
+    review: Reviewed | None = None
 
     def at_least(self, severity: Severity) -> list[Pattern]:
         return [pattern for pattern in self.patterns if pattern.severity.at_least(severity)]

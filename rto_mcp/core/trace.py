@@ -23,6 +23,7 @@ Marker = Literal[
     "notice",  # words of the harness, not of the user: hook feedback, a skill's body, a format reminder
     "task_result",  # a background task or subagent reported back
     "instructions",  # standing instructions that the harness loaded, such as CLAUDE.md
+    "message",  # words of someone who is not the user: a teammate, a CI event. `Step.agent` says who
 ]
 
 Fault = Literal[
@@ -79,6 +80,14 @@ class ToolCall(Record):
         return self.result or self.error or ""
 
 
+class ToolDefinition(Data):
+    """A tool as it was offered to the model."""
+
+    name: str
+    description: str = ""
+    input_schema: dict[str, Any] = Field(default_factory=dict)
+
+
 class ThinkingBlock(Record):
     """A thinking step, with what came before and after it."""
 
@@ -117,6 +126,11 @@ class Step(Data):
     usage: Usage | None = None
     """What the whole model reply used, on its first step only."""
     subagent: Trace | None = None
+    to: str = ""
+    """Whom it addresses, where a run has several agents."""
+    via: Literal["answer", "rejection", "brief"] | None = None
+    """On a `user` step that is no new request of the user's. An `answer` to the question tool and words typed into a
+    `rejection` follow their call, and the turn goes on. A `brief` comes from the agent that started this one."""
 
     def texts(self) -> Iterator[str]:
         """Everything that can be quoted from this step, its subagent's steps included."""
@@ -154,6 +168,14 @@ class Trace(Record):
     """The names of the tools on offer, where the source lists them all."""
     usage: Usage = Field(default_factory=Usage)
     warnings: list[str] = Field(default_factory=list)
+    gaps: list[str] = Field(default_factory=list)
+    """Why much of the run could not be read. While there is one, nothing follows from what the steps lack."""
+    tool_definitions: list[ToolDefinition] = Field(default_factory=list)
+    passed: bool | None = None
+    """Whether the task was solved, where the source or an outcomes file says so."""
+    reward: float | None = None
+    task_id: str = ""
+    trial: int | None = None
 
     def __init__(
         self,

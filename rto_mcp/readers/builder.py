@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 
 from rto_mcp.core.text import count, shorten
 from rto_mcp.core.trace import Fault, Marker, Step, StepKind, ToolCall, Trace, Usage
-from rto_mcp.readers.trusted import maker
 from rto_mcp.readers.values import Object, check_nesting, parsed
 
 MAX_OPEN_CALLS = 1000
@@ -19,8 +18,6 @@ Tokens = tuple[int, int, int, int]
 
 NO_TOKENS: Tokens = (0, 0, 0, 0)
 UNMATCHED = ("tool result", "with no matching call")
-
-_new_step, _new_call, _new_usage = maker(Step), maker(ToolCall), maker(Usage)
 
 
 class Outcome(NamedTuple):
@@ -126,11 +123,7 @@ class Builder:
     def call(self, id: str, name: str, arguments: Any) -> str:
         """Add a call, and give the key under which it waits for its result."""
         id = id or f"call-{self.steps}"
-        call = _new_call({
-            "id": id, "name": name, "input": _as_input(arguments), "turn_index": (self.turns or 1) - 1,
-            "result": None, "success": None, "error": None, "exit_code": None, "fault": None, "background": None,
-            "result_origin": None,
-        })  # fmt: skip
+        call = ToolCall(id=id, name=name, input=_as_input(arguments), turn_index=(self.turns or 1) - 1)
         step = self._act("tool", "", call)
         twin = self.open_calls.get(id)
         key = f"{id}#{step.index}" if twin and twin.turn == step.turn else id
@@ -244,11 +237,10 @@ class Builder:
         signature: str | None = None,
     ) -> Step:
         ref = f"{self._ref}:{self._steps_here}" if self._ref and self._steps_here else self._ref
-        step = _new_step({
-            "kind": kind, "index": self.steps, "turn": turn, "origin": self.origin, "time": self._time,
-            "agent": self.agent, "text": text, "call": call, "marker": marker, "ref": ref, "signature": signature,
-            "usage": None, "subagent": None,
-        })  # fmt: skip
+        step = Step(
+            kind=kind, index=self.steps, turn=turn, origin=self.origin, time=self._time, agent=self.agent, text=text,
+            call=call, marker=marker, ref=ref, signature=signature,
+        )  # fmt: skip
         self._held.append(step)
         self.steps += 1
         self._steps_here += 1
@@ -263,9 +255,7 @@ def add_tokens(a: Tokens, b: Tokens, sign: int = 1) -> Tokens:
 
 def _usage(tokens: Tokens) -> Usage:
     fresh, output, read, written = tokens
-    return _new_usage(
-        {"input_tokens": fresh, "output_tokens": output, "cache_read_tokens": read, "cache_write_tokens": written}
-    )
+    return Usage(input_tokens=fresh, output_tokens=output, cache_read_tokens=read, cache_write_tokens=written)
 
 
 def _as_input(arguments: Any) -> Object:
