@@ -14,11 +14,11 @@ import anyio
 import yaml
 
 from rto_mcp.analysis import analyze
-from rto_mcp.analysis.judge import judge
 from rto_mcp.core.findings import AnalysisResult, Severity
 from rto_mcp.core.settings import Limits, Settings
 from rto_mcp.llm.base import Reply
 from rto_mcp.llm.chat import ChatModel
+from rto_mcp.review.judge import judge
 from tests import build, local_model
 
 HERE = Path(__file__).parent

@@ -11,12 +11,12 @@ from pathlib import Path
 import anyio
 
 from rto_mcp.analysis import analyze
-from rto_mcp.analysis.judge import judge
 from rto_mcp.capture.agents import open_agent
 from rto_mcp.core.settings import Limits, Settings
 from rto_mcp.llm.chat import ChatModel
 from rto_mcp.llm.messages import MessagesModel
 from rto_mcp.report.markdown import format_analysis, format_trace
+from rto_mcp.review.judge import judge
 from tests import local_model
 
 ROOT = Path(__file__).parent.parent

@@ -9,7 +9,6 @@ from pathlib import Path
 from pydantic import AliasChoices, Field
 
 from rto_mcp.analysis import analyze
-from rto_mcp.analysis.judge.review import UNKNOWN_CONTEXT, judge
 from rto_mcp.core.errors import ModelError
 from rto_mcp.core.findings import AnalysisResult, PatternType, Severity
 from rto_mcp.core.model import Data
@@ -22,6 +21,7 @@ from rto_mcp.llm.structured import UnusableReply, ask
 from rto_mcp.optimize import checks, programs
 from rto_mcp.optimize.config import LoopConfig
 from rto_mcp.optimize.suite import Task
+from rto_mcp.review.judge.review import UNKNOWN_CONTEXT, judge
 
 POINTS_PER_ERROR = 10
 """Times `error_weight`."""

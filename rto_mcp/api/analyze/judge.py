@@ -3,8 +3,6 @@
 from collections.abc import Collection, Iterable, Sequence
 
 from rto_mcp import llm
-from rto_mcp.analysis.judge import judge
-from rto_mcp.analysis.judge.review import UNKNOWN_CONTEXT
 from rto_mcp.api.analyze import analyze_loaded
 from rto_mcp.api.connection import Connected
 from rto_mcp.core import providers
@@ -15,6 +13,8 @@ from rto_mcp.core.sync import run_sync
 from rto_mcp.core.trace import Trace
 from rto_mcp.llm import pricing
 from rto_mcp.llm.base import Model
+from rto_mcp.review.judge import judge
+from rto_mcp.review.judge.review import UNKNOWN_CONTEXT
 
 HOSTED_CONTEXT = 128_000
 NOT_SENT = (

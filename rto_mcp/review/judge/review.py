@@ -5,9 +5,6 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from rto_mcp.analysis.judge.quotes import verified
-from rto_mcp.analysis.judge.verdict import SCHEMA, Verdict
-from rto_mcp.analysis.judge.windows import Window, quoted, windows
 from rto_mcp.analysis.score import rescore
 from rto_mcp.core.errors import ModelError
 from rto_mcp.core.findings import AnalysisResult, Pattern
@@ -17,6 +14,9 @@ from rto_mcp.core.text import count, shorten
 from rto_mcp.core.trace import Step, Trace
 from rto_mcp.llm.base import Model, Request
 from rto_mcp.llm.structured import UnusableReply, ask_with_reply
+from rto_mcp.review.judge.quotes import verified
+from rto_mcp.review.judge.verdict import SCHEMA, Verdict
+from rto_mcp.review.judge.windows import Window, quoted, windows
 
 HERE = Path(__file__).parent
 UNKNOWN_CONTEXT = 16_384

@@ -6,12 +6,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rto_mcp.analysis import analyze
-from rto_mcp.analysis.judge import judge
-from rto_mcp.analysis.judge.verdict import Verdict
-from rto_mcp.analysis.judge.windows import OVERLAP, windows
 from rto_mcp.core.errors import ModelError
 from rto_mcp.llm.base import Reply
 from rto_mcp.llm.scripted import ScriptedModel
+from rto_mcp.review.judge import judge
+from rto_mcp.review.judge.verdict import Verdict
+from rto_mcp.review.judge.windows import OVERLAP, windows
 from tests.build import call, run, say, trace, user
 
 pytestmark = pytest.mark.anyio

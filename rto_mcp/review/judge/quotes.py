@@ -6,11 +6,11 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
 from rto_mcp.analysis.evidence import MAX_QUOTE
-from rto_mcp.analysis.judge.verdict import Citation, Proposal
 from rto_mcp.core.findings import Pattern
 from rto_mcp.core.redaction import redact
 from rto_mcp.core.text import shorten
 from rto_mcp.core.trace import Step, strings
+from rto_mcp.review.judge.verdict import Citation, Proposal
 
 SHORTEST_QUOTE = 4
 """Fewer characters would be found in almost any step, unless they are the whole of it."""
