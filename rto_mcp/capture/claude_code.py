@@ -42,7 +42,7 @@ class ClaudeCode:
                 result = await run.finish(task, self.settings.limits.timeout)
             finally:
                 trace.cwd = str(folder)
-                _adopt(trace, bytes(run.output))
+                _adopt(trace, run.output)
             _conclude(trace, result)
         return trace
 

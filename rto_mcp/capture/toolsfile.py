@@ -1,7 +1,6 @@
 """The tools file: MCP servers, canned tools, Claude Code agents and command checks, each under a name."""
 
 import json
-import shlex
 from pathlib import Path
 from typing import Any, Self
 
@@ -10,6 +9,7 @@ from pydantic import AliasChoices, Field, ValidationError, field_validator, mode
 from rto_mcp.capture.canned import CannedTool
 from rto_mcp.core.errors import InputError
 from rto_mcp.core.model import Data
+from rto_mcp.core.process import split_command
 from rto_mcp.core.store import first_problem
 from rto_mcp.core.text import read_text
 
@@ -58,7 +58,7 @@ class Check(Data, extra="forbid"):
     @field_validator("command", mode="before")
     @classmethod
     def _split(cls, command: object) -> object:
-        return shlex.split(command) if isinstance(command, str) else command
+        return split_command(command) if isinstance(command, str) else command
 
 
 class ToolsFile(Toolset):

@@ -7,8 +7,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
-from rto_mcp.core.errors import LimitError
-from rto_mcp.core.text import MAX_TEXT_FILE
+from rto_mcp.core.text import decode, read_stream
 
 if TYPE_CHECKING:
     from rto_mcp.core.settings import Settings
@@ -44,10 +43,9 @@ def settings(*, project_env: bool = True) -> "Settings":
 
 def text_of(argument: str) -> str:
     """An argument's words, or standard input for `-`. Bytes that the locale could not decode are read as UTF-8."""
-    data = sys.stdin.buffer.read(MAX_TEXT_FILE + 1) if argument == "-" else argument.encode(errors="surrogateescape")
-    if len(data) > MAX_TEXT_FILE:
-        raise LimitError(f"standard input is over the limit of {MAX_TEXT_FILE >> 20} MB")
-    return data.decode("utf-8-sig", "replace")
+    if argument == "-":
+        return read_stream(sys.stdin.buffer, "standard input")
+    return decode(argument.encode(errors="surrogateescape"))
 
 
 def _remember(ctx: click.Context, option: click.Parameter, value: object) -> None:

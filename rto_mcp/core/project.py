@@ -1,6 +1,7 @@
-"""The standing instructions that a project gives to its coding assistants."""
+"""Where a project begins, and the standing instructions that it gives to its coding assistants."""
 
 import math
+import os
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -12,12 +13,26 @@ INSTRUCTION_FILES = ("CLAUDE.md", "CLAUDE.local.md", ".claude/CLAUDE.md", "AGENT
 GRACE_SECONDS = 3600
 
 
+def repository_root(folder: Path) -> Path:
+    """The real path of the nearest folder that holds `.git`, or of `folder` itself if it is in no repository.
+
+    A home folder kept in git does not count, since it would make one project of them all.
+    """
+    real, home = Path(os.path.realpath(folder)), Path(os.path.realpath(os.path.expanduser("~")))  # noqa: PTH111
+    return next((path for path in (real, *real.parents) if path != home and os.path.lexists(path / ".git")), real)
+
+
+def folders_to_root(folder: Path) -> list[Path]:
+    """The folder, then each one above it up to the repository's root."""
+    real, root = Path(os.path.realpath(folder)), repository_root(folder)
+    return [path for path in (real, *real.parents) if path.is_relative_to(root)]
+
+
 def instruction_files(folder: Path) -> list[Path]:
     """Those of the folder and, inside a repository, of each folder above it up to the repository's root."""
     try:
-        chain = [folder, *folder.parents]
-        top = next((depth for depth, parent in enumerate(chain) if (parent / ".git").exists()), 0)
-        return [parent / name for parent in chain[top::-1] for name in INSTRUCTION_FILES if (parent / name).is_file()]
+        files = (parent / name for parent in reversed(folders_to_root(folder)) for name in INSTRUCTION_FILES)
+        return [file for file in files if file.is_file()]
     except (OSError, ValueError):
         return []
 

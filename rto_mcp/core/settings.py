@@ -12,6 +12,7 @@ from pydantic import Field, ValidationError
 from rto_mcp.core.endpoint import OWN_VARIABLES, Source, choose_endpoint, find
 from rto_mcp.core.errors import InputError
 from rto_mcp.core.model import Data
+from rto_mcp.core.project import folders_to_root
 from rto_mcp.core.providers import Wire
 from rto_mcp.core.redaction import MASK
 from rto_mcp.core.store import config_folder, first_problem
@@ -139,9 +140,7 @@ def _limits(sources: list[Source]) -> Limits:
 
 def _project_file(folder: Path) -> Path:
     """The nearest `.rto.toml`, looking no higher than the root of the repository."""
-    chain = [folder, *folder.parents]
-    top = next((depth for depth, parent in enumerate(chain) if os.path.lexists(parent / ".git")), 0)
-    files = [parent / ".rto.toml" for parent in chain[: top + 1]]
+    files = [parent / ".rto.toml" for parent in folders_to_root(folder)]
     return next(filter(_is_file, files), files[0])
 
 

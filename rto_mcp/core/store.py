@@ -1,11 +1,14 @@
 """Where data is kept, and how: versioned, private to the user, and written atomically."""
 
+import errno
 import json
 import os
 import re
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import IO, Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
@@ -43,20 +46,45 @@ def make_folder(folder: Path) -> None:
         missing.mkdir(mode=0o700, exist_ok=True)
 
 
-def write_atomic(path: Path, text: str, mode: int = 0o600) -> None:
-    """Replace a file whole or not at all."""
-    try:
+@contextmanager
+def replacing(path: Path, mode: int = 0o600) -> Iterator[IO[str]]:
+    """A file to write to, which takes the place of `path` whole or not at all."""
+    with _writing(path):
         make_folder(path.parent)
         descriptor, temporary = tempfile.mkstemp(dir=path.parent, prefix=".", suffix=".part")
         try:
             with os.fdopen(descriptor, "w", encoding="utf-8", errors="replace", newline="") as file:
-                file.write(text)
+                yield file
                 file.flush()
                 os.fsync(file.fileno())
             Path(temporary).chmod(mode)
             Path(temporary).replace(path)
         finally:
             Path(temporary).unlink(missing_ok=True)
+
+
+def write_atomic(path: Path, text: str, mode: int = 0o600) -> None:
+    with replacing(path, mode) as file:
+        file.write(text)
+
+
+def require_writable(path: Path, *, folder: bool = False) -> None:
+    """Refuse a place for output before work is spent on it. Nothing is left behind."""
+    with _writing(path):
+        if not folder and path.is_dir():
+            raise OSError(errno.EISDIR, os.strerror(errno.EISDIR))
+        start = path.absolute() if folder else path.absolute().parent
+        nearest = next((place for place in (start, *start.parents) if os.path.lexists(place)), start)
+        with tempfile.TemporaryDirectory(dir=nearest, prefix=".") as trial:
+            Path(trial, path.name or "folder").mkdir()
+
+
+@contextmanager
+def _writing(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except BrokenPipeError:  # of standard output, which the caller may write to meanwhile
+        raise
     except OSError as error:
         raise StoreError(f"cannot write {path}: {error.strerror}") from error
 

@@ -1,8 +1,9 @@
 """Text as users really save it, and text made fit to show."""
 
-import codecs
+import json
 import re
 from pathlib import Path
+from typing import IO
 
 from rto_mcp.core.errors import InputError, LimitError
 
@@ -13,21 +14,36 @@ _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]"
 _SURROGATES = re.compile("[\ud800-\udfff]")
 
 
+def encoding_of(start: bytes) -> str:
+    """UTF-8, 16 or 32, with or without a byte order mark, told from the first four bytes."""
+    return json.detect_encoding(start)
+
+
+def decode(data: bytes, errors: str = "replace") -> str:
+    """Bytes as text, less any byte order mark."""
+    return data.decode(encoding_of(data), errors)
+
+
 def read_text(path: Path) -> str:
-    """A prompt, suite or settings file: UTF-8, or UTF-16 with a byte order mark, with any line endings."""
+    """A prompt, suite or settings file, with any line endings."""
     try:
         with path.open("rb") as file:
-            data = file.read(MAX_TEXT_FILE + 1)
+            return read_stream(file, str(path))
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from error
+
+
+def read_stream(file: IO[bytes], name: str) -> str:
+    """The same for an open file, such as standard input."""
+    data = file.read(MAX_TEXT_FILE + 1)
     if len(data) > MAX_TEXT_FILE:
-        raise LimitError(f"{path} is over the limit of {MAX_TEXT_FILE >> 20} MB")
+        raise LimitError(f"{name} is over the limit of {MAX_TEXT_FILE >> 20} MB")
     try:
-        text = data.decode("utf-16" if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8-sig")
+        text = decode(data, "strict")
     except UnicodeDecodeError as error:
-        raise InputError(f"{path} is not UTF-8 text (byte {error.start}); save it as UTF-8") from error
+        raise InputError(f"{name} is not UTF-8 text (byte {error.start}); save it as UTF-8") from error
     if "\0" in text:
-        raise InputError(f"{path} is binary, or UTF-16 with no byte order mark; save it as UTF-8")
+        raise InputError(f"{name} is binary; save it as UTF-8 text")
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 

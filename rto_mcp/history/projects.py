@@ -5,6 +5,9 @@ from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 
+from rto_mcp.core.project import repository_root
+from rto_mcp.core.text import read_text
+
 _WORKTREE = re.compile(r"(?:/\.claude)?[/.-]\.?worktrees?/.*")
 
 
@@ -19,9 +22,7 @@ def project_of(cwd: str) -> str:
     folder = Path(main_folder(cwd))
     with suppress(OSError, ValueError):
         if folder.is_absolute() and folder.is_dir():
-            return str(
-                next((_repository(path) for path in (folder, *folder.parents) if (path / ".git").exists()), folder)
-            )
+            return str(_main_checkout(repository_root(folder)))
     return folder.name or name_of(cwd.rstrip("/"))
 
 
@@ -29,9 +30,9 @@ def name_of(project: str) -> str:
     return project.replace("\\", "/").rpartition("/")[2]
 
 
-def _repository(root: Path) -> Path:
+def _main_checkout(root: Path) -> Path:
     """A linked worktree's `.git` is a file that names the repository."""
     link = root / ".git"
-    text = link.read_text(encoding="utf-8") if link.is_file() else ""
+    text = read_text(link) if link.is_file() else ""
     main, found, _ = text.removeprefix("gitdir:").strip().partition("/.git/worktrees/")
     return (root / main).resolve() if found else root

@@ -3,20 +3,16 @@
 import json
 import os
 import shutil
-import signal
-import tempfile
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-import anyio
-from anyio.abc import Process
-
 from rto_mcp.core.errors import InputError, ModelError
+from rto_mcp.core.process import Child
 from rto_mcp.core.providers import ANTHROPIC, PROVIDERS
 from rto_mcp.core.redaction import redact
-from rto_mcp.core.text import shorten
+from rto_mcp.core.text import decode, shorten
 
 # --safe-mode keeps the sign-in but loads no plugin, hook or CLAUDE.md, and an unsaved session stays out of scans.
 FLAGS = (
@@ -32,8 +28,12 @@ class ClaudeRun:
     """One run of the program. `output` holds what it printed, even if it was stopped."""
 
     def __init__(self, folder: Path, arguments: Sequence[str], variables: dict[str, str] | None = None) -> None:
-        self.output = bytearray()
         self._folder, self._arguments, self._variables = folder, arguments, variables or {}
+        self._child = Child([])
+
+    @property
+    def output(self) -> bytes:
+        return self._child.stdout
 
     def events(self) -> list[dict[str, Any]]:
         events = []
@@ -45,38 +45,20 @@ class ClaudeRun:
 
     async def finish(self, prompt: str, seconds: float) -> dict[str, Any]:
         """Run it to its end and return its `result` event."""
-        with tempfile.TemporaryFile() as stdin, tempfile.TemporaryFile() as stderr:
-            stdin.write(prompt.encode("utf-8", "replace"))
-            stdin.seek(0)
-            async with await self._start(stdin.fileno(), stderr.fileno()) as process:
-                try:
-                    with anyio.move_on_after(seconds) as clock:
-                        assert process.stdout
-                        async for chunk in process.stdout:
-                            self.output += chunk
-                        await process.wait()
-                finally:
-                    _stop(process)
-            stderr.seek(0)
-            complaint = stderr.read().decode("utf-8", "replace")
-        if clock.cancelled_caught:
-            raise ModelError(f"claude did not finish within {seconds:g} seconds; RTO_TIMEOUT sets the limit")
-        if results := [event for event in self.events() if event.get("type") == "result"]:
-            return results[-1]
-        raise failed(complaint or f"it exited with status {process.returncode} and no result")
-
-    async def _start(self, stdin: int, stderr: int) -> Process:
         if not (program := shutil.which("claude")):
             raise InputError("`claude` is not on PATH; install Claude Code and sign in, or choose another provider")
         env = {name: value for name, value in os.environ.items() if name not in WITHHELD}
         env |= {"RTO_NESTED": "1", **self._variables}
-        command = [program, *FLAGS, *self._arguments]
+        self._child = Child([program, *FLAGS, *self._arguments], self._folder, env)
         try:
-            return await anyio.open_process(
-                command, stdin=stdin, stderr=stderr, cwd=self._folder, env=env, start_new_session=True
-            )
-        except OSError as error:
-            raise ModelError(f"cannot start {program}: {error.strerror}") from error
+            status = await self._child.run(prompt.encode("utf-8", "replace"), seconds)
+        except TimeoutError:
+            raise ModelError(f"claude did not finish within {seconds:g} seconds; RTO_TIMEOUT sets the limit") from None
+        except InputError as error:
+            raise ModelError(str(error)) from error
+        if results := [event for event in self.events() if event.get("type") == "result"]:
+            return results[-1]
+        raise failed(decode(self._child.stderr) or f"it exited with status {status} and no result")
 
 
 def failed(detail: object) -> ModelError:
@@ -84,13 +66,3 @@ def failed(detail: object) -> ModelError:
     if len(key := os.environ.get("ANTHROPIC_API_KEY", "")) >= 8:
         text = text.replace(key, "[secret]")
     return ModelError(f"claude failed: {shorten(redact(text), 400)}; check that `claude -p hello` works")
-
-
-def _stop(process: Process) -> None:
-    """End it together with the commands that it started."""
-    if process.returncode is None:
-        with suppress(ProcessLookupError, PermissionError):
-            if hasattr(os, "killpg"):
-                os.killpg(process.pid, signal.SIGKILL)
-            else:
-                process.kill()

@@ -3,8 +3,6 @@
 import inspect
 import json
 import os
-import shlex
-import signal
 import subprocess
 import tempfile
 from collections.abc import Awaitable, Callable, Sequence
@@ -18,8 +16,9 @@ import anyio
 
 from rto_mcp import readers
 from rto_mcp.core.errors import InputError, ModelError, RtoError
+from rto_mcp.core.process import Child, split_command
 from rto_mcp.core.redaction import redact
-from rto_mcp.core.text import shorten
+from rto_mcp.core.text import decode, shorten
 from rto_mcp.core.trace import Step, Trace
 
 Agent = Callable[[str, str, Path | None], Awaitable[Trace]]
@@ -38,36 +37,16 @@ class Command:
     @classmethod
     def parse(cls, command: str | Sequence[str], base: Path, timeout: float = 600) -> "Command":
         """A word that names a script under `base` becomes its full path, as a task's folder is elsewhere."""
-        try:
-            words = shlex.split(command) if isinstance(command, str) else list(command)
-        except ValueError as error:
-            raise InputError(f"cannot read the command {shorten(str(command), 80)!r}: {error}") from error
+        words = split_command(command) if isinstance(command, str) else list(command)
         if not words:
             raise InputError("a command is empty")
         return cls([*(_located(word, base) for word in words[:2]), *words[2:]], timeout, base)
 
     async def run(self, given: bytes, folder: Path | None, **variables: str) -> subprocess.CompletedProcess[bytes]:
         """Raises `TimeoutError`. Whatever the program started ends with it."""
-        with tempfile.TemporaryFile() as stdin, tempfile.TemporaryFile() as stdout, tempfile.TemporaryFile() as stderr:
-            stdin.write(given)
-            stdin.seek(0)
-            streams: dict[str, Any] = {"stdin": stdin, "stdout": stdout, "stderr": stderr}
-            try:
-                process = await anyio.open_process(
-                    self.words, cwd=folder or self.folder, env=os.environ | variables, start_new_session=True, **streams
-                )
-            except (OSError, ValueError) as error:
-                raise InputError(f"cannot run {self.words[0]}: {error}") from error
-            async with process:
-                try:
-                    with anyio.fail_after(self.timeout):
-                        status = await process.wait()
-                finally:
-                    with suppress(OSError, AttributeError):  # it has ended, or this system has no process groups
-                        os.killpg(process.pid, signal.SIGKILL)
-            stdout.seek(0)
-            stderr.seek(0)
-            return subprocess.CompletedProcess(self.words, status, stdout.read(), stderr.read())
+        child = Child(self.words, folder or self.folder, os.environ | variables)
+        status = await child.run(given, self.timeout)
+        return subprocess.CompletedProcess(self.words, status, child.stdout, child.stderr)
 
 
 def command_agent(command: Command) -> Agent:
@@ -80,7 +59,7 @@ def command_agent(command: Command) -> Agent:
             raise ModelError(f"the agent did not end within {command.timeout:g} seconds") from None
         if done.returncode:
             raise ModelError(f"the agent ended with status {done.returncode}: {_last_words(done)}")
-        return _as_trace(done.stdout.decode("utf-8", "replace"), prompt, task)
+        return _as_trace(decode(done.stdout), prompt, task)
 
     return agent
 
@@ -165,5 +144,5 @@ def _located(word: str, base: Path) -> str:
 
 
 def _last_words(done: subprocess.CompletedProcess[bytes]) -> str:
-    output = redact((done.stdout[-4000:] + done.stderr[-4000:]).decode("utf-8", "replace"))
+    output = redact(decode(done.stdout) + decode(done.stderr))
     return shorten(output[-400:], 400) or "it printed nothing"

@@ -1,7 +1,6 @@
 """The thinking mode and usage of one project, or of one remote client."""
 
 import hashlib
-import os
 import re
 import secrets
 from collections.abc import Iterator
@@ -14,6 +13,7 @@ from pydantic import Field
 from rto_mcp.core import store
 from rto_mcp.core.errors import InputError, StoreError
 from rto_mcp.core.model import Data
+from rto_mcp.core.project import repository_root
 from rto_mcp.reasoning.modes import MODES, Mode
 from rto_mcp.reasoning.result import ReasoningResult, Stats
 
@@ -59,10 +59,8 @@ class Scope:
 
     @classmethod
     def of_project(cls, folder: Path) -> "Scope":
-        """A repository is one project in all its folders, unless it is the home folder, which holds them all."""
-        real = Path(os.path.realpath(folder))
-        roots = (path for path in (real, *real.parents) if os.path.lexists(path / ".git") and path != Path.home())
-        return cls(f"project-{_digest(str(next(roots, real)))}")
+        """A repository is one project in all its folders."""
+        return cls(f"project-{_digest(str(repository_root(folder)))}")
 
     @classmethod
     def named(cls, name: str) -> "Scope":

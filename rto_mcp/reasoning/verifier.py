@@ -1,14 +1,14 @@
 """A caller's own test of an answer, which outranks any rating."""
 
 import inspect
-import shlex
 import shutil
-import subprocess
 from collections.abc import Awaitable, Callable
 
 import anyio.to_thread
 
 from rto_mcp.core.errors import InputError
+from rto_mcp.core.process import Child, split_command
+from rto_mcp.core.text import decode
 from rto_mcp.reasoning.candidates import MAX_FEEDBACK
 from rto_mcp.reasoning.tree import Check
 
@@ -21,18 +21,14 @@ CHECK_SECONDS = 120
 
 def command_verifier(command: str) -> Verifier:
     """The user's own program, run with no shell. It reads the answer on standard input and exits with 0 to pass it."""
-    try:
-        words = shlex.split(command)
-    except ValueError as error:
-        raise InputError(f"cannot read the check command: {error}") from error
+    words = split_command(command)
     if not words or not shutil.which(words[0]):
         raise InputError(f"the check command {command!r} is not a program that can be run; give its path")
 
     async def check(answer: str) -> Verdict:
-        with anyio.fail_after(CHECK_SECONDS):
-            given = f"{answer}\n".encode(errors="replace")
-            done = await anyio.run_process(words, input=given, stderr=subprocess.STDOUT, check=False)
-        return done.returncode == 0, done.stdout.decode(errors="replace").strip()
+        child = Child(words, merge_stderr=True)
+        status = await child.run(f"{answer}\n".encode(errors="replace"), CHECK_SECONDS)
+        return status == 0, decode(child.stdout).strip()
 
     return check
 

@@ -4,14 +4,14 @@ from rto_mcp.core.errors import InputError
 from rto_mcp.core.text import printable, read_text, shorten
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-32"])
 @pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
 def test_text_reads_the_same_however_it_was_saved(tmp_path, encoding, newline):
     (tmp_path / "prompt").write_bytes(f"café{newline}→".encode(encoding))
     assert read_text(tmp_path / "prompt") == "café\n→"
 
 
-@pytest.mark.parametrize(("data", "cause"), [("café".encode("cp1252"), "not UTF-8"), (b"a\0b\0", "binary")])
+@pytest.mark.parametrize(("data", "cause"), [("café".encode("cp1252"), "not UTF-8"), (b"PK\3\4\0\0", "binary")])
 def test_other_bytes_are_refused_with_the_cause(tmp_path, data, cause):
     (tmp_path / "prompt").write_bytes(data)
     with pytest.raises(InputError, match=cause):

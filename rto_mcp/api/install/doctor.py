@@ -3,7 +3,6 @@
 import json
 import os
 import platform
-import subprocess
 import sys
 from collections.abc import Callable
 from contextlib import suppress
@@ -20,10 +19,12 @@ from rto_mcp.core import store
 from rto_mcp.core.errors import InputError, RtoError
 from rto_mcp.core.findings import PatternType
 from rto_mcp.core.model import Data
+from rto_mcp.core.process import Child
 from rto_mcp.core.project import instruction_files
 from rto_mcp.core.redaction import redact
 from rto_mcp.core.settings import Settings, project_config
-from rto_mcp.core.text import read_text
+from rto_mcp.core.sync import run_sync
+from rto_mcp.core.text import decode, read_text
 from rto_mcp.guard.journal import Decision, journal_file, recent_decisions
 from rto_mcp.guard.modes import mode_of
 
@@ -118,9 +119,12 @@ def _from_marketplace(client: Client) -> bool:
 
 def _failure_to_start(command: list[str]) -> str:
     """A sound server finds its input closed, and ends without a word."""
+    server = Child(command)
     try:
-        ended = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, timeout=START_SECONDS)
-    except (OSError, subprocess.TimeoutExpired) as error:
+        status = run_sync(server.run, b"", START_SECONDS)
+    except TimeoutError:
+        return f"it did not end within {START_SECONDS} seconds of its input being closed"
+    except InputError as error:
         return str(error)
-    last_line = ended.stderr.decode(errors="replace").strip().rpartition("\n")[2]
-    return (last_line or f"exit status {ended.returncode}") if ended.returncode else ""
+    last_line = decode(server.stderr).strip().rpartition("\n")[2]
+    return (last_line or f"exit status {status}") if status else ""

@@ -2,14 +2,13 @@
 
 import csv
 import json
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
 
 from rto_mcp.core import store
-from rto_mcp.core.errors import InputError, StoreError
+from rto_mcp.core.errors import InputError
 from rto_mcp.core.findings import Severity
 from rto_mcp.core.text import printable
 from rto_mcp.history.summary import Failure, Row, Summary
@@ -53,18 +52,9 @@ def exporting(path: Path) -> Iterator[Export]:
         raise InputError(f"cannot tell what to write to {path}; end its name with .html, .json or .csv")
     if path.suffix.lower() == ".json" and path.is_file() and not _is_summary(path):
         raise InputError(f"{path} exists and is not an earlier scan's summary; choose another name")
-    try:
-        store.make_folder(path.parent)
-        with tempfile.TemporaryDirectory(dir=path.parent, prefix=".") as folder:
-            part = Path(folder, "export.part")
-            part.touch(mode=0o600)
-            with part.open("w", encoding="utf-8", errors="replace", newline="") as file:
-                yield Export(path, file)
-            part.replace(path)
-    except BrokenPipeError:
-        raise
-    except OSError as error:
-        raise StoreError(f"cannot write {path}: {error.strerror}") from error
+    store.require_writable(path)
+    with store.replacing(path) as file:
+        yield Export(path, file)
 
 
 def _is_summary(path: Path) -> bool:
