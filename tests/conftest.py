@@ -9,6 +9,8 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from rto_mcp.core import pricing
+
 ROOT = Path(__file__).parent.parent
 KEPT = ("PYTEST_", "RTO_TEST_", "SYSTEMROOT")
 
@@ -38,6 +40,7 @@ def home(tmp_path_factory, monkeypatch, refused_assistants):
     monkeypatch.setenv("USERPROFILE", str(folder))
     monkeypatch.setenv("LANG", "C.UTF-8")
     monkeypatch.chdir(tmp_path_factory.mktemp("project"))
+    pricing._users_prices.cache_clear()
     return folder
 
 

@@ -78,6 +78,9 @@ CLAUDE_CLI = Provider(name="claude-cli", wire="claude-cli", model="sonnet")
 PROVIDERS = {provider.name: provider for provider in (ANTHROPIC, XAI, MINIMAX, OPENAI, OPENROUTER, CLAUDE_CLI)}
 """In the order in which their keys choose a provider."""
 
+CLAUDE_ALIASES = {"haiku": "claude-haiku-5-5", "sonnet": "claude-sonnet-5-6", "opus": "claude-opus-5-6"}
+"""What Claude Code means by these names today."""
+
 
 def owner_of_url(url: str) -> Provider | None:
     host = "." + (urlsplit(url).hostname or "").rstrip(".")

@@ -3,11 +3,12 @@
 import io
 import json
 import os
+import re
 import tomllib
 from pathlib import Path
 from typing import Any, Literal, TypeVar
 
-from pydantic import Field, ValidationError
+from pydantic import Field, ValidationError, field_validator
 
 from rto_mcp.core.endpoint import OWN_VARIABLES, Source, choose_endpoint, find
 from rto_mcp.core.errors import InputError
@@ -40,6 +41,16 @@ class Limits(Data):
     """The size of the model's context, where the default for the provider is wrong."""
     thinking_budget: int | None = Field(default=None, gt=0)
     effort: Literal["low", "medium", "high", "xhigh", "max"] | None = None
+    prices: str = ""
+    """`MODEL=INPUT/OUTPUT[/CACHE_READ[/CACHE_WRITE]]` in dollars for a million tokens, with commas between models."""
+
+    @field_validator("prices")
+    @classmethod
+    def _check_prices(cls, prices: str) -> str:
+        entries = filter(str.strip, prices.split(","))
+        if not all(re.fullmatch(r"[^=]+=(?:\s*\d*\.?\d{1,9}\s*(?:/(?!$)|$)){2,4}", entry) for entry in entries):
+            raise ValueError("write it like my-model=2/10, in dollars for a million tokens of input and of output")
+        return prices
 
 
 class Settings(Data):

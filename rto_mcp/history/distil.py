@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 from functools import lru_cache
 
 from rto_mcp.analysis.facts import action_of
+from rto_mcp.core import pricing
 from rto_mcp.core.findings import AnalysisResult, Severity
 from rto_mcp.core.redaction import redact, redacted
 from rto_mcp.core.text import well_formed
@@ -17,7 +18,6 @@ from rto_mcp.history.signals import CALL_SIGNALS
 from rto_mcp.history.signals.findings import recurring_findings
 from rto_mcp.history.signals.people import user_messages
 from rto_mcp.history.summary import Row
-from rto_mcp.llm import pricing
 
 STRETCH = 2000
 """The signals read this many steps at a time, so that a huge session is never held whole."""

@@ -1,8 +1,11 @@
 """One small interface to language models, and a file for each wire format."""
 
+from rto_mcp.core.moved import keep_paths
 from rto_mcp.core.settings import Settings
 from rto_mcp.llm.base import Model
 from rto_mcp.llm.budget import Budget, Metered
+
+keep_paths(__name__, {"pricing": "core.pricing"})
 
 
 def connect(settings: Settings) -> Model:

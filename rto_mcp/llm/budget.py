@@ -10,9 +10,9 @@ from dataclasses import dataclass, field
 
 import anyio
 
+from rto_mcp.core import pricing
 from rto_mcp.core.errors import BudgetError
 from rto_mcp.core.trace import Usage
-from rto_mcp.llm import pricing
 from rto_mcp.llm.base import Model, OnDelta, Reply, Request
 
 SHORTEST_REPLY = 64

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from statistics import fmean
 
+from rto_mcp.core import pricing
 from rto_mcp.core.statistics import FEWEST_PAIRS, detectable_gain
 from rto_mcp.core.text import count
 from rto_mcp.core.trace import Usage
-from rto_mcp.llm import pricing
 from rto_mcp.llm.budget import estimate_tokens
 from rto_mcp.optimize.config import LoopConfig
 from rto_mcp.optimize.gate import pairs_needed

@@ -4,10 +4,10 @@ import anyio
 import pytest
 
 from rto_mcp import llm
+from rto_mcp.core import pricing
 from rto_mcp.core.errors import BudgetError, ModelError
 from rto_mcp.core.settings import load_settings
 from rto_mcp.core.trace import Usage
-from rto_mcp.llm import pricing
 from rto_mcp.llm.base import Block, Reply, Request
 from rto_mcp.llm.budget import Budget, Metered
 from rto_mcp.llm.scripted import ScriptedModel

@@ -5,13 +5,12 @@ from collections.abc import Collection, Iterable, Sequence
 from rto_mcp import llm
 from rto_mcp.api.analyze import analyze_loaded
 from rto_mcp.api.connection import Connected
-from rto_mcp.core import providers
+from rto_mcp.core import pricing, providers
 from rto_mcp.core.access import Access
 from rto_mcp.core.findings import AnalysisResult
 from rto_mcp.core.settings import Settings, project_config
 from rto_mcp.core.sync import run_sync
 from rto_mcp.core.trace import Trace
-from rto_mcp.llm import pricing
 from rto_mcp.llm.base import Model
 from rto_mcp.review.judge import judge
 from rto_mcp.review.judge.review import UNKNOWN_CONTEXT

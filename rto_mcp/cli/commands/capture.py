@@ -54,7 +54,7 @@ def command(
 def _show(trace: "Trace", output: Path | None, as_json: bool) -> None:
     from rto_mcp.api.capture import write_trace
     from rto_mcp.api.stored import exported, trace_file
-    from rto_mcp.llm.pricing import describe
+    from rto_mcp.core.pricing import describe
     from rto_mcp.report.terminal import step_lines
 
     if as_json:
