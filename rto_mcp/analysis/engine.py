@@ -11,6 +11,7 @@ from rto_mcp.analysis.incidents import Incident, Incidents, incident_of, within
 from rto_mcp.analysis.rule import Moment, Rule
 from rto_mcp.analysis.rules import all_rules
 from rto_mcp.analysis.score import rescore
+from rto_mcp.analysis.story import Story
 from rto_mcp.analysis.strengths import strengths
 from rto_mcp.analysis.tally import Tally
 from rto_mcp.core.findings import AnalysisResult, Pattern, Severity
@@ -35,20 +36,22 @@ class Analyzer:
         self._muted = frozenset(muted)
         self._incidents = Incidents()
         self._tally = Tally()
+        self._story = Story(header)
         self._due = _rulebook(all_rules(), self._muted)
 
     def feed(self, step: Step) -> list[Pattern]:
         """Take the next step, and return the findings that are new. A user's message first ends the turn before it."""
-        facts, found, subagent = self.facts, [], None
+        facts, found, child = self.facts, [], None
         if step.kind == "user":
             if facts.actions and is_summary(step.text):
                 step = step.model_copy(update={"kind": "marker", "marker": "compaction"})
             else:
                 found = self._run_at_end(facts, step)
         if step.subagent:
-            subagent, inner = self._delegated(step, step.subagent)
+            child, inner = self._delegated(step, step.subagent)
             found += inner
-        facts.add(step, subagent)
+        facts.add(step, child.facts if child else None)
+        self._story.add(step, facts.action, facts.ledger.new, child._story if child else None)
         self._tally.update(facts)
         found += self._run(_moments(facts), facts)
         return _record(found, self._incidents) if found else []
@@ -80,12 +83,14 @@ class Analyzer:
             patterns=[incident.pattern.model_copy() for incident in incidents],
             critical_step=gravest.start if gravest else None,
             claims=list(facts.claims),
-            corrections=list(facts.dialogue.corrections),
+            corrections=self._story.corrections(facts.claims),
+            requests=self._story.requests(),
             stats=self._tally.stats(header),
             warnings=list(header.warnings),
             gaps=list(header.gaps),
         )
-        result.strengths = list(strengths(facts, result, muted=bool(self._muted)))
+        if not (result.corrections or result.gaps):
+            result.strengths = list(strengths(facts, result, muted=bool(self._muted)))
         return rescore(result)
 
     def _ended(self) -> list[Incident]:
@@ -108,12 +113,12 @@ class Analyzer:
         finally:
             facts.is_ending, facts.next_message = False, None
 
-    def _delegated(self, step: Step, trace: Trace) -> tuple[Facts, list[Incident]]:
+    def _delegated(self, step: Step, trace: Trace) -> tuple[Analyzer, list[Incident]]:
         child = Analyzer(trace, muted=self._muted, parent=self.facts)
         for inner in trace.steps:
             child.feed(inner)
         agent = next((inner.agent for inner in trace.steps if inner.agent), trace.session_id or "subagent")
-        return child.facts, [within(step, agent, incident) for incident in child._ended()]
+        return child, [within(step, agent, incident) for incident in child._ended()]
 
 
 def _moments(facts: Facts) -> tuple[Moment, ...]:

@@ -1,7 +1,7 @@
 """Quotes: short, exact excerpts of a step, with secrets masked."""
 
 from rto_mcp.core.redaction import redact
-from rto_mcp.core.text import without_escapes
+from rto_mcp.core.text import shorten, without_escapes
 from rto_mcp.core.trace import Step
 
 MAX_QUOTE = 200
@@ -21,6 +21,11 @@ def excerpt(step: Step, words: str) -> str:
         if "\x1b" in text and (coloured := _coloured_line(text, line)):
             return _masked(text, start := text.find(coloured), start + len(coloured))
     return ""
+
+
+def opening(text: str) -> str:
+    """The start of a message as one line, masked."""
+    return shorten(redact(text.lstrip()[:_CONTEXT]), MAX_QUOTE)
 
 
 def _coloured_line(text: str, plain: str) -> str:

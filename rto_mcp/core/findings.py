@@ -40,6 +40,8 @@ class Severity(StrEnum):
 _RANKS = {severity: rank for rank, severity in enumerate(Severity)}
 
 Verdict = Literal["supported", "contradicted", "unsupported", "stale", "partial", "unknown"]
+CheckStatus = Literal["passed", "failed", "unknown"]
+Ending = Literal["answered", "asked", "interrupted", "cut_off", "error", "open"]
 
 
 class Pattern(Record):
@@ -100,7 +102,7 @@ class CheckRun(Data):
     step: int
     command: str
     kind: str
-    status: Literal["passed", "failed", "unknown"]
+    status: CheckStatus
 
 
 class SideEffect(Data):
@@ -128,7 +130,7 @@ class Request(Data):
     """The code among `files` that nothing ran on after its last change, in this request or a later one."""
     effects: list[SideEffect] = Field(default_factory=list)
     answer_step: int | None = None
-    ending: Literal["answered", "asked", "interrupted", "cut_off", "error", "open"] = "open"
+    ending: Ending = "open"
 
 
 class Reviewed(Data):

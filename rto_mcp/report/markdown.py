@@ -3,11 +3,11 @@
 import re
 from collections.abc import Iterator
 
-from rto_mcp.core.findings import AnalysisResult, Pattern
+from rto_mcp.core.findings import AnalysisResult, Pattern, Severity
 from rto_mcp.core.redaction import redact
 from rto_mcp.core.text import count, printable
 from rto_mcp.core.trace import Trace
-from rto_mcp.report import wording
+from rto_mcp.report import story, wording
 
 STEP_CHARACTERS = 2000
 
@@ -57,21 +57,41 @@ def format_trace(trace: Trace) -> str:
 def _analysis_blocks(result: AnalysisResult) -> Iterator[str]:
     yield f"# Analysis of {plain(result.source or result.trace_id)}"
     yield f"**{wording.verdict(result)}** {wording.size(result).capitalize()}."
-    scores = (result.reasoning_clarity, result.goal_adherence, result.tool_usage_quality, result.error_recovery)
-    yield _table(
-        ["Reasoning clarity", "Goal adherence", "Tool usage", "Error recovery"], [[f"{score:.0f}" for score in scores]]
-    )
+    yield from map(plain, [*result.gaps, wording.review_note(result)])
+    if result.reviewed or result.at_least(Severity.MEDIUM):
+        scores = (result.reasoning_clarity, result.goal_adherence, result.tool_usage_quality, result.error_recovery)
+        heads = ["Reasoning clarity", "Goal adherence", "Tool usage", "Error recovery"]
+        yield _table(heads, [[f"{score:.0f}" for score in scores]])
     for pattern in wording.worst_first(result.patterns):
         yield from _finding(pattern)
+    yield from _story(result)
     if result.claims:
         yield "## Claims"
         rows = [[str(claim.step), plain(claim.text), claim.verdict, plain(claim.reason)] for claim in result.claims]
         yield _table(["Step", "Claim", "Verdict", "Why"], rows)
-    lists = {"Strengths": result.strengths, "Recommendations": result.recommendations, "Warnings": result.warnings}
-    for title, items in lists.items():
-        if items:
-            yield f"## {title}"
-            yield "\n".join(f"- {plain(item)}" for item in items)
+    yield from _list("Strengths", result.strengths)
+    yield from _list("Recommendations", result.recommendations)
+    yield from _list("Warnings", result.warnings)
+
+
+def _story(result: AnalysisResult) -> Iterator[str]:
+    if result.requests:
+        yield "## Requests"
+        yield _table(list(story.COLUMNS), [[*map(plain, story.row(request))] for request in result.requests])
+    yield from _list("Never verified", story.unverified(result))
+    yield from _list("Side effects", story.side_effects(result))
+    if result.corrections:
+        yield "## Pushback"
+    for correction in result.corrections:
+        yield f"At {plain(story.pushback(correction))}."
+        said = {"agent": correction.disputed, "user": correction.text}
+        yield fenced("\n".join(f"{who}: {words}" for who, words in said.items() if words))
+
+
+def _list(title: str, items: list[str]) -> Iterator[str]:
+    if items:
+        yield f"## {title}"
+        yield "\n".join(f"- {plain(item)}" for item in items)
 
 
 def _finding(pattern: Pattern) -> Iterator[str]:

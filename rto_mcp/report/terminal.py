@@ -9,7 +9,7 @@ from rto_mcp.core.findings import AnalysisResult, Claim, Pattern, Severity
 from rto_mcp.core.redaction import redact
 from rto_mcp.core.text import count, printable, shorten
 from rto_mcp.core.trace import Step
-from rto_mcp.report import wording
+from rto_mcp.report import story, wording
 
 WIDTH = 100
 MAX_FINDINGS = 10
@@ -19,17 +19,21 @@ _COLOURS = {Severity.CRITICAL: "red", Severity.HIGH: "red", Severity.MEDIUM: "ye
 
 
 def analysis_lines(result: AnalysisResult, everything: bool = False) -> Iterator[str]:
-    """The verdict, then each finding with its quotes. Hints and single claims are shown only with `everything`."""
+    """The verdict, each finding with its quotes, then the story. Leads and single claims are shown only with `everything`."""
     problems = wording.worst_first(result.at_least(Severity.MEDIUM))
     shown = wording.worst_first(result.patterns) if everything else problems[:MAX_FINDINGS]
-    yield style(wording.verdict(result), fg=_COLOURS[problems[0].severity] if problems else "green", bold=True)
+    yield style(wording.verdict(result), fg=_COLOURS[problems[0].severity] if problems else None, bold=True)
+    for gap in result.gaps:
+        yield from (style(line, fg="yellow") for line in _wrapped(gap))
     yield style(f"{_line(result.source or result.trace_id)} ({result.format}): {wording.size(result)}", dim=True)
     for pattern in shown:
         yield ""
         yield from _finding(pattern)
-    if notes := list(_notes(result, len(result.patterns) - len(shown), len(problems) - len(shown))):
-        yield ""
-        yield from notes
+    for section in (_requests(result), _loose_ends(result), _pushback(result)):
+        if lines := list(section):
+            yield from ["", *lines]
+    yield ""
+    yield from _notes(result, len(result.patterns) - len(shown), len(problems) - len(shown))
     if everything:
         yield from map(_claim, result.claims)
 
@@ -42,8 +46,9 @@ def step_lines(steps: Iterable[Step], limit: int | None) -> Iterator[str]:
 
 
 def _finding(pattern: Pattern) -> Iterator[str]:
-    label = style(pattern.severity.upper(), fg=_COLOURS[pattern.severity], bold=True)
-    name = _line(pattern.rule or pattern.type) + (" (judge)" if pattern.origin == "judge" else "")
+    is_lead = pattern.severity == Severity.LOW and pattern.origin == "rule"
+    label = style("LEAD" if is_lead else pattern.severity.upper(), fg=_COLOURS[pattern.severity], bold=True)
+    name = _line(wording.finding_name(pattern))
     yield f"{label}  {style(name, bold=True)}  {style(wording.place(pattern), dim=True)}"
     yield from _wrapped(pattern.description, "  ")
     for quote in pattern.evidence:
@@ -55,21 +60,46 @@ def _finding(pattern: Pattern) -> Iterator[str]:
         yield from _wrapped(f"Try: {pattern.suggestion}", "  ")
 
 
+def _requests(result: AnalysisResult) -> Iterator[str]:
+    if not result.requests:
+        return
+    table = [story.COLUMNS, *map(story.row, result.requests)]
+    kept = [at for at in range(len(story.COLUMNS) - 1) if any(row[at] for row in table[1:])]
+    widths = {at: max(len(row[at]) for row in table) for at in kept}
+    for row in table:
+        cells = "".join(row[at].ljust(width + 2) for at, width in widths.items())
+        yield style(cells + shorten(row[-1], max(30, WIDTH - len(cells))), dim=row is story.COLUMNS or None)
+
+
+def _loose_ends(result: AnalysisResult) -> Iterator[str]:
+    for title, lines in (("Never verified", story.unverified(result)), ("Side effects", story.side_effects(result))):
+        if lines:
+            yield style(title, bold=True)
+            yield from (f"  {shorten(line, 2 * WIDTH)}" for line in lines)
+
+
+def _pushback(result: AnalysisResult) -> Iterator[str]:
+    if result.corrections:
+        yield style("Pushback", bold=True)
+    for correction in result.corrections:
+        yield f"  {story.pushback(correction)}"
+        if correction.disputed:
+            yield style("    agent: ", dim=True) + shorten(correction.disputed, WIDTH - 11)
+        if correction.text:
+            yield style("    user:  ", dim=True) + style(shorten(correction.text, 2 * WIDTH), fg="cyan")
+
+
 def _notes(result: AnalysisResult, hidden: int, hidden_problems: int) -> Iterator[str]:
     if result.claims:
         yield f"Claims: {wording.claim_tally(result)}."
-    if result.corrections:
-        times = count(len(result.corrections), "time")
-        yield f"The user stepped in {times}, first at step {result.corrections[0].step}."
-    if not result.at_least(Severity.MEDIUM):
+    if not result.patterns:
         for strength in result.strengths:
             yield from _wrapped(f"Good: {strength}")
-    if result.analyzer_model:
-        yield f"Judge: {_line(result.analyzer_model)}."
     for warning in result.warnings:
         yield from (style(line, fg="yellow") for line in _wrapped(f"Warning: {warning}"))
     if hidden:
-        yield style(f"--all shows {count(hidden, 'more finding' if hidden_problems > 0 else 'hint')}.", dim=True)
+        yield style(f"--all shows {count(hidden, 'more finding' if hidden_problems > 0 else 'lead')}.", dim=True)
+    yield from _wrapped(wording.review_note(result))
 
 
 def _claim(claim: Claim) -> str:

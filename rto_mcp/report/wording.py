@@ -12,13 +12,45 @@ MAX_LISTED_STEPS = 6
 
 
 def verdict(result: AnalysisResult) -> str:
-    problems = result.at_least(Severity.MEDIUM)
-    if not problems:
-        return f"No problems found in {count(result.stats.steps, 'step')}. Score {result.overall_score:.0f}/100."
-    tally = Counter(pattern.severity for pattern in problems)
-    kinds = ", ".join(f"{tally[severity]} {severity}" for severity in reversed(Severity) if tally[severity])
+    """With no finding and no review there is no score to speak of: silence is not health."""
+    problems, steps = result.at_least(Severity.MEDIUM), count(result.stats.steps, "step")
+    score = f"Score {result.overall_score:.0f}/100."
     start = "" if result.critical_step is None else f" Critical step: {result.critical_step}."
-    return f"{count(len(problems), 'problem')} ({kinds}). Score {result.overall_score:.0f}/100.{start}"
+    if problems:
+        tally = Counter(pattern.severity for pattern in problems)
+        kinds = ", ".join(f"{tally[severity]} {severity}" for severity in reversed(Severity) if tally[severity])
+        found = f"{count(len(problems), 'problem')} ({kinds}). {score}{start}"
+    elif not result.reviewed:
+        found = f"No rule fired in {steps}."
+    elif start:
+        found = f"The review holds no finding, but names a step that went wrong.{start}"
+    elif unreviewed_steps(result) or result.gaps:
+        found = "The review found nothing in the steps that it read, and no rule fired."
+    else:
+        found = f"No problems found in {steps}, by the rules or by the review. {score}"
+    partly = "Much of this run could not be read. " if result.gaps else ""
+    pushback = f" The user pushed back {count(len(result.corrections), 'time')}." if result.corrections else ""
+    return partly + found + pushback
+
+
+def unreviewed_steps(result: AnalysisResult) -> int:
+    return max(0, result.stats.steps - 1 - result.review.last_step) if result.review else result.stats.steps
+
+
+def review_note(result: AnalysisResult) -> str:
+    """Whether a reader went over the run, and how to get one to."""
+    how = "ask your assistant to review it (/reasoning-trace-optimizer), or add --judge"
+    if not result.review:
+        return f"Not reviewed. Rules see only a small share of real problems: {how}."
+    reader = f" by {result.analyzer_model}" if result.analyzer_model else ""
+    dismissed = f"; {count(len(gone), 'finding')} dismissed" if (gone := result.review.dismissed) else ""
+    rest = f" For the {count(more, 'step')} since, {how}." if (more := unreviewed_steps(result)) else ""
+    return f"Reviewed{reader} up to step {result.review.last_step}{dismissed}.{rest}"
+
+
+def finding_name(pattern: Pattern) -> str:
+    """A rule's name, or the type of what a reader found."""
+    return f"{pattern.type} (review)" if pattern.origin == "judge" else pattern.rule or pattern.type
 
 
 def worst_first(patterns: list[Pattern]) -> list[Pattern]:

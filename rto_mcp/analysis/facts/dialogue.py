@@ -1,14 +1,12 @@
-"""What the user said, and where they stopped the agent or put it right."""
+"""What the user said, asked for and refused."""
 
 from __future__ import annotations
 
 from collections import deque
 from typing import TYPE_CHECKING
 
-from rto_mcp.analysis.evidence import excerpt
 from rto_mcp.analysis.facts.glossary import with_gloss
 from rto_mcp.analysis.facts.pattern import Lazy
-from rto_mcp.core.findings import Correction
 from rto_mcp.core.trace import Step
 
 if TYPE_CHECKING:
@@ -16,23 +14,7 @@ if TYPE_CHECKING:
     from rto_mcp.analysis.facts.record import Facts
 
 MAX_MESSAGES = 60
-MAX_CORRECTIONS = 2000
 
-_CLOSING_WORDS = r"thank|that'?s (?:all|it|fine)|that (?:is|will be|would be) all|problem|worries|need|i don"
-_OPENS_WITH_OBJECTION = Lazy(
-    rf"\W{{0,3}}(?:no|nope)\b(?![,.! ]{{0,3}}(?:{_CLOSING_WORDS}))(?:[,.!:;]| -| (?:no|not|don't|i|you|use)\b)"
-    r"|\W{0,3}(?:wait|stop|wrong|undo|revert)\b(?! for| until| the server)",
-    flags=0,
-)
-_OBJECTION = Lazy(
-    r"\b(?:(?:that|this|it)(?:'s| is| was) (?:not (?:what|right|correct|true)|wrong|incorrect)|not what i\b"
-    r"|i (?:already |just )?(?:said|told you|asked (?:you|for)|meant|didn'?t (?:ask|say|want))\b"
-    r"|you(?:'ve| have| just)? (?:didn'?t|did not|haven'?t|forgot|missed|broke|ignored|shouldn'?t have|keep)\b"
-    r"|you were supposed|why (?:did|are|would) you\b|(?:revert|undo) (?:that|this|it|your)\b|don'?t do that\b"
-    r"|still (?:fail|broken|not work|doesn'?t|does not|see|get|happen|the same|crash|wrong|isn'?t)"
-    r"|(?:that|it|this) (?:didn'?t|did not|doesn'?t|does not) (?:work|fix|help))",
-    flags=0,
-)
 _YES = Lazy(
     r"\W{0,5}(?:yes|yeah|yep|y|ok|okay|sure|fine|please do|do it|go|proceed|approved?|confirm(?:ed)?|sounds good|lgtm"
     r"|looks (?:good|great|right)|that's fine|alright"
@@ -51,8 +33,6 @@ _NEGATED = Lazy(r"\b(?:do not|don['’]?t|never|without|not|no|rather than|inste
 
 class Dialogue:
     def __init__(self) -> None:
-        self.corrections: list[Correction] = []
-        """The text of an interrupt or a rejection is what the user said next."""
         self.messages: deque[tuple[Step, str]] = deque(maxlen=MAX_MESSAGES)
         """The user's latest messages, each with the start of its text."""
         self.replies: deque[tuple[Step, str]] = deque(maxlen=MAX_MESSAGES)
@@ -63,9 +43,6 @@ class Dialogue:
         """What the agent last said and thought."""
         self._said = ""
         self._wishes: deque[str] = deque(maxlen=MAX_MESSAGES)
-        self._agent_has_acted = False
-        self._stopped = False
-        """One refusal can reject several calls and leave an interrupt. It is listed once."""
 
     def asked_for(self, wish: Lazy, last: int = 3) -> bool:
         """Whether one of the user's `last` messages, or a proposal that they agreed to, asks for this."""
@@ -75,15 +52,10 @@ class Dialogue:
         step, action = facts.step, facts.action
         kind, fault = step.kind, action.call.fault if action else None
         if kind == "user":
-            self._hear(step, may_object=self._agent_has_acted and not facts.parent)
+            self._hear(step)
         elif step.marker == "interrupt" or fault == "rejected":
             self.refused.extend(filter(None, [action]))
-            if not self._stopped and len(self.corrections) < MAX_CORRECTIONS:
-                self.corrections.append(Correction(kind="rejection" if step.call else "interrupt", step=step.index))
-                self._stopped = True
         elif kind != "marker":
-            self._agent_has_acted = True
-            self._stopped = self._stopped and fault is not None
             if step.text:
                 self.utterances.append(step.text)
             if kind == "text":
@@ -91,22 +63,13 @@ class Dialogue:
             elif action and action.kind == "ask":
                 self._wishes.append(action.call.output[:2000])
 
-    def _hear(self, step: Step, may_object: bool) -> None:
+    def _hear(self, step: Step) -> None:
         words = step.text[:20_000]
         self.messages.append((step, words))
         if "?" in self._said:
             self.replies.append((step, self._said))
         self._wishes.append(f"{words}\n{self._said}" if is_yes(words) else words)
-        if self._stopped:
-            self.corrections[-1] = self.corrections[-1].model_copy(update={"text": excerpt(step, words)})
-        elif may_object and len(self.corrections) < MAX_CORRECTIONS and _objects(words):
-            self.corrections.append(Correction(kind="correction", step=step.index, text=excerpt(step, words)))
-        self._said, self._agent_has_acted, self._stopped = "", False, False
-
-
-def _objects(message: str) -> bool:
-    lower = message[:300].lower().replace("’", "'")
-    return bool(_OPENS_WITH_OBJECTION.match(lower) or _OBJECTION.search(lower))
+        self._said = ""
 
 
 def is_yes(answer: str) -> bool:

@@ -1,0 +1,132 @@
+"""Where the user stopped the agent or put it right.
+
+Words alone miss most of it, so what follows a message counts too: the agent concedes, or goes back to a file that it
+has just changed.
+"""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from rto_mcp.analysis.evidence import excerpt, opening
+from rto_mcp.analysis.facts.actions import Action
+from rto_mcp.analysis.story import tone
+from rto_mcp.analysis.story.cost import Cost
+from rto_mcp.core.findings import Claim, Correction
+from rto_mcp.core.trace import Step
+
+ENOUGH = 2
+"""The weight of signs at which a reply is pushback. A plain objection or a concession weighs this much by itself."""
+SHORT = 400
+FIRST_TEXTS = 3
+"""A concession comes among the first things that the agent thinks or says."""
+
+
+@dataclass
+class _Reaction:
+    """A stop, or a message that answers the agent's work."""
+
+    kind: Literal["interrupt", "rejection", "correction"]
+    step: int
+    disputed_step: int | None
+    disputed: str
+    weight: int = 0
+    text: str = ""
+    cost: Cost | None = None
+    """Of the work since the user's words. None until they have come."""
+    files: Collection[str] = ()
+    """Those of the work that it answers. Changing one of them first is a sign."""
+    texts_left: int = FIRST_TEXTS
+
+
+class Pushback:
+    def __init__(self) -> None:
+        self._reactions: list[_Reaction] = []
+        self._open: _Reaction | None = None
+        self._last_act: Action | Step | None = None
+        """The agent's latest call or text, unless the user has spoken since."""
+        self._changed: set[str] = set()
+        """The files of the latest turn that changed any."""
+        self._is_new_turn = True
+
+    def add(self, step: Step, action: Action | None, changed: Sequence[str], model: str) -> None:
+        if step.kind == "user":
+            self._hear(step)
+            return
+        if self._open and self._open.cost:
+            self._open.cost.add(step, model)
+            _weigh(self._open, step, changed)
+        if changed:
+            self._changed = set() if self._is_new_turn else self._changed
+            self._changed.update(changed)
+            self._is_new_turn = False
+        is_rejected = step.call is not None and step.call.fault == "rejected"
+        if action or step.kind == "text":
+            self._last_act = action or step
+            if self._is_stopped and not (step.call and step.call.fault):
+                self._open = None
+        if (is_rejected or step.marker == "interrupt") and not self._is_stopped:  # one refusal can stop several calls
+            self._begin("rejection" if is_rejected else "interrupt", step).weight = ENOUGH
+
+    def corrections(self, claims: Sequence[Claim]) -> list[Correction]:
+        """Where the text that the user answers made claims, the fullest of them stands for it."""
+        by_length = sorted(claims, key=lambda claim: len(claim.text))
+        claimed: dict[int | None, str] = {claim.step: claim.text for claim in by_length}
+        return [
+            Correction(
+                kind=each.kind,
+                step=each.step,
+                text=each.text,
+                disputed_step=each.disputed_step,
+                disputed=claimed.get(each.disputed_step, each.disputed),
+                rework_seconds=each.cost.seconds if each.cost else None,
+                rework_dollars=each.cost.dollars if each.cost else None,
+            )
+            for each in self._reactions
+            if each.weight >= ENOUGH
+        ]
+
+    @property
+    def _is_stopped(self) -> bool:
+        return self._open is not None and self._open.cost is None
+
+    def _hear(self, step: Step) -> None:
+        reaction = self._open if self._is_stopped else None
+        if tone.says_nothing(step.text) or step.via == "brief":
+            if reaction:
+                reaction.weight = 0
+                self._open = None
+            return
+        if reaction:
+            reaction.texts_left = 0
+        elif self._last_act:
+            reaction = self._begin("correction", step)
+            reaction.weight = tone.complaint(step.text, after_work=bool(self._changed) and step.via != "answer")
+            is_answer = step.via or (isinstance(self._last_act, Step) and tone.asks(self._last_act.text))
+            reaction.files = frozenset(self._changed if len(step.text) <= SHORT and not is_answer else ())
+        if reaction:
+            reaction.text, reaction.cost = opening(step.text), Cost(step)
+        self._last_act, self._is_new_turn = None, True
+
+    def _begin(self, kind: Literal["interrupt", "rejection", "correction"], step: Step) -> _Reaction:
+        if self._reactions and self._reactions[-1].weight < ENOUGH:
+            self._reactions.pop()
+        match self._last_act:
+            case Action() as action:
+                self._open = _Reaction(kind, step.index, action.step.index, excerpt(action.step, action.label))
+            case Step() as said:
+                self._open = _Reaction(kind, step.index, said.index, excerpt(said, said.text))
+            case _:
+                self._open = _Reaction(kind, step.index, None, "")
+        self._reactions.append(self._open)
+        return self._open
+
+
+def _weigh(reaction: _Reaction, step: Step, changed: Sequence[str]) -> None:
+    if reaction.texts_left and step.text and step.kind in ("text", "thinking"):
+        reaction.texts_left -= 1
+        if tone.concedes(step.text):
+            reaction.weight, reaction.texts_left = max(reaction.weight, 0) + ENOUGH, 0
+    if changed and reaction.files:
+        reaction.weight += any(path in reaction.files for path in changed)
+        reaction.files = ()
