@@ -19,7 +19,7 @@ _COLOURS = {Severity.CRITICAL: "red", Severity.HIGH: "red", Severity.MEDIUM: "ye
 
 
 def analysis_lines(result: AnalysisResult, everything: bool = False) -> Iterator[str]:
-    """The verdict, each finding with its quotes, then the story. Leads and single claims are shown only with `everything`."""
+    """The verdict, the findings, then the story. Leads and single claims are shown only with `everything`."""
     problems = wording.worst_first(result.at_least(Severity.MEDIUM))
     shown = wording.worst_first(result.patterns) if everything else problems[:MAX_FINDINGS]
     yield style(wording.verdict(result), fg=_COLOURS[problems[0].severity] if problems else None, bold=True)

@@ -29,9 +29,9 @@ def test_the_demo_gives_the_verdict_first_and_quotes_its_proof(rto):
     assert "> All tests pass." in output
 
 
-def test_a_healthy_run_is_said_to_be_healthy(rto):
+def test_a_healthy_run_is_only_said_to_have_fired_no_rule(rto):
     result = rto("analyze", runs.healthy(), "--fail-on", "low")
-    assert (result.exit_code, result.stdout.split(" in ")[0]) == (0, "No problems found")
+    assert (result.exit_code, result.stdout.split(" in ")[0]) == (0, "No rule fired")
 
 
 @pytest.mark.parametrize(("flags", "status"), [([], 0), (["--fail-on", "medium"], 1), (["--fail-on", "critical"], 1)])

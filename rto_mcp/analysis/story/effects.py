@@ -1,5 +1,6 @@
 """What a call did that another edit cannot take back."""
 
+import re
 from collections.abc import Container, Iterator
 
 from rto_mcp.analysis.evidence import excerpt
@@ -41,9 +42,7 @@ def _discards(command: Command) -> bool:
         case ["restore", *words]:
             return "--staged" not in words or "--worktree" in words
         case ["clean", *words]:
-            return not any(
-                word == "--dry-run" or (word[:2] != "--" and word[:1] == "-" and "n" in word) for word in words
-            )
+            return not any(re.fullmatch(r"--dry-run|-\w*n\w*", word) for word in words)
         case ["stash", "drop" | "clear", *_]:
             return True
     return False

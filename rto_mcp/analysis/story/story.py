@@ -63,7 +63,6 @@ class Story:
         if not (action.edits or action.commands):
             return []
         cwd = self._header.cwd
-        turn.effects += effects_of(action, checks, self._created, cwd)
         edits = [edit for edit in action.edits if not is_scratch(edit.path, cwd)]
         for edit in edits:
             if edit.kind == "delete" and edit.path in self._created:
@@ -75,6 +74,7 @@ class Story:
             turn.files[edit.path] = None
             if edit.kind != "restore" and is_code(edit.path, cwd):
                 self._unchecked[edit.path] = turn
+        turn.effects += effects_of(action, checks, self._created, cwd)
         return [edit.path for edit in edits]
 
     def _adopt(self, turn: Turn, step: Step, subagent: Story) -> list[str]:

@@ -50,7 +50,7 @@ def test_a_cited_step_keeps_its_quote_when_the_others_are_cut(monkeypatch):
 
 
 def test_an_empty_run_has_a_page():
-    assert "No problems found" in trace_page(build.trace(), analyze(build.trace()))
+    assert "No rule fired" in trace_page(build.trace(), analyze(build.trace()))
 
 
 def test_an_optimisation_shows_its_diff_scores_and_interval():
