@@ -1,0 +1,84 @@
+"""Entries as lines, at a given detail, with each finding under the step at which it is complete."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import groupby
+
+from rto_mcp.core.findings import AnalysisResult, Pattern, Severity
+from rto_mcp.review.outline.cuts import one_line
+from rto_mcp.review.outline.entries import UNFOLDED, Entry
+
+INSIDE_SUBAGENT = 0.25
+"""The share of the detail that a subagent's own steps get."""
+
+Notes = Mapping[int, Sequence[str]]
+
+
+@dataclass(frozen=True, slots=True)
+class Block:
+    """The lines about one step, or about several that share a line."""
+
+    step: int
+    last_step: int
+    text: str
+    is_heading: bool = False
+
+
+def notes_of(result: AnalysisResult) -> Notes:
+    notes = defaultdict(list)
+    for pattern in result.patterns:
+        notes[max(pattern.steps, default=0)].append(finding_line(pattern))
+    for correction in result.corrections:
+        if correction.kind == "correction":
+            about = "" if correction.disputed_step is None else f" against step {correction.disputed_step}"
+            notes[correction.step].append(f"! lead: is this pushback{about}? What caused it?")
+    return dict(notes)
+
+
+def finding_line(pattern: Pattern) -> str:
+    if pattern.origin == "judge":
+        kind = f"earlier review, {pattern.severity}"
+    else:
+        kind = f"{f'finding, {pattern.severity}' if pattern.severity.at_least(Severity.MEDIUM) else 'lead'}"
+    steps = ", ".join(map(str, pattern.steps[:8]))
+    return f"! {kind} (id {pattern.id}; steps {steps}): {one_line(pattern.description, 300)}"
+
+
+def blocks(entries: Iterable[Entry], notes: Notes, detail: float) -> Iterator[Block]:
+    def is_folded(entry: Entry) -> bool:
+        return bool(entry.fold) and detail < UNFOLDED and entry.step not in notes
+
+    visible = (entry for entry in entries if entry.step in notes or not _is_blank(entry, detail))
+    for folded, group in groupby(visible, is_folded):
+        if folded:
+            yield _fold(list(group), detail)
+            continue
+        for entry in group:
+            lines = [*_lines(entry, detail), *notes.get(entry.step, ())]
+            yield Block(entry.step, entry.step, "\n".join(lines), entry.is_heading)
+
+
+def _is_blank(entry: Entry, detail: float) -> bool:
+    """A thought that has no room."""
+    return entry.is_routine and len(entry.passages) == 1 and not entry.passages[0].lines(detail, "")
+
+
+def _lines(entry: Entry, detail: float) -> Iterator[str]:
+    title = f"{'## ' * entry.is_heading}[{entry.label}] {entry.title}"
+    marked = [(each.mark, line) for each in entry.passages for line in each.lines(detail, str(entry.step))]
+    if marked and marked[0][0] == "|" and not entry.is_heading:
+        title += f": {marked.pop(0)[1]}"
+    yield title
+    yield from (f"{mark} {line}" for mark, line in marked)
+    for block in blocks(entry.inner, {}, detail * INSIDE_SUBAGENT):
+        yield block.text
+
+
+def _fold(entries: list[Entry], detail: float) -> Block:
+    first, last = entries[0], entries[-1]
+    subjects = list(dict.fromkeys(entry.fold for entry in entries))
+    shown = 3 + int(detail * 12)
+    more = f" · and {len(subjects) - shown} more" if len(subjects) > shown else ""
+    label = first.label if first is last else f"{first.label}-{last.label}"
+    return Block(first.step, last.step, f"[{label}] looked at: {' · '.join(subjects[:shown])}{more}")
