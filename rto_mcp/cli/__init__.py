@@ -38,10 +38,10 @@ class Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
-        except RtoError as error:
+        except (RtoError, MemoryError) as error:
             from rto_mcp.cli.output import complain
 
-            complain(error)
+            complain(error if isinstance(error, RtoError) else RtoError("out of memory; split the input, or free some"))
             ctx.exit(error.exit_status)
         except KeyboardInterrupt:
             ctx.exit(130)  # click would give 1, which here means that --fail-on was reached

@@ -26,6 +26,8 @@ Marker = Literal[
     "message",  # words of someone who is not the user: a teammate, a CI event. `Step.agent` says who
 ]
 
+Via = Literal["answer", "rejection", "brief"]
+
 Fault = Literal[
     "rejected",  # the user refused the call
     "denied",  # a permission rule, a hook or a sandbox refused it
@@ -125,10 +127,12 @@ class Step(Data):
     signature: str | None = None
     usage: Usage | None = None
     """What the whole model reply used, on its first step only."""
+    model: str = ""
+    """The model that wrote the reply, on its first step only, where the source says."""
     subagent: Trace | None = None
     to: str = ""
     """Whom it addresses, where a run has several agents."""
-    via: Literal["answer", "rejection", "brief"] | None = None
+    via: Via | None = None
     """On a `user` step that is no new request of the user's. An `answer` to the question tool and words typed into a
     `rejection` follow their call, and the turn goes on. A `brief` comes from the agent that started this one."""
 
@@ -176,6 +180,8 @@ class Trace(Record):
     reward: float | None = None
     task_id: str = ""
     trial: int | None = None
+    branch: str = ""
+    """The git branch on which the run began."""
 
     def __init__(
         self,

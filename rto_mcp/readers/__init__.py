@@ -14,6 +14,7 @@ from rto_mcp.core.trace import Trace
 from rto_mcp.readers import streams
 from rto_mcp.readers.base import Permits, Reader, Source
 from rto_mcp.readers.builder import Builder, Outcome
+from rto_mcp.readers.coverage import NO_MESSAGES
 from rto_mcp.readers.documents import read_document
 from rto_mcp.readers.linewise import read_lines, sniff
 from rto_mcp.readers.values import TOO_DEEP, encode
@@ -55,6 +56,8 @@ def naming(name: str) -> Iterator[None]:
         yield
     except InputError as error:
         raise type(error)(printable(f"{name}: {error}").replace("\n", " ")) from error
+    except MemoryError:
+        raise LimitError(printable(f"{name}: there is not enough memory to read it; split it, or free some")) from None
 
 
 def _read(file: IO[bytes], source: Source) -> list[Trace]:
@@ -63,15 +66,17 @@ def _read(file: IO[bytes], source: Source) -> list[Trace]:
 
         return _identified(read_archive(file, source), source)
     content = streams.as_utf8(file)
-    lines = streams.lines(content)
-    reader, taken = sniff(lines)
+    reader, taken = sniff(content)
     if reader:
-        return _identified(read_lines(reader, chain(taken, lines), source), source)
+        return _identified(read_lines(reader, chain(taken, streams.lines(content)), source), source)
     return _identified(read_document(streams.whole(chain(taken, streams.chunks(content))), source), source)
 
 
 def _identified(traces: list[Trace], source: Source) -> list[Trace]:
-    """Give a run that has no id of its own one that follows from its content."""
+    """Refuse a file of which nothing was understood. A run with no id of its own gets one from its content."""
+    gaps = [gap for trace in traces for gap in trace.gaps if gap != NO_MESSAGES]
+    if gaps and all(step.marker for trace in traces for step in trace.steps):
+        raise InputError(f"it looks like {traces[0].format}, but no message or call could be read: {gaps[0]}")
     for trace in traces:
         trace.source = trace.source or source.name
         if not trace.session_id:

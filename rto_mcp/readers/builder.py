@@ -1,23 +1,21 @@
 """Assembles a trace: numbers the steps, pairs calls with results and keeps the totals. Every reader uses it."""
 
-from collections import Counter, deque
+from collections import deque
 from collections.abc import Iterator
 from datetime import datetime
 from typing import Any, NamedTuple
 
-from rto_mcp.core.text import count, shorten
-from rto_mcp.core.trace import Fault, Marker, Step, StepKind, ToolCall, Trace, Usage
+from rto_mcp.core.trace import Fault, Marker, Step, StepKind, ToolCall, Trace, Usage, Via
+from rto_mcp.readers.coverage import UNMATCHED, Coverage
 from rto_mcp.readers.values import Object, check_nesting, parsed
 
 MAX_OPEN_CALLS = 1000
 MAX_HELD_STEPS = 1000
-MAX_NAMED = 3  # examples that one warning lists
 
 Tokens = tuple[int, int, int, int]
 """Input, output, cache read and cache write."""
 
 NO_TOKENS: Tokens = (0, 0, 0, 0)
-UNMATCHED = ("tool result", "with no matching call")
 
 
 class Outcome(NamedTuple):
@@ -42,7 +40,11 @@ class Position(NamedTuple):
 class Builder:
     def __init__(self, format: str, source: str = "") -> None:
         self.trace = Trace(format=format, source=source)
+        self.coverage = Coverage()
         self.agent = ""
+        self.to = ""
+        self.is_subagent = False
+        """Whether what comes in the user's name is a brief from another agent."""
         self.steps = 0
         self.turns = 0
         self.abandoned: list[range] = []
@@ -63,8 +65,9 @@ class Builder:
         self._unfinished: Step | None = None
         self._final_response: str | None = None
         self._ending: tuple[int, str | None] | None = None
-        self._skipped: Counter[tuple[str, str]] = Counter()
-        self._examples: dict[tuple[str, str], list[str]] = {}
+        self._model = ""
+        self._is_idle = False
+        self._dropped_calls = 0
 
     def at(self, origin: int | None, time: datetime | None = None, ref: str | None = None) -> None:
         """Say where the next steps come from."""
@@ -74,12 +77,16 @@ class Builder:
                 self.trace.started_at = self.trace.started_at or time
             self._latest = time
 
-    def user(self, text: str) -> None:
+    def user(self, text: str, via: Via | None = None) -> None:
         if text.strip():
-            self._add("user", self.turns, text)
+            vars(self._add("user", self.turns, text))["via"] = via or ("brief" if self.is_subagent else None)
             self._answered = True
             if not self.trace.task or (self.turns == 0 and self.trace.task.startswith("/")):
                 self.trace.task = text
+
+    def message(self, text: str, sender: str) -> None:
+        """Words of someone who is neither the user nor the harness, such as a teammate."""
+        vars(self.marker("message", text))["agent"] = sender
 
     def marker(self, marker: Marker, text: str = "") -> Step:
         if marker == "interrupt":
@@ -92,11 +99,14 @@ class Builder:
 
     def reply(self, model: str = "") -> None:
         """Begin a reply of the model. The thinking, text, calls and usage that follow are part of it."""
+        self.coverage.idle_replies += self._is_idle
+        self._is_idle = True
         if self._answered:
             self._settled_turn, self._answered = self.turns, False
         self.turns += 1
         self._earlier_tokens = add_tokens(self._earlier_tokens, self._reply_tokens)
-        self._reply, self._reply_tokens = None, NO_TOKENS
+        self._reply, self._reply_tokens, self._model = None, NO_TOKENS, model
+        self.coverage.replies += 1
         if model and model != self.trace.model:
             self.trace.model = model
 
@@ -121,7 +131,9 @@ class Builder:
             self._final_response = text
 
     def call(self, id: str, name: str, arguments: Any) -> str:
-        """Add a call, and give the key under which it waits for its result."""
+        """Add a call, and give the key under which it waits for its result. With no name or arguments it is opaque."""
+        if arguments is None or not name:
+            self.coverage.opaque_calls += 1
         id = id or f"call-{self.steps}"
         call = ToolCall(id=id, name=name, input=_as_input(arguments), turn_index=(self.turns or 1) - 1)
         step = self._act("tool", "", call)
@@ -130,6 +142,7 @@ class Builder:
         self.open_calls[key] = step
         if len(self.open_calls) > MAX_OPEN_CALLS:
             del self.open_calls[next(iter(self.open_calls))]
+            self._dropped_calls += 1
         return key
 
     def waiting(self, id: str = "", name: str = "") -> str:
@@ -152,18 +165,21 @@ class Builder:
         fields = vars(call)
         fields["result"], fields["success"], fields["exit_code"], fields["fault"], fields["background"] = outcome
         fields["result_origin"] = self.origin
+        self.coverage.results += 1
+        self.coverage.filled_results += bool(outcome.text)
         return step
 
     def end(self, error: str | None = None) -> None:
         """The source says that the run ended here, properly or with an error."""
         self._ending = (self.steps, error)
 
-    def skip(self, noun: str, reason: str, example: str = "", times: int = 1) -> None:
-        """Count something that is left out, for `warnings`."""
-        self._skipped[noun, reason] += times
-        examples = self._examples.setdefault((noun, reason), [])
-        if example and len(examples) < MAX_NAMED and shorten(example, 40) not in examples:
-            examples.append(shorten(example, 40))
+    def skip(self, noun: str, reason: str, example: str = "", times: int = 1, harmless: bool = False) -> None:
+        """Count something that is left out, for `warnings`. Much of it makes a gap, unless it is `harmless`."""
+        self.coverage.skip(noun, reason, example, times, harmless)
+
+    def gap(self, reason: str) -> None:
+        """Say that the source leaves out much of the run, so that nothing is concluded from what is absent."""
+        self.coverage.stated[reason] = None
 
     def position(self) -> Position:
         return Position(self.steps, self.turns, self.origin or 0, self._final_response)
@@ -171,7 +187,7 @@ class Builder:
     def rewind(self, to: Position) -> None:
         """Drop the steps since a position. Their tokens were spent, and stay in the totals."""
         if to.steps < self.steps:
-            self.skip("step", "that the user rewound", times=self.steps - to.steps)
+            self.skip("step", "that the user rewound", times=self.steps - to.steps, harmless=True)
             self.abandoned.append(range(to.origin, self.origin or 0))
             while self._held and self._held[-1].index >= to.steps:
                 self._held.pop()
@@ -199,7 +215,8 @@ class Builder:
         trace.total_tokens, trace.total_turns = trace.usage.total, self.turns
         trace.final_response, trace.completed_at = self._final_response, self._latest or trace.completed_at
         trace.success, trace.error = self._verdict()
-        trace.warnings = [self._warning(noun, reason) for noun, reason in +self._skipped]
+        overdue = sum(step.turn < self.turns - 1 for step in self.open_calls.values())
+        trace.warnings, trace.gaps = self.coverage.warnings(), self.coverage.gaps(overdue + self._dropped_calls)
         return trace
 
     def finish(self) -> Trace:
@@ -214,15 +231,13 @@ class Builder:
             return False, last.text or last.marker
         return (True if last and last.kind == "text" else None), None
 
-    def _warning(self, noun: str, reason: str) -> str:
-        examples = ", ".join(self._examples.get((noun, reason), ()))
-        return f"skipped {count(self._skipped[noun, reason], noun)} {reason}" + (f" ({examples})" if examples else "")
-
     def _act(self, kind: StepKind, text: str = "", call: ToolCall | None = None, signature: str | None = None) -> Step:
         self.turns = self.turns or 1
         step = self._add(kind, self.turns - 1, text, None, call, signature)
         if self._reply is None:
             self._reply = step
+            vars(step)["model"] = self._model
+            self.coverage.filled_replies += 1
             if self._reply_tokens != NO_TOKENS:
                 vars(step)["usage"] = _usage(self._reply_tokens)
         return step
@@ -239,11 +254,14 @@ class Builder:
         ref = f"{self._ref}:{self._steps_here}" if self._ref and self._steps_here else self._ref
         step = Step(
             kind=kind, index=self.steps, turn=turn, origin=self.origin, time=self._time, agent=self.agent, text=text,
-            call=call, marker=marker, ref=ref, signature=signature,
+            call=call, marker=marker, ref=ref, signature=signature, to=self.to,
         )  # fmt: skip
         self._held.append(step)
         self.steps += 1
         self._steps_here += 1
+        self.coverage.steps[kind] += 1
+        if kind != "thinking" or self.agent:  # among several agents, a thought can be a whole turn
+            self._is_idle = False
         if marker not in ("notice", "instructions"):
             self._last = step
         return step

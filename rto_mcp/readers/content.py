@@ -3,8 +3,11 @@
 import re
 from typing import Any
 
+from rto_mcp.core.trace import ToolDefinition, Trace
 from rto_mcp.readers.builder import Builder, Tokens
-from rto_mcp.readers.values import Object, check_nesting, dig, encode, first, integer, mapping, string
+from rto_mcp.readers.values import check_nesting, dig, encode, first, integer, mapping, parsed, sequence, string
+
+PASS_MARK = 1 - 1e-6  # a full reward, as tau-bench counts it
 
 _MEDIA = ("image", "image_url", "input_image", "document", "file", "input_file", "audio", "input_audio", "video")
 _THINK = re.compile(r"\s*<(think|thinking)>")
@@ -76,11 +79,25 @@ def add_stop(out: Builder, reason: Any) -> None:
         out.marker("refusal", f"The provider stopped the reply ({reason}).")
 
 
-def tool_names(tools: Any) -> list[str]:
-    """The names in a list of tool definitions."""
-    names = (_tool_name(tool) if isinstance(tool, dict) else tool for tool in tools) if isinstance(tools, list) else ()
-    return [name for name in names if name and isinstance(name, str)]
+def add_tools(trace: Trace, tools: Any) -> None:
+    """The tools on offer: a list of names, or of definitions in any provider's shape."""
+    for tool in sequence(tools):
+        fields = mapping(dig(tool, "function") or tool)
+        name = string(first(fields, "name", "type") or tool)
+        if name and name not in trace.tools:
+            trace.tools.append(name)
+            schema = mapping(parsed(first(fields, "parameters", "input_schema", "inputSchema", "params")))
+            check_nesting(schema)
+            if (description := string(first(fields, "description", "doc"))) or schema:
+                trace.tool_definitions.append(ToolDefinition(name=name, description=description, input_schema=schema))
 
 
-def _tool_name(tool: Object) -> Any:
-    return dig(tool, "function", "name") or first(tool, "name", "type")
+def add_grade(trace: Trace, *records: Any) -> None:
+    """The task, the trial and the outcome, under their usual names in the first of the records that has each."""
+    fields = {key: value for record in reversed(records) for key, value in mapping(record).items() if value is not None}
+    trace.task_id = string(first(fields, "task_id", "instance_id"))
+    trace.trial = integer(first(fields, "trial", "epoch"))
+    reward, passed = fields.get("reward"), first(fields, "passed", "resolved", "is_correct")
+    if isinstance(reward, int | float) and abs(reward) < 2**63:
+        trace.reward = float(reward)
+    trace.passed = passed if isinstance(passed, bool) else None if trace.reward is None else trace.reward >= PASS_MARK

@@ -1,6 +1,5 @@
 """Reading the formats that are parsed whole: one JSON value, or a series of them."""
 
-import codecs
 import io
 from typing import Any
 
@@ -11,6 +10,7 @@ from rto_mcp.core.text import count
 from rto_mcp.core.trace import Trace
 from rto_mcp.readers import streams
 from rto_mcp.readers.base import Source
+from rto_mcp.readers.coverage import NOT_UNDERSTOOD, is_much
 from rto_mcp.readers.linewise import read_lines
 from rto_mcp.readers.registry import document_reader, line_reader
 from rto_mcp.readers.values import check_nesting, encode, loads
@@ -27,7 +27,10 @@ def read_document(data: bytes, source: Source) -> list[Trace]:
             "the JSON is not in a known trace format; give a session file or a list of messages with role and content"
         )
     if damaged:
-        traces[0].warnings.append(f"skipped {count(len(damaged), 'line')} with no valid record (line {damaged[0]})")
+        skipped = f"{count(len(damaged), 'line')} with no valid record (line {damaged[0]})"
+        traces[0].warnings.append(f"skipped {skipped}")
+        if is_much(len(damaged), sum(len(trace.steps) for trace in traces)):
+            traces[0].gaps.append(f"{NOT_UNDERSTOOD}: {skipped}")
     return traces
 
 
@@ -58,7 +61,6 @@ def _each_run(items: list[Any], source: Source) -> list[Trace]:
 
 def _parse(data: bytes) -> tuple[Any, list[int]]:
     """One JSON value, or the list of a series, and the numbers of any lines that are not JSON."""
-    data = data.removeprefix(codecs.BOM_UTF8)
     if not data or data.isspace():
         raise InputError("the file is empty; there is no run to read")
     try:
@@ -79,7 +81,8 @@ def _parse(data: bytes) -> tuple[Any, list[int]]:
         return values, damaged
     if first_line.startswith((b'{"', b"[{")):
         raise InputError(f"the JSON is damaged or cut off: {problem}")
-    raise InputError("the file is not JSON, so it is not a trace; give a session file in JSON or JSON Lines")
+    kind = "binary" if b"\0" in data[:256] else "not JSON"
+    raise InputError(f"the file is {kind}, so it is not a trace; give a session file in JSON or JSON Lines")
 
 
 def _parse_lines(data: bytes) -> tuple[list[Any], list[int]]:

@@ -43,7 +43,7 @@ class Follower:
             if not Path(path).is_file():
                 return False
             with streams.opened(Path(path)) as file:
-                return streams.is_plain(streams.peek(file)) and sniff(streams.lines(file))[0] is not None
+                return streams.is_plain(streams.peek(file)) and sniff(streams.as_utf8(file))[0] is not None
         except (InputError, OSError):
             return False
 
@@ -70,8 +70,7 @@ class Follower:
 
     def _open(self, file: IO[bytes]) -> LineParser | None:
         """A parser, once the file shows its format."""
-        file.seek(0)
-        if reader := sniff(streams.lines(file))[0]:
+        if streams.is_plain(streams.peek(file)) and (reader := sniff(streams.as_utf8(file))[0]):
             self._parser = reader.Parser(self._source)
             vars(self.trace).update(vars(self._parser.out.trace))
             self._parser.out.trace = self.trace

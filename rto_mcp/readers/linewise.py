@@ -1,12 +1,16 @@
 """Reading the formats that have one record to a line."""
 
-import codecs
-from collections.abc import Iterable, Iterator
-from itertools import islice
+import re
+from collections.abc import Iterable
+from itertools import chain, islice
+from pathlib import Path
+from typing import IO
 
 from rto_mcp.core.errors import LimitError
 from rto_mcp.core.trace import Trace
+from rto_mcp.readers import streams
 from rto_mcp.readers.base import LineParser, LineReader, NextRun, Source
+from rto_mcp.readers.coverage import NO_MESSAGES
 from rto_mcp.readers.limits import MAX_LINE
 from rto_mcp.readers.registry import line_reader
 from rto_mcp.readers.values import loads
@@ -14,21 +18,23 @@ from rto_mcp.readers.values import loads
 SNIFFED_LINES = 1000
 HALF_WRITTEN = "that is only half written"
 
+_OPENS_DOCUMENT = re.compile(rb"\s*(?:[\[{]\s*$|\[\{)")
+_OBJECT = re.compile(rb"\s*\{")
+_WORDS = re.compile(rb'[^\s,:] [^\s]|"(?:role|call_id|tool_use_id)"')
 
-def sniff(lines: Iterator[bytes]) -> tuple[LineReader | None, list[bytes]]:
-    """The reader that knows one of the first lines, and the lines that were taken to find it."""
+
+def sniff(file: IO[bytes]) -> tuple[LineReader | None, list[bytes]]:
+    """The reader that knows one of the first lines, and the bytes that were taken to find it."""
     taken: list[bytes] = []
     size = 0
-    for line in islice(lines, SNIFFED_LINES):
+    for line in islice(streams.first_lines(file), SNIFFED_LINES):
         taken.append(line)
         size += len(line)
-        text = line.removeprefix(codecs.BOM_UTF8).strip()
-        opens_document = size == len(line) and (text in (b"[", b"{") or text.startswith(b"[{"))
-        if opens_document or size > MAX_LINE:
+        if size > MAX_LINE or (size == len(line) and _OPENS_DOCUMENT.match(line)):
             break
-        if text.startswith(b"{") and text.endswith(b"}"):
+        if _OBJECT.match(line):
             try:
-                if reader := line_reader(loads(text)):
+                if reader := line_reader(loads(line)):
                     return reader, taken
             except ValueError:
                 continue
@@ -39,14 +45,19 @@ def feed(parser: LineParser, line: bytes, number: int) -> None:
     """Give a parser one line. A damaged line is counted and passed over."""
     if line.isspace():
         return
+    coverage = parser.out.coverage
+    lost = coverage.lost
     try:
         parser.feed(line, number)
     except LimitError as error:
         raise LimitError(f"line {number + 1}: {error}") from None
     except ValueError:
-        if line.removeprefix(codecs.BOM_UTF8).strip():
-            reason = "with no valid record" if line.endswith(b"\n") else HALF_WRITTEN
-            parser.out.skip("line", reason, f"line {number + 1}")
+        is_whole = line.endswith(b"\n")
+        reason = "with no valid record" if is_whole else HALF_WRITTEN
+        parser.out.skip("line", reason, f"line {number + 1}", harmless=not is_whole)
+    else:
+        if coverage.lost > lost and not _WORDS.search(line):  # ids and numbers alone are no part of a conversation
+            coverage.lost = lost
 
 
 def read_lines(reader: LineReader, lines: Iterable[bytes], source: Source) -> list[Trace]:
@@ -62,9 +73,17 @@ def read_lines(reader: LineReader, lines: Iterable[bytes], source: Source) -> li
     return [*traces, _finish(parser)]
 
 
+def read_companion(source: Source) -> Trace | None:
+    """The first run in a file that another refers to, if it is of a line format."""
+    with streams.opened(source.path or Path()) as file:
+        content = streams.as_utf8(file)
+        reader, taken = sniff(content)
+        return read_lines(reader, chain(taken, streams.lines(content)), source)[0] if reader else None
+
+
 def _finish(parser: LineParser) -> Trace:
     parser.pause()
     trace = parser.out.finish()
     if not trace.steps:
-        trace.warnings.append("the session has no messages")
+        trace.warnings.append(NO_MESSAGES)
     return trace

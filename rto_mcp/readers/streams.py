@@ -2,7 +2,6 @@
 
 import codecs
 import io
-import json
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -10,6 +9,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from rto_mcp.core.errors import InputError, LimitError
+from rto_mcp.core.text import encoding_of
 from rto_mcp.readers.limits import MAX_BLANK_LINES, MAX_DOCUMENT, MAX_FILE, MAX_LINE, MB
 
 GZIP = b"\x1f\x8b"
@@ -47,11 +47,11 @@ def checked_size(file: IO[bytes]) -> int:
 
 def is_plain(start: bytes) -> bool:
     """Whether a file that begins so is uncompressed UTF-8, which can be read on from any offset."""
-    return not start.startswith((GZIP, ZSTD, ZIP)) and json.detect_encoding(start).startswith("utf-8")
+    return not start.startswith((GZIP, ZSTD, ZIP)) and encoding_of(start).startswith("utf-8")
 
 
 def as_utf8(file: IO[bytes]) -> IO[bytes]:
-    """The same content, unpacked and recoded as it is read."""
+    """The same content, unpacked and recoded as it is read, less any byte order mark."""
     checked_size(file)
     start = peek(file)
     if start.startswith((GZIP, ZSTD)):
@@ -59,13 +59,15 @@ def as_utf8(file: IO[bytes]) -> IO[bytes]:
 
         unpacked = io.BufferedReader(_Chunks(unpack(file, start.startswith(GZIP))), _CHUNK)
         file, start = unpacked, unpacked.peek()[:256]
-    encoding = json.detect_encoding(start)
-    if "\0" in start.decode(encoding, "replace"):
-        raise InputError("the file is binary, not a trace; give a session file in JSON or JSON Lines")
-    if encoding.startswith("utf-8"):
+    if (encoding := encoding_of(start)) == "utf-8":  # it is parsed as it is
         return file
     recoded = (text.encode() for text in codecs.iterdecode(chunks(file), encoding, "replace"))
     return io.BufferedReader(_Chunks(recoded), _CHUNK)
+
+
+def first_lines(file: IO[bytes]) -> Iterator[bytes]:
+    """Lines to tell the format by. One that is over the limit comes in pieces, since it may be a whole document."""
+    return iter(partial(file.readline, MAX_LINE + 1), b"")
 
 
 def lines(file: IO[bytes]) -> Iterator[bytes]:

@@ -124,7 +124,8 @@ def test_content_in_span_events_is_read():
 
 
 def test_spans_that_are_their_own_ancestors_are_counted():
-    [trace] = read_data([span("a", "b", 0, chat("1", "A")), span("b", "a", 1, chat("1", "A"))])
+    circle = [span("a", "b", 0, chat("1", "A")), span("b", "a", 1, chat("1", "A"))]
+    [trace] = read_data([*circle, span("c", "", 2, chat("1", "A"))])
     assert trace.warnings == ["skipped 2 spans nested too deeply or in a circle"]
 
 

@@ -10,7 +10,7 @@ from rto_mcp.readers import streams
 from rto_mcp.readers.base import Source
 from rto_mcp.readers.builder import Builder, Outcome
 from rto_mcp.readers.chat import add_result, add_system, close_finish
-from rto_mcp.readers.content import add_prose, text_of, tokens_of, tool_names
+from rto_mcp.readers.content import add_grade, add_prose, add_tools, text_of, tokens_of
 from rto_mcp.readers.harness import add_user_text
 from rto_mcp.readers.values import Object, dig, first, loads, mapping, moment, objects, parsed, sequence, string
 
@@ -39,7 +39,8 @@ class _Trajectory:
         out, data = self._out, self._data
         out.trace.session_id = string(data.get("session_id"))
         out.trace.model = string(dig(data, "agent", "model_name"))
-        out.trace.tools = tool_names(dig(data, "agent", "tool_definitions"))
+        add_tools(out.trace, dig(data, "agent", "tool_definitions"))
+        add_grade(out.trace, data.get("extra"), dig(data, "final_metrics", "extra"))
         for index, step in enumerate(map(mapping, sequence(data.get("steps")))):
             out.at(index, moment(step.get("timestamp")))
             self._step(step, text_of(step.get("message")), objects(dig(step, "observation", "results")))

@@ -19,6 +19,7 @@ def recognises(record: Object) -> bool:
 class Parser:
     def __init__(self, source: Source) -> None:
         self.out = Builder("codex-exec", source.name)
+        self.out.coverage.has_prompts = False
         self._in_reply = False
 
     def feed(self, line: bytes, number: int) -> None:

@@ -61,7 +61,7 @@ def _apply(out: Builder, messages: Messages, record: Object, line: int) -> None:
             removed += 1
             if messages.popitem()[0] == target:
                 break
-        out.skip("message", "that the user rewound", times=removed)
+        out.skip("message", "that the user rewound", times=removed, harmless=True)
     elif "$patch" in record:
         _patch(messages, mapping(record["$patch"]))
     elif "$set" in record or _is_header(record):

@@ -8,7 +8,7 @@ from rto_mcp.core.trace import Fault, Trace
 from rto_mcp.readers.base import Source
 from rto_mcp.readers.builder import NO_TOKENS, Builder, Outcome, add_tokens
 from rto_mcp.readers.chat import add_message, close_finish
-from rto_mcp.readers.content import text_of, tokens_of, tool_names
+from rto_mcp.readers.content import add_grade, add_tools, text_of, tokens_of
 from rto_mcp.readers.streams import checked_size
 from rto_mcp.readers.values import Object, check_nesting, dig, loads, mapping, moment, objects, sequence, string
 
@@ -44,6 +44,7 @@ def _read_sample(sample: Object, source: Source, model: str = "") -> Trace:
     out = Builder("inspect", source.name)
     out.trace.session_id, out.trace.model = string(sample.get("uuid")), model
     out.trace.started_at = moment(sample.get("started_at") or dig(sample, "events", 0, "timestamp"))
+    add_grade(out.trace, {"task_id": sample.get("id"), "epoch": sample.get("epoch"), "reward": _reward(sample)})
     generations = [event for event in objects(sample.get("events")) if event.get("event") == "model"]
     by_message = {string(dig(event, "output", "choices", 0, "message", "id")): event for event in generations}
     messages = sequence(sample.get("messages"))
@@ -52,7 +53,7 @@ def _read_sample(sample: Object, source: Source, model: str = "") -> Trace:
         id = string(dig(message, "id"))
         event = by_message.get(id, {}) if id else {}
         out.at(index, moment(event.get("timestamp")), id or None)
-        out.trace.tools += [name for name in tool_names(event.get("tools")) if name not in out.trace.tools]
+        add_tools(out.trace, event.get("tools"))
         _add_message(out, mapping(message), mapping(event.get("output")))
     close_finish(out)
     total = NO_TOKENS
@@ -63,6 +64,12 @@ def _read_sample(sample: Object, source: Source, model: str = "") -> Trace:
         out.marker("cut_off", f"The run reached a limit ({limit}).")
     out.end(string(dig(sample, "error", "message")) or (f"{limit} limit" if limit else None))
     return out.finish()
+
+
+def _reward(sample: Object) -> Any:
+    """The score, where there is only one scorer. Letters stand for correct, partial, incorrect and no answer."""
+    scores = [dig(score, "value") for score in mapping(sample.get("scores")).values()]
+    return {"C": 1, "P": 0.5, "I": 0, "N": 0}.get(string(scores[0]), scores[0]) if len(scores) == 1 else None
 
 
 def _add_message(out: Builder, message: Object, output: Object) -> None:

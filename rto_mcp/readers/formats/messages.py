@@ -7,7 +7,7 @@ from rto_mcp.core.trace import Trace
 from rto_mcp.readers.base import Source
 from rto_mcp.readers.builder import Builder
 from rto_mcp.readers.chat import add_messages, close_finish, role_of, unwrapped
-from rto_mcp.readers.content import text_of, tokens_of, tool_names
+from rto_mcp.readers.content import add_grade, add_tools, text_of, tokens_of
 from rto_mcp.readers.responses import is_item
 from rto_mcp.readers.values import Object, dig, first, mapping, objects, parsed, sequence, string
 
@@ -31,7 +31,8 @@ def read(data: Any, source: Source) -> Iterator[Trace]:
     trace.system_prompt = text_of(system)
     trace.session_id = string(first(wrapper, "session_id", "conversation_id"))
     trace.model, trace.cwd = string(wrapper.get("model")), string(wrapper.get("cwd"))
-    trace.tools = tool_names(wrapper.get("tools") or dig(wrapper, "kwargs", "tools"))
+    add_tools(trace, wrapper.get("tools") or dig(wrapper, "kwargs", "tools"))
+    add_grade(trace, data, wrapper, wrapper.get("metadata"))
     if is_tau_ending(messages[-1]):
         add_messages(out, messages[:-1])
         out.at(len(messages) - 1)

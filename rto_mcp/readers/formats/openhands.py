@@ -7,7 +7,7 @@ from rto_mcp.core.trace import Trace
 from rto_mcp.readers.base import Source
 from rto_mcp.readers.builder import Builder, Outcome
 from rto_mcp.readers.chat import close_finish
-from rto_mcp.readers.content import add_prose, text_of, tokens_of, tool_names
+from rto_mcp.readers.content import add_prose, add_tools, text_of, tokens_of
 from rto_mcp.readers.outcomes import infer
 from rto_mcp.readers.values import Object, dig, integer, mapping, moment, objects, sequence, string
 
@@ -46,7 +46,8 @@ class _Run:
     def act(self, event: Object) -> None:
         out, action, args = self.out, string(event["action"]), mapping(event.get("args"))
         if action == "system":
-            out.trace.system_prompt, out.trace.tools = text_of(args.get("content")), tool_names(args.get("tools"))
+            out.trace.system_prompt = text_of(args.get("content"))
+            add_tools(out.trace, args.get("tools"))
         elif action == "condensation":
             out.marker("compaction", string(args.get("summary")))
         elif action in _SILENT:

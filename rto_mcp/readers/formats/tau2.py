@@ -7,7 +7,7 @@ from rto_mcp.core.trace import Trace
 from rto_mcp.readers.base import Source
 from rto_mcp.readers.builder import Builder
 from rto_mcp.readers.chat import add_message
-from rto_mcp.readers.content import text_of, tool_names
+from rto_mcp.readers.content import add_grade, add_tools, text_of
 from rto_mcp.readers.formats.messages import is_tau_ending
 from rto_mcp.readers.values import Object, dig, mapping, moment, objects, sequence, string
 
@@ -25,7 +25,8 @@ def read(data: Any, source: Source) -> Iterator[Trace]:
         trace.model = string(dig(data, "info", "agent_info", "llm"))
         trace.system_prompt = string(simulation.get("policy") or dig(data, "info", "environment_info", "policy"))
         tools = dig(data, "info", "environment_info", "tool_defs")
-        trace.tools = list(tools) if isinstance(tools, dict) else tool_names(tools)
+        add_tools(trace, [{**mapping(tool), "name": name} for name, tool in mapping(tools).items()] or tools)
+        add_grade(trace, simulation, simulation.get("reward_info"))
         _add_messages(out, sequence(simulation.get("messages")))
         _add_ending(out, string(simulation.get("termination_reason")))
         yield out.finish()

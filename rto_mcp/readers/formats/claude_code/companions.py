@@ -1,16 +1,16 @@
 """The files that Claude Code keeps beside a transcript: those of subagents, and output too large to show."""
 
 import re
-from itertools import chain
 from pathlib import Path
 
 from rto_mcp.core.errors import InputError
+from rto_mcp.core.text import decode
 from rto_mcp.core.trace import Trace
 from rto_mcp.readers import streams
 from rto_mcp.readers.base import Source
 from rto_mcp.readers.builder import Builder
 from rto_mcp.readers.limits import MB
-from rto_mcp.readers.linewise import read_lines, sniff
+from rto_mcp.readers.linewise import read_companion
 from rto_mcp.readers.values import dig, loads, string
 
 KEPT_OUTPUT = MB // 8  # from each end of a persisted output
@@ -41,15 +41,12 @@ class Companions:
         if source.callers.setdefault(source.path, call_id) != call_id:
             return None
         try:
-            with streams.opened(source.path) as file:
-                if (size := streams.checked_size(file)) == self._sizes.get(agent_id):
-                    return None
-                self._sizes[agent_id] = size
-                lines = streams.lines(streams.as_utf8(file))
-                reader, taken = sniff(lines)
-                return read_lines(reader, chain(taken, lines), source)[0] if reader else None
-        except InputError:
-            self._out.skip("subagent file", "that cannot be read", source.path.name)
+            if (size := source.path.stat().st_size) == self._sizes.get(agent_id):
+                return None
+            self._sizes[agent_id] = size
+            return read_companion(source)
+        except (InputError, OSError):
+            self._out.skip("subagent file", "that cannot be read", source.path.name, harmless=True)
             return None
 
     def full_output(self, preview: str) -> str:
@@ -57,7 +54,7 @@ class Companions:
         if name := _SAVED_TO.search(preview, 0, 1200):
             for folder in self._session_folders():
                 if data := self._ends(folder / "tool-results" / name[1]):
-                    return data.decode(errors="replace")
+                    return decode(data)
         return preview
 
     def _session_folders(self) -> list[Path]:

@@ -3,8 +3,9 @@
 from collections.abc import Callable
 
 from rto_mcp.core.trace import Step
-from rto_mcp.readers.builder import NO_TOKENS, UNMATCHED, Builder, Outcome
+from rto_mcp.readers.builder import NO_TOKENS, Builder, Outcome
 from rto_mcp.readers.content import add_stop, text_of
+from rto_mcp.readers.coverage import UNMATCHED
 from rto_mcp.readers.formats.claude_code import results
 from rto_mcp.readers.formats.claude_code.companions import Companions
 from rto_mcp.readers.formats.claude_code.records import Block, Message, Record

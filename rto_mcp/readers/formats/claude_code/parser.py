@@ -43,7 +43,7 @@ class Parser:
             message = record.message if kind in ("user", "assistant") else None
             message = Message(content=message) if isinstance(message, str) else message
             if self._history.is_repeat(record):
-                self.out.skip("record", "written twice")
+                self.out.skip("record", "written twice", harmless=True)
             elif record.started_by and message:
                 self._subagents.add(record.started_by, record, message, number)
             elif (record.is_sidechain or self._is_subagent is None) and self._is_aside(record, message):
@@ -137,7 +137,7 @@ class Parser:
 
     def _init(self, event: Object) -> None:
         trace = self.out.trace
-        trace.format = "claude-stream-json"
+        trace.format, self.out.coverage.has_prompts = "claude-stream-json", False
         trace.model = string(event.get("model"))
 
     def _task_ended(self, event: Object) -> None:

@@ -28,7 +28,7 @@ class Subagents:
         """A message of the subagent that a call started."""
         if call_id not in self._inline:
             if self._call(call_id) is None:
-                self._out.skip("subagent message", "with no matching call")
+                self._out.skip("subagent message", "with no matching call", harmless=True)
                 return
             builder = Builder(self._out.trace.format, self._out.trace.source)
             builder.trace.session_id, builder.trace.cwd = call_id, self._out.trace.cwd
