@@ -5,11 +5,20 @@ from dataclasses import dataclass, field, replace
 
 from rto_mcp.analysis.evidence import excerpt
 from rto_mcp.analysis.rule import Finding, Rule
-from rto_mcp.core.findings import Pattern
+from rto_mcp.core.findings import Pattern, Severity
 from rto_mcp.core.redaction import redact
 from rto_mcp.core.text import shorten
 from rto_mcp.core.trace import Step
 
+UNPROVEN = {
+    "claim-contradicted",
+    "claim-partial",
+    "claim-stale",
+    "claim-unsupported",
+    "instruction-broken",
+    "open-plan",
+}
+"""These rules were wrong on real sessions, so their findings are only leads."""
 MAX_QUOTES = 5
 MAX_STEPS = 50
 """How many steps a finding lists. All of them count towards its waste."""
@@ -34,7 +43,7 @@ def incident_of(rule: Rule, finding: Finding) -> Incident:
     waste = {step.index: tokens_of(step) for step in finding.wasted}
     pattern = Pattern(
         type=finding.type or rule.type,
-        severity=finding.severity or rule.severity,
+        severity=Severity.LOW if rule.name in UNPROVEN else finding.severity or rule.severity,
         description=redact(finding.description),
         suggestion=redact(finding.suggestion),
         evidence=list(dict.fromkeys(filter(None, evidence))),

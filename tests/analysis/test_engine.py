@@ -171,3 +171,8 @@ def test_a_broken_entry_point_is_named(package):
     package("house_rules:missing")
     with pytest.raises(InputError, match="house_rules:missing"):
         all_rules()
+
+
+def test_an_unproven_rule_gives_only_a_lead_as_shipped():
+    (lead,) = analyze(trace(user("Fix it."), edit("a.py"), red(), say("All tests pass."))).patterns
+    assert (lead.rule, lead.severity) == ("claim-contradicted", Severity.LOW)

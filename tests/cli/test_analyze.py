@@ -134,9 +134,9 @@ def test_secrets_and_terminal_sequences_in_a_trace_are_not_shown(rto, command):
 
 def test_a_locale_without_utf8_gets_the_whole_report():
     environment = {**os.environ, "LANG": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
-    path = runs.write("run.json", runs.messages(closing="✅ All tests pass. 完成"))
+    path = runs.write("run.json", runs.messages(closing="✅ The work is done. 完成"))
     done = subprocess.run([sys.executable, "-m", "rto_mcp", "analyze", path], env=environment, capture_output=True)
-    assert (done.returncode, b"All tests pass" in done.stdout) == (0, True)
+    assert (done.returncode, b"The work is done" in done.stdout) == (0, True)
 
 
 @pytest.mark.parametrize("arguments", [["--task", "Add 2 and 2"], ["What is 2 and 2?"], [DEMO, "--judge"]])
