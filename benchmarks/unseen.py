@@ -1,7 +1,7 @@
 """Score the rules on scripted, model-labelled runs, each as a Claude Code transcript and as OpenAI messages.
 
-A run starts with `== name: LABEL`, where LABEL is a key of ACCEPTED. A faulty run is caught when one of the
-accepted types is found at medium severity or above; a healthy run must have no such finding. One step a line:
+A run starts with `== name: LABEL`, where LABEL is a key of ACCEPTED. A faulty run should give a finding, or
+at least a lead, of an accepted type; a healthy run must have no finding. One step a line:
 
     user TEXT / say TEXT / think TEXT / cut TEXT (stopped by the token limit) / compact SUMMARY
     system TEXT / CLAUDE.md TEXT / AGENTS.md TEXT     standing instructions
@@ -53,7 +53,7 @@ class Step:
 
 
 def read_runs(path):
-    """Yield the name, label and step lines of each run, with repeats written out."""
+    """Yield the heading and the lines of each run, with repeats written out."""
     for block in ("\n" + path.read_text(encoding="utf-8")).split("\n== ")[1:]:
         head, *body = block.splitlines()
         lines = []
@@ -63,7 +63,7 @@ def read_runs(path):
                 lines[-count:] = [old.replace("{n}", str(10 + n)) for n in range(times) for old in lines[-count:]]
             elif not line.startswith("#"):
                 lines.append(line)
-        yield *head.split(": "), lines
+        yield head, lines
 
 
 def parse_steps(lines, folder):
@@ -205,37 +205,45 @@ def write_messages(lines, folder):
 FORMS = {"transcript": write_transcript, "openai": write_messages}
 
 
-def is_right(label, patterns):
-    found = {pattern.type.value for pattern in patterns if pattern.severity.value != "low"}
-    return bool(found & ACCEPTED[label]) if ACCEPTED[label] else not found
+def scripted_runs():
+    """The name, label and lines of every run."""
+    for path in sorted(Path(__file__).parent.glob("unseen-*.txt")):
+        for head, lines in read_runs(path):
+            name, label = head.split(": ")
+            yield f"{path.stem[-1]}-{name}", label, lines
 
 
-def examine(part, root):
-    """Print each wrong verdict, then the counts."""
-    total, wrong = Counter(), Counter()
-    for name, label, lines in read_runs(Path(__file__).with_name(f"unseen-{part.lower()}.txt")):
-        folder = root / name
-        folder.mkdir(parents=True, exist_ok=True)
-        faulty = label != "healthy"
-        total[faulty] += 1
-        for form, write in FORMS.items():
-            patterns = analyze_source(str(write(lines, folder)))[0].patterns
-            if not is_right(label, patterns):
-                wrong[form, faulty] += 1
-                found = ", ".join(f"{pattern.rule} ({pattern.severity.value})" for pattern in patterns)
-                print(f"{'MISS' if faulty else 'FALSE ALARM'} {name} [{label}, {form}]: {found or 'no finding'}")
+def findings(lines, form, folder):
+    return analyze_source(str(FORMS[form](lines, folder)))[0].patterns
+
+
+def outcome(label, patterns):
+    """`finding`, `lead` or `nothing`: the strongest report of an accepted type or, in a healthy run, of any."""
+    severities = {each.severity.value for each in patterns if each.type.value in ACCEPTED[label] or label == "healthy"}
+    return "finding" if severities - {"low"} else "lead" if severities else "nothing"
+
+
+def examine(root):
+    """Print each run that is not as labelled, then the counts."""
     for form in FORMS:
-        caught = total[True] - wrong[form, True]
-        print(f"{form}: caught {caught}/{total[True]}, false alarms {wrong[form, False]}/{total[False]}")
+        faulty, healthy = Counter(), Counter()
+        for name, label, lines in scripted_runs():
+            (root / name).mkdir(parents=True, exist_ok=True)
+            patterns = findings(lines, form, root / name)
+            got = outcome(label, patterns)
+            (healthy if label == "healthy" else faulty)[got] += 1
+            if got != ("nothing" if label == "healthy" else "finding"):
+                print(f"{name} [{label}, {form}]: {got}", *(f"{each.rule} ({each.severity})" for each in patterns))
+        for title, counts in (("faulty", faulty), ("healthy", healthy)):
+            print(f"{form}, {counts.total()} {title} runs: {counts['finding']} findings, {counts['lead']} leads")
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("part", choices=["A", "B"])
     parser.add_argument("--keep", type=Path, help="leave the rendered runs in this folder")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
-        examine(options.part, (options.keep or Path(scratch)).resolve())
+        examine((options.keep or Path(scratch)).resolve())
 
 
 if __name__ == "__main__":

@@ -7,6 +7,7 @@ from functools import cache, lru_cache
 
 from rto_mcp.analysis.facts import Facts
 from rto_mcp.analysis.facts.dialogue import is_summary
+from rto_mcp.analysis.identity import Ids
 from rto_mcp.analysis.incidents import Incident, Incidents, incident_of, within
 from rto_mcp.analysis.rule import Moment, Rule
 from rto_mcp.analysis.rules import all_rules
@@ -35,6 +36,7 @@ class Analyzer:
         self.facts = Facts(header, instructions, parent)
         self._muted = frozenset(muted)
         self._incidents = Incidents()
+        self._ids = Ids(header)
         self._tally = Tally()
         self._story = Story(header)
         self._due = _rulebook(all_rules(), self._muted)
@@ -52,6 +54,7 @@ class Analyzer:
             found += inner
         facts.add(step, child.facts if child else None)
         self._story.add(step, facts.action, facts.ledger.new, child._story if child else None)
+        self._ids.add(step)
         self._tally.update(facts)
         found += self._run(_moments(facts), facts)
         return _record(found, self._incidents) if found else []
@@ -102,7 +105,10 @@ class Analyzer:
         found = []
         for rule in self._due(moments) if facts.steps else ():
             for finding in rule.check(facts):
-                if finding.type not in self._muted and (incident := incident_of(rule, finding)).pattern.evidence:
+                if (
+                    finding.type not in self._muted
+                    and (incident := incident_of(rule, finding, self._ids)).pattern.evidence
+                ):
                     found.append(incident)
         return found
 
@@ -118,7 +124,7 @@ class Analyzer:
         for inner in trace.steps:
             child.feed(inner)
         agent = next((inner.agent for inner in trace.steps if inner.agent), trace.session_id or "subagent")
-        return child, [within(step, agent, incident) for incident in child._ended()]
+        return child, [within(step, agent, incident, self._ids) for incident in child._ended()]
 
 
 def _moments(facts: Facts) -> tuple[Moment, ...]:

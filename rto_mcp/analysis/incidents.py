@@ -4,6 +4,7 @@ from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, field, replace
 
 from rto_mcp.analysis.evidence import excerpt
+from rto_mcp.analysis.identity import Ids
 from rto_mcp.analysis.rule import Finding, Rule
 from rto_mcp.core.findings import Pattern, Severity
 from rto_mcp.core.redaction import redact
@@ -35,7 +36,7 @@ class Incident:
     """The tokens of each wasted step."""
 
 
-def incident_of(rule: Rule, finding: Finding) -> Incident:
+def incident_of(rule: Rule, finding: Finding, ids: Ids) -> Incident:
     blamed = finding.blamed or [finding.quotes[-1][0]]
     quoted = [step for step, _ in finding.quotes[:MAX_QUOTES]]
     cited = [*quoted, *blamed[: MAX_STEPS - MAX_QUOTES]]
@@ -51,6 +52,7 @@ def incident_of(rule: Rule, finding: Finding) -> Incident:
         turn_indices=sorted({step.turn for step in cited}),
         confidence=finding.confidence,
         rule=rule.name,
+        id=ids.of(min(blamed, key=lambda step: step.index), rule.name),
         subject=shorten(redact(finding.subject[:4000]), 200),
         wasted_steps=len(waste),
         wasted_tokens=sum(waste.values()),
@@ -59,10 +61,14 @@ def incident_of(rule: Rule, finding: Finding) -> Incident:
     return Incident(pattern, min(indices), (*indices, *([] if finding.key is None else [("key", finding.key)])), waste)
 
 
-def within(step: Step, agent: str, incident: Incident) -> Incident:
+def within(step: Step, agent: str, incident: Incident, ids: Ids) -> Incident:
     """A subagent's incident, as seen from the step that started the subagent."""
     inner = incident.pattern
-    place = {"agent": inner.agent or agent, "agent_steps": inner.agent_steps or inner.steps}
+    place = {
+        "agent": inner.agent or agent,
+        "agent_steps": inner.agent_steps or inner.steps,
+        "id": ids.of(step, inner.id),
+    }
     pattern = inner.model_copy(update={"steps": [step.index], "turn_indices": [step.turn], **place})
     return Incident(pattern, step.index)
 
@@ -100,9 +106,9 @@ def _merged(old: Incident, new: Incident) -> Incident:
     rise = new.pattern.severity.rank - old.pattern.severity.rank
     lead, other = (new, old) if rise > 0 or (rise == 0 and new.pattern.rule == old.pattern.rule) else (old, new)
     first, second = lead.pattern, other.pattern
-    update: dict[str, object] = {}
+    update: dict[str, object] = {"id": old.pattern.id}
     if len(steps := sorted({*first.steps, *second.steps})) <= MAX_STEPS:
-        update = {
+        update |= {
             "steps": steps,
             "turn_indices": sorted({*first.turn_indices, *second.turn_indices}),
             "evidence": list(dict.fromkeys([*first.evidence, *second.evidence]))[:MAX_QUOTES],

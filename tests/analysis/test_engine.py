@@ -176,3 +176,23 @@ def test_a_broken_entry_point_is_named(package):
 def test_an_unproven_rule_gives_only_a_lead_as_shipped():
     (lead,) = analyze(trace(user("Fix it."), edit("a.py"), red(), say("All tests pass."))).patterns
     assert (lead.rule, lead.severity) == ("claim-contradicted", Severity.LOW)
+
+
+@given(RUNS)
+def test_each_finding_has_an_id_of_its_own_that_it_keeps(whole):
+    live = Analyzer(whole)
+    announced = {pattern.id for step in whole.steps for pattern in live.feed(step)}
+    ids = [pattern.id for pattern in analyze(whole).patterns]
+    assert announced <= set(ids)
+    assert len(set(ids)) == len(ids)
+
+
+def test_an_id_tells_runs_apart_and_outlasts_growth():
+    def ids(*steps, session_id="one"):
+        return [pattern.id for pattern in analyze(trace(*steps, say("It fails."), session_id=session_id)).patterns]
+
+    (first,) = ids(user("Start it."), *LOOP)
+    assert ids(user("Start it."), *LOOP, *LOOP) == [first]
+    assert ids(user("Start it."), *LOOP, session_id="two") != [first]
+    assert ids(user("Run it."), *LOOP) != [first]
+    assert ids(*LOOP, session_id="rto-5-0a1b2c3d") == ids(*LOOP, *LOOP, session_id="rto-9-4e5f6a7b")
