@@ -50,7 +50,7 @@ def load_traces(source: str, access: Access | None = None) -> list[Trace]:
 
 
 def load_trace(source: str, access: Access | None = None) -> Trace:
-    return _only(load_traces(source, access), source)
+    return only(load_traces(source, access), source)
 
 
 def load_steps(source: str, wanted: range, access: Access | None = None) -> list[Step]:
@@ -64,7 +64,7 @@ def load_steps(source: str, wanted: range, access: Access | None = None) -> list
         return picked, total
 
     follower = large_session(source, access or Access())
-    steps, total = _only(streamed(follower, pick), source) if follower else pick(load_trace(source, access).steps)
+    steps, total = only(streamed(follower, pick), source) if follower else pick(load_trace(source, access).steps)
     if not steps:
         raise InputError(f"there is no step {wanted.start}: this run has {count(total, 'step')}, numbered from 0")
     return steps
@@ -166,7 +166,7 @@ def streamed(follower: Follower, consume: Callable[[Iterator[Step]], T]) -> Iter
             yield consume(steps())
 
 
-def _only(runs: Iterable[T], source: str) -> T:
+def only(runs: Iterable[T], source: str) -> T:
     first, *others = runs
     if others:
         raise InputError(f"{source} holds {len(others) + 1} runs; pick one, as in {source}#1")

@@ -140,6 +140,10 @@ class Reviewed(Data):
     """How far the reader read."""
     dismissed: list[Pattern] = Field(default_factory=list)
     """Findings of the rules that the reader rejected. They count nowhere."""
+    unread: list[tuple[int, int]] = Field(default_factory=list)
+    """The first and last step of each stretch that no reader went over, such as what was added since."""
+    critical_step: int | None = None
+    """The one that a reader named."""
 
 
 class Stats(Data):

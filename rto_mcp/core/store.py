@@ -17,6 +17,7 @@ from rto_mcp.core.errors import InputError, StoreError
 M = TypeVar("M", bound=BaseModel)
 
 FORMAT_VERSION = 1
+LOCK_SECONDS = 10
 
 
 def data_folder() -> Path:
@@ -87,6 +88,20 @@ def _writing(path: Path) -> Iterator[None]:
         raise
     except OSError as error:
         raise StoreError(f"cannot write {path}: {error.strerror}") from error
+
+
+@contextmanager
+def locked(path: Path) -> Iterator[None]:
+    """One change at a time to the files of a folder, among all threads and processes."""
+    from filelock import FileLock
+
+    try:
+        make_folder(path.parent)
+        held = FileLock(path.with_name(".lock"), timeout=LOCK_SECONDS, mode=0o600).acquire()
+    except OSError as error:
+        raise StoreError(f"cannot write in {path.parent}: {error.strerror or 'it is locked'}") from error
+    with held:
+        yield
 
 
 def document(kind: str, model: BaseModel) -> dict[str, Any]:

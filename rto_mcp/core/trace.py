@@ -180,6 +180,8 @@ class Trace(Record):
     reward: float | None = None
     task_id: str = ""
     trial: int | None = None
+    number: int = Field(default=0, exclude=True)
+    """Its place, from 1, in a file that holds several runs."""
     branch: str = ""
     """The git branch on which the run began."""
 

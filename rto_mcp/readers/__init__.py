@@ -77,7 +77,8 @@ def _identified(traces: list[Trace], source: Source) -> list[Trace]:
     gaps = [gap for trace in traces for gap in trace.gaps if gap != NO_MESSAGES]
     if gaps and all(step.marker for trace in traces for step in trace.steps):
         raise InputError(f"it looks like {traces[0].format}, but no message or call could be read: {gaps[0]}")
-    for trace in traces:
+    for number, trace in enumerate(traces, 1):
+        trace.number = number if len(traces) > 1 else 0
         trace.source = trace.source or source.name
         if not trace.session_id:
             checksum = zlib.crc32("\n".join(text for step in trace.steps for text in step.texts()).encode())

@@ -11,14 +11,13 @@ from pathlib import Path
 from pydantic import Field
 
 from rto_mcp.core import store
-from rto_mcp.core.errors import InputError, StoreError
+from rto_mcp.core.errors import InputError
 from rto_mcp.core.model import Data
 from rto_mcp.core.project import repository_root
 from rto_mcp.reasoning.modes import MODES, Mode
 from rto_mcp.reasoning.result import ReasoningResult, Stats
 
 KIND = "thinking state"
-LOCK_SECONDS = 10
 CLIENT_ID = re.compile(r"client-[0-9a-f]{32}")
 
 
@@ -79,7 +78,7 @@ class Scope:
 
     @contextmanager
     def changing(self) -> Iterator[ThinkingState]:
-        with locked(self._path):
+        with store.locked(self._path):
             state = self.read()
             yield state
             store.save(self._path, KIND, state)
@@ -92,20 +91,6 @@ class Scope:
     @property
     def _path(self) -> Path:
         return store.stored_path("thinking", self.id)
-
-
-@contextmanager
-def locked(path: Path) -> Iterator[None]:
-    """One change at a time to the files of a folder, among all threads and processes."""
-    from filelock import FileLock
-
-    try:
-        store.make_folder(path.parent)
-        held = FileLock(path.with_name(".lock"), timeout=LOCK_SECONDS, mode=0o600).acquire()
-    except OSError as error:
-        raise StoreError(f"cannot write in {path.parent}: {error.strerror or 'it is locked'}") from error
-    with held:
-        yield
 
 
 def _digest(text: str) -> str:

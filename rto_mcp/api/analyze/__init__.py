@@ -1,11 +1,13 @@
-"""Diagnose a run with the rules, under the instructions and settings of the project in which it ran."""
+"""Diagnose a run with the rules and its stored review, under the instructions and settings of its project."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from functools import partial
 from itertools import chain, islice
 from pathlib import Path
+from typing import TypeVar
 
 from rto_mcp.analysis import Analyzer
 from rto_mcp.api import sources
@@ -14,37 +16,70 @@ from rto_mcp.core.findings import AnalysisResult
 from rto_mcp.core.project import standing_instructions
 from rto_mcp.core.settings import project_config
 from rto_mcp.core.trace import Step, Trace
+from rto_mcp.review.keeping import Lookup
+
+T = TypeVar("T")
 
 DEMO = Path(__file__).with_name("demo.jsonl")
+OPENING_STEPS = 50
+"""A streamed run's header is known once these have been read."""
+
+
+@dataclass(frozen=True)
+class Terms:
+    """What a run is held to."""
+
+    instructions: Sequence[str]
+    muted: frozenset[str]
+
+    @classmethod
+    def of(cls, trace: Trace, access: Access, instructions: Sequence[str] = ()) -> "Terms":
+        muted = project_config(access.project).muted
+        folder = Path(trace.cwd)
+        if folder.is_absolute() and access.permits(folder) and sources.is_folder(trace.cwd, access):
+            instructions = [*standing_instructions(folder, _last_written(trace), access.permits), *instructions]
+            muted = [*muted, *project_config(folder).muted]
+        return cls(instructions, frozenset(muted))
+
+    def by_rules(self, header: Trace, steps: Iterable[Step], also: Callable[[Step], None]) -> AnalysisResult:
+        """The analysis with no review. `also` is given each step on the way."""
+        analyzer = Analyzer(header, self.instructions, self.muted)
+        for step in steps:
+            analyzer.feed(step)
+            also(step)
+        return analyzer.result()
 
 
 def analyze_source(source: str, access: Access | None = None, instructions: Sequence[str] = ()) -> list[AnalysisResult]:
     """One result for each run in a file, `-`, a session or trace id, or `latest`."""
     access = access or Access()
-    if follower := sources.large_session(source, access):
-        return list(sources.streamed(follower, partial(_analyze, follower.trace, access, instructions)))
-    return [analyze_loaded(trace, access, instructions) for trace in sources.load_traces(source, access)]
+    return each_run(source, access, partial(_analyze, access, instructions))
 
 
 def analyze_loaded(trace: Trace, access: Access | None = None, instructions: Sequence[str] = ()) -> AnalysisResult:
-    return _analyze(trace, access or Access(), instructions, iter(trace.steps))
+    """What `rto analyze` says of a trace: with the project's instructions and muted rules, and any stored review."""
+    return _analyze(access or Access(), instructions, trace, trace.steps)
 
 
-def _analyze(header: Trace, access: Access, instructions: Sequence[str], steps: Iterator[Step]) -> AnalysisResult:
-    first = list(islice(steps, 1))  # a streamed header is known once the first step has been read
-    analyzer = _analyzer(header, access, instructions)
-    for step in chain(first, steps):
-        analyzer.feed(step)
-    return analyzer.result()
+def each_run(source: str, access: Access, consume: Callable[[Trace, Iterable[Step]], T]) -> list[T]:
+    """What `consume` makes of each run's header and steps. For a very large file that was rewound, it starts again."""
+    if not (follower := sources.large_session(source, access)):
+        return [consume(trace, trace.steps) for trace in sources.load_traces(source, access)]
+    made: list[T] = []
+
+    def stream(steps: Iterator[Step]) -> T:
+        opening = list(islice(steps, OPENING_STEPS))
+        follower.trace.number = len(made) + 1 if made else 0
+        return consume(follower.trace, chain(opening, steps))
+
+    for each in sources.streamed(follower, stream):
+        made.append(each)
+    return made
 
 
-def _analyzer(trace: Trace, access: Access, instructions: Sequence[str]) -> Analyzer:
-    muted = set(project_config(access.project).muted)
-    folder = Path(trace.cwd)
-    if folder.is_absolute() and access.permits(folder) and sources.is_folder(trace.cwd, access):
-        instructions = [*standing_instructions(folder, _last_written(trace), access.permits), *instructions]
-        muted.update(project_config(folder).muted)
-    return Analyzer(trace, instructions, muted)
+def _analyze(access: Access, instructions: Sequence[str], header: Trace, steps: Iterable[Step]) -> AnalysisResult:
+    terms, lookup = Terms.of(header, access, instructions), Lookup(header)
+    return lookup.applied_to(terms.by_rules(header, steps, lookup.add), terms.muted)
 
 
 def _last_written(trace: Trace) -> float:

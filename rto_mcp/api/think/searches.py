@@ -23,7 +23,7 @@ from rto_mcp.reasoning.problem import Problem
 from rto_mcp.reasoning.result import ReasoningResult
 from rto_mcp.reasoning.routing import choose_mode
 from rto_mcp.reasoning.search import Search
-from rto_mcp.reasoning.state import Scope, locked
+from rto_mcp.reasoning.state import Scope
 from rto_mcp.reasoning.verifier import Verifier, command_verifier
 
 KIND = "search"
@@ -58,7 +58,7 @@ def begin_with_caller(stored: StoredSearch, candidates: object = None) -> Stored
 def continue_search(search_id: str, candidates: object = None, stop: bool = False) -> StoredSearch:
     """With no candidates and no stop, this only says where the search stands."""
     load_search(search_id)
-    with locked(_path(search_id)):
+    with store.locked(_path(search_id)):
         stored = load_search(search_id)
         if candidates is not None and stored.search.stop:
             stored.search.warn("This search had ended, so these candidates were not recorded. Start a new one")
