@@ -84,3 +84,11 @@ def claude_bin():
     if not (program := os.environ.get("RTO_TEST_CLAUDE_BIN")):
         pytest.skip("RTO_TEST_CLAUDE_BIN is not set; `make verify` installs Claude Code and sets it")
     return Path(program)
+
+
+@pytest.fixture(scope="session")
+def programs():
+    """Where scripts/install-test-tools put Node, Codex, Gemini CLI, the Inspector and the conformance suite."""
+    if not (folder := os.environ.get("RTO_TEST_TOOLS")):
+        pytest.skip("RTO_TEST_TOOLS is not set; `make verify` installs the tools and sets it")
+    return Path(folder).resolve() / "node_modules/.bin"

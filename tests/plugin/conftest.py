@@ -1,8 +1,6 @@
-import os
 import shutil
 import sysconfig
 import zipfile
-from pathlib import Path
 
 import pytest
 
@@ -19,14 +17,6 @@ def rig(tmp_path, claude_bin):
 def installed(rig):
     assert rig.run("rto", "install", "claude-code").returncode == 0
     return rig
-
-
-@pytest.fixture(scope="session")
-def programs():
-    """Where scripts/install-test-tools put Node, Codex, Gemini CLI, the Inspector and the conformance suite."""
-    if not (folder := os.environ.get("RTO_TEST_TOOLS")):
-        pytest.skip("RTO_TEST_TOOLS is not set; `make verify` installs the tools and sets it")
-    return Path(folder).resolve() / "node_modules/.bin"
 
 
 @pytest.fixture

@@ -6,6 +6,10 @@ Tool calls really run. Needs Linux, `unshare`, `ip`, and root or unprivileged us
     rig = Rig(tmp_path, claude_bin)
     rig.claude("-p", "Fix the build", "--allowedTools", "Bash", replies=[bash("make"), text("It fails.")])
     assert "No targets" in rig.sent()
+
+    rig = Rig(tmp_path, programs=programs)
+    rig.codex("Fix the build", replies=[script('text(await tools.exec_command({cmd: "make"}))'), text("It fails.")])
+    rig.gemini("-p", "Fix the build", replies=[tool("run_shell_command", command="make"), text("It fails.")])
 """
 
 import json
@@ -18,10 +22,18 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from rto_mcp.core.trace import strings
+from tests.rig.mock_api import ENDPOINTS
 
 PORT = 8765
 SECONDS = 180
 STREAM = ("-p", "--input-format", "stream-json", "--output-format", "stream-json", "--verbose")
+CODEX_SETTINGS = (
+    "model_provider=rig",
+    f'model_providers.rig={{name="rig", base_url="http://127.0.0.1:{PORT}/v1", wire_api="responses"}}',
+    "approval_policy=never",
+    "sandbox_mode=danger-full-access",  # the rig is the sandbox
+)
+GEMINI_SETTINGS = {"security": {"auth": {"selectedType": "gemini-api-key"}}}
 
 
 def text(words):
@@ -34,6 +46,11 @@ def tool(name, /, **arguments):
 
 def bash(command, **options):
     return tool("Bash", command=command, **options)
+
+
+def script(code):
+    """JavaScript for Codex's code mode, in which its default model makes every call."""
+    return [{"tool": "exec", "input": code}]
 
 
 class Rig:
@@ -68,6 +85,20 @@ class Rig:
     def claude(self, *arguments, **script) -> subprocess.CompletedProcess:
         return self.run(self.folder / "bin/claude", *arguments, **script)
 
+    def codex(self, *arguments, **script) -> subprocess.CompletedProcess:
+        """`codex exec`. With `--model gpt-5.5` it offers plain tools instead of code mode."""
+        settings = [f"--config={setting}" for setting in CODEX_SETTINGS]
+        return self.run("codex", *settings, "exec", "--skip-git-repo-check", *arguments, **script)
+
+    def gemini(self, *arguments, **script) -> subprocess.CompletedProcess:
+        """Gemini CLI, with every tool allowed. Settings that are already there are kept."""
+        path = self.home / ".gemini/settings.json"
+        path.parent.mkdir(exist_ok=True)
+        path.write_text(json.dumps(GEMINI_SETTINGS | (json.loads(path.read_bytes()) if path.exists() else {})))
+        endpoint = f"GOOGLE_GEMINI_BASE_URL=http://127.0.0.1:{PORT}"
+        variables = ("GEMINI_API_KEY=dummy", endpoint, "GEMINI_CLI_TRUST_WORKSPACE=true")
+        return self.run("env", *variables, "gemini", "--model", "gemini-2.5-flash", "--yolo", *arguments, **script)
+
     @contextmanager
     def session(self, *arguments, **script) -> Iterator["Session"]:
         """Claude Code, kept open for several prompts."""
@@ -97,18 +128,22 @@ class Rig:
                 with suppress(ProcessLookupError):
                     os.killpg(process.pid, signal.SIGKILL)
 
-    def requests(self, endpoint: str = "/v1/messages") -> list[dict]:
+    def requests(self, endpoint: str | tuple[str, ...] = ENDPOINTS) -> list[dict]:
         """The body of every request for a reply, oldest first."""
         records = map(json.loads, self._log.read_bytes().splitlines())
         return [record["body"] for record in records if record["path"].endswith(endpoint)]
 
     def sent(self, request: int = -1) -> str:
         """All the text in one request's messages. The last request of a conversation holds the whole of it."""
-        return "\n".join(strings(self.requests()[request]["messages"]))
+        body = self.requests()[request]
+        return "\n".join(strings(body.get("messages") or body.get("input") or body["contents"]))
 
     def transcripts(self) -> list[Path]:
-        """The main session files, oldest first."""
-        return sorted(self.home.glob(".claude/projects/*/*.jsonl"), key=lambda path: path.stat().st_mtime)
+        """The main session files, oldest first. Codex keeps those of its subagents among them."""
+        places = (".claude/projects/*/*.jsonl", ".codex/sessions/*/*/*/*.jsonl", ".gemini/tmp/*/chats/*.jsonl")
+        return sorted(
+            (path for place in places for path in self.home.glob(place)), key=lambda path: path.stat().st_mtime
+        )
 
 
 class Session:
