@@ -24,6 +24,7 @@ Marker = Literal[
     "task_result",  # a background task or subagent reported back
     "instructions",  # standing instructions that the harness loaded, such as CLAUDE.md
     "message",  # words of someone who is not the user: a teammate, a CI event. `Step.agent` says who
+    "attachment",  # a file, a plan or a selection that came with the user's words. Its name is the first line
 ]
 
 Via = Literal["answer", "rejection", "brief"]
@@ -135,6 +136,8 @@ class Step(Data):
     via: Via | None = None
     """On a `user` step that is no new request of the user's. An `answer` to the question tool and words typed into a
     `rejection` follow their call, and the turn goes on. A `brief` comes from the agent that started this one."""
+    typed_after: int | None = None
+    """On a `user` step that waited in a queue while the agent went on: the last step before it was typed."""
 
     def texts(self) -> Iterator[str]:
         """Everything that can be quoted from this step, its subagent's steps included."""

@@ -47,7 +47,9 @@ class ToolText:
             own += [trace.task, trace.system_prompt]
             for step in _all_steps(trace):
                 own += strings([step.call.name, step.call.input]) if step.call else [step.text] * (step.kind == "user")
-                returned += [step.call.output] if step.call else [step.text] * (step.marker == "task_result")
+                returned += (
+                    [step.call.output] if step.call else [step.text] * (step.marker in ("task_result", "message"))
+                )
         self._returned, self._own = (" | ".join(map(_words, texts)) for texts in (returned, own))
 
     def is_in(self, text: str) -> bool:

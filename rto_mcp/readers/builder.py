@@ -77,9 +77,10 @@ class Builder:
                 self.trace.started_at = self.trace.started_at or time
             self._latest = time
 
-    def user(self, text: str, via: Via | None = None) -> None:
+    def user(self, text: str, via: Via | None = None, typed_after: int | None = None) -> None:
         if text.strip():
-            vars(self._add("user", self.turns, text))["via"] = via or ("brief" if self.is_subagent else None)
+            via = via or ("brief" if self.is_subagent else None)
+            vars(self._add("user", self.turns, text)).update(via=via, typed_after=typed_after)
             self._answered = True
             if not self.trace.task or (self.turns == 0 and self.trace.task.startswith("/")):
                 self.trace.task = text
@@ -87,6 +88,8 @@ class Builder:
     def message(self, text: str, sender: str) -> None:
         """Words of someone who is neither the user nor the harness, such as a teammate."""
         vars(self.marker("message", text))["agent"] = sender
+        if not self.trace.task and not self.turns:  # the run has no user, or none so far
+            self.trace.task, self.coverage.has_prompts = text, False
 
     def marker(self, marker: Marker, text: str = "") -> Step:
         if marker == "interrupt":
@@ -262,7 +265,7 @@ class Builder:
         self.coverage.steps[kind] += 1
         if kind != "thinking" or self.agent:  # among several agents, a thought can be a whole turn
             self._is_idle = False
-        if marker not in ("notice", "instructions"):
+        if marker not in ("notice", "instructions", "attachment"):
             self._last = step
         return step
 

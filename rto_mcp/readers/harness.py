@@ -2,12 +2,19 @@
 
 import re
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from rto_mcp.core.trace import Marker
 from rto_mcp.readers.builder import Builder
 
-Part = tuple[Marker | None, str]
-"""A piece of a user message, and its marker. The user's own words have none."""
+
+class Part(NamedTuple):
+    """A piece of a user message. The user's own words have no marker."""
+
+    marker: Marker | None
+    text: str
+    sender: str = ""
+
 
 _TAGS: dict[str, Marker] = {
     # Claude Code
@@ -28,7 +35,19 @@ _TAGS: dict[str, Marker] = {
     "task-notification": "task_result",
     "bash-notification": "task_result",
     "agent-notification": "task_result",
-    "teammate-message": "task_result",
+    "bash-exit-code": "notice",
+    "tick": "notice",
+    "fork-boilerplate": "notice",
+    "artifact-view-context": "notice",
+    "remote-review": "task_result",
+    "teammate-message": "message",
+    "agent-message": "message",
+    "cross-session-message": "message",
+    "non-user-message": "message",
+    "coordinator-relay": "message",
+    "channel": "message",
+    "slack-ping": "message",
+    "webhook-payload": "message",
     # Codex
     "environment_context": "notice",
     "user_shell_command": "notice",
@@ -38,6 +57,7 @@ _TAGS: dict[str, Marker] = {
     "goal_context": "notice",
     "codex_internal_context": "notice",
     "recommended_plugins": "notice",
+    "in-app-browser-context": "notice",
     "user_instructions": "instructions",
     "turn_aborted": "interrupt",
     "subagent_notification": "task_result",
@@ -45,7 +65,12 @@ _TAGS: dict[str, Marker] = {
     "session_context": "notice",
     "hook_context": "notice",
     "environment_details": "notice",
+    "state_snapshot": "compaction",
 }
+# Programs that drive an assistant bring tags of their own, which are known by the kind of their name.
+_HARNESS_TAG = re.compile(r"system[-_]\w.*|.*[-_]reminder")
+_EVENT_TAG = re.compile(r".*\w[-_](?:event|activity|notification)")
+_TAG = re.compile(r"\s*(?:[^\n<]{0,60} sent a message[^\n<]{0,40}:\s*)?<([\w-]{1,40})( [^<>]{0,500})?>")
 _OPENINGS: dict[str, Marker] = {
     "[Request interrupted by user": "interrupt",
     "This session is being continued from a previous conversation": "compaction",
@@ -53,63 +78,103 @@ _OPENINGS: dict[str, Marker] = {
     "Base directory for this skill:": "notice",
     "Stop hook feedback:": "notice",
     "SubagentStop hook feedback:": "notice",
+    "TeammateIdle hook feedback:": "notice",
+    "TaskCompleted hook feedback:": "notice",
+    "Operation stopped by hook:": "notice",
+    "[SYSTEM NOTIFICATION": "notice",
+    "[Cross-session idle notice]": "notice",
     "# AGENTS.md instructions": "instructions",
     "Warning: apply_patch was requested via": "notice",
     "Warning: The maximum number of unified exec processes": "notice",
+    "System: Potential loop detected": "notice",
+    "System: Please continue.": "notice",
 }
 _ANY_OPENING = tuple(_OPENINGS)
-_TAG = re.compile(r"\s*<([\w-]{1,40})(?: [^<>]{0,500})?>")
+_SENDER = re.compile(r' (?:teammate_id|from-name|from|source)="([^"]+)"')
 _LOADED_FILE = re.compile(r"^(?:# claudeMd$|Contents of [^\n]{0,500}(?:CLAUDE|AGENTS)(?:\.local)?\.md)", re.MULTILINE)
-_OPENING, _CLOSING = "<system-reminder>", "</system-reminder>"
+_APPENDED = re.compile(r"</(system[-_](?:reminder|instruction))>\s*\Z")
+_EDITOR_CONTEXT = (
+    "# Context from my IDE setup",
+    "# Files mentioned by the user",
+    "# In app browser",
+    "# Selected text",
+)
+_REQUEST = re.compile(r"^## My request(?: for Codex)?:[ \t]*\n?", re.MULTILINE)
 
 
-def add_user_text(out: Builder, texts: list[str]) -> None:
+def add_user_text(out: Builder, texts: list[str], typed_after: int | None = None) -> None:
     """The text blocks of one user message: a marker for each part from the harness, and one step for the rest."""
     words = []
     for text in texts:
-        for marker, part in parts(text):
-            if marker:
-                out.marker(marker, part)
+        for part in parts(text):
+            if part.marker:
+                _add_marker(out, part)
             else:
-                words.append(part)
-    out.user("\n".join(words))
+                words.append(part.text)
+    out.user("\n".join(words), typed_after=typed_after)
+
+
+def add_harness_text(out: Builder, text: str, sender: str = "") -> None:
+    """A message in the user's name that the source marks as not the user's: the harness's, or else the sender's."""
+    for part in parts(text):
+        _add_marker(out, part if part.marker else Part("message" if sender else "notice", part.text, sender))
+
+
+def _add_marker(out: Builder, part: Part) -> None:
+    if part.marker == "message":
+        out.message(part.text, part.sender)
+    else:
+        out.marker(part.marker or "notice", part.text)
 
 
 def parts(text: str) -> Iterator[Part]:
     start = 0
-    while (tag := _TAG.match(text, start)) and tag[1] in _TAGS:
+    while (tag := _TAG.match(text, start)) and (marker := _marker_of(tag[1])):
         closing = text.find(f"</{tag[1]}>", tag.end())
         if closing < 0:
             break
-        marker, content = _wrapped(tag[1], text[tag.end() : closing].strip())
+        part = _wrapped(tag[1], marker, text[tag.end() : closing].strip())
         start = closing + len(tag[1]) + 3
-        if marker == "task_result" and not _TAG.match(text, start):  # a line on where to find the output may follow
-            content, start = f"{content}\n{text[start:].strip()}".strip(), len(text)
-        yield marker, content
-    rest = text[start:].strip() if start else text
-    if rest.startswith(_ANY_OPENING):
-        yield next(_OPENINGS[opening] for opening in _OPENINGS if rest.startswith(opening)), rest
-    elif rest.startswith(("<command-name>", "<command-message>")):
-        yield _command(rest)
+        if part.marker in ("task_result", "message") and not _TAG.match(text, start):  # the harness may add advice
+            part, start = part._replace(text=f"{part.text}\n{text[start:].strip()}".strip()), len(text)
+        sender = _SENDER.search(tag[2] or "")
+        yield part._replace(sender=sender[1] if sender else tag[1])
+    yield from _untagged(text[start:].strip() if start else text)
+
+
+def _marker_of(tag: str) -> Marker | None:
+    if tag in _TAGS:
+        return _TAGS[tag]
+    return "notice" if _HARNESS_TAG.fullmatch(tag) else "message" if _EVENT_TAG.fullmatch(tag) else None
+
+
+def _untagged(text: str) -> Iterator[Part]:
+    if text.startswith(_ANY_OPENING):
+        yield Part(next(_OPENINGS[opening] for opening in _OPENINGS if text.startswith(opening)), text)
+    elif text.startswith(("<command-name>", "<command-message>")):
+        yield _command(text)
+    elif text[:50].lstrip().startswith(_EDITOR_CONTEXT) and (request := _REQUEST.search(text)):
+        yield Part("attachment", text[: request.start()].strip())
+        yield Part(None, text[request.end() :].strip())
     else:
-        words, reminders = without_reminders(rest)
+        words, reminders = without_reminders(text)
         if words:
-            yield None, words
+            yield Part(None, words)
         if reminders:
-            yield _wrapped("system-reminder", reminders)
+            yield _wrapped("system-reminder", "notice", reminders)
 
 
 def without_reminders(text: str) -> tuple[str, str]:
     """A text, and the content of the reminders that were appended to it."""
-    if _CLOSING not in text[-40:]:
+    if "</system" not in text[-40:]:
         return text, ""
     reminders: list[str] = []
     end = len(text)
-    while (closing := text.rfind(_CLOSING, max(end - 40, 0), end)) >= 0:
-        opening = text.rfind(_OPENING, 0, closing)
-        if opening <= 0 or text[closing + len(_CLOSING) : end].strip():
+    while closing := _APPENDED.search(text, max(end - 40, 0), end):
+        opening = text.rfind(f"<{closing[1]}>", 0, closing.start())
+        if opening <= 0:
             break
-        reminders.append(text[opening + len(_OPENING) : closing].strip())
+        reminders.append(text[opening + len(closing[1]) + 2 : closing.start()].strip())
         end = opening
     return (text[:end].rstrip(), "\n".join(reversed(reminders))) if reminders else (text, "")
 
@@ -119,17 +184,18 @@ def between(text: str, tag: str) -> str:
     return text.partition(f"<{tag}>")[2].partition(f"</{tag}>")[0].strip()
 
 
-def _wrapped(tag: str, content: str) -> Part:
+def _wrapped(tag: str, marker: Marker, content: str) -> Part:
+    """A reminder can carry what has a marker of its own."""
     if tag == "system-reminder" and _LOADED_FILE.search(content):
-        return "instructions", content
+        return Part("instructions", content)
     if tag == "system-reminder" and "<task-notification>" in content:
-        return "task_result", between(content, "task-notification")
-    return _TAGS[tag], content
+        return Part("task_result", between(content, "task-notification"))
+    return Part(marker, content)
 
 
 def _command(text: str) -> Part:
     """A slash command as it was typed."""
     name = between(text, "command-name")
     if not name:
-        return "notice", text
-    return None, f"/{name.removeprefix('/')} {between(text, 'command-args')}".strip()
+        return Part("notice", text)
+    return Part(None, f"/{name.removeprefix('/')} {between(text, 'command-args')}".strip())

@@ -90,7 +90,8 @@ def step_title(step: Step) -> str:
         title = f"{step.call.name}{_outcome(step.call)}"
     else:
         title = step.marker or {"text": "assistant"}.get(step.kind, step.kind)
-    return shorten(redact(f"{title} [{step.agent}]" if step.agent else title), 120)
+    who = f"{step.agent} to {step.to}".strip() if step.to else step.agent
+    return shorten(redact(f"{title} [{who}]" if who else title), 120)
 
 
 def step_body(step: Step, limit: int | None = None) -> str:

@@ -129,13 +129,13 @@ def test_spans_that_are_their_own_ancestors_are_counted():
     assert trace.warnings == ["skipped 2 spans nested too deeply or in a circle"]
 
 
-def test_code_that_a_terminal_ran_is_a_call_of_its_author():
+def test_code_that_a_terminal_ran_is_a_call_of_that_terminal():
     [trace] = read_file(FIXTURES / "multi-agent.json")
     assert [(step.origin, step.agent, step.kind) for step in trace.steps] == [
         (None, "", "user"),
         (0, "Planner", "thinking"),
         (1, "Coder", "text"),
-        (1, "Coder", "tool"),
+        (2, "Computer_terminal", "tool"),
         (3, "Reviewer", "text"),
     ]
     assert trace.tool_calls[0].result_origin == 2

@@ -226,7 +226,9 @@ def test_each_run_of_a_file_has_its_own_review():
 def test_a_review_outlasts_a_reader_that_numbers_and_words_the_steps_differently(monkeypatch, either_way):
     [before] = submit(session(), finding(), critical_step=1).kept
     add_user = Builder.user
-    monkeypatch.setattr(Builder, "user", lambda self, text: (self.marker("notice", "new"), add_user(self, f"{text} ")))
+    monkeypatch.setattr(
+        Builder, "user", lambda self, text, **_: (self.marker("notice", "new"), add_user(self, f"{text} "))
+    )
     [result] = analyze_source("run.jsonl")
     assert [(each.id, each.steps) for each in result.patterns] == [(before.id, [2, 4])]
     assert (result.critical_step, result.review.unread) == (2, [])

@@ -108,7 +108,7 @@ class Parser:
 
     def _user(self, texts: list[str]) -> None:
         texts = [text for text in texts if not _IMAGE_TAG.fullmatch(text)]
-        markers = [marker for text in texts for marker, _ in parts(text)]
+        markers = [part.marker for text in texts for part in parts(text)]
         self._in_reply = False
         if self._prompt_event and self._prompt_event in texts:
             self._prompt_event = ""

@@ -1,6 +1,6 @@
 """Chats among several named agents, such as AutoGen's group chats and Magentic-One's logs in Who&When.
 
-These have no structured calls. Fenced code that a terminal agent ran becomes a call of the agent that wrote it.
+These have no structured calls. Fenced code that a terminal agent ran becomes a call of that terminal.
 """
 
 import re
@@ -11,7 +11,7 @@ from rto_mcp.core.trace import Trace
 from rto_mcp.readers.base import Source
 from rto_mcp.readers.builder import Builder
 from rto_mcp.readers.chat import add_message, add_reply, role_of
-from rto_mcp.readers.content import text_of
+from rto_mcp.readers.content import add_grade, text_of
 from rto_mcp.readers.outcomes import exited
 from rto_mcp.readers.values import Object, dig, first, mapping, moment, objects, sequence, string
 
@@ -43,14 +43,15 @@ def recognises(data: Any) -> bool:
 def read(data: Any, source: Source) -> Iterator[Trace]:
     out = Builder("multi-agent", source.name)
     messages = [mapping(message) for message in _messages(data)]
-    prompts = dig(data, "system_prompt")
-    out.trace.system_prompt = string(prompts) or "\n\n".join(map(text_of, mapping(prompts).values()))
+    out.trace.system_prompt = _prompts(dig(data, "system_prompt"))
+    add_grade(out.trace, data)
     if not any(map(_is_person, messages)):
         out.user(string(dig(data, "question") or dig(data, "task")))
     for index, message in enumerate(messages):
         out.at(index, moment(message.get("timestamp")))
         name, _, role = _speaker(message).partition(" (")
-        text, out.agent = text_of(message.get("content")), ""
+        text, out.agent, role = text_of(message.get("content")), "", role.removesuffix(")")
+        out.to = role[2:].strip() if role.startswith("->") else string(first(message, "recipient", "target", "to"))
         if not message:
             continue
         if _is_person(message):
@@ -58,15 +59,24 @@ def read(data: Any, source: Source) -> Iterator[Trace]:
         elif role_of(message) in ("system", "tool"):
             add_message(out, message)
         elif _is_terminal(message):
+            out.agent = name
             _add_execution(out, messages, index, text)
         else:
             out.agent = name
-            _add_turn(out, message, role.removesuffix(")"), text)
+            _add_turn(out, message, role, text)
     yield out.finish()
 
 
 def _messages(data: Any) -> list[Any]:
     return sequence(first(data, "history", "messages", "chat_history") if isinstance(data, dict) else data)
+
+
+def _prompts(prompts: Any) -> str:
+    """One prompt, or that of each agent under its name."""
+    texts = {agent: text_of(prompt) for agent, prompt in mapping(prompts).items()}
+    return string(prompts) or "\n\n".join(
+        f"[{name}]\n{text}" if len(texts) > 1 else text for name, text in texts.items()
+    )
 
 
 def _is_utterance(message: Object) -> bool:
@@ -101,19 +111,17 @@ def _add_turn(out: Builder, message: Object, role: str, text: str) -> None:
 def _add_execution(out: Builder, messages: list[Object], index: int, text: str) -> None:
     ran = _RAN.match(text)
     earlier = range(index - 1, max(index - LOOKBACK, 0) - 1, -1) if ran else ()
-    found = ((at, _code(text_of(messages[at].get("content")))) for at in earlier if not _is_terminal(messages[at]))
-    at, blocks = next((pair for pair in found if pair[1]), (index, []))
+    found = (_code(text_of(messages[at].get("content"))) for at in earlier if not _is_terminal(messages[at]))
+    blocks = next(filter(None, found), [])
     if not ran or not blocks:
         out.marker("notice", text)
         return
-    out.agent = _speaker(messages[at]).partition(" (")[0]
     code = "\n".join(block for _, block in blocks)
-    out.origin = at if at == index - 1 else index
     if all(language in _SHELLS for language, _ in blocks):
         id = out.call("", "bash", {"command": code})
     else:
         id = out.call("", "python", {"code": code})
-    out.origin, exit_code = index, int(ran[1] or ran[2])
+    exit_code = int(ran[1] or ran[2])
     out.result(id, exited(text[ran.end() :], exit_code, "timeout" if exit_code == 124 else None))
 
 

@@ -25,6 +25,7 @@ _MARKERS = {
     "task_result": ("background report", Room.REPORT),
     "instructions": ("standing instructions", Room.PLAN),
     "message": ("message, not the user's", Room.REPORT),
+    "attachment": ("attached", Room.PLAN),
 }
 _USER = {None: "USER", "answer": "USER answers", "rejection": "USER rejects the call", "brief": "BRIEF from an agent"}
 _VIEWERS = frozenset(
@@ -181,7 +182,8 @@ def arguments(given: dict[str, Any]) -> str:
 
 def _speech(step: Step, previous: Step | None, following: Step | None) -> tuple[str, Room]:
     if step.kind == "user":
-        return _USER[step.via], Room.REQUEST
+        queued = "" if step.typed_after is None else f" (typed after step {step.typed_after}, and read only now)"
+        return _USER[step.via] + queued, Room.REQUEST
     if step.kind == "thinking":
         return "agent thinks" if step.text else "agent thinks (withheld by the provider)", Room.THOUGHT
     if step.kind == "text":

@@ -9,8 +9,8 @@ from rto_mcp.readers.coverage import UNMATCHED
 from rto_mcp.readers.formats.claude_code import results
 from rto_mcp.readers.formats.claude_code.companions import Companions
 from rto_mcp.readers.formats.claude_code.records import Block, Message, Record
-from rto_mcp.readers.harness import add_user_text, parts, without_reminders
-from rto_mcp.readers.values import dig
+from rto_mcp.readers.harness import add_harness_text, add_user_text, without_reminders
+from rto_mcp.readers.values import Object, dig, first, mapping, string
 
 MAX_EARLY_RESULTS = 50
 
@@ -82,7 +82,7 @@ class Conversation:
         else:
             self.out.skip("content block", "of an unknown type", kind)
 
-    def user(self, record: Record, message: Message) -> None:
+    def user(self, record: Record, message: Message, typed_after: int | None = None) -> None:
         has_words = False
         for block in message.blocks():
             if block.type == "tool_result":
@@ -90,19 +90,18 @@ class Conversation:
             else:
                 has_words = True
         if has_words:
-            self._words(record, message.texts())
+            self._words(record, message.texts(), typed_after)
 
-    def _words(self, record: Record, texts: list[str]) -> None:
+    def _words(self, record: Record, texts: list[str], typed_after: int | None) -> None:
         text = "\n".join(texts)
         if record.is_compact_summary or (self._compaction and text.startswith("This session is being continued")):
             (self._compaction or self.out.marker("compaction")).text = text
             self._compaction = None
         elif is_from_harness(record):
-            for marker, part in parts(text):
-                self.out.marker(marker or "notice", part)
+            add_relayed(self.out, text, mapping(record.origin))
         else:
             self._reply_id = None
-            add_user_text(self.out, texts)
+            add_user_text(self.out, texts, typed_after)
 
     def _result(self, record: Record, block: Block) -> None:
         id = block.tool_use_id or ""
@@ -121,7 +120,9 @@ class Conversation:
         if step and (tool in results.AGENTS or tool == "Skill"):
             self._on_agent(step, results.agent_id(record, text))
         if outcome.fault == "rejected":
-            self.out.user(results.typed_words(text))
+            self.out.user(results.typed_words(text), "rejection")
+        elif tool.endswith("AskUserQuestion") and outcome.success:
+            self.out.user(results.answers(record, text), "answer")
         if step and ("hook" in reminders or "[rto]" in reminders):
             self.out.marker("notice", reminders)
 
@@ -135,4 +136,18 @@ class Conversation:
 
 def is_from_harness(record: Record) -> bool:
     """Whether a user record is marked as not typed by the user."""
-    return bool(record.is_meta or record.is_synthetic) or dig(record.origin, "kind") not in (None, "human", "user")
+    return bool(record.is_meta or record.is_synthetic or record.prompt_source == "system") or is_relayed(record.origin)
+
+
+def is_relayed(origin: object) -> bool:
+    return dig(origin, "kind") not in (None, "human", "user", "voice-call")
+
+
+def add_relayed(out: Builder, text: str, origin: Object) -> None:
+    """Words in the user's name that are the harness's, or those of whoever `origin` names."""
+    kind = string(origin.get("kind"))
+    if kind == "coordinator":
+        out.user(text, "brief")
+    else:
+        is_someone = kind in ("peer", "channel", "observer")
+        add_harness_text(out, text, (string(first(origin, "name", "from", "server")) or kind) if is_someone else "")

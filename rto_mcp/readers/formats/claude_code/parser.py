@@ -2,16 +2,16 @@
 
 from rto_mcp.readers.base import NextRun, Source
 from rto_mcp.readers.builder import Builder
-from rto_mcp.readers.content import text_of, tokens_of
+from rto_mcp.readers.content import add_tools, text_of, tokens_of
 from rto_mcp.readers.formats.claude_code.attachments import add_attachment
 from rto_mcp.readers.formats.claude_code.companions import Companions
-from rto_mcp.readers.formats.claude_code.conversation import Conversation, is_from_harness
+from rto_mcp.readers.formats.claude_code.conversation import Conversation, add_relayed, is_from_harness, is_relayed
 from rto_mcp.readers.formats.claude_code.history import History
 from rto_mcp.readers.formats.claude_code.records import RECORD, Message, Progress, Record
 from rto_mcp.readers.formats.claude_code.subagents import Subagents
 from rto_mcp.readers.formats.claude_code.typeahead import Typeahead
-from rto_mcp.readers.harness import parts
-from rto_mcp.readers.values import Object, decode, dig, loads, mapping, moment, string
+from rto_mcp.readers.harness import add_user_text
+from rto_mcp.readers.values import Object, decode, loads, mapping, moment, sequence, string
 
 # Records that say nothing about the conversation, and so are not reported as skipped.
 _BOOKKEEPING = frozenset({
@@ -19,7 +19,10 @@ _BOOKKEEPING = frozenset({
     "agent-color", "agent-setting", "pr-link", "mode", "permission-mode", "worktree-state", "attribution-snapshot",
     "content-replacement", "cost-state", "atis-latch", "api-request", "api-request-blob", "api-request-route",
     "call-started", "tools-used", "stream_event", "rate_limit_event", "tool_progress", "tool_use_summary",
-    "auth_status", "control_request", "control_response", "keep_alive",
+    "auth_status", "control_request", "control_response", "keep_alive", "bridge-session", "frame-link", "relocated",
+    "api-request-resumed", "artifact-autoreact-ledger", "continued-in", "data-flow-records", "derived-from",
+    "ended-by-model", "fork-request", "history-suppression", "host-row", "memory-mode", "session-owner",
+    "prompt_suggestion",
 })  # fmt: skip
 
 
@@ -32,7 +35,10 @@ class Parser:
         self._history = History(self.out)
         self._session = ""
         self._is_subagent: bool | None = None
-        self._typeahead = Typeahead()
+        self._typeahead = Typeahead(self.out)
+        self._is_compacted = False
+        """Whether the context is being rebuilt after a compaction."""
+        self._deferred_tools: list[str] = []
 
     def feed(self, line: bytes, number: int) -> None:
         record = decode(line, RECORD)
@@ -53,6 +59,8 @@ class Parser:
                 if not message:
                     self._event(record, line)
                 elif kind == "assistant":
+                    self._typeahead.reply_begins()
+                    self._is_compacted = False
                     self._main.assistant(record, message)
                 else:
                     self._user(record, message)
@@ -66,7 +74,7 @@ class Parser:
             if record.is_sidechain and not record.agent_id and message.texts() == ["Warmup"]:
                 self._is_subagent = False
             else:
-                self._is_subagent = bool(record.is_sidechain)
+                self._is_subagent = self.out.is_subagent = bool(record.is_sidechain)
         return bool(record.is_sidechain) and self._is_subagent is False
 
     def _place(self, record: Record, number: int) -> None:
@@ -80,15 +88,21 @@ class Parser:
             trace.session_id = f"agent-{record.agent_id}" if record.agent_id and record.is_sidechain else session
         if record.cwd and not trace.cwd:
             trace.cwd = record.cwd
+            trace.branch = "" if record.git_branch == "HEAD" else record.git_branch or ""
         self.out.at(number, moment(record.timestamp), record.uuid)
 
     def _user(self, record: Record, message: Message) -> None:
-        if (blocks := message.blocks()) and blocks[0].type != "tool_result":
+        typed_after = None
+        if (blocks := message.blocks()) and blocks[0].type != "tool_result" and not record.is_compact_summary:
             text = "\n".join(message.texts())
             self._notified(text)
-            if not is_from_harness(record) and not text.startswith("[Request interrupted"):
+            is_prompt = not is_from_harness(record) and not text.startswith("[Request interrupted")
+            if is_prompt:
                 self._history.prompt(record, is_command=text.startswith("<"))
-        self._main.user(record, message)
+                self._is_compacted = self._is_compacted and text.startswith("<")
+                typed_after = self._typeahead.typed_after(text)
+            self._typeahead.recorded(is_prompt and not text.startswith("<"))
+        self._main.user(record, message, typed_after)
 
     def _progress(self, record: Record, number: int) -> None:
         data = record.data
@@ -101,35 +115,51 @@ class Parser:
         match record.type, record.subtype:
             case "system", "compact_boundary":
                 self._main.compact()
+                self._is_compacted = True
             case "system", "init":
                 self._init(mapping(loads(line)))
             case "system", "task_notification":
                 self._task_ended(mapping(loads(line)))
+            case "system", _ if record.prevent_continuation:
+                self.out.marker("notice", text_of(record.content))
             case "system", _:
                 pass
-            case "attachment", _ if dig(record.attachment, "type") == "queued_command":
-                text = self._typeahead.attachment(text_of(record.attachment.get("prompt")))
-                self._deliver(text, from_harness=bool(record.attachment.get("isMeta")))
             case "attachment", _:
-                add_attachment(self.out, mapping(record.attachment))
+                self._attachment(mapping(record.attachment))
             case "queue-operation", _:
-                self._deliver(self._typeahead.operation(record))
+                self._deliver(self._typeahead.operation(record), {})
             case "last-prompt", _:
                 self._history.cut(record.cut_uuid or "")
             case "api-request-shape", _:
-                self.out.trace.system_prompt = self.out.trace.system_prompt or text_of(dig(record.shape, "system"))
+                self._offered(mapping(record.shape))
             case "result", _:
                 self._result(mapping(loads(line)))
             case _:
                 self.out.skip("record", "of an unknown type", record.type)
 
-    def _deliver(self, text: str, from_harness: bool = False) -> None:
+    def _attachment(self, attachment: Object) -> None:
+        kind = attachment.get("type")
+        if kind == "queued_command":
+            self._typeahead.recorded(is_prompt=False)
+            self._deliver(self._typeahead.attachment(text_of(attachment.get("prompt"))), attachment)
+        elif kind == "deferred_tools_delta" and not self.out.turns:
+            self._deferred_tools = sequence(attachment.get("addedNames"))
+        else:
+            add_attachment(self.out, attachment, self._is_compacted)
+
+    def _deliver(self, text: str, fields: Object) -> None:
+        """A message from the queue, with the fields that say whose it is."""
         self._notified(text)
-        for marker, part in parts(text):
-            if marker or from_harness:
-                self.out.marker(marker or "notice", part)
-            else:
-                self.out.user(part)
+        if fields.get("isMeta") or is_relayed(fields.get("origin")):
+            add_relayed(self.out, text, mapping(fields.get("origin")))
+        elif text:
+            add_user_text(self.out, [text], self._typeahead.typed_after(text))
+
+    def _offered(self, shape: Object) -> None:
+        trace = self.out.trace
+        trace.system_prompt = trace.system_prompt or text_of(shape.get("system"))
+        if tools := sequence(shape.get("tools")):
+            add_tools(trace, [*tools, *self._deferred_tools])
 
     def _notified(self, text: str) -> None:
         if "-notification>" in text:
@@ -139,6 +169,7 @@ class Parser:
         trace = self.out.trace
         trace.format, self.out.coverage.has_prompts = "claude-stream-json", False
         trace.model = string(event.get("model"))
+        add_tools(trace, event.get("tools"))
 
     def _task_ended(self, event: Object) -> None:
         if string(event.get("tool_use_id")) not in self.out.open_calls:

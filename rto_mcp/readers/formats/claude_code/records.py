@@ -48,6 +48,8 @@ class Details(msgspec.Struct, gc=False, rename="camel"):
     """What a tool reported beside the text that the model saw."""
 
     agent_id: Any = None
+    annotations: Any = None
+    answers: Any = None
     background_task_id: Any = None
     interrupted: Any = None
     is_async: Any = None
@@ -67,6 +69,7 @@ class Record(msgspec.Struct, gc=False, rename="camel"):
     timestamp: str | float | None = None
     session_id: str | None = None
     cwd: str | None = None
+    git_branch: str | None = None
     message: Message | str | None = None
     content: Any = None
     # Whose words these are
@@ -76,6 +79,7 @@ class Record(msgspec.Struct, gc=False, rename="camel"):
     is_compact_summary: bool | None = None
     is_api_error_message: bool | None = None
     origin: Any = None
+    prompt_source: Any = None
     # How a call ended
     tool_use_result: Details | str | list[Any] | bool | float | None = None
     tool_denial_kind: Any = None
@@ -89,6 +93,7 @@ class Record(msgspec.Struct, gc=False, rename="camel"):
     reason: Any = None
     cut_uuid: str | None = None
     shape: Any = None
+    prevent_continuation: Any = None
     # stream-json
     stream_session: str | None = msgspec.field(default=None, name="session_id")
     started_by: str | None = msgspec.field(default=None, name="parent_tool_use_id")

@@ -4,10 +4,11 @@ import re
 
 from rto_mcp.core.trace import Fault
 from rto_mcp.readers.builder import Outcome
+from rto_mcp.readers.content import text_of
 from rto_mcp.readers.formats.claude_code.records import Details, Record
 from rto_mcp.readers.harness import between
 from rto_mcp.readers.outcomes import WINDOW, background_in, exited, fault_in
-from rto_mcp.readers.values import integer, string
+from rto_mcp.readers.values import dig, integer, mapping, string
 
 SHELLS = ("Bash", "PowerShell")
 AGENTS = ("Agent", "Task")
@@ -17,6 +18,7 @@ _NO_DETAILS = Details()
 _EXIT_CODE = re.compile(r"(?:Error: )?Exit code:? (-?\d{1,10})\b")
 _AGENT_ID = re.compile(r"^agentId: ([\w-]+)", re.MULTILINE)
 _TYPED = re.compile(r"(?:the user said|reason for the rejection):\s+")
+_ANSWER = re.compile(r'"="(.*?)"(?=, "|\. [A-Z]| user notes:| selected preview:|\Z)', re.DOTALL)
 
 
 def outcome(record: Record, tool: str, arguments: dict[str, object], text: str, is_error: bool) -> Outcome:
@@ -54,6 +56,18 @@ def typed_words(rejection: str) -> str:
     if words.startswith("The user wants to clarify these questions"):
         return ""
     return words.partition("\n\nNote: The user's next message")[0].strip()
+
+
+def answers(record: Record, text: str) -> str:
+    """What the user chose or typed in the question tool, without the questions, which are the agent's words."""
+    details = _details(record)
+    if not isinstance(details.answers, dict):
+        return "\n".join(_ANSWER.findall(text)) or text.partition("User responses:\n")[2]
+    words = []
+    for question, answer in details.answers.items():
+        notes = string(dig(mapping(details.annotations), question, "notes"))
+        words += dict.fromkeys([text_of(answer), notes])
+    return "\n".join(word for word in words if word not in ("", "(notes only)"))
 
 
 def _details(record: Record) -> Details:

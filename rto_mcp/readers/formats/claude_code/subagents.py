@@ -9,6 +9,7 @@ from rto_mcp.readers.formats.claude_code.results import AGENTS
 from rto_mcp.readers.values import moment
 
 MAX_RUNNING = 100
+MAX_ENDED = 30  # some versions write the messages of a subagent long after it has returned
 
 
 class Subagents:
@@ -22,6 +23,7 @@ class Subagents:
         self._companions = companions
         self._inline: dict[str, Conversation] = {}
         self._running: dict[str, Step] = {}
+        self._ended: dict[str, Step] = {}
         self._chain_ends: dict[str | None, str] = {}
 
     def add(self, call_id: str, record: Record, message: Message, number: int) -> None:
@@ -31,11 +33,14 @@ class Subagents:
                 self._out.skip("subagent message", "with no matching call", harmless=True)
                 return
             builder = Builder(self._out.trace.format, self._out.trace.source)
+            builder.is_subagent = True
             builder.trace.session_id, builder.trace.cwd = call_id, self._out.trace.cwd
             self._inline[call_id] = Conversation(builder, self._companions, self.returned)
         conversation = self._inline[call_id]
         conversation.out.at(number, moment(record.timestamp), record.uuid)
         conversation.add(record, message)
+        if step := self._ended.get(call_id):
+            self._attach(step, "", from_file=False)
 
     def add_sidechain(self, record: Record, message: Message | None, number: int) -> None:
         """A sidechain names no call. Its first message repeats the call's prompt, and the rest hang off that."""
@@ -49,12 +54,13 @@ class Subagents:
         if step.call is None:
             return
         self._attach(step, agent_id)
-        if step.call.background:
-            self._running[step.call.id] = step
-            if len(self._running) > MAX_RUNNING:
-                self._forget(next(iter(self._running)))
-        else:
+        if step.subagent and not step.call.background:
             self._forget(step.call.id)
+            return
+        waiting, limit = (self._running, MAX_RUNNING) if step.call.background else (self._ended, MAX_ENDED)
+        waiting[step.call.id] = step
+        if len(waiting) > limit:
+            self._forget(next(iter(waiting)))
 
     def catch_up(self, notification: str | None = None) -> None:
         """Bring up to date the subagents that a notification names or, without one, all that have not ended."""
@@ -80,13 +86,14 @@ class Subagents:
 
     def _forget(self, call_id: str) -> None:
         self._running.pop(call_id, None)
+        self._ended.pop(call_id, None)
         self._inline.pop(call_id, None)
         self._chain_ends = {uuid: call for uuid, call in self._chain_ends.items() if call != call_id}
 
     def _call(self, call_id: str) -> Step | None:
         builders = [self._out, *(conversation.out for conversation in self._inline.values())]
         calls = (builder.open_calls.get(call_id) for builder in builders)
-        return self._running.get(call_id) or next(filter(None, calls), None)
+        return self._running.get(call_id) or self._ended.get(call_id) or next(filter(None, calls), None)
 
     def _sidechain_call(self, record: Record, message: Message | None) -> str:
         calls = [step.call for step in self._out.open_calls.values() if step.call and step.call.name in AGENTS]
