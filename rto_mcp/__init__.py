@@ -6,8 +6,9 @@ __version__ = "0.1.0"
 
 # __init__.pyi repeats these names for type checkers.
 _MODULES = {
-    "analysis": "Analyzer analyze",
-    "api.analyze": "analyze_source",
+    "analysis": "Analyzer",
+    "api.analyze": "analyze analyze_source",
+    "api.analyze.reviews": "remove_review submit_review",
     "api.capture": "TraceCapture",
     "api.analyze.judge": "TraceAnalyzer",
     "api.optimize.loop": "OptimizationLoop",

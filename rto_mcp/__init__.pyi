@@ -1,7 +1,9 @@
 from rto_mcp.analysis import Analyzer as Analyzer
-from rto_mcp.analysis import analyze as analyze
+from rto_mcp.api.analyze import analyze as analyze
 from rto_mcp.api.analyze import analyze_source as analyze_source
 from rto_mcp.api.analyze.judge import TraceAnalyzer as TraceAnalyzer
+from rto_mcp.api.analyze.reviews import remove_review as remove_review
+from rto_mcp.api.analyze.reviews import submit_review as submit_review
 from rto_mcp.api.capture import TraceCapture as TraceCapture
 from rto_mcp.api.optimize.loop import OptimizationLoop as OptimizationLoop
 from rto_mcp.api.optimize.rewrite import PromptOptimizer as PromptOptimizer

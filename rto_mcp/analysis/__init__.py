@@ -6,4 +6,4 @@ from rto_mcp.core.moved import keep_paths
 
 __all__ = ["Analyzer", "analyze", "rules_fingerprint"]
 
-keep_paths(__name__, {"judge": "review.judge", "judge.review": "review.judge.review"})
+keep_paths(__name__, {"judge": "review.judge", "judge.review": "review.judge.reading"})

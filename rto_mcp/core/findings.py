@@ -39,6 +39,9 @@ class Severity(StrEnum):
 
 _RANKS = {severity: rank for rank, severity in enumerate(Severity)}
 
+READER = "judge"
+"""The `rule` and the `origin` of what a reader found, whether that was the caller or a configured model."""
+
 Verdict = Literal["supported", "contradicted", "unsupported", "stale", "partial", "unknown"]
 CheckStatus = Literal["passed", "failed", "unknown"]
 Ending = Literal["answered", "asked", "interrupted", "cut_off", "error", "open"]
@@ -66,6 +69,15 @@ class Pattern(Record):
     wasted_tokens: int = 0
     id: str = ""
     """Names this incident among those of all runs, and stays the same as the session grows."""
+
+    @property
+    def name(self) -> str:
+        return finding_name(self.rule, self.type)
+
+
+def finding_name(rule: str, kind: str) -> str:
+    """A rule's name, or the type of what a reader found."""
+    return f"{kind} (review)" if rule == READER else rule or kind
 
 
 class Claim(Data):
@@ -171,7 +183,7 @@ class AnalysisResult(Record):
     weaknesses: list[str] = Field(default_factory=list)
     recommendations: list[str] = Field(default_factory=list)
     analyzer_model: str = ""
-    """The judge's model, or empty when only rules were used."""
+    """The model that rto called to review the run, if it called one."""
     analyzer_thinking: str = ""
     source: str = ""
     format: str = ""

@@ -21,7 +21,7 @@ from rto_mcp.llm.structured import UnusableReply, ask
 from rto_mcp.optimize import checks, programs
 from rto_mcp.optimize.config import LoopConfig
 from rto_mcp.optimize.suite import Task
-from rto_mcp.review.judge.review import UNKNOWN_CONTEXT, judge
+from rto_mcp.review.judge import UNKNOWN_CONTEXT, judge
 
 POINTS_PER_ERROR = 10
 """Times `error_weight`."""

@@ -64,6 +64,8 @@ def _analysis_blocks(result: AnalysisResult) -> Iterator[str]:
         yield _table(heads, [[f"{score:.0f}" for score in scores]])
     for pattern in wording.worst_first(result.patterns):
         yield from _finding(pattern)
+    dismissed = result.review.dismissed if result.review else []
+    yield from _list("Dismissed by the review", [f"{each.name}: {each.description}" for each in dismissed])
     yield from _story(result)
     if result.claims:
         yield "## Claims"
@@ -95,7 +97,8 @@ def _list(title: str, items: list[str]) -> Iterator[str]:
 
 
 def _finding(pattern: Pattern) -> Iterator[str]:
-    yield f"## {pattern.severity.capitalize()}: {plain(pattern.rule or pattern.origin)} ({pattern.type})"
+    name = pattern.name if pattern.origin == "judge" else f"{pattern.rule or pattern.origin} ({pattern.type})"
+    yield f"## {pattern.severity.capitalize()}: {plain(name)}"
     yield plain(pattern.description) + (f" ({place})" if (place := wording.place(pattern)) else "")
     yield from map(fenced, pattern.evidence)
     if pattern.suggestion:

@@ -21,7 +21,8 @@ _COLOURS = {Severity.CRITICAL: "red", Severity.HIGH: "red", Severity.MEDIUM: "ye
 def analysis_lines(result: AnalysisResult, everything: bool = False) -> Iterator[str]:
     """The verdict, the findings, then the story. Leads and single claims are shown only with `everything`."""
     problems = wording.worst_first(result.at_least(Severity.MEDIUM))
-    shown = wording.worst_first(result.patterns) if everything else problems[:MAX_FINDINGS]
+    told = [each for each in result.patterns if each.origin == "judge" or each.severity.at_least(Severity.MEDIUM)]
+    shown = wording.worst_first(result.patterns) if everything else wording.worst_first(told)[:MAX_FINDINGS]
     yield style(wording.verdict(result), fg=_COLOURS[problems[0].severity] if problems else None, bold=True)
     for gap in result.gaps:
         yield from (style(line, fg="yellow") for line in _wrapped(gap))
@@ -29,11 +30,14 @@ def analysis_lines(result: AnalysisResult, everything: bool = False) -> Iterator
     for pattern in shown:
         yield ""
         yield from _finding(pattern)
+    for pattern in result.review.dismissed if result.review and everything else ():
+        yield from ("", style(f"Dismissed by the review: {pattern.name}, {wording.place(pattern)}", dim=True))
+        yield from _wrapped(pattern.description, "  ")
     for section in (_requests(result), _loose_ends(result), _pushback(result)):
         if lines := list(section):
             yield from ["", *lines]
     yield ""
-    yield from _notes(result, len(result.patterns) - len(shown), len(problems) - len(shown))
+    yield from _notes(result, len(result.patterns) - len(shown), len(told) - len(shown))
     if everything:
         yield from map(_claim, result.claims)
 
@@ -48,7 +52,7 @@ def step_lines(steps: Iterable[Step], limit: int | None) -> Iterator[str]:
 def _finding(pattern: Pattern) -> Iterator[str]:
     is_lead = pattern.severity == Severity.LOW and pattern.origin == "rule"
     label = style("LEAD" if is_lead else pattern.severity.upper(), fg=_COLOURS[pattern.severity], bold=True)
-    name = _line(wording.finding_name(pattern))
+    name = _line(pattern.name)
     yield f"{label}  {style(name, bold=True)}  {style(wording.place(pattern), dim=True)}"
     yield from _wrapped(pattern.description, "  ")
     for quote in pattern.evidence:

@@ -26,6 +26,8 @@ def verdict(result: AnalysisResult) -> str:
         found = f"The review holds no finding, but names a step that went wrong.{start}"
     elif unreviewed_steps(result) or result.gaps:
         found = "The review found nothing in the steps that it read, and no rule fired."
+    elif minor := sum(pattern.origin == "judge" for pattern in result.patterns):
+        found = f"The review found only {count(minor, 'minor fault')} in {steps}. {score}"
     else:
         found = f"No problems found in {steps}, by the rules or by the review. {score}"
     partly = "Much of this run could not be read. " if result.gaps else ""
@@ -34,7 +36,7 @@ def verdict(result: AnalysisResult) -> str:
 
 
 def unreviewed_steps(result: AnalysisResult) -> int:
-    return max(0, result.stats.steps - 1 - result.review.last_step) if result.review else result.stats.steps
+    return sum(last + 1 - first for first, last in result.review.unread) if result.review else result.stats.steps
 
 
 def review_note(result: AnalysisResult) -> str:
@@ -44,13 +46,10 @@ def review_note(result: AnalysisResult) -> str:
         return f"Not reviewed. Rules see only a small share of real problems: {how}."
     reader = f" by {result.analyzer_model}" if result.analyzer_model else ""
     dismissed = f"; {count(len(gone), 'finding')} dismissed" if (gone := result.review.dismissed) else ""
-    rest = f" For the {count(more, 'step')} since, {how}." if (more := unreviewed_steps(result)) else ""
+    unread = result.review.unread
+    where = "since" if unread and unread[0][0] > result.review.last_step else "that no reader has seen"
+    rest = f" For the {count(unreviewed_steps(result), 'step')} {where}, {how}." if unread else ""
     return f"Reviewed{reader} up to step {result.review.last_step}{dismissed}.{rest}"
-
-
-def finding_name(pattern: Pattern) -> str:
-    """A rule's name, or the type of what a reader found."""
-    return f"{pattern.type} (review)" if pattern.origin == "judge" else pattern.rule or pattern.type
 
 
 def worst_first(patterns: list[Pattern]) -> list[Pattern]:

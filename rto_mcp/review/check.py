@@ -1,7 +1,7 @@
 """Set a review against the run, and keep what the record bears out."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 
 from rto_mcp.core.errors import InputError
@@ -18,13 +18,16 @@ from rto_mcp.review.trail import Trail
 class Check:
     """Is given every step of the run, and then says what holds. `reader` names the model, if rto called one."""
 
-    def __init__(self, review: Review, header: Trace, reader: str = "") -> None:
+    def __init__(self, review: Review, header: Trace, reader: str = "", instructions: Sequence[str] = ()) -> None:
         self.review, self.reader = review, reader
         self.rejected: list[Rejection] = []
         self.notes: list[str] = []
+        self.unproven = 0
+        """How many findings had no quote that holds."""
         quotes = [quote for finding in review.findings for quote in finding.evidence]
         stored = load_all(run_key(header))[0].values()
         self.trail = Trail(header, stored, {_number(quote) for quote in quotes if quote.step != SYSTEM})
+        self.trail.instructions += instructions
         self._sought = {quote.quote for quote in quotes if len(quote.quote) >= SHORTEST}
         self._seen_in: dict[str, list[int]] = defaultdict(list)
 
@@ -35,18 +38,17 @@ class Check:
                 self._seen_in[quote].append(len(self.trail.marks))
         self.trail.add(step)
 
-    def content(self, rules: AnalysisResult, earlier: Content, instructions: Sequence[str] = ()) -> Content:
+    def content(self, rules: AnalysisResult, earlier: Content) -> Content:
         """`rules` is the analysis with no review. A step or an id that does not exist is an error."""
         review, trail = self.review, self.trail
-        trail.instructions += instructions
+        self.rejected, self.notes = [], []
         last = len(trail.marks) - 1 if review.last_step is None else review.last_step
         for name, step in (("critical_step", review.critical_step), ("last_step", last)):
             if step is not None and not 0 <= step < len(trail.marks):
                 raise InputError(f"{name}: {self._no_step(step)}. Nothing was stored.")
         if review.first_step > last:
             raise InputError(f"first_step: it is after the last step that was read, {last}. Nothing was stored.")
-        kept = (self._finding(each, f"findings.{number}") for number, each in enumerate(review.findings))
-        distinct = {each.id: each for each in kept if each and self._is_news(each, rules)}
+        distinct = {each.id: each for each in self._proven() if self._is_news(each, rules)}
         by_id = {pattern.id: pattern for pattern in rules.patterns if pattern.id}
         readers = {*(each.id for each in earlier.findings), *earlier.withdrawn}
         for number, name in enumerate(review.dismiss):
@@ -62,11 +64,15 @@ class Check:
             reasoning=printable(redact(review.reasoning)),
         )
 
-    @property
-    def proves_nothing(self) -> bool:
-        """It has findings, and none holds. Such a review must not be kept as one that found nothing."""
-        dropped = sum("evidence" not in each.field for each in self.rejected)
-        return 0 < dropped == len(self.review.findings)
+    def _proven(self) -> list[Kept]:
+        """A review that loses all its problems, or all its findings, must not be kept as one that found nothing."""
+        sent = self.review.findings
+        kept = [found for number, each in enumerate(sent) if (found := self._finding(each, f"findings.{number}"))]
+        self.unproven = len(sent) - len(kept)
+        if sent and (not kept or (_has_problem(sent) and not _has_problem(kept))):
+            what = "no finding above low holds" if kept else "no finding holds"
+            raise InputError(f"{what}, so nothing was stored. {'. '.join(map(str, self.rejected))}.")
+        return kept
 
     def _finding(self, finding: Finding, field: str) -> Kept | None:
         excerpts = [
@@ -138,6 +144,10 @@ class Check:
     def _dismissal(self, pattern: Pattern) -> Dismissal:
         places = [self.trail.place(step) for step in pattern.steps if step < len(self.trail.marks)]
         return Dismissal(id=pattern.id, rule=pattern.rule, severity=pattern.severity, places=places)
+
+
+def _has_problem(findings: Iterable[Finding | Kept]) -> bool:
+    return any(finding.severity.at_least(Severity.MEDIUM) for finding in findings)
 
 
 def _number(quote: Quote) -> int:

@@ -1,11 +1,11 @@
 """Find, add to and remove the stored review of a run. The steps are gone through once, so they may be a stream."""
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 from rto_mcp.core import store
-from rto_mcp.core.errors import InputError, StoreError
+from rto_mcp.core.errors import StoreError
 from rto_mcp.core.findings import AnalysisResult
 from rto_mcp.core.text import count
 from rto_mcp.core.trace import Step, Trace
@@ -23,11 +23,6 @@ class Match:
     content: Content
     """What holds of it in the run as it is now."""
 
-    @property
-    def warnings(self) -> list[str]:
-        lost = len(self.review.content.findings) - len(self.content.findings)
-        return [f"the review has {count(lost, 'finding')} about steps that are no longer in the run"] if lost else []
-
 
 class Lookup:
     """Is given every step of a run. For one that has no review, that costs nothing."""
@@ -42,14 +37,17 @@ class Lookup:
         if self._stored:
             self._trail.add(step)
 
-    def match(self) -> Match | None:
-        return next(_matches(self._stored, self._trail), None)
+    def found(self) -> tuple[Content, list[str]]:
+        """What holds of the run's review, which is empty if it has none, and any warnings about it."""
+        if not (match := next(_matches(self._stored, self._trail), None)):
+            return Content(), self._problems
+        lost = len(match.review.content.findings) - len(match.content.findings)
+        warning = f"the review has {count(lost, 'finding')} about steps that are no longer in the run"
+        return match.content, [warning] if lost else []
 
     def applied_to(self, rules: AnalysisResult, muted: Collection[str] = ()) -> AnalysisResult:
-        match = self.match()
-        result = applied(rules, match.content, muted) if match else rules
-        result.warnings += match.warnings if match else self._problems
-        return result
+        content, warnings = self.found()
+        return applied(rules, content, muted, warnings)
 
     def remove(self) -> bool:
         """Whether there was a review to remove."""
@@ -63,9 +61,7 @@ class Lookup:
         return bool(paths)
 
 
-def keep(
-    check: Check, rules: AnalysisResult, instructions: Sequence[str] = (), muted: Collection[str] = (), *, replace: bool
-) -> Receipt:
+def keep(check: Check, rules: AnalysisResult, muted: Collection[str] = (), *, replace: bool) -> Receipt:
     """Store what holds of a review, beside the run's earlier ones or in their place."""
     trail, key = check.trail, run_key(check.trail.header)
     path = folder_of(key) / f"{digest(trail.source, trail.header.number, *trail.marks)}.json"
@@ -73,9 +69,7 @@ def keep(
         stored, problems = load_all(key)
         match = next(_matches(stored, trail), None)
         earlier = match.content if match else Content()
-        new = check.content(rules, earlier, instructions)
-        if check.proves_nothing:
-            raise InputError(f"no finding holds, so nothing was stored. {'. '.join(map(str, check.rejected))}.")
+        new = check.content(rules, earlier)
         content = joined(Content() if replace else earlier, new, check.review.sound)
         if match and trail.is_home_of(match.review):
             path = match.path

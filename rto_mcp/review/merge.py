@@ -69,21 +69,26 @@ def unread(readings: Iterable[Reading], steps: int) -> list[tuple[int, int]]:
     return gaps
 
 
-def applied(rules: AnalysisResult, content: Content, muted: Collection[str] = ()) -> AnalysisResult:
-    """A copy of the rules' analysis in which the review counts."""
+def applied(
+    rules: AnalysisResult, content: Content, muted: Collection[str] = (), warnings: Iterable[str] = ()
+) -> AnalysisResult:
+    """A copy of the rules' analysis in which the review, if there is one, counts."""
+    result = rules.model_copy(update={"warnings": [*rules.warnings, *warnings]})
+    if not content.readings:
+        return result
     ids = {pattern.id for pattern in rules.patterns}
     dismissed = [each for each in rules.patterns if any(_dismisses(one, each, ids) for one in content.dismissed)]
     found = [redacted(each.pattern()) for each in content.findings if not {each.type, "judge"} & {*muted}]
     standing = [pattern for pattern in rules.patterns if pattern not in dismissed]
     readers = sorted({each.reader for each in content.readings})
-    result = rules.model_copy(update={"patterns": [*standing, *found], "warnings": list(rules.warnings)})
+    result.patterns = [*standing, *found]
     result.reviewed, result.analyzer_thinking = True, content.reasoning
     result.analyzer_model = ", ".join(filter(None, readers))
     result.review = Reviewed(
         last_step=max(each.last.step for each in content.readings),
         dismissed=dismissed,
         unread=unread(content.readings, rules.stats.steps),
-        critical_step=content.critical and content.critical.step,
+        critical_step=content.critical.step if content.critical else None,
     )
     doubts = {(step, each.rule.removeprefix("claim-")) for each in dismissed for step in each.steps}
     cleared = {"verdict": "unknown", "reason": "a review dismissed the finding"}

@@ -1,5 +1,7 @@
 """A review as a reader hands it in, and the receipt that the reader gets back."""
 
+import json
+from collections import Counter
 from typing import Annotated, Self
 
 from pydantic import BeforeValidator, ConfigDict, Field, ValidationError, model_validator
@@ -94,6 +96,23 @@ def parse_review(data: object) -> Review:
         raise InputError(f"{problem}. Nothing was stored.") from error
 
 
+def read_review(text: str, name: str) -> Review:
+    """The review in the text of a file, which an error calls `name`."""
+    try:
+        return parse_review(json.loads(text, object_pairs_hook=_once_each))
+    except InputError as error:
+        raise InputError(f"{name}: {error}") from error
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{name} is not one JSON object: {shorten(str(error), 200)}") from error
+
+
+def _once_each(fields: list[tuple[str, object]]) -> dict[str, object]:
+    for field, times in Counter(field for field, _ in fields).items():
+        if times > 1:
+            raise InputError(f"{shorten(redact(field), 40)}: it is given twice. Nothing was stored.")
+    return dict(fields)
+
+
 class Rejection(Data):
     """A quote or a finding that was not kept."""
 
@@ -115,11 +134,11 @@ class Receipt(Data):
     result: AnalysisResult
     """The run's analysis, with the review."""
 
-    def lines(self) -> list[str]:
+    def lines(self, *, with_rejected: bool = True) -> list[str]:
         read = f"read up to step {self.result.review.last_step}" if self.result.review else "read"
         done = f"{read}, {count(len(self.kept), 'finding')} kept, {len(self.dismissed)} dismissed"
         lines = [f"Review stored: {done}." if self.changed else f"This review was stored already: {done}."]
-        lines += [*self.notes, *map(str, self.rejected)]
+        lines += [*self.notes, *(str(each) for each in self.rejected if with_rejected)]
         if self.rejected:
-            lines.append("To mend a finding, send it again with the same description. The others stay.")
+            lines.append("Not every quote was found. To mend a finding, send it again with the same description.")
         return lines

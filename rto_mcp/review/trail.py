@@ -12,6 +12,7 @@ from contextlib import suppress
 from itertools import takewhile
 from pathlib import Path
 
+from rto_mcp.core.text import well_formed
 from rto_mcp.core.trace import Step, Trace, strings
 from rto_mcp.review.quotes import find_in
 from rto_mcp.review.stored import Content, Dismissal, Excerpt, Kept, Place, Reading, StoredReview, digest, origin_of
@@ -57,14 +58,23 @@ class Trail:
 
     def stored(self, content: Content) -> StoredReview:
         size, checksum = self._file_digest()
-        where = {"source": self.source.encode(errors="replace").decode(), "run": self.header.number or 1}
-        marks = " ".join(self.marks)
+        source, run = self._home
         return StoredReview(
-            content=content, saved_at=time.time(), file_size=size, file_digest=checksum, marks=marks, **where
+            content=content,
+            saved_at=time.time(),
+            source=source,
+            run=run,
+            file_size=size,
+            file_digest=checksum,
+            marks=" ".join(self.marks),
         )
 
     def is_home_of(self, review: StoredReview) -> bool:
-        return (review.source, review.run) == (self.source.encode(errors="replace").decode(), self.header.number or 1)
+        return (review.source, review.run) == self._home
+
+    @property
+    def _home(self) -> tuple[str, int]:
+        return well_formed(self.source), self.header.number or 1
 
     def content_of(self, review: StoredReview) -> Content | None:
         """What holds of a review here, with today's numbers. None if it is of another run."""

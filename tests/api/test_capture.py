@@ -182,7 +182,7 @@ def test_the_weather_example(server, capsys):
     server.replies += [Say(calls=calls), "Tromsø is warm and sunny.", VERDICT]
     trace = runpy.run_path(str(EXAMPLES / "weather_agent.py"))["trace"]
     assert [each.success for each in trace.tool_calls] == [True, True, False]
-    assert "judge (hallucination)" in capsys.readouterr().out
+    assert "hallucination (review)" in capsys.readouterr().out
 
 
 @pytest.mark.verify

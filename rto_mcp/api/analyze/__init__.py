@@ -1,7 +1,7 @@
 """Diagnose a run with the rules and its stored review, under the instructions and settings of its project."""
 
 import math
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
@@ -33,20 +33,21 @@ class Terms:
     muted: frozenset[str]
 
     @classmethod
-    def of(cls, trace: Trace, access: Access, instructions: Sequence[str] = ()) -> "Terms":
-        muted = project_config(access.project).muted
+    def of(cls, trace: Trace, access: Access, instructions: Sequence[str] = (), muted: Collection[str] = ()) -> "Terms":
+        muted = [*muted, *project_config(access.project).muted]
         folder = Path(trace.cwd)
         if folder.is_absolute() and access.permits(folder) and sources.is_folder(trace.cwd, access):
             instructions = [*standing_instructions(folder, _last_written(trace), access.permits), *instructions]
             muted = [*muted, *project_config(folder).muted]
         return cls(instructions, frozenset(muted))
 
-    def by_rules(self, header: Trace, steps: Iterable[Step], also: Callable[[Step], None]) -> AnalysisResult:
-        """The analysis with no review. `also` is given each step on the way."""
+    def by_rules(self, header: Trace, steps: Iterable[Step], *also: Callable[[Step], None]) -> AnalysisResult:
+        """The analysis with no review. Each of `also` is given each step on the way."""
         analyzer = Analyzer(header, self.instructions, self.muted)
         for step in steps:
             analyzer.feed(step)
-            also(step)
+            for add in also:
+                add(step)
         return analyzer.result()
 
 
@@ -59,6 +60,11 @@ def analyze_source(source: str, access: Access | None = None, instructions: Sequ
 def analyze_loaded(trace: Trace, access: Access | None = None, instructions: Sequence[str] = ()) -> AnalysisResult:
     """What `rto analyze` says of a trace: with the project's instructions and muted rules, and any stored review."""
     return _analyze(access or Access(), instructions, trace, trace.steps)
+
+
+def analyze(trace: Trace, instructions: Sequence[str] = (), muted: Collection[str] = ()) -> AnalysisResult:
+    """What `rto analyze` says of a trace. `instructions` and `muted` add to those of its project."""
+    return _analyze(Access(), instructions, trace, trace.steps, muted)
 
 
 def each_run(source: str, access: Access, consume: Callable[[Trace, Iterable[Step]], T]) -> list[T]:
@@ -77,8 +83,10 @@ def each_run(source: str, access: Access, consume: Callable[[Trace, Iterable[Ste
     return made
 
 
-def _analyze(access: Access, instructions: Sequence[str], header: Trace, steps: Iterable[Step]) -> AnalysisResult:
-    terms, lookup = Terms.of(header, access, instructions), Lookup(header)
+def _analyze(
+    access: Access, instructions: Sequence[str], header: Trace, steps: Iterable[Step], muted: Collection[str] = ()
+) -> AnalysisResult:
+    terms, lookup = Terms.of(header, access, instructions, muted), Lookup(header)
     return lookup.applied_to(terms.by_rules(header, steps, lookup.add), terms.muted)
 
 

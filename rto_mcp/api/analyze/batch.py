@@ -2,21 +2,30 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property, partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from rto_mcp.api import sources
 from rto_mcp.api.analyze import analyze_loaded, analyze_source
+from rto_mcp.api.analyze.reviews import remove_review, submit_review
 from rto_mcp.core.access import Access
 from rto_mcp.core.errors import RtoError
 from rto_mcp.core.findings import AnalysisResult
 from rto_mcp.core.settings import Settings
 from rto_mcp.core.trace import Trace
+from rto_mcp.review.model import Review
+
+if TYPE_CHECKING:
+    from rto_mcp.llm.base import Model
 
 
 @dataclass(frozen=True)
 class Diagnosis:
     result: AnalysisResult
     trace: Trace | None = None
+    notes: Sequence[str] = ()
+    """What became of a review that was handed in or removed."""
 
 
 @dataclass(frozen=True)
@@ -35,6 +44,25 @@ class Batch:
     system_prompt: str = ""
     tools_file: Path | None = None
     access: Access = field(default_factory=Access)
+    replace: bool = False
+    """A new review takes the place of the stored one."""
+
+    def hand_in(self, source: str, review: Review) -> Iterator[Diagnosis | Failure]:
+        def work(source: str) -> Iterator[Diagnosis]:
+            trace = sources.load_trace(source, self.access) if self.keep_traces else None
+            receipt = submit_review(trace or source, review, self.access, self.instructions, replace=self.replace)
+            receipt.result.warnings += (f"review: {each}" for each in receipt.rejected)
+            yield Diagnosis(receipt.result, trace, receipt.lines(with_rejected=False))
+
+        return _or_failure(source, work)
+
+    def remove_review(self, source: str) -> Iterator[Diagnosis | Failure]:
+        def work(source: str) -> Iterator[Diagnosis]:
+            trace = sources.load_trace(source, self.access)
+            note = "The review was removed." if remove_review(trace) else "This run has no review to remove."
+            yield Diagnosis(analyze_loaded(trace, self.access, self.instructions), trace, [note])
+
+        return _or_failure(source, work)
 
     def run(self, names: Iterable[str], tasks: Iterable[str] = ()) -> Iterator[Diagnosis | Failure]:
         for name in names:
@@ -67,7 +95,15 @@ class Batch:
         from rto_mcp.api.analyze.judge import diagnose
         from rto_mcp.core.sync import run_sync
 
-        return Diagnosis(run_sync(diagnose, self.settings(), trace, self.access, self.instructions), trace)
+        judged = partial(diagnose, model=self._model, replace=self.replace)
+        return Diagnosis(run_sync(judged, self.settings(), trace, self.access, self.instructions), trace)
+
+    @cached_property
+    def _model(self) -> "Model":
+        """One for all the runs, so that they share the caps."""
+        from rto_mcp.llm import connect
+
+        return connect(self.settings())
 
 
 def _or_failure(source: str, work: Callable[[str], Iterable[Diagnosis | Failure]]) -> Iterator[Diagnosis | Failure]:

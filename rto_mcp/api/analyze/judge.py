@@ -1,19 +1,22 @@
-"""Diagnose a run with a model as well as the rules."""
+"""Have a configured model review a run. Each function here sends it the run's outline, with secrets masked."""
 
 from collections.abc import Collection, Iterable, Sequence
 
 from rto_mcp import llm
-from rto_mcp.api.analyze import analyze_loaded
+from rto_mcp.api import sources
+from rto_mcp.api.analyze import Terms, analyze_loaded
 from rto_mcp.api.connection import Connected
 from rto_mcp.core import pricing, providers
 from rto_mcp.core.access import Access
-from rto_mcp.core.findings import AnalysisResult
-from rto_mcp.core.settings import Settings, project_config
+from rto_mcp.core.findings import AnalysisResult, Pattern
+from rto_mcp.core.redaction import redacted
+from rto_mcp.core.settings import Settings
 from rto_mcp.core.sync import run_sync
 from rto_mcp.core.trace import Trace
 from rto_mcp.llm.base import Model
-from rto_mcp.review.judge import judge
-from rto_mcp.review.judge.review import UNKNOWN_CONTEXT
+from rto_mcp.review.dossier import Dossier
+from rto_mcp.review.judge import UNKNOWN_CONTEXT, Judge
+from rto_mcp.review.judge.reading import in_steps
 
 HOSTED_CONTEXT = 128_000
 NOT_SENT = (
@@ -29,12 +32,28 @@ async def diagnose(
     instructions: Sequence[str] = (),
     model: Model | None = None,
     max_tokens: int = 8192,
+    *,
+    replace: bool = False,
 ) -> AnalysisResult:
-    """The rules' findings and the judge's. This sends the trace, with secrets masked, to the model."""
-    access = access or Access()
-    told = trace.model_copy(update={"system_prompt": "\n\n".join(filter(None, (trace.system_prompt, *instructions)))})
-    result = analyze_loaded(trace, access, instructions)
-    return await judged(settings, told, result, model, max_tokens, project_config(access.project).muted)
+    """The analysis, with the judge's review. What this model has already read is not sent again, unless `replace`."""
+    judge, dossier = judge_of(settings, model, max_tokens), dossier_of(trace, access, instructions, replace=replace)
+    await judge.read(dossier, judge.name)
+    return settings.without_key(dossier.result())
+
+
+async def judge_request(
+    settings: Settings, trace: Trace, number: int = -1, access: Access | None = None, model: Model | None = None
+) -> list[Pattern]:
+    """What readers found in one of the run's `requests`, by default the last. Raises `ModelError` if it is not read."""
+    dossier = dossier_of(trace, access)
+    if not dossier.rules.requests:
+        return []
+    request = dossier.rules.requests[number]
+    steps = range(request.step, request.last_step + 1)
+    if error := await judge_of(settings, model).read_request(dossier, steps):
+        raise error
+    found = settings.without_key(dossier.result()).patterns
+    return [pattern for pattern in found if pattern.origin == "judge" and pattern.steps[-1] in steps]
 
 
 async def judged(
@@ -45,15 +64,24 @@ async def judged(
     max_tokens: int = 8192,
     muted: Collection[str] = (),
 ) -> AnalysisResult:
-    """`result` with the judge's findings. This sends the trace, with secrets masked, to the model."""
-    return await judge(
-        model or llm.connect(settings),
-        settings.without_key(trace),
-        settings.without_key(result),
-        context_tokens=context_tokens(settings),
-        max_tokens=max_tokens,
-        muted=muted,
-    )
+    """`result` with the judge's review, which is not stored."""
+    dossier = Dossier(in_steps(trace), result, muted=muted)
+    await judge_of(settings, model, max_tokens).read(dossier)
+    return settings.without_key(dossier.result())
+
+
+def judge_of(settings: Settings, model: Model | None = None, max_tokens: int = 8192) -> Judge:
+    return Judge(model or llm.connect(settings), context_tokens(settings), max_tokens, mask=settings.mask)
+
+
+def dossier_of(
+    trace: Trace, access: Access | None = None, instructions: Sequence[str] = (), *, replace: bool = False
+) -> Dossier:
+    """The review of a trace that exists only in memory is not stored."""
+    terms, is_saved = Terms.of(trace, access or Access(), instructions), bool(sources.trace_file(trace.session_id))
+    run = in_steps(redacted(trace) if is_saved else trace)  # as it was saved
+    rules = terms.by_rules(trace, trace.steps)
+    return Dossier(run, rules, terms.instructions, terms.muted, is_saved or bool(trace.source), replace)
 
 
 def context_tokens(settings: Settings) -> int:

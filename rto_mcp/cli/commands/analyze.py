@@ -1,12 +1,16 @@
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
-from rto_mcp.cli.options import FILE, json_option, model_options, settings
+from rto_mcp.cli.options import FILE, json_option, model_options, settings, text_of
 from rto_mcp.cli.output import complain, print_json, print_lines, tell
 from rto_mcp.core.findings import Severity
 from rto_mcp.core.redaction import redact
 from rto_mcp.core.text import read_text
+
+if TYPE_CHECKING:
+    from rto_mcp.review.model import Review
 
 
 @click.command()
@@ -15,10 +19,13 @@ from rto_mcp.core.text import read_text
 @click.option("-s", "--system-prompt", default="You are a helpful assistant.", help="The system prompt for a task.")
 @click.option("--tools", "tools_file", type=FILE, help="The tools for a task.")
 @click.option("--instructions", type=FILE, multiple=True, help="A file of standing instructions that the agent had.")
-@click.option("--judge", is_flag=True, help="Also ask a model. This sends it the run, with secrets masked.")
-@click.option("--all", "everything", is_flag=True, help="Show every finding, the hints, and each claim.")
+@click.option("--judge", is_flag=True, help="Have a model review the run. This sends it there, with secrets masked.")
+@click.option("--findings", type=FILE, help="Check and store a reader's review: one JSON object, or - to pipe it.")
+@click.option("--replace", is_flag=True, help="With --findings or --judge: take the place of the stored review.")
+@click.option("--remove-review", is_flag=True, help="Forget the run's stored review.")
+@click.option("--all", "everything", is_flag=True, help="Also show the leads, what was dismissed, and each claim.")
 @click.option("--fail-on", type=click.Choice(Severity, case_sensitive=False), help="Exit with 1 at this severity.")
-@click.option("-o", "--output", type=FILE, help="Also write a report: FILE.html, FILE.json, or else Markdown.")
+@click.option("-o", "--output", "outputs", type=FILE, multiple=True, help="Also write FILE.html, .json or Markdown.")
 @json_option
 @model_options
 def command(
@@ -28,9 +35,12 @@ def command(
     tools_file: Path | None,
     instructions: tuple[Path, ...],
     judge: bool,
+    findings: Path | None,
+    replace: bool,
+    remove_review: bool,
     everything: bool,
     fail_on: Severity | None,
-    output: Path | None,
+    outputs: tuple[Path, ...],
     as_json: bool,
 ) -> None:
     """Say what went wrong in a run, with quoted proof.
@@ -40,26 +50,53 @@ def command(
     """
     from rto_mcp.api.analyze.batch import Batch, Failure
     from rto_mcp.api.analyze.reports import write_analyses
+    from rto_mcp.core.store import require_writable
     from rto_mcp.report.terminal import analysis_lines
 
-    batch = Batch(settings, [*map(read_text, instructions)], judge, bool(output), system_prompt, tools_file)
+    sources = sources or (() if tasks else ("latest",))
+    if bool(findings) + remove_review + judge > 1 or (replace and not (findings or judge)):
+        raise click.UsageError("give one of --findings, --judge and --remove-review; --replace goes with the first two")
+    if (findings or remove_review) and (tasks or len(sources) > 1):
+        raise click.UsageError("a review is of one run; name one SOURCE")
+    for path in outputs:
+        require_writable(path)
+        if findings and path.resolve() == findings.resolve():
+            raise click.UsageError(f"{path} is the review itself; choose another name for the report")
+    given = [*map(read_text, instructions)]
+    batch = Batch(settings, given, judge, bool(outputs), system_prompt, tools_file, replace=replace)
+    if findings:
+        results = batch.hand_in(sources[0], _review(findings, sources[0]))
+    else:
+        results = batch.remove_review(sources[0]) if remove_review else batch.run(sources, tasks)
     status, kept = 0, []
-    for number, found in enumerate(batch.run(sources or ([] if tasks else ["latest"]), tasks)):
+    for number, found in enumerate(results):
         if isinstance(found, Failure):
             status = max(status, found.error.exit_status)
             complain(found.error)
             if as_json:
                 print_json({"source": redact(found.source), "error": redact(str(found.error))})
             continue
+        for note in found.notes:
+            tell(note)
         if as_json:
             print_json(found.result)
         else:
             print_lines([*[""] * (number > 0), *analysis_lines(found.result, everything)])
         if fail_on and found.result.at_least(fail_on):
             status = max(status, 1)
-        if output:
+        if outputs:
             kept.append(found)
-    if output and kept:
-        write_analyses(output, kept)
-        tell(f"Wrote {output}")
+    for path in outputs if kept else ():
+        write_analyses(path, kept)
+        tell(f"Wrote {path}")
     click.get_current_context().exit(status)
+
+
+def _review(path: Path, source: str) -> "Review":
+    from rto_mcp.review.model import read_review
+
+    if str(path) != "-":
+        return read_review(read_text(path), str(path))
+    if source == "-":
+        raise click.UsageError("the run and its review cannot both come from standard input")
+    return read_review(text_of("-"), "standard input")

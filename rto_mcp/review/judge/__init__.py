@@ -1,5 +1,5 @@
-"""A model's reading of a run, beside the rules. It can add findings, and only those that it proves with a quote."""
+"""A configured model as the reader: it gets the outline and the questions, and its review is checked like any other."""
 
-from rto_mcp.review.judge.review import judge
+from rto_mcp.review.judge.reading import UNKNOWN_CONTEXT, Judge, judge
 
-__all__ = ["judge"]
+__all__ = ["UNKNOWN_CONTEXT", "Judge", "judge"]
