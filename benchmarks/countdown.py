@@ -18,8 +18,9 @@ import anyio
 
 from rto_mcp.core.errors import BudgetError, ModelError
 from rto_mcp.core.settings import load_settings
+from rto_mcp.core.spending import Caps
 from rto_mcp.llm import connect
-from rto_mcp.reasoning.model_driver import Caps, ModelDriver
+from rto_mcp.reasoning.model_driver import ModelDriver
 from rto_mcp.reasoning.problem import Problem
 from rto_mcp.reasoning.search import Search
 
@@ -84,7 +85,7 @@ async def attempt(model, mode, numbers, target):
     )
     search = Search(problem=problem, modes=[mode], driver="model")
     try:
-        await ModelDriver(search, model, checker(numbers, target), Caps(seconds=7200)).run()
+        await ModelDriver(search, model, checker(numbers, target), Caps(max_seconds=7200)).run()
     except ModelError:
         if not model.log:
             raise

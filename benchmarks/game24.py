@@ -17,9 +17,9 @@ from functools import cache, partial
 from itertools import combinations, combinations_with_replacement
 
 import anyio
+from rto_mcp.reasoning.facade import ReasoningFacade
 
 from rto_mcp.llm.base import Block, Reply
-from rto_mcp.reasoning.facade import ReasoningFacade
 from rto_mcp.reasoning.modes import MODES
 
 NOISE = (0, 0.25, 0.5, 0.75, 1)

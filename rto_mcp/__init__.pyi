@@ -11,6 +11,9 @@ from rto_mcp.api.scan import scan as scan
 from rto_mcp.api.skills import SkillGenerator as SkillGenerator
 from rto_mcp.api.sources import load_trace as load_trace
 from rto_mcp.api.sources import load_traces as load_traces
+from rto_mcp.api.think.facade import ReasoningFacade as ReasoningFacade
+from rto_mcp.api.think.facade import get_reasoning_facade as get_reasoning_facade
+from rto_mcp.api.think.facade import reset_reasoning_facade as reset_reasoning_facade
 from rto_mcp.core.errors import BudgetError as BudgetError
 from rto_mcp.core.errors import InputError as InputError
 from rto_mcp.core.errors import LimitError as LimitError
@@ -41,9 +44,6 @@ from rto_mcp.readers import read_data as read_data
 from rto_mcp.readers import read_file as read_file
 from rto_mcp.reasoning.complexity import Complexity as Complexity
 from rto_mcp.reasoning.complexity import detect_complexity as detect_complexity
-from rto_mcp.reasoning.facade import ReasoningFacade as ReasoningFacade
-from rto_mcp.reasoning.facade import get_reasoning_facade as get_reasoning_facade
-from rto_mcp.reasoning.facade import reset_reasoning_facade as reset_reasoning_facade
 from rto_mcp.reasoning.middleware import ReasoningMiddleware as ReasoningMiddleware
 from rto_mcp.reasoning.middleware import create_reasoning_middleware as create_reasoning_middleware
 from rto_mcp.reasoning.problem import Example as Example

@@ -10,6 +10,9 @@ from rto_mcp.core.trace import Usage
 
 StopReason = Literal["end", "tool_use", "cut_off", "refusal", "pause", "invalid"]
 
+REPLY_TOKENS = 16_000
+"""The default room for a reply. Thinking counts towards it, so a short answer can need all of this."""
+
 OnDelta = Callable[[Literal["thinking", "text"], str], None]
 
 

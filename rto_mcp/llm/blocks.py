@@ -1,11 +1,27 @@
 """The parts of a reply, as every wire format needs to read them."""
 
 import json
+import re
 import uuid
+from typing import Any
 
 from rto_mcp.llm.base import Block, OnDelta, Reply
 
 OPEN, CLOSE = "<think>", "</think>"
+
+# A pair of surrogates and any other escape are matched only to be passed over.
+_ESCAPE = re.compile(r"\\(?:ud[89ab]\w\w\\ud[c-f]\w\w|(ud[89a-f]\w\w)|.)", re.IGNORECASE)
+
+
+def load_json(text: str) -> Any:
+    """JSON from a model, without the lone surrogates and NaN that could be neither stored nor sent back."""
+    if "\\ud" in text or "\\uD" in text:
+        text = _ESCAPE.sub(lambda escape: "\ufffd" if escape[1] else escape[0], text)
+    return json.loads(text, strict=False, parse_constant=str)
+
+
+def without_thinking(text: str) -> str:
+    return "".join(block.text for block in split_thinking(text) if block.kind == "text")
 
 
 def split_thinking(text: str) -> list[Block]:
@@ -21,7 +37,7 @@ def call_block(call_id: object, name: object, arguments: object) -> Block:
     """A call, whether its arguments came parsed, as JSON text, or broken. Some servers send no id."""
     block = Block(kind="tool_use", id=str(call_id or f"call_{uuid.uuid4().hex[:12]}"), name=str(name or ""))
     try:
-        parsed = json.loads(arguments.strip() or "{}", strict=False) if isinstance(arguments, str) else arguments
+        parsed = load_json(arguments.strip() or "{}") if isinstance(arguments, str) else arguments
     except (ValueError, RecursionError):
         parsed = arguments
     if isinstance(parsed, dict):

@@ -13,7 +13,7 @@ from rto_mcp.core.errors import ModelError
 from rto_mcp.core.prompts import render
 from rto_mcp.core.store import first_problem
 from rto_mcp.llm.base import Model, Reply, Request
-from rto_mcp.llm.blocks import split_thinking
+from rto_mcp.llm.blocks import load_json, without_thinking
 
 S = TypeVar("S", bound=BaseModel)
 
@@ -25,6 +25,9 @@ _TOKEN = re.compile(r'"(?:[^"\\]|\\.)*+"?|[\[\]{}]', re.DOTALL)
 
 class UnusableReply(ModelError):
     """The model answered, but not with what was asked for."""
+
+
+TEXT, NUMBER = {"type": "string"}, {"type": "number"}
 
 
 def object_schema(**properties: dict[str, Any]) -> dict[str, Any]:
@@ -53,16 +56,20 @@ async def ask_with_reply(model: Model, request: Request, schema: type[S]) -> tup
     return parse(reply, schema), reply
 
 
-def parse(reply: Reply, schema: type[S]) -> S:
-    """The stop reason is checked first, because a reply that was cut off can still parse."""
+def answer_in(reply: Reply) -> str:
+    """The text of a reply that ended well, without its thinking. A reply that was cut off can look whole."""
     if reply.stop == "refusal":
         raise UnusableReply("the model refused" + (f" ({reply.stop_detail})" if reply.stop_detail else ""))
     if reply.stop == "cut_off":
         raise UnusableReply("the reply was cut off at its token limit")
     if reply.stop == "invalid":
         raise UnusableReply(f"the provider gave up on the reply ({reply.stop_detail})")
+    return without_thinking(reply.text).strip()
+
+
+def parse(reply: Reply, schema: type[S]) -> S:
     problems = []
-    for value in json_values(reply.text):
+    for value in json_values(answer_in(reply)):
         try:
             return schema.model_validate(value)
         except ValidationError as error:
@@ -77,11 +84,10 @@ def extract_json(text: str) -> Any:
     raise UnusableReply("the reply holds no complete JSON")
 
 
-def json_values(text: str) -> Iterator[Any]:
+def json_values(text: str, mend: bool = True) -> Iterator[Any]:
     """The objects and lists in a text, longest first, amid prose or fences. Slips are mended, but not a lost end."""
-    answer = "".join(block.text for block in split_thinking(text) if block.kind == "text")
-    for span in sorted(_spans(answer), key=len, reverse=True)[:20]:
-        if (value := _decode(span)) is not None:
+    for span in sorted(_spans(without_thinking(text)), key=len, reverse=True)[:20]:
+        if (value := _decode(span, mend)) is not None:
             yield value
 
 
@@ -100,10 +106,10 @@ def _spans(text: str) -> Iterator[str]:
             return
 
 
-def _decode(span: str) -> Any:
+def _decode(span: str, mend: bool) -> Any:
     with suppress(ValueError, RecursionError):
-        return json.loads(span, strict=False)
-    if len(span) <= LONGEST_REPAIR:
+        return load_json(span)
+    if mend and len(span) <= LONGEST_REPAIR:
         import json_repair
 
         with suppress(ValueError, RecursionError):

@@ -13,7 +13,7 @@ from rto_mcp.core.prompts import render
 from rto_mcp.core.redaction import MASK, redact, redact_value
 from rto_mcp.core.text import shorten
 from rto_mcp.llm.base import Model, Reply, Request
-from rto_mcp.llm.structured import UnusableReply, extract_json, object_schema
+from rto_mcp.llm.structured import NUMBER, TEXT, UnusableReply, answer_in, extract_json, object_schema
 from rto_mcp.optimize.proposal import read_proposal
 from rto_mcp.optimize.results import OptimizationResult, PromptDiff
 from rto_mcp.optimize.scoring import Run, outline
@@ -22,17 +22,15 @@ from rto_mcp.optimize.vetting import Bounds
 MOST_RUNS = 6
 MOST_FINDINGS = 20
 
-_STOPS = {"cut_off": "the reply was cut off", "refusal": "the model refused", "invalid": "the provider gave up on it"}
 _TOOL_FAULTS = (PatternType.TOOL_CONFUSION, PatternType.TOOL_MISUSE)
 
-_TEXT, _NUMBER = {"type": "string"}, {"type": "number"}
-_DIFF = object_schema(section=_TEXT, original=_TEXT, optimized=_TEXT, reason=_TEXT, finding={"type": "integer"})
+_DIFF = object_schema(section=TEXT, original=TEXT, optimized=TEXT, reason=TEXT, finding={"type": "integer"})
 _SCHEMA = object_schema(
-    optimized_prompt=_TEXT,
+    optimized_prompt=TEXT,
     diffs={"type": "array", "items": _DIFF},
-    key_changes={"type": "array", "items": _TEXT},
-    predicted_improvement=_NUMBER,
-    confidence=_NUMBER,
+    key_changes={"type": "array", "items": TEXT},
+    predicted_improvement=NUMBER,
+    confidence=NUMBER,
 )
 
 
@@ -66,9 +64,12 @@ class Rewrite:
 
     def read(self, reply: Reply) -> OptimizationResult:
         """A rejected rewrite comes back as the prompt unchanged, with the reason."""
-        result = None if reply.stop in _STOPS else read_proposal(reply.text, self.prompt)
+        try:
+            result = read_proposal(answer_in(reply), self.prompt)
+        except UnusableReply as error:
+            return self._rejected(str(error))
         if result is None:
-            return self._rejected(_STOPS.get(reply.stop, "the reply holds no complete prompt"))
+            return self._rejected("the reply holds no complete prompt")
         for placeholder, secret in self._secrets.items():
             if placeholder not in result.optimized_prompt:
                 return self._rejected(f"it drops the placeholder {placeholder}")
@@ -127,8 +128,8 @@ async def better_descriptions(model: Model | None, tools: Sequence[dict[str, Any
         findings=[*map(described, faults)],
     )
     reply = await model.complete(Request(messages=[text]))
-    if reply.stop in _STOPS or not isinstance(given := extract_json(reply.text), dict):
-        raise UnusableReply(f"no tool descriptions: {_STOPS.get(reply.stop, 'the reply is not a JSON object')}")
+    if not isinstance(given := extract_json(answer_in(reply)), dict):
+        raise UnusableReply("no tool descriptions: the reply is not a JSON object")
     return {name: text for name, text in given.items() if name in current and isinstance(text, str) and text.strip()}
 
 

@@ -3,6 +3,10 @@
 import importlib
 from typing import Any
 
+from rto_mcp.core.moved import keep_paths
+
+keep_paths(__name__, {"facade": "api.think.facade"})  # it connects to a model, which is the work of `api`
+
 _MODULES = {
     "Caps": "model_driver",
     "Check": "tree",

@@ -3,10 +3,14 @@
 import json
 import re
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, Self
+
+from pydantic import AliasChoices, Field
 
 from rto_mcp.core.errors import InputError, LimitError
+from rto_mcp.core.model import Data
 from rto_mcp.core.text import shorten
+from rto_mcp.llm.blocks import load_json
 from rto_mcp.reasoning.ratings import read_rating
 from rto_mcp.reasoning.tree import Candidate, Check
 
@@ -15,23 +19,45 @@ MAX_STEPS = 50
 MAX_TEXT = 50_000
 MAX_FEEDBACK = 1000
 
-# Names are compared in lower case and without `_`, `-` or spaces.
-STEP = ("steps", "step", "thought", "thoughts", "text", "content", "idea", "approach", "proposal", "candidate")
-REASON = ("justification", "reason", "rationale", "explanation", "why")
-ANSWER = ("answer", "finalanswer", "solution")
-IS_ANSWER = ("isanswer", "final", "isfinal", "terminal", "isterminal", "done", "complete")
-RATING = ("rating", "score", "confidence", "probability")
-PARENT = ("parent", "parentid", "node", "nodeid")
-CHECK = ("check", "checks", "checkpassed", "checkresult", "passed")
-OUTCOME = ("result", "status", "outcome", "ok", "pass", "success")
-EXIT_STATUS = ("exitcode", "exitstatus", "returncode")
-FEEDBACK = ("checkoutput", "checkfeedback", "feedback", "output", "detail", "details", "error")
-LISTS = ("candidates", "thoughts", "proposals", "options", "nextsteps")
-
 _PASSED = re.compile(r"(?:pass(?:ed|es)?|true|ok|success|succeeded)\s*(?:$|[:(-])", re.IGNORECASE)
 _FAILED = re.compile(r"(?:fail(?:ed|s|ure)?|false)\b", re.IGNORECASE)
 _NOT_RUN = ("", "none", "null", "notrun", "skipped", "n/a", "unchecked", "unknown")
 _ANSWER_LABEL = re.compile(r"\s*(?:final )?answer\s*:", re.IGNORECASE)
+
+
+def _named(names: str) -> Any:
+    return Field(default=None, validation_alias=AliasChoices(*names.split()))
+
+
+class Written(Data):
+    """The fields of a candidate or of its check, each under the first of its names that has a value."""
+
+    candidates: Any = _named("candidates thoughts proposals options nextsteps")
+    steps: Any = _named("steps step thought thoughts text content idea approach proposal candidate")
+    words: Any = _named("thought thoughts text content idea approach proposal candidate")
+    """Of one step in a list, whose `step` may be only its number."""
+    reason: Any = _named("justification reason rationale explanation why")
+    answer: Any = _named("answer finalanswer solution")
+    is_answer: Any = _named("isanswer final isfinal terminal isterminal done complete")
+    kind: Any = _named("kind type")
+    rating: Any = _named("rating score confidence probability")
+    parent: Any = _named("parent parentid node nodeid")
+    check: Any = _named("check checks checkpassed checkresult passed")
+    check_output: Any = _named("checkoutput")
+    feedback: Any = _named("checkoutput checkfeedback feedback output detail details error")
+    ran: Any = None
+    outcome: Any = _named("result status outcome ok pass success")
+    exit_status: Any = _named("exitcode exitstatus returncode")
+
+    @classmethod
+    def of(cls, item: object) -> Self:
+        """Names are compared in lower case and without `_`, `-` or spaces. Anything but an object is a step."""
+        fields = item if isinstance(item, Mapping) else {"step": item}
+        return cls.model_validate({_plain(name): value for name, value in fields.items() if value not in (None, "")})
+
+    @property
+    def holds_candidates(self) -> bool:
+        return (self.candidates, self.steps, self.answer) != (None, None, None)
 
 
 def read_candidates(given: object) -> list[Candidate]:
@@ -50,18 +76,18 @@ def read_candidates(given: object) -> list[Candidate]:
 
 def listed(value: object) -> list[Any]:
     """The candidates in a list, in an object that wraps a list, or alone."""
-    if isinstance(value, Mapping) and first(value, ANSWER) is None:
-        value = inner if isinstance(inner := first(value, LISTS), list) else value
+    if (written := Written.of(value)).answer is None and isinstance(written.candidates, list):
+        return written.candidates
     return list(value) if isinstance(value, list | tuple) else [value]
 
 
 def proposal(item: object) -> Candidate:
     """The steps and the answer of one candidate, without any judgement of them."""
-    fields = item if isinstance(item, Mapping) else {"step": item}
-    given = first(fields, STEP) or first(fields, REASON)
+    written = Written.of(item)
+    given = written.steps or written.reason
     steps = [text for part in (given if isinstance(given, list) else [given]) if (text := _step_text(part))]
-    marked = first(fields, IS_ANSWER) is True or first(fields, ("kind", "type")) in ANSWER
-    answer = _text(first(fields, ANSWER))
+    marked = written.is_answer is True or written.kind in ("answer", "finalanswer", "solution")
+    answer = _text(written.answer)
     if steps and not answer:
         label = _ANSWER_LABEL.match(steps[-1])
         answer = steps.pop()[label.end() if label else 0 :].strip() if label or marked else ""
@@ -72,22 +98,14 @@ def proposal(item: object) -> Candidate:
     return Candidate(steps=steps, answer=answer)
 
 
-def first(fields: Mapping[Any, Any], names: tuple[str, ...]) -> Any:
-    """The value under the first of `names` that has one."""
-    known = {_plain(key): value for key, value in fields.items() if value is not None and value != ""}
-    return next((known[name] for name in names if name in known), None)
-
-
 def _judged(item: object) -> Candidate:
     if isinstance(item, Mapping) and isinstance(flag := item.get("answer"), bool):
         item = {**item, "answer": None, "is_answer": flag}  # beside a step, it says whether that step is the answer
-    candidate = proposal(item)
-    if isinstance(item, Mapping):
-        candidate.parent = _parent(first(item, PARENT))
-        candidate.rating = _rating(first(item, RATING))
-        candidate.check = _check(first(item, CHECK), first(item, FEEDBACK))
-        if first(item, CHECK) is None and _plain(first(item, ("checkoutput",))) not in _NOT_RUN:
-            raise InputError("it has a `check_output` but no `check`; say whether that passed or failed")
+    candidate, written = proposal(item), Written.of(item)
+    candidate.parent, candidate.rating = _parent(written.parent), _rating(written.rating)
+    candidate.check = _check(written.check, written.feedback)
+    if written.check is None and _plain(written.check_output) not in _NOT_RUN:
+        raise InputError("it has a `check_output` but no `check`; say whether that passed or failed")
     return candidate
 
 
@@ -111,12 +129,12 @@ def _check(value: object, feedback: object) -> Check | None:
         checks = [check for item in value if (check := _check(item, feedback))]
         return min(checks, key=lambda check: check.passed, default=None)
     if isinstance(value, Mapping):
-        if not value or first(value, ("ran",)) is False:
+        if not value or (written := Written.of(value)).ran is False:
             return None
-        if (outcome := first(value, CHECK + OUTCOME)) is not None:
-            return _check(outcome, first(value, FEEDBACK) or feedback)
-        if type(status := first(value, EXIT_STATUS)) is int:
-            return _check(status == 0, first(value, FEEDBACK) or feedback)
+        if (outcome := written.outcome if written.check is None else written.check) is not None:
+            return _check(outcome, written.feedback or feedback)
+        if type(written.exit_status) is int:
+            return _check(written.exit_status == 0, written.feedback or feedback)
     word = str(value).strip()
     if _plain(word) in _NOT_RUN:
         return None
@@ -131,18 +149,18 @@ def _decoded(value: object) -> object:
     if not isinstance(value, str) or not _is_candidates_json(value):
         return value
     try:
-        return json.loads(value, strict=False)
+        return load_json(value)
     except (ValueError, RecursionError) as error:
         raise InputError(f"this is not valid JSON ({error})") from None
 
 
 def _is_candidates_json(text: str) -> bool:
-    names = {_plain(name) for name in re.findall(r'"([\w -]{1,20})"\s*:', text)}
-    return text.lstrip().startswith(("[", "{")) and not names.isdisjoint(STEP + ANSWER + LISTS)
+    names = dict.fromkeys(re.findall(r'"([\w -]{1,20})"\s*:', text), True)
+    return text.lstrip().startswith(("[", "{")) and Written.of(names).holds_candidates
 
 
 def _step_text(part: object) -> str:
-    return _text((first(part, STEP[2:]) or part) if isinstance(part, Mapping) else part)
+    return _text(Written.of(part).words or part)
 
 
 def _text(value: object) -> str:

@@ -5,10 +5,9 @@ from collections.abc import Callable
 from typing import TypeVar
 
 import anyio
-from pydantic import Field
 
-from rto_mcp.core.errors import BudgetError, RtoError
-from rto_mcp.core.model import Data
+from rto_mcp.core.errors import BudgetError, InputError, RtoError
+from rto_mcp.core.spending import Caps
 from rto_mcp.llm.base import Model, Reply, Request
 from rto_mcp.llm.budget import Budget, Metered
 from rto_mcp.llm.structured import UnusableReply
@@ -24,15 +23,9 @@ OnRound = Callable[[], None]
 MAX_FAILED_ROUNDS = 2
 
 
-class Caps(Data):
-    """Caps on a whole search, escalation included. Each one that is set replaces the mode's own."""
-
-    calls: int | None = Field(default=None, ge=1)
-    tokens: int | None = Field(default=None, ge=1)
-    seconds: float | None = Field(default=None, gt=0)
-
-
 class ModelDriver:
+    """`caps` cover the whole search, escalation included. Each one that is set replaces the mode's own."""
+
     def __init__(
         self,
         search: Search,
@@ -41,7 +34,9 @@ class ModelDriver:
         caps: Caps | None = None,
     ) -> None:
         self._search, self._verifier, self._caps = search, verifier, caps or Caps()
-        self._budget = Budget()
+        if 0 in self._caps.model_dump().values():
+            raise InputError("a search's caps must be greater than 0")
+        self._budget = Budget(max_dollars=self._caps.max_dollars)
         self._model = Metered(model, self._budget)
         self._started = time.monotonic()
         self._checks: dict[str, Check] = {}
@@ -152,9 +147,9 @@ class ModelDriver:
     def _allow_mode(self) -> None:
         """Each mode that is reached brings its own allowance."""
         budget, limits, caps = self._budget, self._search.limits, self._caps
-        budget.max_calls = caps.calls or budget.calls + limits.calls
-        budget.max_tokens = caps.tokens or budget.tokens + limits.tokens
-        budget.max_seconds = caps.seconds or round(time.monotonic() - self._started) + limits.seconds
+        budget.max_calls = caps.max_calls or budget.calls + limits.calls
+        budget.max_tokens = caps.max_tokens or budget.tokens + limits.tokens
+        budget.max_seconds = caps.max_seconds or round(time.monotonic() - self._started) + limits.seconds
         self._capped = False
 
     def _has_one_round(self) -> bool:
@@ -176,7 +171,8 @@ class ModelDriver:
         return "time" if spent["time"] >= 1 else "calls" if spent["calls"] >= 1 else "tokens"
 
     def _callers_cap(self, stop: Stop) -> bool:
-        return bool({"calls": self._caps.calls, "tokens": self._caps.tokens, "time": self._caps.seconds}.get(stop))
+        caps = self._caps
+        return bool({"calls": caps.max_calls, "tokens": caps.max_tokens, "time": caps.max_seconds}.get(stop))
 
     def _count(self) -> None:
         search = self._search

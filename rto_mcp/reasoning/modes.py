@@ -35,7 +35,7 @@ class Limits(Data):
 MODES: dict[Mode, Limits] = {
     "shallow": Limits(
         method="cot", depth=3, children=1, width=1, refinements=0, min_rounds=1,
-        rounds=1, calls=3, tokens=15_000, seconds=180,
+        rounds=1, calls=6, tokens=40_000, seconds=180,
     ),
     "medium": Limits(
         method="tot", depth=6, children=3, width=2, refinements=0, min_rounds=1,

@@ -4,31 +4,26 @@ from pathlib import Path
 from typing import Any
 
 from rto_mcp.core.prompts import render
-from rto_mcp.llm.base import Request
+from rto_mcp.llm.base import REPLY_TOKENS, Request
+from rto_mcp.llm.structured import NUMBER, TEXT, object_schema
 from rto_mcp.reasoning.search import Search
 from rto_mcp.reasoning.tree import Candidate, Task
 
 PROMPTS = Path(__file__).with_name("prompts")
 MAX_TRIED = 20
 
-
-def _object(**properties: Any) -> dict[str, Any]:
-    return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
-
-
-_TEXT, _NUMBER = {"type": "string"}, {"type": "number"}
 SHAPES = {
-    "propose": _object(candidates={"type": "array", "items": _object(step=_TEXT, answer=_TEXT)}),
-    "finish": _object(steps={"type": "array", "items": _TEXT}, answer=_TEXT, confidence=_NUMBER),
-    "rate_step": _object(rating=_NUMBER),
-    "rate_answer": _object(verdict=_TEXT, rating=_NUMBER),
+    "propose": object_schema(candidates={"type": "array", "items": object_schema(step=TEXT, answer=TEXT)}),
+    "finish": object_schema(steps={"type": "array", "items": TEXT}, answer=TEXT, confidence=NUMBER),
+    "rate_step": object_schema(rating=NUMBER),
+    "rate_answer": object_schema(verdict=TEXT, rating=NUMBER),
 }
 
 
 def to_propose(search: Search, task: Task) -> Request:
     position = _position(search, task, tried=search.tried_for(task)[-MAX_TRIED:], failures=search.failures_for(task))
     if task.action == "finish":
-        return _request("finish", position, max_tokens=8192, temperature=0.7, thinking=True)
+        return _request("finish", position, max_tokens=REPLY_TOKENS, temperature=0.7, thinking=True)
     return _request("propose", position, max_tokens=6144, temperature=0.7, thinking=False)
 
 
@@ -36,7 +31,7 @@ def to_rate(search: Search, task: Task, candidate: Candidate) -> Request:
     """Each candidate is judged alone, by a call that did not write it."""
     name = "rate_answer" if candidate.answer else "rate_step"
     return _request(
-        name, _position(search, task, candidate=candidate), max_tokens=2048, temperature=0.1, thinking=False
+        name, _position(search, task, candidate=candidate), max_tokens=4096, temperature=0.1, thinking=False
     )
 
 

@@ -7,8 +7,8 @@ from typing import Any
 
 from rto_mcp.core.errors import InputError
 from rto_mcp.llm.base import Reply
-from rto_mcp.llm.structured import UnusableReply, json_values
-from rto_mcp.reasoning.candidates import ANSWER, LISTS, MAX_STEPS, RATING, STEP, first, listed, proposal
+from rto_mcp.llm.structured import UnusableReply, answer_in, json_values
+from rto_mcp.reasoning.candidates import MAX_STEPS, Written, listed, proposal
 from rto_mcp.reasoning.ratings import labelled_rating, rating_in, read_rating
 from rto_mcp.reasoning.tree import Candidate
 
@@ -55,7 +55,7 @@ def read_chain(reply: Reply) -> Candidate:
     for item in (item for value in _our_values(text) for item in listed(value)):
         for candidate in _proposals([item]):
             if candidate.answer:
-                candidate.rating = read_rating(first(item, RATING)) if isinstance(item, Mapping) else None
+                candidate.rating = read_rating(Written.of(item).rating)
                 return candidate
     _refuse_broken_json(text)
     candidate = _prose_chain(text)
@@ -66,7 +66,7 @@ def read_chain(reply: Reply) -> Candidate:
 
 def read_judgement(reply: Reply) -> float:
     text = _usable_text(reply)
-    given = [first(value, RATING) for value in json_values(text) if isinstance(value, Mapping)]
+    given = [Written.of(value).rating for value in json_values(text) if isinstance(value, Mapping)]
     if not given:
         _refuse_broken_json(text)
     rating = read_rating(given[0]) if given else rating_in(text)
@@ -76,13 +76,9 @@ def read_judgement(reply: Reply) -> float:
 
 
 def _usable_text(reply: Reply) -> str:
-    if reply.stop == "refusal":
-        raise UnusableReply("the model refused" + (f" ({reply.stop_detail})" if reply.stop_detail else ""))
-    if reply.stop in ("cut_off", "invalid"):
-        raise UnusableReply("a reply was cut off")
-    if reply.text.strip() in ("", "[]", "{}", "null"):
+    if (text := answer_in(reply)) in ("", "[]", "{}", "null"):
         raise UnusableReply("a reply was empty")
-    return reply.text.strip()
+    return text
 
 
 def _our_values(text: str) -> Iterator[Any]:
@@ -90,7 +86,7 @@ def _our_values(text: str) -> Iterator[Any]:
     for value in json_values(text):
         head = value[0] if isinstance(value, list) and value else value
         if isinstance(head, Mapping):
-            if first(head, LISTS + ANSWER + STEP) is not None:
+            if Written.of(head).holds_candidates:
                 yield value
         elif isinstance(head, str) and text.startswith(("[", "```")):
             yield value

@@ -100,3 +100,10 @@ def test_any_text_survives_as_json(prompt):
 def test_no_reply_crashes_the_reader(parts):
     found = prompt_in("".join(parts))
     assert found is None or found.encode()
+
+
+@pytest.mark.parametrize(
+    "inner", [f"```json\n{json.dumps({'optimized_prompt': PROMPT})}\n```", f"<prompt>{PROMPT}</prompt>"]
+)
+def test_another_form_may_stand_under_a_heading(inner):
+    assert prompt_in(f"## New prompt\n{inner}") == PROMPT

@@ -1,4 +1,5 @@
 import itertools
+import json
 
 import anyio
 import pytest
@@ -8,6 +9,8 @@ from rto_mcp.llm.base import Block, Reply
 from rto_mcp.llm.scripted import ScriptedModel
 from rto_mcp.reasoning import Example, Problem, ReasoningFacade, get_reasoning_facade, reset_reasoning_facade
 from rto_mcp.reasoning.modes import MODES
+from tests.model_server import ModelServer
+from tests.optimizing import name_server
 
 SURE = {"steps": ["6 times 7"], "answer": "42", "confidence": 0.8}
 
@@ -257,3 +260,18 @@ def test_the_shared_instance_lasts_until_a_reset_or_another_key():
 def test_bad_input_names_its_cause(arguments, complaint):
     with pytest.raises(InputError, match=complaint):
         ReasoningFacade().solve(*arguments)
+
+
+def test_the_settings_are_read_when_the_first_problem_is_solved(monkeypatch):
+    facade = ReasoningFacade()
+    with pytest.raises(InputError, match="no model is set"):
+        facade.solve("What is it?")
+    with ModelServer([json.dumps(SURE)]) as server:
+        name_server(monkeypatch, server)
+        assert facade.solve("What is it?").answer == "42"
+
+
+@pytest.mark.parametrize("cap", [{"max_calls": 0}, {"max_tokens": -1}, {"max_seconds": 0}])
+def test_a_cap_that_allows_nothing_is_refused(cap):
+    with pytest.raises(InputError, match="greater than"):
+        solve(ScriptedModel([]), "deep", **cap)

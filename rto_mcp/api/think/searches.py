@@ -12,12 +12,13 @@ from rto_mcp.core.errors import InputError
 from rto_mcp.core.model import Data
 from rto_mcp.core.redaction import redacted
 from rto_mcp.core.settings import NO_MODEL, Settings
+from rto_mcp.core.spending import Caps
 from rto_mcp.core.sync import run_sync
 from rto_mcp.core.text import count
 from rto_mcp.llm.base import Model
 from rto_mcp.reasoning import caller_driver
 from rto_mcp.reasoning.candidates import read_candidates
-from rto_mcp.reasoning.model_driver import Caps, ModelDriver
+from rto_mcp.reasoning.model_driver import ModelDriver
 from rto_mcp.reasoning.modes import Mode
 from rto_mcp.reasoning.problem import Problem
 from rto_mcp.reasoning.result import ReasoningResult

@@ -46,13 +46,13 @@ def command(
 
     from rto_mcp.api.think.searches import new_search, solve_and_wait
     from rto_mcp.core.redaction import redacted
-    from rto_mcp.reasoning.model_driver import Caps
+    from rto_mcp.core.spending import Caps
     from rto_mcp.reasoning.wording import format_result
 
     text = text_of(parsed.problem)
     problem = {"description": text, "context": context, "constraints": constraints, "examples": examples}
     stored = new_search(problem, scope, auto_escalate=auto_escalate)
-    caps = Caps(calls=max_calls, tokens=max_tokens, seconds=max_seconds)
+    caps = Caps(max_calls=max_calls, max_tokens=max_tokens, max_seconds=max_seconds)
     result = solve_and_wait(stored, settings(), check, caps, on_progress=tell)
     if as_json:
         print_json(redacted(result))

@@ -2,19 +2,19 @@
 
 import threading
 from collections.abc import Callable, Mapping
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 from pydantic import ValidationError
 
-from rto_mcp import llm
+from rto_mcp.api.connection import Connected
 from rto_mcp.core.errors import InputError
-from rto_mcp.core.settings import load_settings
+from rto_mcp.core.spending import Caps
 from rto_mcp.core.store import first_problem
 from rto_mcp.core.sync import run_sync
 from rto_mcp.llm.base import Model
 from rto_mcp.reasoning import wording
-from rto_mcp.reasoning.model_driver import Caps, ModelDriver
+from rto_mcp.reasoning.model_driver import ModelDriver
 from rto_mcp.reasoning.modes import Method, mode_named
 from rto_mcp.reasoning.problem import Problem
 from rto_mcp.reasoning.result import ReasoningResult
@@ -40,7 +40,7 @@ class ReasoningFacade:
         provider: str | None = None,
     ) -> None:
         self._connection = (api_key, base_url, model, provider)
-        self._model = None if isinstance(model, str) else model
+        self._model = cache(lambda: Connected(api_key, base_url, model, provider=provider).llm)
         self._usage = ReasoningUsage()
         self._counting = threading.Lock()
 
@@ -73,10 +73,10 @@ class ReasoningFacade:
         modes = [mode_named(mode) if mode else choose_mode(problem)]
         try:
             search = Search(problem=problem, modes=modes, method=method, auto_escalate=auto_escalate, driver="model")
-            caps = Caps(calls=max_calls, tokens=max_tokens, seconds=max_seconds)
+            caps = Caps(max_calls=max_calls, max_tokens=max_tokens, max_seconds=max_seconds)
         except ValidationError as error:
             raise InputError(first_problem(error)) from error
-        driver = ModelDriver(search, self._connected(), verifier, caps)
+        driver = ModelDriver(search, self._model(), verifier, caps)
         try:
             await driver.run(on_progress and (lambda: on_progress(ReasoningResult.of(search))))
         finally:
@@ -90,12 +90,6 @@ class ReasoningFacade:
 
     def reset_usage(self) -> None:
         self._usage = ReasoningUsage()
-
-    def _connected(self) -> Model:
-        if self._model is None:
-            api_key, base_url, name, provider = self._connection
-            self._model = llm.connect(load_settings(provider, str(name or ""), base_url, api_key))
-        return self._model
 
 
 _shared: ReasoningFacade | None = None
