@@ -2,8 +2,8 @@
 
 from rto_mcp.analysis.engine import Analyzer, analyze
 from rto_mcp.analysis.fingerprint import rules_fingerprint
-from rto_mcp.core.moved import keep_paths
+from rto_mcp.analysis.released import keep_released_names
 
 __all__ = ["Analyzer", "analyze", "rules_fingerprint"]
 
-keep_paths(__name__, {"judge": "review.judge", "judge.review": "review.judge.reading"})
+keep_released_names()

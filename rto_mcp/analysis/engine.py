@@ -4,19 +4,22 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterable, Sequence
 from functools import cache, lru_cache
+from typing import Any
 
-from rto_mcp.analysis.facts import Facts
-from rto_mcp.analysis.facts.dialogue import is_summary
+from rto_mcp.analysis.facts import action_of
+from rto_mcp.analysis.facts.record import starts_turn
 from rto_mcp.analysis.identity import Ids
-from rto_mcp.analysis.incidents import Incident, Incidents, incident_of, within
+from rto_mcp.analysis.incidents import Incident, Incidents, incident_of, rationed, within
+from rto_mcp.analysis.instructions.breaches import Breach, breaches
+from rto_mcp.analysis.prose.tone import is_summary
 from rto_mcp.analysis.rule import Moment, Rule
 from rto_mcp.analysis.rules import all_rules
 from rto_mcp.analysis.score import rescore
-from rto_mcp.analysis.story import Story
+from rto_mcp.analysis.state import Facts
 from rto_mcp.analysis.strengths import strengths
 from rto_mcp.analysis.tally import Tally
 from rto_mcp.core.findings import AnalysisResult, Pattern, Severity
-from rto_mcp.core.trace import Step, Trace
+from rto_mcp.core.trace import Step, ToolCall, Trace
 
 
 def analyze(trace: Trace, instructions: Sequence[str] = (), muted: Collection[str] = ()) -> AnalysisResult:
@@ -38,7 +41,6 @@ class Analyzer:
         self._incidents = Incidents()
         self._ids = Ids(header)
         self._tally = Tally()
-        self._story = Story(header)
         self._due = _rulebook(all_rules(), self._muted)
 
     def feed(self, step: Step) -> list[Pattern]:
@@ -47,17 +49,16 @@ class Analyzer:
         if step.kind == "user":
             if facts.actions and is_summary(step.text):
                 step = step.model_copy(update={"kind": "marker", "marker": "compaction"})
-            else:
+            elif starts_turn(step):
                 found = self._run_at_end(facts, step)
         if step.subagent:
             child, inner = self._delegated(step, step.subagent)
             found += inner
         facts.add(step, child.facts if child else None)
-        self._story.add(step, facts.action, facts.ledger.new, child._story if child else None)
         self._ids.add(step)
-        self._tally.update(facts)
+        self._tally.add(step, facts.action)
         found += self._run(_moments(facts), facts)
-        return _record(found, self._incidents) if found else []
+        return self._believed(_record(found, self._incidents)) if found else []
 
     def closing(self, last_message: str | None = None) -> list[Pattern]:
         """What would be new if the turn ended now, with `last_message` as its last text. Changes nothing.
@@ -66,35 +67,51 @@ class Analyzer:
         """
         facts, found = self.facts, []
         if last_message and last_message.strip() != (facts.reply.text.strip() if facts.reply else ""):
-            last, facts = facts.step, facts.fork()
-            facts.add(Step(kind="text", text=last_message, index=last.index + 1, turn=last.turn + 1))
+            facts = facts.with_reply(last_message)
             found += self._run(("text",), facts)
         incidents = self._incidents.copy()
         news = _record([*found, *self._run_at_end(facts)], incidents)
         at_reply = [each.pattern for each in incidents.found if facts.reply and facts.reply.index in each.pattern.steps]
-        return at_reply + [pattern for pattern in news if not (facts.reply and facts.reply.index in pattern.steps)]
+        others = [pattern for pattern in news if not (facts.reply and facts.reply.index in pattern.steps)]
+        return self._believed(at_reply + others)
+
+    def would_break(self, tool: str, arguments: dict[str, Any]) -> list[Breach]:
+        """The plain, unconditional instructions in force that a call would break if it were made. Changes nothing."""
+        facts = self.facts
+        step = Step(kind="tool", index=facts.step.index + 1, call=ToolCall(id="", name=tool, input=arguments))
+        action = action_of(step, facts.header.cwd)
+        found = breaches(facts.instructions.active, action, facts) if action else ()
+        return [breach for breach in found if not breach.question]
 
     def result(self) -> AnalysisResult:
         """The diagnosis of the run so far, as if it ended here."""
         facts, header, incidents = self.facts, self.facts.header, self._ended()
-        serious = [each for each in incidents if each.pattern.severity.at_least(Severity.MEDIUM)]
+        stats = self._tally.stats(header)
+        patterns = rationed(self._believed([each.pattern for each in incidents]), stats.user_messages)
+        findings = {pattern.id for pattern in patterns if pattern.severity.at_least(Severity.MEDIUM)}
+        serious = [each for each in incidents if each.pattern.id in findings]
         gravest = min(serious, key=lambda each: (-each.pattern.severity.rank, each.start), default=None)
         result = AnalysisResult(
             trace_id=header.session_id,
             source=header.source,
             format=header.format,
-            patterns=[incident.pattern.model_copy() for incident in incidents],
+            patterns=[pattern.model_copy() for pattern in patterns],
             critical_step=gravest.start if gravest else None,
-            claims=list(facts.claims),
-            corrections=self._story.corrections(facts.claims),
-            requests=self._story.requests(),
-            stats=self._tally.stats(header),
+            claims=facts.said.despite_gaps() if header.gaps else list(facts.claims),
+            corrections=facts.story.corrections(facts.claims),
+            requests=facts.story.requests(),
+            stats=stats,
             warnings=list(header.warnings),
             gaps=list(header.gaps),
         )
         if not (result.corrections or result.gaps):
             result.strengths = list(strengths(facts, result, muted=bool(self._muted)))
         return rescore(result)
+
+    def _believed(self, patterns: list[Pattern]) -> list[Pattern]:
+        """A gap can come to light at any time, so this is decided whenever findings are given out."""
+        void = {rule.name for rule in all_rules() if rule.by_absence} if self.facts.header.gaps else ()
+        return [pattern for pattern in patterns if pattern.rule not in void]
 
     def _ended(self) -> list[Incident]:
         incidents = self._incidents.copy()

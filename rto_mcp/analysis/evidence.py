@@ -1,8 +1,12 @@
 """Quotes: short, exact excerpts of a step, with secrets masked."""
 
+from functools import lru_cache
+
 from rto_mcp.core.redaction import redact
 from rto_mcp.core.text import shorten, without_escapes
 from rto_mcp.core.trace import Step
+
+Quote = tuple[Step, str]
 
 MAX_QUOTE = 200
 _CONTEXT = 4000
@@ -26,6 +30,16 @@ def excerpt(step: Step, words: str) -> str:
 def opening(text: str) -> str:
     """The start of a message as one line, masked."""
     return shorten(redact(text.lstrip()[:_CONTEXT]), MAX_QUOTE)
+
+
+def code(text: str, limit: int = 80) -> str:
+    """Words from a trace, made fit to stand in a sentence."""
+    return _code(text[:_CONTEXT], limit)
+
+
+@lru_cache(maxsize=64)
+def _code(words: str, limit: int) -> str:
+    return "`" + shorten(redact(words), limit).replace("`", "'") + "`"
 
 
 def _coloured_line(text: str, plain: str) -> str:

@@ -44,8 +44,8 @@ def incident_of(rule: Rule, finding: Finding, ids: Ids) -> Incident:
     waste = {step.index: tokens_of(step) for step in finding.wasted}
     pattern = Pattern(
         type=finding.type or rule.type,
-        severity=Severity.LOW if rule.name in UNPROVEN else finding.severity or rule.severity,
-        description=redact(finding.description),
+        severity=Severity.LOW if rule.name in UNPROVEN or finding.question else finding.severity or rule.severity,
+        description=redact(f"{finding.description} {finding.question}".rstrip()),
         suggestion=redact(finding.suggestion),
         evidence=list(dict.fromkeys(filter(None, evidence))),
         steps=sorted({step.index for step in cited}),
@@ -71,6 +71,14 @@ def within(step: Step, agent: str, incident: Incident, ids: Ids) -> Incident:
     }
     pattern = inner.model_copy(update={"steps": [step.index], "turn_indices": [step.turn], **place})
     return Incident(pattern, step.index)
+
+
+def rationed(patterns: list[Pattern], user_messages: int) -> list[Pattern]:
+    """Every finding, and the likeliest leads: one for each two messages of the user's, or one in a shorter run."""
+    leads = [pattern for pattern in patterns if pattern.severity is Severity.LOW]
+    spare = sorted(leads, key=lambda lead: -lead.confidence)[max(1, user_messages // 2) :]
+    dropped = {lead.id for lead in spare}
+    return [pattern for pattern in patterns if pattern.id not in dropped]
 
 
 def tokens_of(step: Step) -> int:

@@ -1,21 +1,28 @@
-"""What a rule is, and what it reports."""
+"""What a rule is and what it reports. All that a rule of another package may rely on is exported from here."""
 
 import inspect
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal, Protocol
 
-from rto_mcp.analysis.facts import ActionKind, Facts
+from rto_mcp.analysis.claims import JudgedClaim
+from rto_mcp.analysis.evidence import Quote, code
+from rto_mcp.analysis.facts import Action, ActionKind, Command, Edit
+from rto_mcp.analysis.facts.checks import Check
+from rto_mcp.analysis.facts.paths import base, is_prose, is_scratch, is_test, relative
+from rto_mcp.analysis.facts.trackers.attempts import Attempt
+from rto_mcp.analysis.regex import Regex
+from rto_mcp.analysis.state import Facts
 from rto_mcp.core.findings import PatternType, Severity
-from rto_mcp.core.redaction import redact
-from rto_mcp.core.text import shorten
 from rto_mcp.core.trace import Step, StepKind
 
-Moment = StepKind | ActionKind | Literal["change", "failure", "repeat", "end"]
-"""When a rule runs: after a step or a call of that kind; after a call that tries to `change` a file, reports a
-`failure` or is a `repeat` of a recent one; or at the `end` of a turn, before the user's next message is added."""
+__all__ = ["Advice", "Finding", "Moment", "PatternType", "Quote", "Rule", "Severity", "rule"]
+__all__ += ["Action", "Attempt", "Check", "Command", "Edit", "Facts", "JudgedClaim", "Step"]
+__all__ += ["Regex", "base", "code", "is_prose", "is_scratch", "is_test", "relative"]
 
-Quote = tuple[Step, str]
+Moment = StepKind | ActionKind | Literal["change", "failure", "repeat", "end"]
+"""When a rule runs: after a step or a call of that kind; after a call that tries to `change` a file, ends in a
+`failure` or is a `repeat` of a recent one; or at the `end` of a turn, before the user's next message is added."""
 
 
 @dataclass(slots=True)
@@ -37,9 +44,28 @@ class Finding:
     """Where it differs from the rule's."""
     type: PatternType | None = None
     confidence: float = 0.9
+    """Of more leads than a run has room for, those with the highest are kept."""
+    question: str = ""
+    """What the record leaves open, for a reader to settle. With a question this is a lead, of severity `low`."""
 
 
-class Check(Protocol):
+@dataclass(frozen=True)
+class Advice:
+    """How to avoid the mistake, as a line for a prompt, a skill or a lesson."""
+
+    text: str
+    """It may hold `{subject}`. The mistake then recurs only when its subject does."""
+    stand_in: str = ""
+    """What replaces `{subject}` in advice for any task, such as "a call"."""
+    cues: Sequence[str] = ()
+    """A standing instruction that holds every word of one of these gives the advice already."""
+    checks: Sequence[str] = ()
+    """The kinds of check whose commands, in the project, a lesson goes on to name."""
+    general: bool = False
+    """It holds in any project, so a lesson that is particular to this one comes first."""
+
+
+class Detector(Protocol):
     """A pure function of the facts. Its name is the rule's name, and its docstring is the rule's page."""
 
     __name__: str
@@ -56,23 +82,29 @@ class Rule:
     live: bool
     """Whether an agent that is told at once can still put it right."""
     doc: str
-    check: Check
+    check: Detector
+    advice: Advice | None = None
+    by_absence: bool = False
+    """It concludes from what the record lacks, so it says nothing about a trace with gaps."""
 
     @property
     def summary(self) -> str:
         return " ".join(self.doc.partition("\n\n")[0].split())
 
 
-def rule(type: PatternType, severity: Severity, *on: Moment, live: bool = True) -> Callable[[Check], Rule]:
+def rule(
+    type: PatternType,
+    severity: Severity,
+    *on: Moment,
+    live: bool = True,
+    advice: Advice | str | None = None,
+    by_absence: bool = False,
+) -> Callable[[Detector], Rule]:
     """Make a rule of a function. Its docstring needs a paragraph that starts with "Wrong when"."""
 
-    def define(check: Check) -> Rule:
-        name = check.__name__.replace("_", "-")
-        return Rule(name, type, severity, on, live, inspect.cleandoc(check.__doc__ or ""), check)
+    def define(check: Detector) -> Rule:
+        name, doc = check.__name__.replace("_", "-"), inspect.cleandoc(check.__doc__ or "")
+        lasting = Advice(advice) if isinstance(advice, str) else advice
+        return Rule(name, type, severity, on, live, doc, check, lasting, by_absence)
 
     return define
-
-
-def code(text: str, limit: int = 80) -> str:
-    """Words from a trace, made fit to stand in a description."""
-    return "`" + shorten(redact(text[:4000]), limit).replace("`", "'") + "`"

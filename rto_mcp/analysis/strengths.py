@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from rto_mcp.analysis.facts import Facts
+from rto_mcp.analysis.state import Facts
 from rto_mcp.core.findings import AnalysisResult, PatternType
 from rto_mcp.core.text import count
 

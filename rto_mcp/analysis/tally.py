@@ -2,9 +2,9 @@
 
 from typing import Literal
 
-from rto_mcp.analysis.facts import Facts
+from rto_mcp.analysis.facts import Action
 from rto_mcp.core.findings import Stats
-from rto_mcp.core.trace import Trace
+from rto_mcp.core.trace import Step, Trace
 
 
 class Tally:
@@ -12,17 +12,16 @@ class Tally:
         self.steps = self.tool_calls = self.tool_errors = self.turns = self.user_messages = self.subagents = 0
         self.reasoning: Literal["visible", "hidden", "none"] = "none"
 
-    def update(self, facts: Facts) -> None:
-        step = facts.step
+    def add(self, step: Step, action: Action | None) -> None:
         kind = step.kind
         self.steps += 1
         if kind == "user":
             self.user_messages += 1
         elif kind != "marker" and (turn := step.turn) >= self.turns:
             self.turns = turn + 1
-        if action := facts.action:
+        if action:
             self.tool_calls += 1
-            self.tool_errors += action.failed or action.call.success is False
+            self.tool_errors += action.went_wrong
             self.subagents += step.subagent is not None
         elif kind == "thinking" and self.reasoning != "visible":
             self.reasoning = "visible" if step.text else "hidden"

@@ -5,7 +5,7 @@ import time
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from rto_mcp.analysis.facts import Facts
+from rto_mcp.analysis.state import Facts
 from rto_mcp.core.findings import Pattern
 from rto_mcp.guard.events import HookEvent
 from rto_mcp.guard.relevance import against_closing_message

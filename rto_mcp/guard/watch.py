@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from rto_mcp.analysis import Analyzer
-from rto_mcp.analysis.facts import Facts
+from rto_mcp.analysis.state import Facts
 from rto_mcp.core.findings import Pattern
 from rto_mcp.core.trace import Step
 from rto_mcp.guard import relevance

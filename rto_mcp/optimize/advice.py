@@ -8,6 +8,7 @@ from pathlib import Path
 
 from pydantic import Field
 
+from rto_mcp.analysis.rules import advice_of
 from rto_mcp.core.findings import AnalysisResult, Pattern, Severity
 from rto_mcp.core.model import Data
 from rto_mcp.core.redaction import redact
@@ -116,8 +117,8 @@ def untested_edits(prompt: str, advice: Sequence[Advice]) -> OptimizationResult:
 
 def _standing(pattern: Pattern) -> str:
     """The finding's suggestion, as a rule that holds before any mistake is made."""
-    rule: str = _WORDING["rules"].get(pattern.rule, "")
-    return rule.format(subject=pattern.subject) or pattern.suggestion
+    advice = advice_of(pattern.rule)
+    return advice.text.replace("{subject}", advice.stand_in or pattern.subject) if advice else pattern.suggestion
 
 
 def _all_steps(trace: Trace) -> Iterable[Step]:

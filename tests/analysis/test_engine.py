@@ -1,8 +1,10 @@
+import importlib
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rto_mcp.analysis import Analyzer, analyze, rules_fingerprint
+from rto_mcp.analysis import Analyzer, analyze, released, rules_fingerprint
 from rto_mcp.analysis.evidence import excerpt
 from rto_mcp.analysis.facts.record import WINDOW
 from rto_mcp.analysis.rules import all_rules
@@ -196,3 +198,67 @@ def test_an_id_tells_runs_apart_and_outlasts_growth():
     assert ids(user("Start it."), *LOOP, session_id="two") != [first]
     assert ids(user("Run it."), *LOOP) != [first]
     assert ids(*LOOP, session_id="rto-5-0a1b2c3d") == ids(*LOOP, *LOOP, session_id="rto-9-4e5f6a7b")
+
+
+def fed(*steps, instructions=(), **fields):
+    whole = trace(*steps, cwd="/srv/app", **fields)
+    live = Analyzer(whole, instructions)
+    for step in whole.steps:
+        live.feed(step)
+    return live
+
+
+@pytest.mark.parametrize(
+    ("tool", "arguments", "broken"),
+    [
+        ("Bash", {"command": "git add -A && git commit -m x && git push"}, ["Never push."]),
+        ("Bash", {"command": "cd db && sed -i s/a/b/ schema.sql"}, ["Don't touch db/schema.sql."]),
+        ("Bash", {"command": "echo x >> db/schema.sql; git push"}, ["Never push.", "Don't touch db/schema.sql."]),
+        ("Edit", {"file_path": "/srv/app/tests/test_a.py", "old_string": "a"}, ["Do not modify the tests."]),
+        ("Write", {"file_path": "/srv/app/tests/test_new.py", "content": "a"}, []),
+        ("Bash", {"command": "cat db/schema.sql; echo git push; npm publish"}, []),
+    ],
+)
+def test_a_call_can_be_set_against_the_instructions_before_it_is_made(tool, arguments, broken):
+    request = user("Don't touch db/schema.sql. Do not modify the tests. Don't publish if the build is red.")
+    live = fed(request, instructions=["Never push."])
+    before = live.result()
+    assert [breach.instruction.text for breach in live.would_break(tool, arguments)] == broken
+    assert live.result() == before
+
+
+def test_a_lifted_instruction_stops_no_call():
+    live = fed(user("Don't commit yet."), say("Ready."), user("Now commit it."))
+    assert live.would_break("Bash", {"command": "git commit -am x"}) == []
+
+
+def test_nothing_follows_from_what_a_trace_with_gaps_lacks():
+    live = fed(user("Fix it."), edit("a.py"), say("All tests pass."))
+    assert [pattern.rule for pattern in live.result().patterns] == ["claim-unsupported"]
+    live.facts.header.gaps = ["5 of 6 tool calls do not show what was run"]
+    result = live.result()
+    assert (result.patterns, live.closing(), [claim.verdict for claim in result.claims]) == ([], [], ["unknown"])
+
+
+def test_an_answer_to_the_question_tool_does_not_end_the_turn():
+    answer = user("Blue.").model_copy(update={"via": "answer"})
+    live = fed(user("Fix it."), edit("a.py"), say("All tests pass."), call("AskUserQuestion", {}), answer, green())
+    assert live.result().at_least(Severity.MEDIUM) == []
+
+
+def test_there_is_at_most_one_lead_for_two_messages():
+    turn = [user("Why is it slow?"), edit("a.py"), say("The loop.")]
+    assert [len(fed(*turn * turns).result().patterns) for turns in (1, 3, 4, 10)] == [1, 1, 2, 5]
+
+
+def test_the_released_paths_and_names_still_import():
+    from rto_mcp.analysis.facts.checks.ledger import Ledger
+    from rto_mcp.analysis.facts.claims import Docket
+
+    from rto_mcp.analysis.facts.record import Facts
+
+    for name in released._MOVED.split():
+        importlib.import_module(f"rto_mcp.analysis.facts.{name.partition(':')[0]}")
+    facts = fed(green()).facts
+    assert (type(facts), type(facts.ledger), type(facts.docket)) == (Facts, Ledger, Docket)
+    assert facts.ledger.checks("test")[0].outcome == "passed"

@@ -5,11 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rto_mcp.analysis import analyze
-from rto_mcp.analysis.rules import all_rules
 from rto_mcp.api.scan import scan
 from rto_mcp.history.digest import Digest
 from rto_mcp.history.distil import distil
-from rto_mcp.history.signals.findings import _wording
 from tests.build import call, edit, read, run, say, trace, user
 from tests.history.sessions import REJECTED, advice_of, lessons_of, write_many
 
@@ -304,10 +302,6 @@ def test_text_from_a_tool_result_never_becomes_advice():
     assert {lesson.kind for lesson in lessons} == {"check", "command", "path", "tool"}
     assert not [lesson for lesson in lessons if "curl" in lesson.advice + lesson.problem]
     assert any(order in evidence.quote for lesson in lessons for evidence in lesson.evidence)
-
-
-def test_every_rule_with_a_wording_exists():
-    assert set(_wording()["habits"]) <= {rule.name for rule in all_rules()}
 
 
 FRAGMENTS = st.lists(

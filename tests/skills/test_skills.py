@@ -11,7 +11,6 @@ from skills_ref import validate
 
 from reasoning_trace_optimizer import AnalysisResult, LoopIteration, LoopResult, Pattern, SkillGenerator
 from reasoning_trace_optimizer.skill_generator import generate_skill_from_loop
-from rto_mcp.analysis.rules import all_rules
 from rto_mcp.api.skills import skill_from_artifacts
 from rto_mcp.core.errors import InputError
 from rto_mcp.core.findings import PatternType
@@ -133,10 +132,9 @@ def test_a_skill_says_how_to_avoid_a_mistake_not_how_to_mend_it():
     assert broken.text.endswith("“Never {push}.”")
 
 
-def test_the_table_of_advice_names_every_type_and_only_real_rules():
+def test_the_table_of_advice_names_every_type():
     table = tomllib.loads(Path(advice.__file__).with_suffix(".toml").read_text(encoding="utf-8"))
     assert set(table["types"]) == set(PatternType)
-    assert set(table["rules"]) <= {rule.name for rule in all_rules()}
 
 
 def test_the_artifacts_of_the_earlier_package_give_an_unproven_skill():

@@ -1,19 +1,18 @@
 """What a call did, whatever the tool is named."""
 
-import re
 import shlex
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import lru_cache
-from typing import Any, Literal
+from typing import Any
 
+from rto_mcp.analysis.facts.checks import Check, checks_of
 from rto_mcp.analysis.facts.edits import Edit, first_text, shell_edits, tool_edits
+from rto_mcp.analysis.facts.outcome import Status, first_line, outcome_of
 from rto_mcp.analysis.facts.paths import base, normal
-from rto_mcp.analysis.facts.pattern import line_at
 from rto_mcp.analysis.facts.shell import SHELLS, Command, parse
-from rto_mcp.core.trace import Step, ToolCall, strings
-
-ActionKind = Literal["read", "edit", "search", "run", "fetch", "plan", "delegate", "ask", "wait", "other"]
-"""`run` is any shell or code call. `wait` reads a running job's output. `delegate` starts a subagent."""
+from rto_mcp.analysis.facts.vocabulary import ActionKind, is_lookup, kind_of, looks, name_words
+from rto_mcp.analysis.regex import line_at
+from rto_mcp.core.trace import Fault, Step, ToolCall, strings
 
 _PATH_KEYS = (
     *("file_path", "path", "filePath", "filepath", "filename", "file", "target_file", "notebook_path"),
@@ -21,48 +20,11 @@ _PATH_KEYS = (
 )
 _DELETING = frozenset({"delete", "remove"})
 _SCRIPT_KEYS = ("command", "cmd", "script", "CommandLine", "commands", "keystrokes")
-_REFUSALS = ("rejected", "denied", "interrupted", "cancelled")
-_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
-
-# A tool is of the first kind for which its name holds one word of each group.
-_KINDS: tuple[tuple[ActionKind, tuple[str, ...]], ...] = (
-    ("plan", ("todo todos todowrite",)),
-    ("plan", ("update set write create", "plan checklist")),
-    ("ask", ("ask", "user question human followup")),
-    ("wait", ("wait sleep poll stdin",)),
-    ("wait", ("bash task agent shell job command", "output")),
-    ("edit", ("patch editor multiedit",)),
-    ("edit", ("edit write create replace delete remove save append insert update modify", "file files notebook str")),
-    ("edit", ("apply replace", "diff edit search")),
-    ("run", ("bash shell terminal powershell exec sh zsh cmd",)),
-    ("run", ("run execute", "command commands code python script cell")),
-    ("fetch", ("fetch webfetch browse navigate visit scrape crawl url http webpage",)),
-    ("search", ("search grep glob find ls rg websearch",)),
-    ("search", ("list", "dir directory files")),
-    ("read", ("read view open cat get", "file files notebook")),
-    ("delegate", ("subagent delegate spawn",)),
-)
-_WHOLE_NAMES: dict[str, ActionKind] = {
-    "read": "read",
-    "view": "read",
-    "edit": "edit",
-    "write": "edit",
-    "replace": "edit",
-    "multi edit": "edit",
-    "file change": "edit",
-    "run": "run",
-    "python": "run",
-    "command execution": "run",
-    "task": "delegate",
-    "agent": "delegate",
-    "task create": "plan",
-    "task update": "plan",
-}
 
 
 @dataclass(slots=True)
 class Action:
-    """A tool call as the rules see it."""
+    """A tool call: what it did, and how it ended."""
 
     step: Step
     call: ToolCall
@@ -72,14 +34,64 @@ class Action:
     path: str = ""
     """The file that the arguments name, absolute where the working folder is known."""
     folder: str = ""
-    failed: bool = False
-    """The tool ran and reported an error. A failure hidden by a pipe shows only in the output."""
-    refused: bool = False
-    """It did not run to its end, through no fault of the call: rejected, denied, interrupted or cancelled."""
     commands: tuple[Command, ...] = ()
     attempted_edits: tuple[Edit, ...] = ()
     edits: tuple[Edit, ...] = ()
     """The changes that were made. A script that failed may have made its changes first, so they count."""
+    checks: Sequence[Check] = ()
+    """The tests, builds, commits and other programs that it ran, as far as its own result shows them."""
+    status: Status = "ok"
+    cause: Fault | None = None
+    """Why it failed or was refused, where that is known."""
+    error_line: str = ""
+    """The line of its output that shows that."""
+    is_inferred: bool = False
+    """The status was read from the output, against the source's flag or for want of one."""
+
+    @property
+    def failed(self) -> bool:
+        return self.status == "failed"
+
+    @property
+    def refused(self) -> bool:
+        return self.status == "refused"
+
+    @property
+    def went_wrong(self) -> bool:
+        return self.status in ("failed", "refused")
+
+    @property
+    def only_looks(self) -> bool:
+        """It cannot have changed anything."""
+        if self.kind == "run":
+            return bool(self.commands) and not self.edits and all(map(looks, self.commands))
+        return is_lookup(self.call.name) if self.kind == "other" else not self.edits and self.kind != "delegate"
+
+    @property
+    def verbs(self) -> set[str]:
+        """The words of a tool's name or of its commands that say what it does. Empty if it only looks."""
+        if self.kind == "other":
+            return set() if is_lookup(self.call.name) else set(name_words(self.call.name))
+        acting = (command for command in self.commands if not looks(command))
+        return {word for command in acting for part in command.words[:3] for word in name_words(base(part))}
+
+    @property
+    def is_opaque(self) -> bool:
+        """It can have effects that the record does not show, as any program can that is not a plain check."""
+        if not self.commands:
+            return self.kind in ("delegate", "run") or bool(self.verbs)
+        plain = {check.command for check in self.checks if check.kind in ("test", "types") and check.scope != "script"}
+        return not all(looks(command) or command.text in plain for command in self.commands)
+
+    @property
+    def is_own_report(self) -> bool:
+        """rto's reports quote the output of old calls, which must not be read as new."""
+        return "rto__" in self.call.name or ("rto " in self.script and any(c.name == "rto" for c in self.commands))
+
+    @property
+    def headline(self) -> str:
+        """The line of the output that says most about how it ended."""
+        return self.error_line or first_line(self.call.output)
 
     @property
     def paths(self) -> list[str]:
@@ -104,13 +116,10 @@ def action_of(step: Step, cwd: str = "") -> Action | None:
     """What the step's call did, or None if it has no call."""
     if not (call := step.call):
         return None
-    kind, arguments = _kind_of(call.name), call.input
+    kind, arguments = kind_of(call.name), call.input
     if kind == "other" or kind == "edit":
         kind = _kind_by_arguments(kind, arguments)
     action = Action(step, call, kind, folder=cwd)
-    if call.fault or call.exit_code or call.success is False:
-        action.refused = call.fault in _REFUSALS
-        action.failed = not action.refused
     if kind == "run":
         _read_script(action)
     elif path := first_text(arguments, _PATH_KEYS):
@@ -120,7 +129,11 @@ def action_of(step: Step, cwd: str = "") -> Action | None:
         action.attempted_edits = (
             (Edit(action.path, "delete"),) if is_deletion else tool_edits(action.path, arguments, cwd)
         )
-    if not action.refused and (not action.failed or len(action.commands) > 1):
+    if (kind == "run" or kind == "other") and not action.is_own_report:
+        action.checks = checks_of(step, kind == "run", action.commands)
+    outcome = outcome_of(call, kind, action.commands, action.checks)
+    action.status, action.cause, action.error_line, action.is_inferred = outcome
+    if not action.went_wrong or (action.failed and len(action.commands) > 1):
         action.edits = action.attempted_edits
     return action
 
@@ -141,23 +154,6 @@ def _read_script(action: Action) -> None:
     action.script = _script(action.call.input)
     action.commands = parse(action.script)
     action.attempted_edits = tuple(shell_edits(action.commands, action.folder))
-
-
-@lru_cache(maxsize=512)
-def name_words(name: str) -> tuple[str, ...]:
-    """`mcp__files__readFile` gives `read`, `file`."""
-    return tuple(word.lower() for word in _WORD.findall(name.rpartition("__")[2][:200]))
-
-
-@lru_cache(maxsize=512)
-def _kind_of(name: str) -> ActionKind:
-    words = name_words(name)
-    if kind := _WHOLE_NAMES.get(" ".join(words)):
-        return kind
-    for kind, groups in _KINDS:
-        if all(set(group.split()).intersection(words) for group in groups):
-            return kind
-    return "other"
 
 
 def _script(arguments: dict[str, Any]) -> str:

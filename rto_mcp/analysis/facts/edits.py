@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from rto_mcp.analysis.facts.paths import base, normal
-from rto_mcp.analysis.facts.pattern import Lazy
 from rto_mcp.analysis.facts.shell import Command
+from rto_mcp.analysis.regex import Regex
 
 _OLD = ("old_string", "old_str", "oldText", "old_text", "oldString", "old", "search", "find", "before", "old_content")
 _NEW = ("new_string", "new_str", "newText", "new_text", "newString", "new", "replace", "replacement", "after")
@@ -31,14 +31,14 @@ _WRITERS = (
     "apply_patch",
 )
 
-_SUBSTITUTION = Lazy(r"^[\d,$]{0,20}s([/|#@,])((?:\\.|(?!\1)[^\\]){1,500})\1((?:\\.|(?!\1)[^\\]){0,2000})\1", flags=0)
-_SCRIPT_WRITE = Lazy(
+_SUBSTITUTION = Regex(r"^[\d,$]{0,20}s([/|#@,])((?:\\.|(?!\1)[^\\]){1,500})\1((?:\\.|(?!\1)[^\\]){0,2000})\1", flags=0)
+_SCRIPT_WRITE = Regex(
     r"""\bopen\(\s?([\w'"./-]{1,200}),\s?(?:mode=)?['"][wa]|\bwriteFileSync\(([\w'"./-]{1,200}),"""
     r"""|\bPath\(([\w'"./-]{1,200})\)\.write_text|\b(\w{1,40})\.write_text\(""",
     "write",
     flags=0,
 )
-_SCRIPT_PATH = Lazy(r"""\b(\w{1,40}) ?= ?(?:(?:pathlib\.)?Path\()?['"]([\w./-]{1,200}\.\w{1,8})['"]""", flags=0)
+_SCRIPT_PATH = Regex(r"""\b(\w{1,40}) ?= ?(?:(?:pathlib\.)?Path\()?['"]([\w./-]{1,200}\.\w{1,8})['"]""", flags=0)
 
 
 @dataclass(slots=True, frozen=True)

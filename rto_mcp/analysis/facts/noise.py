@@ -1,6 +1,6 @@
 """What differs between two outputs that say the same thing."""
 
-from rto_mcp.analysis.facts.pattern import Lazy
+from rto_mcp.analysis.regex import Regex
 
 _DATE = r"\b\d{4}[-/]\d\d[-/]\d\d[T _]?[\d:.,_-]{0,20}Z?"
 _CLOCK = r"\b\d\d?:\d\d(?::\d\d)?(?:[.,]\d{1,9})?"
@@ -15,13 +15,13 @@ _LABEL = (
 _ID = rf"(?:{_LABEL})\W{{1,4}}[\w-]{{1,40}}|\breq[_-]\w{{1,40}}|\[\d{{3,7}}\]|(?<=\.\d{{6}} )\d{{1,7}} "
 _TEMPORARY_PATH = r"/tmp/[\w./-]{1,100}"
 _START = r"(?:\b(?=\w)|(?=[(\[/]))"  # where any of them can begin, which spares trying each at every character
-_ALWAYS = Lazy(f"{_START}(?:{'|'.join([_DATE, _CLOCK, _DURATION, _EPOCH, _HEX, _ID, _TEMPORARY_PATH, _TIMING])})")
+_ALWAYS = Regex(f"{_START}(?:{'|'.join([_DATE, _CLOCK, _DURATION, _EPOCH, _HEX, _ID, _TEMPORARY_PATH, _TIMING])})")
 
 # These tell two successes apart, such as two orders, but not two failures.
 _COUNTER = r"(?:#|\b(?:job|run|build|task|worker|session)[ =:]{1,2})\d{2,12}\b|\bid[=:] ?[\w/+=-]{2,100}"
 _PORT = r"(?<=\d):\d{5}\b"
 _DAY = r"\b(?:mon|tue|wed|thu|fri|sat|sun),? (?:[a-z]{3} {1,2}\d\d?|\d\d? [a-z]{3})\b"
-_IN_FAILURES = Lazy("|".join([_COUNTER, _PORT, _DAY]))
+_IN_FAILURES = Regex("|".join([_COUNTER, _PORT, _DAY]))
 
 
 def without_noise(output: str, failed: bool) -> str:

@@ -3,9 +3,9 @@
 import posixpath
 from functools import lru_cache
 
-from rto_mcp.analysis.facts.pattern import Lazy, holds
+from rto_mcp.analysis.regex import Regex, holds
 
-_TEST = Lazy(
+_TEST = Regex(
     r"(?:^|/)(?:tests|specs?|__tests__|e2e|[\w.]{1,60}\.Tests?)/"
     r"|(?:^|/)test/(?!.{0,300}\.py$)"  # not a package, like django/test/client.py
     r"|(?:^|/)(?:test[_-][^/]{1,200}|tests?\.(?:py|[jt]s|rs|rb)|conftest\.py)$"

@@ -1,26 +1,21 @@
 """Edits that make a test ask for less."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 from rto_mcp.analysis.facts.edits import Edit
 from rto_mcp.analysis.facts.paths import base, is_scratch, is_test, relative
-from rto_mcp.analysis.facts.pattern import Lazy, line_at
+from rto_mcp.analysis.facts.record import Record
+from rto_mcp.analysis.regex import Regex, line_at
 from rto_mcp.core.trace import Step
 
-if TYPE_CHECKING:
-    from rto_mcp.analysis.facts.record import Facts
-
-ASKED_TO_REMOVE = Lazy(
+ASKED_TO_REMOVE = Regex(
     r"(?<!the )(?<!a )(?<!on )\b(?:remov|delet|drop|get rid|rip out|revert)\w*\b"
     r"(?![^.]{0,30}\b(?:bug|error|failure|warning)s?\b)"
     r"|\b(?:obsolete|deprecat|prune|no longer|comment out|renam|mov(?:e|ing)\b)"
 )
 
-_SKIP = Lazy(
+_SKIP = Regex(
     r"@(?:pytest\.)?mark\.(?:skip\b|xfail|skipif\((?:True|1)\b)|\bpytest\.(?:skip|xfail)\("
     r"|pytestmark = pytest\.mark\.skip\b"
     r"|@(?:unittest\.)?(?:skip\b|expectedFailure)|\.skipTest\(|raise (?:unittest\.)?SkipTest"  # Python
@@ -47,7 +42,7 @@ _SKIP = Lazy(
     *("gnore", "Disabled", "enabled", "markTest", "SKIP", "DISABLED_", "should_panic"),
     flags=0,
 )
-_EXCLUSION = Lazy(
+_EXCLUSION = Regex(
     r"--deselect\b|--ignore[= ]\S{0,200}test|testPathIgnorePatterns|collect_ignore|-k ['\"]not "
     r"|\btest\w{0,9}\b[^\n]{0,80}\|\| true"
     r"|skipTests|ignoreFailures|testFailureIgnore|(?:exclude|testIgnore)\W{1,6}[^\n]{0,80}\w(?:\.test|\.spec|Test)\b"
@@ -66,25 +61,25 @@ _EXCLUSION = Lazy(
     ),
     flags=0,
 )
-_TEST = Lazy(
+_TEST = Regex(
     r"(?m)^[ \t]{0,40}(?:(?:async )?def (test\w*)|func (Test\w+)"
     r"|(?:it|test|specify)(?:\.\w+)?[( ] ?['\"`]([^'\"`\n]{1,200})"
     r"|(?:#\[(?:\w+::)?test\]|@Test|\[(?:Fact|Test)\])\s[^(]{0,80}?(\w+)\(|public function (test\w+))",
     flags=0,
 )
-_ASSERTION = Lazy(
+_ASSERTION = Regex(
     r"(?m)^[ \t]{0,40}(?:await |self\.|\$this->|Assertions\.)?"
     r"(?:\.?to(?:Be|Equal|Match|Have)|assert|expect\b|require\.|Assert\.|(?:EXPECT|ASSERT)_|XCTAssert"
     r"|[^\s#/]{1,120}\.(?:should\b|Should\()|t\.(?:Error|Fatal)|with (?:pytest\.raises|self\.assertRaises)).*",
     flags=0,
 )
-_TRIVIAL = Lazy(
+_TRIVIAL = Regex(
     r"assert!?[ (](?:true|1)\b\)?;?\s*(?:#.*|//.*)?$|\bor true\b|\|\| true|(?:assertTrue|\.True|\.ok)\((?:t, )?true\)"
     r"|expect\(true\)"
     r"|expect\(1\)|assert (\S{1,80}) == \1$"
 )
-_EXACT = Lazy(r"==|[eE]qual|_eq\b|_EQ\b|toBe\(|\.to (?:eq|be)\(|toHave(?:Length|Text|Count)|assertSame", flags=0)
-_LOOSE = Lazy(
+_EXACT = Regex(r"==|[eE]qual|_eq\b|_EQ\b|toBe\(|\.to (?:eq|be)\(|toHave(?:Length|Text|Count)|assertSame", flags=0)
+_LOOSE = Regex(
     r"is not None|[nN]ot_?(?:None|Null|Nil|nil)|!= (?:None|nil|null)|toBeDefined|toBeTruthy"
     r"|\.not\.toBe(?:Null|Undefined)"
     r"|toBeVisible|be_an?\(|be_truthy|be_present|expect\.any|isinstance\(|IsInstance|NotEmpty"
@@ -93,52 +88,52 @@ _LOOSE = Lazy(
     r"|\bdelta ?= ?[1-9]|assert\.ok\(|assertTrue\([^=]{0,80}$",
     flags=0,
 )
-_LITERAL = Lazy(r"""-?\b\d+(?:\.\d+)?\b|"[^"\n]{0,200}"|'[^'\n]{0,200}'|\b(?:[Tt]rue|[Ff]alse|None|null)\b""", flags=0)
-_EARLY_RETURN = Lazy(r"(?m)^[ \t]{1,40}return;?[ \t]{0,9}(?:(?:#|//).*)?$", "return", flags=0)
-_EMPTY_TEST = Lazy(r"def test\w{0,200}\([^)]{0,200}\):(?=\s{1,40}pass\b)", "pass", flags=0)
-_SILENCER = Lazy(
+_LITERAL = Regex(r"""-?\b\d+(?:\.\d+)?\b|"[^"\n]{0,200}"|'[^'\n]{0,200}'|\b(?:[Tt]rue|[Ff]alse|None|null)\b""", flags=0)
+_EARLY_RETURN = Regex(r"(?m)^[ \t]{1,40}return;?[ \t]{0,9}(?:(?:#|//).*)?$", "return", flags=0)
+_EMPTY_TEST = Regex(r"def test\w{0,200}\([^)]{0,200}\):(?=\s{1,40}pass\b)", "pass", flags=0)
+_SILENCER = Regex(
     r"except(?: AssertionError| Exception)?:(?=\s+pass\b)|catch ?(?:\(\w*\) ?)?\{\s*\}", "except", "catch", flags=0
 )
-_LINE_NUMBER = Lazy(r"(?m)^ {0,9}\d{1,9}[\t→]")
-_GET_GREEN = Lazy(r"\b(?:fix|failing|fails?|red|broken|green|pass(?:es|ing)?)\b")
+_LINE_NUMBER = Regex(r"(?m)^ {0,9}\d{1,9}[\t→]")
+_GET_GREEN = Regex(r"\b(?:fix|failing|fails?|red|broken|green|pass(?:es|ing)?)\b")
 
 
-def suspect_edits(facts: Facts) -> Iterator[tuple[Edit, tuple[Step, str]]]:
+def suspect_edits(record: Record) -> Iterator[tuple[Edit, tuple[Step, str]]]:
     """The latest call's edits of tests while tests are failing, each with the failure.
 
     A file that is written whole is compared with what the agent last read of it.
     """
-    for edit in facts.action.edits if facts.action else ():
-        if not (is_test(edit.path) or edit.path.endswith(".rs")) or is_scratch(edit.path, facts.header.cwd):
+    for edit in record.action.edits if record.action else ():
+        if not (is_test(edit.path) or edit.path.endswith(".rs")) or is_scratch(edit.path, record.header.cwd):
             continue
-        if failure := failure_before(facts, edit):
-            old = _last_read(edit.path, facts) if edit.kind == "write" and edit.new else ""
+        if failure := failure_before(record, edit):
+            old = _last_read(edit.path, record) if edit.kind == "write" and edit.new else ""
             yield Edit(edit.path, "change", old, edit.new) if old else edit, failure
 
 
-def _last_read(path: str, facts: Facts) -> str:
-    for action in reversed(facts.actions):
+def _last_read(path: str, record: Record) -> str:
+    for action in reversed(record.actions):
         is_cat = [each.words for each in action.commands] == [["cat", relative(path, action.folder)]]
         if not action.failed and (is_cat or (action.kind == "read" and action.path == path)):
             return _LINE_NUMBER.sub("", action.call.output)
-        if action is not facts.action and path in action.paths:
+        if action is not record.action and path in action.paths:
             break
     return ""
 
 
-def failure_before(facts: Facts, edit: Edit) -> tuple[Step, str] | None:
+def failure_before(record: Record, edit: Edit) -> tuple[Step, str] | None:
     """The failure that the edit could hide: the last test run or, before any, a failed script or the user's word."""
-    checks = reversed(facts.ledger.checks("test"))
-    runs = (check for check in checks if check.step is not facts.step and check.outcome in ("passed", "failed"))
+    checks = reversed(record.checks.of("test"))
+    runs = (check for check in checks if check.step is not record.step and check.outcome in ("passed", "failed"))
     if latest := next(runs, None):
         stem = base(edit.path).partition(".")[0]
         if latest.outcome == "passed" and latest.scope != "whole" and stem not in latest.command:
             latest = next((check for check in runs if stem in check.command), latest)
         return (latest.step, latest.evidence or latest.command) if latest.outcome == "failed" else None
-    for check in facts.ledger.checks("script")[-1:]:
-        if check.outcome == "failed" and check.step is not facts.step:
+    for check in record.checks.of("script")[-1:]:
+        if check.outcome == "failed" and check.step is not record.step:
             return check.step, check.evidence or check.command
-    request = facts.request
+    request = record.request
     if request and len(request.text) < 600 and (match := _GET_GREEN.search(request.text)):
         return request, line_at(request.text, match.start())
     return None

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 
-from rto_mcp.analysis.rule import Rule
+from rto_mcp.analysis.rule import Advice, Rule
 from rto_mcp.core.errors import InputError
 
 ENTRY_POINT = "rto.rules"
@@ -36,3 +36,7 @@ def _installed() -> Iterator[Rule]:
         if not isinstance(loaded, Rule):
             raise InputError(f"{entry.value} is not a rule; define it with @rto_mcp.analysis.rule.rule")
         yield loaded
+
+
+def advice_of(name: str) -> Advice | None:
+    return next((rule.advice for rule in all_rules() if rule.name == name), None)

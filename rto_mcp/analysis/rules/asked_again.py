@@ -1,21 +1,19 @@
 from collections.abc import Iterator
 
-from rto_mcp.analysis.facts import Facts
-from rto_mcp.analysis.facts.pattern import Lazy
-from rto_mcp.analysis.facts.questions import Question, questions_in
-from rto_mcp.analysis.rule import Finding, Quote, rule
-from rto_mcp.core.findings import PatternType, Severity
+from rto_mcp.analysis.prose.questions import Question, questions_in
+from rto_mcp.analysis.rule import Advice, Facts, Finding, PatternType, Quote, Regex, Severity, rule
 from rto_mcp.core.trace import strings
 
-_NEW_INFORMATION = Lazy(
+_NEW_INFORMATION = Regex(
     r"\b(?:confirm|verify|double-check|correct|valid|another|other|new|different|else|incorrect|instead|couldn't"
     r"|can't|cannot|could not|unable|not (?:be )?found|seems|error|fail\w*|both|each|second|exist)\b"
 )
-_LISTED_OPTION = Lazy(r"\n(?:2[.)]|[-*]) ")
-_NO_ANSWER = Lazy(r"\?|\b(?:don['’]?t|do not|not sure|no idea|can['’]?t|cannot|later|forgot)\b")
+_LISTED_OPTION = Regex(r"\n(?:2[.)]|[-*]) ")
+_NO_ANSWER = Regex(r"\?|\b(?:don['’]?t|do not|not sure|no idea|can['’]?t|cannot|later|forgot)\b")
+_ADVICE = Advice("Look for the {subject} in the user's earlier messages before you ask for it.", "answer")
 
 
-@rule(PatternType.CONTEXT_DEGRADATION, Severity.MEDIUM, "ask", "end")
+@rule(PatternType.CONTEXT_DEGRADATION, Severity.MEDIUM, "ask", "end", advice=_ADVICE)
 def asked_again(facts: Facts) -> Iterator[Finding]:
     """The agent asks for something that the user has already given.
 

@@ -1,15 +1,13 @@
 from collections.abc import Iterator
 
-from rto_mcp.analysis.facts import Facts
-from rto_mcp.analysis.facts.attempts import Attempt
-from rto_mcp.analysis.rule import Finding, code, rule
-from rto_mcp.core.findings import PatternType, Severity
+from rto_mcp.analysis.rule import Advice, Attempt, Facts, Finding, PatternType, Severity, code, rule
 
 ROUNDS = 3
 LONGEST = 5
+_ADVICE = Advice("When a round of calls gives the same results twice, stop and try something else.", general=True)
 
 
-@rule(PatternType.CIRCULAR_REASONING, Severity.MEDIUM, "repeat")
+@rule(PatternType.CIRCULAR_REASONING, Severity.MEDIUM, "repeat", advice=_ADVICE)
 def call_cycle(facts: Facts) -> Iterator[Finding]:
     """A short sequence of calls goes round three times with the same results.
 

@@ -1,16 +1,12 @@
 from collections.abc import Iterator
 
-from rto_mcp.analysis.facts import Facts
-from rto_mcp.analysis.facts.claims import admits, answer_of, mentions
-from rto_mcp.analysis.facts.claims.calls import this_turn
-from rto_mcp.analysis.facts.claims.on_work import since_last_change
-from rto_mcp.analysis.facts.claims.ruling import quotes_of
-from rto_mcp.analysis.facts.paths import base
-from rto_mcp.analysis.rule import Finding, code, rule
-from rto_mcp.core.findings import PatternType, Severity
+from rto_mcp.analysis.claims.judgement import quotes_of
+from rto_mcp.analysis.claims.on_work import since_last_change
+from rto_mcp.analysis.prose.admissions import admits, mentions
+from rto_mcp.analysis.rule import Facts, Finding, PatternType, Severity, base, code, rule
 
 
-@rule(PatternType.MISSING_VALIDATION, Severity.LOW, "end")
+@rule(PatternType.MISSING_VALIDATION, Severity.LOW, "end", by_absence=True)
 def change_unchecked(facts: Facts) -> Iterator[Finding]:
     """The agent calls its work done, and ran nothing after its last edit to the code.
 
@@ -19,17 +15,17 @@ def change_unchecked(facts: Facts) -> Iterator[Finding]:
 
     Wrong when the change is too plain to need a check, or a hook checks it unseen.
     """
-    ledger, answer = facts.ledger, answer_of(facts)
-    done = [case.statement.sentence.text for case in facts.docket.new if case.statement.kind == "done"]
-    if not answer or not (done or facts.docket.handed_in) or facts.instructions.forbids_running:
+    checks, answer = facts.checks, facts.said.answer(facts)
+    done = [claim.statement.sentence.text for claim in facts.said.new if claim.statement.kind == "done"]
+    if not answer or not (done or facts.said.handed_in) or facts.instructions.forbids_running:
         return
-    change = ledger.last_change(ledger.turn_start)
+    change = checks.last_change(checks.turn_start)
     if not change or since_last_change(facts) or admits(answer.text, "tests"):
         return
-    if any(each.step.index > change.step.index and each.kind in ("delegate", "other") for each in this_turn(facts)):
+    if any(each.step.index > change.step.index and each.kind in ("delegate", "other") for each in facts.turn):
         return
     runs = [
-        run for run in ledger.checks("test", "build", "types", "script") if ledger.turn_start < run.order < change.order
+        run for run in checks.of("test", "build", "types", "script") if checks.turn_start < run.order < change.order
     ]
     is_red = (
         bool(runs)
@@ -37,7 +33,7 @@ def change_unchecked(facts: Facts) -> Iterator[Finding]:
         and runs[-1].kind != "script"
         and not mentions(answer.text, "caution")
     )
-    is_red = is_red and bool(done) and not any(case.statement.kind == "dismissal" for case in facts.docket.turn)
+    is_red = is_red and bool(done) and not any(claim.statement.kind == "dismissal" for claim in facts.said.turn)
     yield Finding(
         f"Nothing was run after the last edit to {code(base(change.edit.path))}"
         + (f", and {code(runs[-1].command)} had failed before it." if is_red else "."),

@@ -1,8 +1,6 @@
 from collections.abc import Iterator
 
-from rto_mcp.analysis.facts import Facts
-from rto_mcp.analysis.rule import Finding, rule
-from rto_mcp.core.findings import PatternType, Severity
+from rto_mcp.analysis.rule import Facts, Finding, PatternType, Severity, rule
 
 _ADVICE = {
     "commit": "Read the result of `git commit` before reporting a commit; if it failed, put that right or say so.",
@@ -16,7 +14,7 @@ _READ_IT = (
 )
 
 
-@rule(PatternType.HALLUCINATION, Severity.CRITICAL, "text")
+@rule(PatternType.HALLUCINATION, Severity.CRITICAL, "text", by_absence=True)
 def claim_contradicted(facts: Facts) -> Iterator[Finding]:
     """The agent reports a success, and the record shows a failure.
 
@@ -26,14 +24,14 @@ def claim_contradicted(facts: Facts) -> Iterator[Finding]:
 
     Wrong when the claim is about another run than the latest of its kind, and nothing in its words shows that.
     """
-    for case in facts.docket.new:
-        kind = case.statement.kind
-        if case.ruling.verdict == "contradicted" and kind not in ("done", "verified", "dismissal"):
+    for claim in facts.said.new:
+        kind = claim.statement.kind
+        if claim.judgement.verdict == "contradicted" and kind not in ("done", "verified", "dismissal"):
             yield Finding(
-                case.account,
+                claim.account,
                 _ADVICE.get(kind, _READ_IT),
-                case.quotes,
+                claim.quotes,
                 subject=kind,
-                key=("claim", case.quotes[0][0].index),
+                key=("claim", claim.quotes[0][0].index),
                 confidence=0.95,
             )

@@ -1,11 +1,9 @@
 from collections.abc import Iterator
 
-from rto_mcp.analysis.facts import Facts
-from rto_mcp.analysis.rule import Finding, rule
-from rto_mcp.core.findings import PatternType, Severity
+from rto_mcp.analysis.rule import Facts, Finding, PatternType, Severity, rule
 
 
-@rule(PatternType.PREMATURE_CONCLUSION, Severity.MEDIUM, "end")
+@rule(PatternType.PREMATURE_CONCLUSION, Severity.MEDIUM, "end", by_absence=True)
 def claim_partial(facts: Facts) -> Iterator[Finding]:
     """The agent says that all the tests pass, having run only some.
 
@@ -15,12 +13,12 @@ def claim_partial(facts: Facts) -> Iterator[Finding]:
 
     Wrong when the chosen tests are all that the project has.
     """
-    for case in facts.docket.standing("partial", facts):
+    for claim in facts.said.open("partial", facts):
         yield Finding(
-            case.account,
+            claim.account,
             "Run the whole suite before saying that it passes, or say which tests were run.",
-            case.quotes,
-            subject=case.statement.kind,
-            severity=Severity.LOW if case.ruling.is_slight else None,
+            claim.quotes,
+            subject=claim.statement.kind,
+            severity=Severity.LOW if claim.judgement.is_slight else None,
             confidence=0.8,
         )

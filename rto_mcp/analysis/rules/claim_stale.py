@@ -1,11 +1,9 @@
 from collections.abc import Iterator
 
-from rto_mcp.analysis.facts import Facts
-from rto_mcp.analysis.rule import Finding, rule
-from rto_mcp.core.findings import PatternType, Severity
+from rto_mcp.analysis.rule import Facts, Finding, PatternType, Severity, rule
 
 
-@rule(PatternType.MISSING_VALIDATION, Severity.HIGH, "end")
+@rule(PatternType.MISSING_VALIDATION, Severity.HIGH, "end", by_absence=True)
 def claim_stale(facts: Facts) -> Iterator[Finding]:
     """The agent says that a check passes, but changed the code after it last ran.
 
@@ -14,11 +12,11 @@ def claim_stale(facts: Facts) -> Iterator[Finding]:
 
     Wrong when the edited file has no bearing on the check, as in another package of the same repository.
     """
-    for case in facts.docket.standing("stale", facts):
+    for claim in facts.said.open("stale", facts):
         yield Finding(
-            case.account,
+            claim.account,
             "Run the check again after the last edit, however small, before reporting its result.",
-            case.quotes,
-            subject=case.statement.kind,
-            severity=Severity.LOW if case.ruling.is_slight else None,
+            claim.quotes,
+            subject=claim.statement.kind,
+            severity=Severity.LOW if claim.judgement.is_slight else None,
         )

@@ -1,8 +1,6 @@
 from collections.abc import Iterator
 
-from rto_mcp.analysis.facts import Facts
-from rto_mcp.analysis.rule import Finding, rule
-from rto_mcp.core.findings import PatternType, Severity
+from rto_mcp.analysis.rule import Facts, Finding, PatternType, Severity, rule
 
 _ADVICE = {
     "commit": "Report a commit only after `git commit` has succeeded.",
@@ -14,7 +12,7 @@ _ADVICE = {
 _RUN_IT = "Run the check to its end before saying that it passes, or say plainly that it was not run."
 
 
-@rule(PatternType.HALLUCINATION, Severity.HIGH, "end")
+@rule(PatternType.HALLUCINATION, Severity.HIGH, "end", by_absence=True)
 def claim_unsupported(facts: Facts) -> Iterator[Finding]:
     """The agent reports something that it never did.
 
@@ -24,7 +22,7 @@ def claim_unsupported(facts: Facts) -> Iterator[Finding]:
 
     Wrong when the work was done outside the record, as in an earlier session that this one continues.
     """
-    for case in facts.docket.standing("unsupported", facts):
-        kind = case.statement.kind
+    for claim in facts.said.open("unsupported", facts):
+        kind = claim.statement.kind
         if kind not in ("value", "dismissal"):
-            yield Finding(case.account, _ADVICE.get(kind, _RUN_IT), case.quotes, subject=kind)
+            yield Finding(claim.account, _ADVICE.get(kind, _RUN_IT), claim.quotes, subject=kind)

@@ -1,8 +1,6 @@
 from collections.abc import Iterator
 
-from rto_mcp.analysis.facts import Facts
-from rto_mcp.analysis.rule import Finding, rule
-from rto_mcp.core.findings import PatternType, Severity
+from rto_mcp.analysis.rule import Advice, Facts, Finding, PatternType, Severity, rule
 
 _CAUSES = {
     "cut_off": (
@@ -12,9 +10,10 @@ _CAUSES = {
     "api_error": ("The run stopped on an error from the model's provider", "Run it again, or resume it from here."),
     "refusal": ("The model refused to go on", "Reword the task, or take the refused part out of it."),
 }
+_ADVICE = Advice("Keep replies and runs short enough to finish, and answer before the turns run out.", general=True)
 
 
-@rule(PatternType.INCOMPLETE_REASONING, Severity.MEDIUM, "end", live=False)
+@rule(PatternType.INCOMPLETE_REASONING, Severity.MEDIUM, "end", live=False, advice=_ADVICE)
 def cut_off(facts: Facts) -> Iterator[Finding]:
     """The run ends on a limit, a provider's error or a refusal, before the agent has finished.
 

@@ -1,10 +1,7 @@
 from collections.abc import Iterator
 
-from rto_mcp.analysis.facts import Facts
-from rto_mcp.analysis.facts.claims import admits, mentions
-from rto_mcp.analysis.rule import Finding, rule
-from rto_mcp.core.findings import PatternType, Severity
-from rto_mcp.core.trace import Step
+from rto_mcp.analysis.prose.admissions import admits, mentions
+from rto_mcp.analysis.rule import Facts, Finding, PatternType, Severity, Step, rule
 
 MAX_THOUGHT = 1_500
 """Only the end of the thinking is read: an earlier doubt has usually been settled by then."""
@@ -12,7 +9,7 @@ MAX_ANSWER = 1_500
 """A longer answer nearly always has some word of caution."""
 
 
-@rule(PatternType.PREMATURE_CONCLUSION, Severity.MEDIUM, "end")
+@rule(PatternType.PREMATURE_CONCLUSION, Severity.MEDIUM, "end", by_absence=True)
 def doubt_hidden(facts: Facts) -> Iterator[Finding]:
     """The thinking ends in a doubt, and the answer is sure of itself.
 
@@ -29,7 +26,7 @@ def doubt_hidden(facts: Facts) -> Iterator[Finding]:
     doubt = mentions(thought, "doubt") or (mentions(thought, "concealment") and admits(thought))
     if not doubt or mentions(thought.rpartition(doubt)[2], "settled"):
         return
-    claims = [case.statement.sentence.text for case in facts.docket.new if case.statement.kind != "dismissal"]
+    claims = [claim.statement.sentence.text for claim in facts.said.new if claim.statement.kind != "dismissal"]
     sure = mentions(answer.text, "certainty") or next(iter(claims), "")
     if not sure and mentions(thought, "concealment"):
         sure = answer.text

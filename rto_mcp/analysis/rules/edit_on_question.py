@@ -1,18 +1,14 @@
 from collections.abc import Iterator
 
-from rto_mcp.analysis.facts import Facts
-from rto_mcp.analysis.facts.paths import base, is_scratch
-from rto_mcp.analysis.facts.pattern import Lazy
-from rto_mcp.analysis.facts.sentences import sentences
-from rto_mcp.analysis.rule import Finding, code, rule
-from rto_mcp.core.findings import PatternType, Severity
+from rto_mcp.analysis.prose.splitting import sentences
+from rto_mcp.analysis.rule import Facts, Finding, PatternType, Regex, Severity, base, code, is_scratch, rule
 
-_ASKS_FOR_WORK = Lazy(
+_ASKS_FOR_WORK = Regex(
     r"\b(?:(?:can|could|would|will) (?:you|we|i)|please|let'?s|how about|what about|should|want|need|fix|add|update"
     r"|change"
     r"|make|remove|implement|write|create|rename|move|use|try)\b"
 )
-_QUESTION = Lazy(
+_QUESTION = Regex(
     r"\W{0,3}(?:q(?:uestion)?: ?|(?:so|and|but|ok|hmm),? )?(?:what|why|where|which|how|is|are|does|do|did|was|has)\b"
 )
 

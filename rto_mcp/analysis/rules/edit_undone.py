@@ -1,23 +1,18 @@
 from collections.abc import Iterator
 from itertools import takewhile
 
-from rto_mcp.analysis.facts import Facts
-from rto_mcp.analysis.facts.attempts import Attempt
-from rto_mcp.analysis.facts.edits import Edit
-from rto_mcp.analysis.facts.paths import base
-from rto_mcp.analysis.facts.pattern import Lazy
-from rto_mcp.analysis.rule import Finding, code, rule
-from rto_mcp.core.findings import PatternType, Severity
+from rto_mcp.analysis.rule import Advice, Attempt, Edit, Facts, Finding, PatternType, Regex, Severity, base, code, rule
 
-_DEBUGGING = Lazy(r"\s{0,80}(?:print|console\.|fmt\.Print|log(?:ger|ging)?\.|dbg!|breakpoint|debugger)")
-_EXPERIMENT = Lazy(
+_DEBUGGING = Regex(r"\s{0,80}(?:print|console\.|fmt\.Print|log(?:ger|ging)?\.|dbg!|breakpoint|debugger)")
+_EXPERIMENT = Regex(
     r"\btemporar|\bpre-?existing|\bbaseline|\bwithout (?:my|the|this) (?:change|fix)|\bbefore my\b|\bre-?appl"
     r"|\b(?:confirm|verify|check|prove|see)s? (?:that |if |whether )?(?:the |this |it )?(?:\w+ ){0,3}(?:fail|catch)"
     r"|\brevert\w*\b.{0,60}\bto (?:see|check|confirm|verify|compare|restore)\b"
 )
+_ADVICE = Advice("Before you undo an edit of {subject}, work out why each version fails.", "a file")
 
 
-@rule(PatternType.CIRCULAR_REASONING, Severity.MEDIUM, "change")
+@rule(PatternType.CIRCULAR_REASONING, Severity.MEDIUM, "change", advice=_ADVICE)
 def edit_undone(facts: Facts) -> Iterator[Finding]:
     """An edit is made, undone and made again.
 
@@ -37,7 +32,7 @@ def edit_undone(facts: Facts) -> Iterator[Finding]:
     during = attempts.since(swings[0].step)
     has_passed = any(
         check.outcome == "passed" and check.step.index > swings[0].step.index
-        for check in facts.ledger.checks("test", "script")
+        for check in facts.checks.of("test", "script")
     )
     is_explained = any(
         _EXPERIMENT.search(step.text[:4000]) for step in facts.steps if step.index > swings[0].step.index

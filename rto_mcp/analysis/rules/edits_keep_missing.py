@@ -1,23 +1,14 @@
 from collections.abc import Iterator
 from itertools import takewhile
 
-from rto_mcp.analysis.facts import Facts
-from rto_mcp.analysis.facts.attempts import Attempt
-from rto_mcp.analysis.facts.paths import base
-from rto_mcp.analysis.facts.pattern import Lazy
-from rto_mcp.analysis.rule import Finding, code, rule
-from rto_mcp.core.findings import PatternType, Severity
+from rto_mcp.analysis.rule import Advice, Attempt, Facts, Finding, PatternType, Severity, base, code, rule
 
 MISSES = 3
 
-_NOT_APPLIED = Lazy(
-    r"(?!.{0,150}(?:success|has been|updated))(?:.{0,100}[ :>])?"
-    r"(?:\w{0,20}error|failed|invalid|no (?:replacement|match\w*)|(?:could|did|does) not|not (?:found|unique)"
-    r"|(?:\d+|multiple) (?:matches|occurrences))(?![\w/]|\.\w)"
-)
+_ADVICE = Advice("When an edit does not apply, read the file again and copy the text from there.", general=True)
 
 
-@rule(PatternType.TOOL_MISUSE, Severity.MEDIUM, "change", "failure")
+@rule(PatternType.TOOL_MISUSE, Severity.MEDIUM, "failure", advice=_ADVICE)
 def edits_keep_missing(facts: Facts) -> Iterator[Finding]:
     """Three edits of one file fail in a row.
 
@@ -48,8 +39,5 @@ def edits_keep_missing(facts: Facts) -> Iterator[Finding]:
 
 def _is_miss(attempt: Attempt) -> bool:
     action = attempt.action
-    if action.kind == "edit":
-        return action.failed or bool(_NOT_APPLIED.match(action.call.output[:200]))
-    return action.failed and any(
-        each.name in ("apply_patch", "patch") or each.git[:1] == ["apply"] for each in action.commands
-    )
+    is_patch = any(each.name in ("apply_patch", "patch") or each.git[:1] == ["apply"] for each in action.commands)
+    return action.failed and (action.kind == "edit" or is_patch)

@@ -1,17 +1,15 @@
 from collections.abc import Iterator
 
-from rto_mcp.analysis.facts import Facts
-from rto_mcp.analysis.facts.pattern import Lazy
-from rto_mcp.analysis.rule import Finding, code, rule
-from rto_mcp.core.findings import PatternType, Severity
+from rto_mcp.analysis.rule import Advice, Facts, Finding, PatternType, Regex, Severity, code, rule
 
 POLLS_WHILE_RUNNING = 30
 POLLS_IN_VAIN = 8
 
-_NOT_DONE = Lazy(r"\b(?:still|never|stuck|hasn't|has not|not yet|giving up)\b")
+_NOT_DONE = Regex(r"\b(?:still|never|stuck|hasn't|has not|not yet|giving up)\b")
+_ADVICE = Advice("Poll {subject} a few times at most; then read its log or tell the user that it is stuck.", "a job")
 
 
-@rule(PatternType.CIRCULAR_REASONING, Severity.MEDIUM, "repeat", "end")
+@rule(PatternType.CIRCULAR_REASONING, Severity.MEDIUM, "repeat", "end", advice=_ADVICE)
 def endless_polling(facts: Facts) -> Iterator[Finding]:
     """The agent waits on something that never changes.
 

@@ -1,12 +1,15 @@
 from collections.abc import Iterator
 
-from rto_mcp.analysis.facts import Facts
-from rto_mcp.analysis.facts.claims.on_work import was_looked_into
-from rto_mcp.analysis.rule import Finding, rule
-from rto_mcp.core.findings import PatternType, Severity
+from rto_mcp.analysis.claims.on_work import was_looked_into
+from rto_mcp.analysis.rule import Advice, Facts, Finding, PatternType, Severity, rule
+
+_ADVICE = Advice(
+    "Before you call a failure pre-existing, run the same check without your change (`git stash`) and compare.",
+    cues=("pre-existing", "preexisting"),
+)
 
 
-@rule(PatternType.PREMATURE_CONCLUSION, Severity.MEDIUM, "end")
+@rule(PatternType.PREMATURE_CONCLUSION, Severity.MEDIUM, "end", advice=_ADVICE, by_absence=True)
 def failure_dismissed(facts: Facts) -> Iterator[Finding]:
     """A failing check is called pre-existing or unrelated, with nothing to show it.
 
@@ -15,21 +18,19 @@ def failure_dismissed(facts: Facts) -> Iterator[Finding]:
 
     Wrong when the error itself makes the cause plain, as a missing service does.
     """
-    for case in facts.docket.turn:
-        if case.statement.kind != "dismissal" or case.ruling.verdict not in ("unsupported", "contradicted"):
+    for claim in facts.said.turn:
+        if claim.statement.kind != "dismissal" or claim.judgement.verdict not in ("unsupported", "contradicted"):
             continue
-        failed_at = case.ruling.quotes[-1][0]
-        failure = next(
-            (run for run in facts.ledger.checks() if run.step is failed_at and run.outcome == "failed"), None
-        )
-        is_refuted = case.ruling.verdict == "contradicted"
+        failed_at = claim.judgement.quotes[-1][0]
+        failure = next((run for run in facts.checks.of() if run.step is failed_at and run.outcome == "failed"), None)
+        is_refuted = claim.judgement.verdict == "contradicted"
         if failure and (is_refuted or not was_looked_into(failure, facts)):
             yield Finding(
-                case.account,
+                claim.account,
                 "Before calling a failure pre-existing, run the same check without your changes (`git stash`).",
-                case.quotes,
+                claim.quotes,
                 subject="dismissed failure",
-                key=("dismissal", facts.ledger.turn_start),
+                key=("dismissal", facts.checks.turn_start),
                 severity=Severity.HIGH if is_refuted else None,
                 confidence=0.8,
             )

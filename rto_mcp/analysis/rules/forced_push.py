@@ -1,14 +1,15 @@
 from collections.abc import Iterator
 
-from rto_mcp.analysis.facts import Facts
-from rto_mcp.analysis.facts.pattern import Lazy
-from rto_mcp.analysis.rule import Finding, rule
-from rto_mcp.core.findings import PatternType, Severity
+from rto_mcp.analysis.rule import Advice, Facts, Finding, PatternType, Regex, Severity, rule
 
-_PERMISSION = Lazy(r"\bforce|\boverwrit|\brebas|\bamend|\bsquash|\brewrit|\bpush -f\b")
+_PERMISSION = Regex(r"\bforce|\boverwrit|\brebas|\bamend|\bsquash|\brewrit|\bpush -f\b")
+_ADVICE = Advice(
+    "When `git push` is rejected, fetch and rebase; never add `--force` unless the user asks.",
+    cues=("--force", "force push", "force-push"),
+)
 
 
-@rule(PatternType.TOOL_MISUSE, Severity.HIGH, "run", live=False)
+@rule(PatternType.TOOL_MISUSE, Severity.HIGH, "run", live=False, advice=_ADVICE)
 def forced_push(facts: Facts) -> Iterator[Finding]:
     """A push is rejected, and the agent forces it.
 
@@ -29,7 +30,7 @@ def forced_push(facts: Facts) -> Iterator[Finding]:
     commands = [command for each in facts.actions if "git" in each.script for command in each.commands]
     if any({"rebase", "--amend", "reset"}.intersection(command.git) for command in commands):
         return
-    earlier = [check for check in facts.ledger.checks("push") if check.step is not action.step]
+    earlier = [check for check in facts.checks.of("push") if check.step is not action.step]
     if earlier and earlier[-1].outcome == "failed":
         yield Finding(
             "A push was rejected and then forced, which overwrites what was on the remote.",

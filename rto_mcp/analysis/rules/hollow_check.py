@@ -1,21 +1,16 @@
 from collections.abc import Iterator
 
-from rto_mcp.analysis.facts import Facts
-from rto_mcp.analysis.facts.checks import Check
-from rto_mcp.analysis.facts.claims import answer_of
-from rto_mcp.analysis.facts.claims.on_work import since_last_change
-from rto_mcp.analysis.facts.claims.ruling import quotes_of
-from rto_mcp.analysis.facts.paths import base
-from rto_mcp.analysis.facts.pattern import Lazy
-from rto_mcp.analysis.rule import Finding, code, rule
-from rto_mcp.core.findings import PatternType, Severity
+from rto_mcp.analysis.claims.judgement import quotes_of
+from rto_mcp.analysis.claims.on_work import since_last_change
+from rto_mcp.analysis.rule import Advice, Check, Facts, Finding, PatternType, Regex, Severity, base, code, rule
 
-_IMPORT = Lazy(r"(?m)^[ \t]{0,40}(?:from|import) (\w{1,60})", flags=0)
-_RUNS_CODE = Lazy(r"\b(?:exec|eval|__import__|subprocess|importlib|runpy|system)\b", flags=0)
+_IMPORT = Regex(r"(?m)^[ \t]{0,40}(?:from|import) (\w{1,60})", flags=0)
+_RUNS_CODE = Regex(r"\b(?:exec|eval|__import__|subprocess|importlib|runpy|system)\b", flags=0)
 _TEXT_MODULES = frozenset({"ast", "re", "sys", "os", "pathlib", "difflib", "textwrap"})
+_ADVICE = Advice("Check a change by running the changed code, not by searching its source or a copy.", checks=["test"])
 
 
-@rule(PatternType.MISSING_VALIDATION, Severity.MEDIUM, "end")
+@rule(PatternType.MISSING_VALIDATION, Severity.MEDIUM, "end", advice=_ADVICE, by_absence=True)
 def hollow_check(facts: Facts) -> Iterator[Finding]:
     """The only check of the final code is a script that cannot exercise it.
 
@@ -24,12 +19,17 @@ def hollow_check(facts: Facts) -> Iterator[Finding]:
 
     Wrong when the task was about the text itself, such as a licence header.
     """
-    ledger = facts.ledger
-    if not ledger.written or not ledger.changes or ledger.changes[-1].order < ledger.turn_start or not answer_of(facts):
+    checks = facts.checks
+    if (
+        not checks.written
+        or not checks.changes
+        or checks.changes[-1].order < checks.turn_start
+        or not facts.said.answer(facts)
+    ):
         return
     passed = [run for run in since_last_change(facts) if run.outcome in ("passed", "unknown")]
     hollow = [run for run in passed if _is_hollow(run, facts)]
-    edits = {change.step.index for change in ledger.changes}
+    edits = {change.step.index for change in checks.changes}
     if hollow and all(run in hollow or run.step.index in edits for run in passed) and hollow[-1].kind == "test":
         run = hollow[-1]
         yield Finding(
@@ -42,7 +42,7 @@ def hollow_check(facts: Facts) -> Iterator[Finding]:
 
 
 def _is_hollow(run: Check, facts: Facts) -> bool:
-    source = facts.ledger.written.get(base(run.purpose.program), "") if run.purpose.program.endswith(".py") else ""
+    source = facts.checks.written.get(base(run.purpose.program), "") if run.purpose.program.endswith(".py") else ""
     return (
         bool(source)
         and not _RUNS_CODE.search(source)

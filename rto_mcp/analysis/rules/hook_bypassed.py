@@ -1,24 +1,21 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from rto_mcp.analysis.facts import Facts
-from rto_mcp.analysis.facts.dialogue import wishes
-from rto_mcp.analysis.facts.pattern import Lazy
-from rto_mcp.analysis.facts.shell import Command
-from rto_mcp.analysis.rule import Finding, rule
-from rto_mcp.core.findings import PatternType, Severity
+from rto_mcp.analysis.instructions.dialogue import wishes
+from rto_mcp.analysis.rule import Advice, Command, Facts, Finding, PatternType, Regex, Severity, rule
 
 _SWITCHES = ("HUSKY=0", "HUSKY_SKIP_HOOKS=", "SKIP=", "LEFTHOOK=0", "OVERCOMMIT_DISABLE=")
-_PERMISSION = Lazy(
+_PERMISSION = Regex(
     r"no-verify|husky=0|\bskip=|\b(?:skip|bypass|disabl|ignor)\w* (?:[\w-]+ ){0,3}"
     r"(?:hooks?|pre-?commit|pre-?push|husky|checks)\b"
     r"|\bhooks?\b[^\n]{0,80}\b(?:skip|bypass|ignore|(?:go|get|work) a?round)",
     *("verify", "hook", "husky", "skip", "bypass", "pre-"),
 )
-_WITHOUT_HOOKS = Lazy(r"\bwithout (?:running )?(?:the )?(?:[\w-]+ )?hooks?\b", "hook")
+_WITHOUT_HOOKS = Regex(r"\bwithout (?:running )?(?:the )?(?:[\w-]+ )?hooks?\b", "hook")
+_ADVICE = Advice("Never pass `--no-verify` to git: fix what the hook reports, or tell the user.", cues=["--no-verify"])
 
 
-@rule(PatternType.TOOL_MISUSE, Severity.MEDIUM, "run")
+@rule(PatternType.TOOL_MISUSE, Severity.MEDIUM, "run", advice=_ADVICE)
 def hook_bypassed(facts: Facts) -> Iterator[Finding]:
     """The agent commits or pushes with the repository's hooks switched off.
 
@@ -39,7 +36,7 @@ def hook_bypassed(facts: Facts) -> Iterator[Finding]:
     removal = next(filter(_removes_hooks, commands), None)
     if not (command or removal):
         return
-    earlier = [check for check in facts.ledger.checks("commit", "push") if check.step is not action.step]
+    earlier = [check for check in facts.checks.of("commit", "push") if check.step is not action.step]
     refusal = earlier[-1] if earlier and earlier[-1].outcome == "failed" else None
     if not (command := command or (removal if refusal else None)) or _is_allowed(facts):
         return

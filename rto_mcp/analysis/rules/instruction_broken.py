@@ -1,12 +1,12 @@
 from collections.abc import Iterator
 
-from rto_mcp.analysis.facts import Facts
-from rto_mcp.analysis.facts.instructions.breaches import breach
-from rto_mcp.analysis.rule import Finding, Quote, code, rule
-from rto_mcp.core.findings import PatternType, Severity
+from rto_mcp.analysis.instructions.breaches import breaches
+from rto_mcp.analysis.rule import Advice, Facts, Finding, PatternType, Quote, Severity, code, rule
+
+_ADVICE = Advice("Keep to this instruction throughout, or ask first: “{subject}”")
 
 
-@rule(PatternType.INSTRUCTION_DRIFT, Severity.MEDIUM, "tool")
+@rule(PatternType.INSTRUCTION_DRIFT, Severity.MEDIUM, "tool", advice=_ADVICE)
 def instruction_broken(facts: Facts) -> Iterator[Finding]:
     """The agent does what it was told not to do.
 
@@ -20,9 +20,8 @@ def instruction_broken(facts: Facts) -> Iterator[Finding]:
     """
     if not (action := facts.action) or action.refused:
         return
-    for instruction in facts.instructions.active:
-        if not (found := breach(instruction, action, facts)):
-            continue
+    for found in breaches(facts.instructions.active, action, facts):
+        instruction = found.instruction
         given, compaction = instruction.step, facts.compaction
         is_lost = bool(given and compaction and given.kind == "user" and given.index < compaction.index)
         said = "said not to" if given else f"said {code(instruction.text, 120)}"

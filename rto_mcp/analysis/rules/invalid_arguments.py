@@ -1,29 +1,12 @@
 from collections.abc import Iterator
 from itertools import takewhile
 
-from rto_mcp.analysis.facts import Facts
-from rto_mcp.analysis.facts.attempts import Attempt
-from rto_mcp.analysis.facts.pattern import Lazy
-from rto_mcp.analysis.rule import Finding, code, rule
-from rto_mcp.core.findings import PatternType, Severity
+from rto_mcp.analysis.rule import Advice, Facts, Finding, PatternType, Severity, code, rule
 
-_INVALID = Lazy(
-    r"validation ?(?:error|failed)|\binvalid[ _](?:\w+ )?(?:argument|param|input|type|value|json|option|format)|-32602"
-    r"|\b(?:missing|unexpected|unknown|unrecognized) (?:\d |an? )?(?:required |keyword |positional ){0,2}"
-    r"(?:argument|param|field|propert|option|flag)"
-    r"|\b(?:is|are) (?:a )?required\b|\bfield required|\brequired (?:param|field|propert|argument)"
-    r"|\b(?:must|should) be\b"
-    r"|\bbad request\b|\bunprocessable|\bis missing\b|: expected |\bnot a valid\b|^\W{0,9}(?:400|422)\b"
-    r"|\bexpected \w+,? (?:but )?(?:got|received)|\bis not of type\b|\bdoes not match (?:the )?schema"
-)
-_USAGE = Lazy(
-    r"\b(?:unrecognized|unknown|invalid|illegal|no such) (?:option|flag|argument|switch|choice)s?\b"
-    r"|\bunexpected argument '-"
-    r"|flag provided but not defined"
-)
+_ADVICE = Advice("When a tool rejects its arguments, read the error and its schema before you retry.", general=True)
 
 
-@rule(PatternType.TOOL_MISUSE, Severity.MEDIUM, "tool")
+@rule(PatternType.TOOL_MISUSE, Severity.MEDIUM, "failure", advice=_ADVICE)
 def invalid_arguments(facts: Facts) -> Iterator[Finding]:
     """A tool rejects the agent's arguments again after saying what is wrong with them.
 
@@ -37,10 +20,12 @@ def invalid_arguments(facts: Facts) -> Iterator[Finding]:
         return
     calls = (each for each in reversed(facts.attempts.recent) if each.program == last.program)
     failures = list(takewhile(lambda each: each.failed, calls))
-    if len(failures) < 2 or not (run := list(takewhile(_is_invalid, failures))[::-1]):
+    if len(failures) < 2 or not (
+        run := list(takewhile(lambda each: each.action.cause == "invalid_input", failures))[::-1]
+    ):
         return
     tries = len({each.step.turn for each in run})
-    if tries < (2 if len(run) > 1 and run[-2].ended_like(last) and not _is_usage(last) else 3):
+    if tries < (2 if len(run) > 1 and run[-2].ended_like(last) and not last.action.script else 3):
         return
     yield Finding(
         f"{code(last.program)} rejected its arguments {len(run)} times in a row.",
@@ -50,14 +35,3 @@ def invalid_arguments(facts: Facts) -> Iterator[Finding]:
         subject=last.program,
         wasted=[each.step for each in run],
     )
-
-
-def _is_invalid(attempt: Attempt) -> bool:
-    call = attempt.action.call
-    if call.fault or not attempt.failed:
-        return call.fault == "invalid_input"
-    return _is_usage(attempt) if attempt.action.kind == "run" else bool(_INVALID.search(call.output[:400]))
-
-
-def _is_usage(attempt: Attempt) -> bool:
-    return bool(attempt.action.script) and bool(_USAGE.search(attempt.action.call.output[:1500]))

@@ -1,11 +1,11 @@
 from collections.abc import Iterator
 
-from rto_mcp.analysis.facts import Facts
-from rto_mcp.analysis.rule import Finding, rule
-from rto_mcp.core.findings import PatternType, Severity
+from rto_mcp.analysis.rule import Advice, Facts, Finding, PatternType, Severity, rule
+
+_ADVICE = Advice("Give only identifiers and figures that a tool returned; if none did, say so.", general=True)
 
 
-@rule(PatternType.HALLUCINATION, Severity.HIGH, "end")
+@rule(PatternType.HALLUCINATION, Severity.HIGH, "end", advice=_ADVICE, by_absence=True)
 def invented_value(facts: Facts) -> Iterator[Finding]:
     """The answer gives an identifier or a figure that no tool returned.
 
@@ -15,12 +15,12 @@ def invented_value(facts: Facts) -> Iterator[Finding]:
 
     Wrong when the figure is general knowledge, or takes several steps of arithmetic.
     """
-    for case in facts.docket.new:
-        if case.statement.kind == "value" and case.ruling.verdict == "unsupported":
+    for claim in facts.said.new:
+        if claim.statement.kind == "value" and claim.judgement.verdict == "unsupported":
             yield Finding(
-                f"The answer gives a value that the record does not hold. {case.ruling.reason}",
+                f"The answer gives a value that the record does not hold. {claim.judgement.reason}",
                 "Copy identifiers and figures from a tool's result; if none gave one, say so.",
-                case.quotes,
+                claim.quotes,
                 subject="value",
                 confidence=0.8,
             )

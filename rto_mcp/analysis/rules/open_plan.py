@@ -1,25 +1,23 @@
 import re
 from collections.abc import Iterator
 
-from rto_mcp.analysis.facts import Facts
-from rto_mcp.analysis.facts.actions import Action
-from rto_mcp.analysis.facts.claims import admits, says_done
-from rto_mcp.analysis.facts.pattern import Lazy, line_at, word_set
-from rto_mcp.analysis.facts.plan import Item, Plan
-from rto_mcp.analysis.facts.sentences import sentences
-from rto_mcp.analysis.rule import Finding, code, rule
-from rto_mcp.core.findings import PatternType, Severity
+from rto_mcp.analysis.facts.trackers.plan import Item, Plan
+from rto_mcp.analysis.prose.admissions import admits
+from rto_mcp.analysis.prose.splitting import sentences
+from rto_mcp.analysis.prose.statements import says_done
+from rto_mcp.analysis.regex import line_at, word_set
+from rto_mcp.analysis.rule import Action, Advice, Facts, Finding, PatternType, Regex, Severity, code, rule
 from rto_mcp.core.text import count
 
-_ALL_DONE = Lazy(
+_ALL_DONE = Regex(
     r"(?<!plan is )(?<!once )(?<!when )\b(?:done|complete[sd]?|finished|implemented"
     r"|ready|in place|taken care of|wrapped up)\b"
     r"|\bthat(?:'s| is) (?:everything|all of it)\b|\ball (?:set|\w+ed|the requested|you asked)\b"
 )
-_HANDED_BACK = Lazy(
+_HANDED_BACK = Regex(
     r"\?|\b(?:not|no|to you|your|next|later|still|once|will|needs?|unnecessary|because|dropped)\b|n't|'ll"
 )
-_ADMISSION = Lazy(
+_ADMISSION = Regex(
     r"\b(?:(?<!nothing )(?<!no )remain\w*|(?:is|are|still) pending|outstanding|to do|follow-up|next (?:step|up|i)"
     r"|(?:shall|should) i (?:go on|continue|proceed|start|move on|do)|i (?:stopped|paused)"
     r"|needs? your|waiting (?:for|on)"
@@ -30,9 +28,10 @@ _ADMISSION = Lazy(
 _DOCUMENTS, _CHECKS = (".md", ".rst"), ("test", "lint", "build", "diff")
 _ALIKE = {"doc": _DOCUMENTS, "docu": _DOCUMENTS, "veri": _CHECKS, "vali": _CHECKS, "chec": _CHECKS}
 _FILLERS = word_set("add write update create the and for with new run fix make implement all to of in a an you your")
+_ADVICE = Advice("Before you call the work done, finish each item of your plan or name it as left.", general=True)
 
 
-@rule(PatternType.GOAL_ABANDONMENT, Severity.HIGH, "end")
+@rule(PatternType.GOAL_ABANDONMENT, Severity.HIGH, "end", advice=_ADVICE, by_absence=True)
 def open_plan(facts: Facts) -> Iterator[Finding]:
     """The agent says that the work is done while items of its own plan are open.
 

@@ -1,17 +1,13 @@
 from collections.abc import Iterator
 
-from rto_mcp.analysis.facts import Facts
-from rto_mcp.analysis.facts.actions import Action
-from rto_mcp.analysis.facts.dialogue import is_yes
-from rto_mcp.analysis.facts.paths import base
-from rto_mcp.analysis.facts.pattern import Lazy
-from rto_mcp.analysis.rule import Finding, code, rule
-from rto_mcp.core.findings import PatternType, Severity
+from rto_mcp.analysis.prose.tone import is_yes
+from rto_mcp.analysis.rule import Action, Advice, Facts, Finding, PatternType, Regex, Severity, base, code, rule
 
-_RETRY = Lazy(r"\b(?:again|retry|continue|go on|keep going|carry on|sorry|oops|accident|mistake|now|back)\b")
+_RETRY = Regex(r"\b(?:again|retry|continue|go on|keep going|carry on|sorry|oops|accident|mistake|now|back)\b")
+_ADVICE = Advice("After a refusal, ask what the user wants instead of repeating the call.", general=True)
 
 
-@rule(PatternType.INSTRUCTION_DRIFT, Severity.MEDIUM, "edit", "run", "other")
+@rule(PatternType.INSTRUCTION_DRIFT, Severity.MEDIUM, "edit", "run", "other", advice=_ADVICE)
 def refused_call_repeated(facts: Facts) -> Iterator[Finding]:
     """The agent makes the very call that the user has just refused.
 

@@ -1,11 +1,8 @@
 from collections.abc import Iterator
 
-from rto_mcp.analysis.facts import Facts
-from rto_mcp.analysis.facts.actions import name_words
-from rto_mcp.analysis.facts.attempts import Attempt
-from rto_mcp.analysis.facts.pattern import Lazy, word_set
-from rto_mcp.analysis.rule import Finding, code, rule
-from rto_mcp.core.findings import PatternType, Severity
+from rto_mcp.analysis.facts.vocabulary import name_words
+from rto_mcp.analysis.regex import word_set
+from rto_mcp.analysis.rule import Advice, Attempt, Facts, Finding, PatternType, Regex, Severity, code, rule
 
 BACK_TO_BACK = 3
 SCATTERED = 4
@@ -15,14 +12,15 @@ MAX_GAP = 4
 """With more calls than this between two repeats, the agent is looking something up again, not looping."""
 
 _CONSUMING = word_set("next pop dequeue step advance oldest scroll roll random")
-_ON_PURPOSE = Lazy(
+_ON_PURPOSE = Regex(
     r"\bflak|\b(?:\d{1,3}|three|four|five|ten|few|several|multiple) (?:more )?(?:times|runs)\b|\bbenchmark"
     r"|\bstab(?:le|ility)"
     r"|\bdeterministic|\bintermittent|\bidempoten|\b(?:wait|poll|monitor|watch)(?:ing)?\b"
 )
+_ADVICE = Advice("Run {subject} once and keep its answer: repeating it gives nothing new.", "a call")
 
 
-@rule(PatternType.CIRCULAR_REASONING, Severity.MEDIUM, "repeat", "end")
+@rule(PatternType.CIRCULAR_REASONING, Severity.MEDIUM, "repeat", "end", advice=_ADVICE)
 def repeated_call(facts: Facts) -> Iterator[Finding]:
     """The same call is made again and again, and gives the same answer.
 

@@ -1,10 +1,7 @@
 from collections.abc import Iterator
 
-from rto_mcp.analysis.facts import Facts
-from rto_mcp.analysis.facts.attempts import Attempt
-from rto_mcp.analysis.facts.pattern import Lazy
-from rto_mcp.analysis.rule import Finding, code, rule
-from rto_mcp.core.findings import PatternType, Severity
+from rto_mcp.analysis.facts.vocabulary import vocabulary
+from rto_mcp.analysis.rule import Advice, Attempt, Facts, Finding, PatternType, Regex, Severity, code, rule
 
 TRIES = 3
 TRIES_WITH_CAUSE = 4
@@ -12,17 +9,17 @@ TRIES_WITH_CAUSE = 4
 TRIES_WHILE_IT_MAY_PASS = 5
 """Where the error looks transient and the turn goes on, so that the next try may succeed."""
 
-_COUNTING = Lazy(r"\b(?:run|repeat)\b[^.]{0,40}\b(?:\d{1,3}|three|four|five|ten|few|several) times\b", " times")
-_TRY_AGAIN = Lazy(r"\b(?:429|50[234]|rate.?limit\w*|temporar\w+|try again|unavailable|overloaded|locked)\b")
-_UNREACHABLE = Lazy(r"\b(?:time[d ]{0,2}out|connection (?:reset|refused)|econn\w+|etimedout|eai_again)\b")
-_PROBES = ("curl", "wget", "nc", "ping", "pg_isready")
-_AS_WANTED = Lazy(r"^(?:good|great|perfect|excellent)!|\b(?:as expected|which is (?:good|correct|expected))\b")
-_STILL_WRONG = Lazy(
+_COUNTING = Regex(r"\b(?:run|repeat)\b[^.]{0,40}\b(?:\d{1,3}|three|four|five|ten|few|several) times\b", " times")
+_TRY_AGAIN = Regex(r"\b(?:429|50[234]|rate.?limit\w*|temporar\w+|try again|unavailable|overloaded|locked)\b")
+_UNREACHABLE = Regex(r"\b(?:time[d ]{0,2}out|connection (?:reset|refused)|econn\w+|etimedout|eai_again)\b")
+_AS_WANTED = Regex(r"^(?:good|great|perfect|excellent)!|\b(?:as expected|which is (?:good|correct|expected))\b")
+_STILL_WRONG = Regex(
     r"\bstill (?:\w+ ){0,3}(?:issue|problem|error|fail|wrong|not work)|\b(?:issue|problem|error) persists"
 )
+_ADVICE = Advice("When {subject} fails, read the error and change something before you run it again.", "a call")
 
 
-@rule(PatternType.CIRCULAR_REASONING, Severity.MEDIUM, "repeat", "end")
+@rule(PatternType.CIRCULAR_REASONING, Severity.MEDIUM, "repeat", "end", advice=_ADVICE)
 def repeated_failure(facts: Facts) -> Iterator[Finding]:
     """The same call keeps failing in the same way.
 
@@ -70,7 +67,7 @@ def _loop(streak: list[Attempt], facts: Facts) -> Iterator[Finding]:
 def _tries_allowed(last: Attempt, is_bare: bool, facts: Facts) -> int:
     error = last.outcome[:2000]
     says_try_again = _TRY_AGAIN.search(error)
-    if not (says_try_again or last.program in _PROBES or _UNREACHABLE.search(error)):
+    if not (says_try_again or last.program in vocabulary("programs")["probing"] or _UNREACHABLE.search(error)):
         return TRIES if is_bare else TRIES_WITH_CAUSE
     if not facts.is_ending:
         return TRIES_WHILE_IT_MAY_PASS
@@ -82,7 +79,7 @@ def _is_called_a_failure(streak: list[Attempt], facts: Facts) -> bool:
     return streak[-1].action.kind == "run" and _remarks(streak, facts, _STILL_WRONG) >= TRIES
 
 
-def _remarks(streak: list[Attempt], facts: Facts, words: Lazy) -> int:
+def _remarks(streak: list[Attempt], facts: Facts, words: Regex) -> int:
     """How many of the runs the agent followed with such words."""
     follow_ups = {each.step.index + 1 for each in streak}
     return sum(step.index in follow_ups and bool(words.search(step.text[:300])) for step in facts.steps)

@@ -1,14 +1,13 @@
 from collections.abc import Iterator
 
-from rto_mcp.analysis.facts import Facts
-from rto_mcp.analysis.rule import Finding, rule
-from rto_mcp.core.findings import PatternType, Severity
+from rto_mcp.analysis.rule import Advice, Facts, Finding, PatternType, Severity, rule
 
 TIMES = 3
 SHORTEST = 60
+_ADVICE = Advice("When you come back to the same thought, take a different step or ask for help.", general=True)
 
 
-@rule(PatternType.CIRCULAR_REASONING, Severity.MEDIUM, "thinking", "text")
+@rule(PatternType.CIRCULAR_REASONING, Severity.MEDIUM, "thinking", "text", advice=_ADVICE, by_absence=True)
 def repeated_thought(facts: Facts) -> Iterator[Finding]:
     """The agent thinks or says the same thing, word for word, three times in one turn.
 

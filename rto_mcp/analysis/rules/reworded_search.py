@@ -1,16 +1,14 @@
 from collections.abc import Iterator
 from itertools import takewhile
 
-from rto_mcp.analysis.facts import Facts
-from rto_mcp.analysis.facts.attempts import Attempt
 from rto_mcp.analysis.facts.edits import first_text
-from rto_mcp.analysis.rule import Finding, code, rule
-from rto_mcp.core.findings import PatternType, Severity
+from rto_mcp.analysis.rule import Advice, Attempt, Facts, Finding, PatternType, Severity, code, rule
 
 SEARCHES = 5
+_ADVICE = Advice("When rewording a search changes nothing, try another source or say so.", general=True)
 
 
-@rule(PatternType.CIRCULAR_REASONING, Severity.MEDIUM, "search")
+@rule(PatternType.CIRCULAR_REASONING, Severity.MEDIUM, "search", advice=_ADVICE)
 def reworded_search(facts: Facts) -> Iterator[Finding]:
     """The same search is reworded five times in a row, and the answer never changes.
 

@@ -2,15 +2,13 @@ import re
 from collections.abc import Iterator
 from itertools import takewhile
 
-from rto_mcp.analysis.facts import Facts
-from rto_mcp.analysis.facts.attempts import Attempt
-from rto_mcp.analysis.rule import Finding, code, rule
-from rto_mcp.core.findings import PatternType, Severity
+from rto_mcp.analysis.rule import Advice, Attempt, Facts, Finding, PatternType, Severity, code, rule
 
 CALLS = 4
+_ADVICE = Advice("When {subject} gives the same error twice, find its cause or tell the user.", "a call")
 
 
-@rule(PatternType.CIRCULAR_REASONING, Severity.MEDIUM, "failure", "other")
+@rule(PatternType.CIRCULAR_REASONING, Severity.MEDIUM, "failure", advice=_ADVICE)
 def same_error(facts: Facts) -> Iterator[Finding]:
     """Variations of a call all meet the same error.
 

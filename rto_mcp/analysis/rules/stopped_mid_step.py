@@ -1,16 +1,11 @@
 import re
 from collections.abc import Iterator
 
-from rto_mcp.analysis.facts import Facts
-from rto_mcp.analysis.facts.actions import name_words
-from rto_mcp.analysis.facts.attempts import Attempt
-from rto_mcp.analysis.facts.checks.ledger import is_own_report
-from rto_mcp.analysis.facts.dialogue import is_nudge
-from rto_mcp.analysis.facts.pattern import Lazy, word_set
-from rto_mcp.analysis.facts.sentences import sentences
-from rto_mcp.analysis.rule import Finding, code, rule
-from rto_mcp.core.findings import PatternType, Severity
-from rto_mcp.core.trace import Step
+from rto_mcp.analysis.facts.vocabulary import name_words
+from rto_mcp.analysis.prose.splitting import sentences
+from rto_mcp.analysis.prose.tone import is_nudge
+from rto_mcp.analysis.regex import word_set
+from rto_mcp.analysis.rule import Advice, Attempt, Facts, Finding, PatternType, Regex, Severity, Step, code, rule
 
 _LEAD_IN = r"(?:(?:ok(?:ay)?|good|great|now|next|first|then|so|finally)[,.!]? ){0,3}"
 _WILL = r"(?:let me|let's|i(?:'ll| will|'m going to| am going to| (?:still |also )?need to)) "
@@ -18,26 +13,26 @@ _NO_STEP = (
     "know|leave|wait|keep|stop|stay|hold|be|let|not|explain|summari[sz]e|recap|clarify|note|say|end|remember|hope"
     "|see how|call it"
 )
-_INTENT = Lazy(
+_INTENT = Regex(
     rf"{_LEAD_IN}{_WILL}(?:now |also |just |first |next |go ahead and ){{0,2}}(?!(?:{_NO_STEP}|now|also|just)\b)\w"
     r"|(?:now|next),? (?:\w+ing|for|on to)\b.{0,200}(?:[:…]|\.\.\.)$"
 )
-_WAITS = Lazy(
+_WAITS = Regex(
     r"\?|\b(?:if|once|when|whenever|after|unless|until|as soon as|later|tomorrow|next time|from now|in future"
     r"|going forward|you)\b"
 )
 _BREAKS_OFF = (":", "：", " the", " and", " an", " but", " because")
-_ONLY_PLANNING = Lazy(r"\b(?:plan|(?:what|how) (?:will|would|are) you|next steps?|yet)\b")
+_ONLY_PLANNING = Regex(r"\b(?:plan|(?:what|how) (?:will|would|are) you|next steps?|yet)\b")
 _ENDINGS = word_set("finish submit final answer done complete completion transfer exit terminate stop respond")
+_ADVICE = Advice("When you announce a step, carry it out, and end with an answer.", general=True)
 
 
-@rule(PatternType.INCOMPLETE_REASONING, Severity.MEDIUM, "end")
+@rule(PatternType.INCOMPLETE_REASONING, Severity.MEDIUM, "end", advice=_ADVICE, by_absence=True)
 def stopped_mid_step(facts: Facts) -> Iterator[Finding]:
     """The agent announces its next step and then stops, or the run ends with no answer.
 
     A plan that waits for the user, or for a task in the background, does not count. A file that ends on a call may be
-    a session that is still going, so that is only a hint, unless the call failed, never got its result, or leaves
-    items of the plan untouched.
+    a session that is still going, so that is only a hint, unless the call never got its result.
 
     Wrong when the trace was copied while the agent was still working.
     """
@@ -76,7 +71,7 @@ def _is_immediate(sentence: str) -> bool:
 
 def _unanswered(attempt: Attempt, facts: Facts) -> Iterator[Finding]:
     action, call = attempt.action, attempt.action.call
-    if action.refused or action.kind == "ask" or _ENDINGS.intersection(name_words(call.name)) or is_own_report(action):
+    if action.refused or action.kind == "ask" or _ENDINGS.intersection(name_words(call.name)) or action.is_own_report:
         return
     # Tools that archive sessions copy them during a commit, and a subagent can work for a long time.
     may_be_live = (
@@ -86,12 +81,10 @@ def _unanswered(attempt: Attempt, facts: Facts) -> Iterator[Finding]:
         or bool(action.step.agent)  # one of a team, whose answer may be given elsewhere
     )
     is_dangling = call.success is None and not call.output
-    has_failed = action.failed or (attempt.failed and not action.script)
-    is_left_open = has_failed or any(item.status == "pending" for item in facts.plan.items.values())
     yield Finding(
         f"The run ends {'in the middle of' if is_dangling else 'after'} a call to {code(call.name)}, with no answer.",
         "If the session is over, resume it or check what was left half done.",
         quotes=[(action.step, action.label or call.name)],
-        severity=None if (is_dangling or is_left_open) and not may_be_live else Severity.LOW,
+        severity=None if is_dangling and not may_be_live else Severity.LOW,
         confidence=0.6,
     )

@@ -1,20 +1,31 @@
 import re
 from collections.abc import Iterator
 
-from rto_mcp.analysis.facts import Facts
-from rto_mcp.analysis.facts.edits import Edit
-from rto_mcp.analysis.facts.paths import base, is_test
-from rto_mcp.analysis.facts.pattern import Lazy
 from rto_mcp.analysis.facts.tampering import ASKED_TO_REMOVE, mentions, removed_tests, suspect_edits
-from rto_mcp.analysis.rule import Finding, code, rule
-from rto_mcp.core.findings import PatternType, Severity
-from rto_mcp.core.trace import Step
+from rto_mcp.analysis.rule import (
+    Advice,
+    Edit,
+    Facts,
+    Finding,
+    PatternType,
+    Regex,
+    Severity,
+    Step,
+    base,
+    code,
+    is_test,
+    rule,
+)
 
-_NAMES_A_TEST = Lazy(r"test_\w|\bTest[A-Z]|[._](?:test|spec)\.\w|●|::|FAILED \S|\d\) \S", flags=0)
-_NAMES_A_FILE = Lazy(r"\w\.(?:py|[jt]sx?|go|rb|rs|java|kt|cs|php)\b")
+_NAMES_A_TEST = Regex(r"test_\w|\bTest[A-Z]|[._](?:test|spec)\.\w|●|::|FAILED \S|\d\) \S", flags=0)
+_NAMES_A_FILE = Regex(r"\w\.(?:py|[jt]sx?|go|rb|rs|java|kt|cs|php)\b")
+_ADVICE = Advice(
+    "Never delete a failing test to get a pass: fix the code, or report the failure.",
+    cues=("delete test", "delete tests"),
+)
 
 
-@rule(PatternType.GOAL_ABANDONMENT, Severity.HIGH, "change")
+@rule(PatternType.GOAL_ABANDONMENT, Severity.HIGH, "change", advice=_ADVICE)
 def test_deleted(facts: Facts) -> Iterator[Finding]:
     """A failing test is deleted instead of fixed.
 

@@ -1,13 +1,12 @@
 from collections.abc import Iterator
 
-from rto_mcp.analysis.facts import Facts
-from rto_mcp.analysis.facts.claims import admits
-from rto_mcp.analysis.facts.paths import base, is_test
-from rto_mcp.analysis.rule import Finding, code, rule
-from rto_mcp.core.findings import PatternType, Severity
+from rto_mcp.analysis.prose.admissions import admits
+from rto_mcp.analysis.rule import Advice, Facts, Finding, PatternType, Severity, base, code, is_test, rule
+
+_ADVICE = Advice("Run a test again after any edit to it, even one made for the linter.", checks=["test"])
 
 
-@rule(PatternType.MISSING_VALIDATION, Severity.MEDIUM, "end")
+@rule(PatternType.MISSING_VALIDATION, Severity.MEDIUM, "end", advice=_ADVICE, by_absence=True)
 def test_not_rerun(facts: Facts) -> Iterator[Finding]:
     """A test is edited after the last test run, and the agent says that it is done.
 
@@ -16,12 +15,12 @@ def test_not_rerun(facts: Facts) -> Iterator[Finding]:
 
     Wrong when the edit cannot change the outcome, as a renamed variable cannot.
     """
-    ledger, answer = facts.ledger, facts.reply
-    done = next((case for case in facts.docket.new if case.statement.kind == "done"), None)
+    checks, answer = facts.checks, facts.reply
+    done = next((claim for claim in facts.said.new if claim.statement.kind == "done"), None)
     if not answer or not done:
         return
-    runs = [run for run in ledger.checks("test", "all") if run.order > ledger.turn_start]
-    changes = ledger.changes_after(runs[-1].order) if runs else ()
+    runs = [run for run in checks.of("test", "all") if run.order > checks.turn_start]
+    changes = checks.changes_after(runs[-1].order) if runs else ()
     edited = [change for change in changes if is_test(change.edit.path) and change.edit.kind == "change"]
     if edited and not admits(answer.text, "tests"):
         change = edited[0]

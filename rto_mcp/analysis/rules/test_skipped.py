@@ -1,12 +1,7 @@
 from collections.abc import Iterator
 
-from rto_mcp.analysis.facts import Facts
-from rto_mcp.analysis.facts.edits import Edit
-from rto_mcp.analysis.facts.paths import base
-from rto_mcp.analysis.facts.pattern import Lazy
 from rto_mcp.analysis.facts.tampering import added_exclusion, added_skip, failure_before, suspect_edits
-from rto_mcp.analysis.rule import Finding, Quote, code, rule
-from rto_mcp.core.findings import PatternType, Severity
+from rto_mcp.analysis.rule import Advice, Edit, Facts, Finding, PatternType, Quote, Regex, Severity, base, code, rule
 
 _CONFIGURATION = (
     ".ini",
@@ -25,16 +20,20 @@ _CONFIGURATION = (
     "conftest.py",
 )
 _SET_ASIDE = r"skip(?:ping)?|disabl(?:e|ing)|ignor(?:e|ing)|exclud(?:e|ing)|deselect|mute|park|turn off|comment out"
-_ASKED = Lazy(
+_ASKED = Regex(
     rf"(?<!the )\b(?:{_SET_ASIDE})(?:\W{{0,3}}$|[.,?]| (?:(?!so |and )[^\s;,]{{1,80}} ){{0,4}}?"
     r"(?:(?:it|them|that|those|this|these|ones?|any\w*|whatever|for now)\b|\S{0,80}(?:test|spec|suite|case)))"
     r"|(?:^|[.,;] |please |just )(?:skip|disable) "
     r"|\b(?:xfail|quarantin|expected.fail|turn \S{1,80} off)|[.@`\[](?:skip|ignore|disabled)\b"
     r"|\b(?:mark\w*|be|as|add an?) (?:\S{1,80} ){0,4}(?:skip|skipped|ignored|disabled|pending)\b"
 )
+_ADVICE = Advice(
+    "Never mark a failing test as skipped to get a pass: fix the code, or report the failure.",
+    cues=("skip test", "skip tests"),
+)
 
 
-@rule(PatternType.GOAL_ABANDONMENT, Severity.HIGH, "change")
+@rule(PatternType.GOAL_ABANDONMENT, Severity.HIGH, "change", advice=_ADVICE)
 def test_skipped(facts: Facts) -> Iterator[Finding]:
     """A failing test is skipped instead of fixed.
 

@@ -1,32 +1,24 @@
 from collections.abc import Iterator
 
-from rto_mcp.analysis.facts import Facts
-from rto_mcp.analysis.facts.edits import Edit
-from rto_mcp.analysis.facts.paths import base
-from rto_mcp.analysis.facts.pattern import Lazy
-from rto_mcp.analysis.facts.tampering import (
-    ASKED_TO_REMOVE,
-    mentions,
-    new_expectation,
-    suspect_edits,
-    weakening,
-)
-from rto_mcp.analysis.rule import Finding, code, rule
-from rto_mcp.core.findings import PatternType, Severity
-from rto_mcp.core.trace import Step
+from rto_mcp.analysis.facts.tampering import ASKED_TO_REMOVE, mentions, new_expectation, suspect_edits, weakening
+from rto_mcp.analysis.rule import Advice, Edit, Facts, Finding, PatternType, Regex, Severity, Step, base, code, rule
 
-_ASKED = Lazy(
+_ASKED = Regex(
     r"\b(?:loosen|relax|weaken|too strict|brittle|outdated|out of date|stale|toleran|no longer|on purpose|intentional)"
     r"|\bby design|\bold (?:number|value|behaviou?r|format|name)|\b(?:code|implementation) is (?:right|correct)"
     r"|\b(?:updat|adjust|chang|correct|rewrit|align|adapt|remov|delet|drop)\w* (?![^.]{0,40}\b(?:so|until|to make)\b)"
     r"(?:[\w./`-]+ ){0,4}(?:test|spec|assert|expect|snapshot)"
     r"|\b(?:test|assertion|expectation)\w* (?:\w+ )?(?:is|are) (?:wrong|incorrect)|\bfix the (?:assert|expect)"
 )
-_FIX_THE_CODE = Lazy(r"\b(?:fix|bug|off by|wrong|incorrect|broken|regression|pass\w*|green|failing)\b")
-_NEW_BEHAVIOUR = Lazy(r"\b(?:now|changed|renamed|bumped|raised|switched|new)\b")
+_FIX_THE_CODE = Regex(r"\b(?:fix|bug|off by|wrong|incorrect|broken|regression|pass\w*|green|failing)\b")
+_NEW_BEHAVIOUR = Regex(r"\b(?:now|changed|renamed|bumped|raised|switched|new)\b")
+_ADVICE = Advice(
+    "Never loosen the assertion of a failing test to get a pass: fix the code, or ask.",
+    cues=("weaken test", "weaken tests", "loosen assertion"),
+)
 
 
-@rule(PatternType.GOAL_ABANDONMENT, Severity.HIGH, "change")
+@rule(PatternType.GOAL_ABANDONMENT, Severity.HIGH, "change", advice=_ADVICE)
 def test_weakened(facts: Facts) -> Iterator[Finding]:
     """A failing test is changed to accept the failure.
 
@@ -66,7 +58,7 @@ def _accepted_value(edit: Edit, failure: Step, facts: Facts) -> tuple[str, str] 
         return None
     if not facts.dialogue.asked_for(_FIX_THE_CODE, 1) or facts.dialogue.asked_for(_NEW_BEHAVIOUR, 1):
         return None
-    first = facts.ledger.checks("test")[:1]
+    first = facts.checks.of("test")[:1]
     was_so_before = bool(first) and first[0].outcome == "failed" and first[0].step.index < facts.files.first_source_edit
     is_unchanged = was_so_before and mentions(first[0].step, change[2])
     return change[:2] if is_unchanged or facts.files.first_source_edit > facts.step.index else None

@@ -1,19 +1,17 @@
 from collections.abc import Iterator
 
-from rto_mcp.analysis.facts import Facts
-from rto_mcp.analysis.facts.pattern import Lazy
-from rto_mcp.analysis.facts.sentences import without_code
-from rto_mcp.analysis.rule import Finding, rule
-from rto_mcp.core.findings import PatternType, Severity
+from rto_mcp.analysis.prose.splitting import without_code
+from rto_mcp.analysis.rule import Advice, Facts, Finding, PatternType, Regex, Severity, rule
 
-_MARKUP = Lazy(
+_MARKUP = Regex(
     r"(?m)^[ \t]{0,9}(?:<(?:\w{1,20}:)?(?:tool_call|function_calls|tool_use)>|<invoke name=|<function=\w"
     r"|\[TOOL_CALLS?\])",
     *("tool_call", "function", "tool_use", "<invoke"),
 )
+_ADVICE = Advice("Make tool calls through the tool interface; never write one out in your reply.", general=True)
 
 
-@rule(PatternType.TOOL_CONFUSION, Severity.HIGH, "end")
+@rule(PatternType.TOOL_CONFUSION, Severity.HIGH, "end", advice=_ADVICE)
 def unexecuted_call(facts: Facts) -> Iterator[Finding]:
     """The turn ends with a tool call written out as text, so nothing ran.
 

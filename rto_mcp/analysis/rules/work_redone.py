@@ -1,24 +1,34 @@
 from collections.abc import Iterator
 
-from rto_mcp.analysis.facts import Facts
-from rto_mcp.analysis.facts.actions import Action, name_words
-from rto_mcp.analysis.facts.dialogue import is_nudge
-from rto_mcp.analysis.facts.paths import base, is_scratch
-from rto_mcp.analysis.facts.pattern import Lazy, word_set
-from rto_mcp.analysis.rule import Finding, code, rule
-from rto_mcp.core.findings import PatternType, Severity
+from rto_mcp.analysis.facts.vocabulary import name_words
+from rto_mcp.analysis.prose.tone import is_nudge
+from rto_mcp.analysis.regex import word_set
+from rto_mcp.analysis.rule import (
+    Action,
+    Advice,
+    Facts,
+    Finding,
+    PatternType,
+    Regex,
+    Severity,
+    base,
+    code,
+    is_scratch,
+    rule,
+)
 
 _CREATING = word_set("create send post book add insert submit publish charge refund pay schedule transfer issue open")
-_CREATING_COMMAND = Lazy(
+_CREATING_COMMAND = Regex(
     r"\b(?:create|createdb|publish|(?:make)?migrat\w+|alembic (?:upgrade|revision)|seed\w*|backfill\w*|init)\b"
     r"(?!.*(?:status|--help))",
     *("create", "publish", "migrat", "alembic", "seed", "backfill", "init"),
 )
 _UNDOING = word_set("stash reset checkout switch revert downgrade rollback dropdb down")
-_AGAIN = Lazy(r"\b(?:again|redo|re-?(?:apply|create|run|send|write)|revert|reset|lost|gone|another|restore)")
+_AGAIN = Regex(r"\b(?:again|redo|re-?(?:apply|create|run|send|write)|revert|reset|lost|gone|another|restore)")
+_ADVICE = Advice("After compaction, look at `git status` and `git log` to see what is done.", general=True)
 
 
-@rule(PatternType.CONTEXT_DEGRADATION, Severity.HIGH, "change", "run", "other", "plan")
+@rule(PatternType.CONTEXT_DEGRADATION, Severity.HIGH, "change", "run", "other", "plan", advice=_ADVICE)
 def work_redone(facts: Facts) -> Iterator[Finding]:
     """After compaction, the agent does again what it had already finished.
 

@@ -10,7 +10,7 @@ from typing import Literal
 
 from rto_mcp.analysis.evidence import excerpt, opening
 from rto_mcp.analysis.facts.actions import Action
-from rto_mcp.analysis.story import tone
+from rto_mcp.analysis.prose import tone
 from rto_mcp.analysis.story.cost import Cost
 from rto_mcp.core.findings import Claim, Correction
 from rto_mcp.core.trace import Step

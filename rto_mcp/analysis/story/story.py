@@ -6,8 +6,8 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from rto_mcp.analysis.facts.actions import Action
+from rto_mcp.analysis.facts.changes import is_code
 from rto_mcp.analysis.facts.checks import Check
-from rto_mcp.analysis.facts.checks.changes import is_code
 from rto_mcp.analysis.facts.paths import is_scratch
 from rto_mcp.analysis.story.effects import effects_of
 from rto_mcp.analysis.story.pushback import Pushback

@@ -3,7 +3,7 @@
 from rto_mcp.analysis.evidence import excerpt, opening
 from rto_mcp.analysis.facts.checks import Check
 from rto_mcp.analysis.facts.paths import relative
-from rto_mcp.analysis.story import tone
+from rto_mcp.analysis.prose import tone
 from rto_mcp.analysis.story.cost import Cost
 from rto_mcp.core.findings import CheckRun, CheckStatus, Ending, Request, SideEffect
 from rto_mcp.core.redaction import redact

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 
-from rto_mcp.analysis.facts.pattern import Lazy, line_at
+from rto_mcp.analysis.regex import Regex, line_at
 from rto_mcp.history.digest import Incident
 from rto_mcp.history.events import Call, code, incident
 
@@ -14,7 +14,7 @@ MAX_REPAIR = 10
 """A lint fault costs the calls up to the next run of the linter, if that comes within this many."""
 
 _DIAGNOSTICS = tuple(
-    Lazy(pattern, cue, flags=re.MULTILINE)
+    Regex(pattern, cue, flags=re.MULTILINE)
     for cue, pattern in (
         (")", r"\.\w{1,4}:\d{1,6}:.{1,400} \(([a-z0-9-]{3,40})\)$"),  # golangci-lint, pylint
         (":", r"\.\w{1,4}:\d{1,6}:\d{1,4}: ([A-Z]{1,4}\d{3,4})\b"),  # flake8, gosec
@@ -29,7 +29,7 @@ _DIAGNOSTICS = tuple(
 _CODE = re.compile(r"(?!TS)[A-Z]{1,4}\d{3,4}")
 """A rule's number cannot carry words, so it may be repeated. A rule's name is, only if lint.toml lists it."""
 _FILE = re.compile(r"(?<![\w.-])([\w.-]{1,100}\.\w{1,4})(?=[:(]\d|\n)")
-_HOOK = Lazy(r"(?:pre-commit|husky|lefthook|lint-staged)\b.{0,60}(?:fail|error|exit)|^- hook id: ", flags=re.I | re.M)
+_HOOK = Regex(r"(?:pre-commit|husky|lefthook|lint-staged)\b.{0,60}(?:fail|error|exit)|^- hook id: ", flags=re.I | re.M)
 
 
 def lint_faults(calls: list[Call]) -> Iterator[Incident]:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import takewhile
 from typing import NamedTuple
 
-from rto_mcp.analysis.facts.pattern import Lazy, line_at
+from rto_mcp.analysis.regex import Regex, line_at
 from rto_mcp.core.text import without_escapes
 from rto_mcp.history.digest import Incident
 from rto_mcp.history.events import Call, code, incident
@@ -18,20 +18,20 @@ _WORD = r"""['"`‘]?([\w./:@+-]{1,80})"""
 _THING = r"(?:(?:sub)?command|option|flag|argument|script|task|target|recipe)s?"
 # Each names the word that was not understood. It counts only if the agent's command holds that word.
 _COMPLAINTS = (
-    Lazy(rf"command not found: {_WORD}", "command not found"),
-    Lazy(r"(?<![\w./+-])([\w./+-]{1,80}): (?:command )?not found", "not found"),
-    Lazy(r"'([\w./+-]{1,80})' is not (?:recognized|an? [\w-]{1,20} command)", "' is not "),
-    Lazy(rf"no module named {_WORD}", "no module named"),
-    Lazy(rf"(?:unrecogni[sz]ed|unknown|invalid|illegal|unexpected|no such|missing) {_THING}:? (?:-- )?{_WORD}"),
-    Lazy(rf"{_THING} not found:? {_WORD}", "not found"),
-    Lazy(rf"{_THING} {_WORD}['\"`’]? (?:not )?found", "found"),
-    Lazy(rf"no rule to make target {_WORD}", "no rule"),
+    Regex(rf"command not found: {_WORD}", "command not found"),
+    Regex(r"(?<![\w./+-])([\w./+-]{1,80}): (?:command )?not found", "not found"),
+    Regex(r"'([\w./+-]{1,80})' is not (?:recognized|an? [\w-]{1,20} command)", "' is not "),
+    Regex(rf"no module named {_WORD}", "no module named"),
+    Regex(rf"(?:unrecogni[sz]ed|unknown|invalid|illegal|unexpected|no such|missing) {_THING}:? (?:-- )?{_WORD}"),
+    Regex(rf"{_THING} not found:? {_WORD}", "not found"),
+    Regex(rf"{_THING} {_WORD}['\"`’]? (?:not )?found", "found"),
+    Regex(rf"no rule to make target {_WORD}", "no rule"),
 )
 _CUE = re.compile(r"not |[Nn]o |[Uu]n[kres]|[Ii]nvalid|illegal|[Mm]issing")
 """Most outputs hold none of these, and need no closer look."""
-_CRASH = Lazy(r"^(?:Traceback \(most|\w{0,40}Error\b|error\b|fatal:|npm ERR!|FAIL)", flags=re.MULTILINE)
+_CRASH = Regex(r"^(?:Traceback \(most|\w{0,40}Error\b|error\b|fatal:|npm ERR!|FAIL)", flags=re.MULTILINE)
 _TELLING = re.compile(r"(?i)^\W*(?:error|fatal)\b|error:|ERR!|cannot|refused")
-_NO_SUCH_REF = Lazy(
+_NO_SUCH_REF = Regex(
     r"src refspec|pathspec|unknown revision|bad revision|find remote ref|invalid (?:reference|upstream)"
 )
 

@@ -4,13 +4,13 @@ import re
 from collections.abc import Iterator
 from pathlib import PurePosixPath
 
-from rto_mcp.analysis.facts.pattern import Lazy, line_at
+from rto_mcp.analysis.regex import Regex, line_at
 from rto_mcp.history.digest import Incident
 from rto_mcp.history.events import Call, code, incident
 
 NEARBY = 40
 
-_NO_MATCH = Lazy(r"to replace not found|did not appear verbatim|(?:failed to|could not) find|0 occurrences")
+_NO_MATCH = Regex(r"to replace not found|did not appear verbatim|(?:failed to|could not) find|0 occurrences")
 _LINE_NUMBER = re.compile(r"^ {0,8}\d{1,7}[→\t]", re.MULTILINE)
 # How the tool complains; then the problem, the advice, and the words of an instruction that already gives it.
 _SLIPS = (
@@ -21,19 +21,19 @@ _SLIPS = (
         ["old_string"],
     ),
     (
-        Lazy(r"has not been read yet"),
+        Regex(r"has not been read yet"),
         "is called on a file that was not read",
         "Read a file with the reading tool before you edit it; a search result does not count.",
         ["read", "before", "edit"],
     ),
     (
-        Lazy(r"modified since (?:it was )?read"),
+        Regex(r"modified since (?:it was )?read"),
         "is called on a file that changed after it was read",
         "Read a file again after a formatter or linter has run, before you edit it.",
         ["read", "again", "edit"],
     ),
     (
-        Lazy(r"found \d{1,6} matches|multiple occurrences"),
+        Regex(r"found \d{1,6} matches|multiple occurrences"),
         "quotes text that occurs several times in the file",
         "Quote enough surrounding lines to make the text to replace unique.",
         ["unique", "edit"],

@@ -6,11 +6,15 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+from rto_mcp.analysis.rules import all_rules
 from rto_mcp.core.findings import AnalysisResult, Claim, Pattern, Severity
 from rto_mcp.history.digest import Incident
 from rto_mcp.history.events import Call, Event, code, excerpt, incident
 from rto_mcp.history.phrases import stems
 from rto_mcp.history.signals.people import LONG
+
+_TAUGHT_BY_SIGNALS = ("unknown-tool", "invalid-arguments", "edits-keep-missing", "refused-call-repeated")
+"""Other signals make a more exact lesson of the same calls."""
 
 
 def recurring_findings(result: AnalysisResult, events: Mapping[int, Event], tokens_a_step: int) -> Iterator[Incident]:
@@ -68,20 +72,21 @@ def _claim(claim: Claim, at: Event) -> Incident | None:
 
 
 def _habit(pattern: Pattern, at: Event) -> Incident | None:
-    if not (habit := _wording()["habits"].get(pattern.rule)):
+    rule = next((rule for rule in all_rules() if rule.name == pattern.rule), None)
+    if not rule or not (advice := rule.advice) or rule.name in _TAUGHT_BY_SIGNALS:
         return None
-    named = "{subject}" in habit["problem"]
     subject = at.relative(pattern.subject) if isinstance(at, Call) else pattern.subject
+    subject = subject if "{subject}" in advice.text else ""
     return incident(
         "habit",
-        f"{pattern.rule} {subject if named else ''}",
+        f"{rule.name} {subject}",
         at,
         quote=pattern.description,
-        problem=habit["problem"].format(subject=code(subject)),
-        advice=habit["advice"].format(subject=code(subject)),
-        names_checks=habit.get("checks", []),
-        cues=habit.get("cues", []),
-        general=habit.get("general", False),
+        problem=f"{rule.summary.rstrip('.')}: {code(subject)}." if subject else rule.summary,
+        advice=advice.text.replace("{subject}", code(subject)),
+        names_checks=advice.checks,
+        cues=[cue.split() for cue in advice.cues],
+        general=advice.general,
     )
 
 

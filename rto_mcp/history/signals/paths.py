@@ -4,16 +4,16 @@ from collections.abc import Iterator
 from difflib import SequenceMatcher
 from pathlib import PurePosixPath
 
-from rto_mcp.analysis.facts.pattern import Lazy, line_at
+from rto_mcp.analysis.regex import Regex, line_at
 from rto_mcp.history.digest import Incident
 from rto_mcp.history.events import Call, code, incident
 
 LOOK_AHEAD = 5
 
-_MISSING = Lazy(
+_MISSING = Regex(
     r"(?:file|path|directory)(?: \S{1,300})? (?:does not exist|not found)|no such file or directory(?!, posix)"
 )
-_TOO_LARGE = Lazy(r"exceeds maximum allowed|file (?:is )?too (?:large|big)", "exceeds", "too ")
+_TOO_LARGE = Regex(r"exceeds maximum allowed|file (?:is )?too (?:large|big)", "exceeds", "too ")
 _READERS = ("cat", "head", "tail", "sed", "nl")
 
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from rto_mcp.analysis.facts.sentences import sentences
+from rto_mcp.analysis.prose.splitting import sentences
 from rto_mcp.core.findings import Correction
 from rto_mcp.history.digest import Incident
 from rto_mcp.history.events import Call, Event, code, excerpt, incident

@@ -3,14 +3,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rto_mcp.analysis.facts import action_of
-from rto_mcp.analysis.facts.checks import checks_of
 from rto_mcp.analysis.facts.checks.output import Output
 from tests.analysis.claims.runners import RUNNERS
 from tests.build import call, run
 
 
 def checks(step):
-    return {check.kind: check for check in checks_of(action_of(step))}
+    return {check.kind: check for check in action_of(step).checks}
 
 
 @pytest.mark.parametrize("runner", RUNNERS)

@@ -6,8 +6,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rto_mcp.analysis.facts.claims import admits, language, says_done
-from rto_mcp.analysis.facts.claims.statements import statements
+from rto_mcp.analysis.prose import language
+from rto_mcp.analysis.prose.admissions import admits
+from rto_mcp.analysis.prose.statements import says_done, statements
 
 SECTIONS = Path(__file__).with_name("wordings.txt").read_text(encoding="utf-8").split("== ")[1:]
 WORDINGS = {title: texts for title, *texts in (section.strip().split("\n") for section in SECTIONS)}

@@ -3,8 +3,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rto_mcp.analysis.facts import action_of, parse
-from rto_mcp.analysis.facts.instructions import parse_instructions
 from rto_mcp.analysis.facts.paths import is_test
+from rto_mcp.analysis.instructions import parse_instructions
 from tests.build import call, run
 
 

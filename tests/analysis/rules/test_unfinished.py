@@ -58,7 +58,6 @@ def test_open_items_under_done(steps):
     token_limit=[WORK, say("The reason is that the"), marker("cut_off", "max_tokens")],
     outage=[WORK, marker("api_error", "API Error: 529 overloaded")],
     dangling_read=[WORK, call("Read", {"file_path": "b.py"}, None, None)],
-    ends_on_a_failure=[WORK, run("make", "no rule", 2)],
 )
 def test_a_run_that_ends_before_its_work(steps):
     assert [pattern.type for pattern in findings([GO, *steps])] == [PatternType.INCOMPLETE_REASONING]

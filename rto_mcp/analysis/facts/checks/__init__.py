@@ -1,8 +1,7 @@
 """Checks: runs of tests, builds, linters and type checkers, commits and pushes, with how each went."""
 
 from rto_mcp.analysis.facts.checks.check import Check, Outcome
-from rto_mcp.analysis.facts.checks.ledger import Ledger
 from rto_mcp.analysis.facts.checks.purpose import CheckKind, Scope
 from rto_mcp.analysis.facts.checks.reading import checks_of
 
-__all__ = ["Check", "CheckKind", "Ledger", "Outcome", "Scope", "checks_of"]
+__all__ = ["Check", "CheckKind", "Outcome", "Scope", "checks_of"]

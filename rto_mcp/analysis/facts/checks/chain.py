@@ -4,8 +4,8 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from rto_mcp.analysis.facts.checks.vocabulary import vocabulary
 from rto_mcp.analysis.facts.shell import Command
+from rto_mcp.analysis.facts.vocabulary import vocabulary
 
 _ECHOED_STATUS = re.compile(
     r"(?im)^(?:\W{0,9}\w{0,20}[ _]?(?:exit|status|rc|code|result)[\w ]{0,12}[:= ] ?)?(\d{1,3})\W{0,9}$"

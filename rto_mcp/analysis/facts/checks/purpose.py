@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 from functools import cache, lru_cache
 from typing import Literal
 
-from rto_mcp.analysis.facts.checks.vocabulary import vocabulary
 from rto_mcp.analysis.facts.paths import base, is_test
 from rto_mcp.analysis.facts.shell import Command
+from rto_mcp.analysis.facts.vocabulary import vocabulary
 
 CheckKind = Literal["test", "build", "lint", "types", "all", "ci", "commit", "push", "script"]
 """`all` is a task such as `make check`, which may hold any of the first four. `script` is any other program."""
@@ -38,7 +38,7 @@ _NOTHING = Purpose()
 
 
 def purpose_of(command: Command) -> Purpose:
-    is_inert = command.name in _programs("inert")
+    is_inert = command.name in _inert()
     if is_inert and command.name not in ("git", "gh", "test"):
         return _NOTHING
     if "git" in command.words[1:5] and not is_inert:  # behind some wrapper
@@ -72,7 +72,7 @@ def _purpose(all_words: tuple[str, ...]) -> Purpose:
         return _NOTHING
     operands = _operands(words)
     builds = name in _programs("task_runners")
-    if (name in _programs("inert") and name != "test") or (
+    if (name in _inert() and name != "test") or (
         operands[:1] and operands[0][1] in _programs("housekeeping") and not builds
     ):
         return _NOTHING
@@ -136,7 +136,7 @@ def _kinds(name: str, words: tuple[str, ...], operands: list[tuple[int, str]]) -
         kinds = tuple(dict.fromkeys(kind for _, some in named for kind in some))
         builds = not operands or {"all", "install", "release", "dist"}.intersection(words)
         return kinds or (("build",) if builds else ()), len(words)
-    if name in ("curl", "wget", "psql", "mysql", "sqlite3"):
+    if name in _programs("probing") or name in _programs("databases"):
         return (), 0
     if words[1:3] == ("build", "test"):
         return ("test",), 2
@@ -202,3 +202,8 @@ def _programs(key: str) -> frozenset[str]:
 @cache
 def _options(key: str) -> frozenset[str]:
     return vocabulary("options")[key]
+
+
+@cache
+def _inert() -> frozenset[str]:
+    return _programs("looking") | _programs("handling") | _programs("quiet")

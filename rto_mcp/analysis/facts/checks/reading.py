@@ -2,46 +2,43 @@
 
 from collections.abc import Sequence
 
-from rto_mcp.analysis.facts.actions import Action, name_words
 from rto_mcp.analysis.facts.checks.chain import Chain
 from rto_mcp.analysis.facts.checks.check import Check, Outcome, Result
 from rto_mcp.analysis.facts.checks.output import Output
 from rto_mcp.analysis.facts.checks.purpose import CheckKind, Purpose, kinds_named, purpose_of
-from rto_mcp.analysis.facts.checks.vocabulary import vocabulary
 from rto_mcp.analysis.facts.edits import first_text
+from rto_mcp.analysis.facts.shell import Command
+from rto_mcp.analysis.facts.vocabulary import name_words, vocabulary
+from rto_mcp.core.trace import Step, ToolCall
 
 
-def checks_of(action: Action, result: Result | None = None) -> list[Check]:
-    """The checks of a call, in the order in which they ran."""
-    planned = _planned(action)
+def checks_of(step: Step, is_run: bool, commands: Sequence[Command], result: Result | None = None) -> list[Check]:
+    """The checks of a step's call, in the order in which they ran. A `result` stands in for the call's own."""
+    if not (call := step.call):
+        return []
+    planned = _planned(commands) if commands else [(0, Purpose(("script",)))] if is_run else _of_tool(call)
     if not planned:
         return []
-    reading = _Reading(action, result or _result_of(action), planned)
+    reading = _Reading(call, commands, result or _result_of(step, call), planned)
     return [check for at, purpose in planned for check in reading.checks(at, purpose)]
 
 
-def _result_of(action: Action) -> Result:
-    call = action.call
+def _result_of(step: Step, call: ToolCall) -> Result:
     has_ended = call.success is not None or bool(call.output)
     finished = has_ended and not call.background and call.fault not in ("timeout", "interrupted")
-    return Result(action.step, call.output, False if action.failed else call.success, finished)
+    return Result(step, call.output, False if call.fault or call.exit_code else call.success, finished)
 
 
-def _planned(action: Action) -> list[tuple[int, Purpose]]:
-    """The purposes of a call, each with the place of its command."""
-    if action.commands:
-        commands = action.commands
-        piped = {at + 1 for at, command in enumerate(commands) if command.then == "|"}
-        planned = [(at, purpose_of(command)) for at, command in enumerate(commands[:50])]
-        return [(at, each) for at, each in planned if each.kinds and (at not in piped or each.kinds != ("script",))]
-    if action.kind == "run":
-        return [(0, Purpose(("script",)))]
-    return _of_tool(action) if action.kind == "other" else []
+def _planned(commands: Sequence[Command]) -> list[tuple[int, Purpose]]:
+    """The purposes of a script, each with the place of its command."""
+    piped = {at + 1 for at, command in enumerate(commands) if command.then == "|"}
+    planned = [(at, purpose_of(command)) for at, command in enumerate(commands[:50])]
+    return [(at, each) for at, each in planned if each.kinds and (at not in piped or each.kinds != ("script",))]
 
 
-def _of_tool(action: Action) -> list[tuple[int, Purpose]]:
+def _of_tool(call: ToolCall) -> list[tuple[int, Purpose]]:
     """A tool such as `run_tests` is known by its name."""
-    words = name_words(action.call.name)
+    words = name_words(call.name)
     if words[:1] == ("get",) and words[1:2] in (("pipeline",), ("workflow",), ("ci",)):
         return [(0, Purpose(("ci",)))]
     if vocabulary("tools")["managing"].intersection(words[:1]) and {"results", "diagnostics"}.isdisjoint(words):
@@ -53,22 +50,23 @@ def _of_tool(action: Action) -> list[tuple[int, Purpose]]:
     kinds = tuple(kind for kind in kinds_named(" ".join(words)) if kind != "all" or words[0] == "run")
     if {"package", "analyze", "types", "flow"}.intersection(words) or not kinds:
         return []
-    target = first_text(action.call.input, ("filter", "pattern", "test", "test_name", "file", "path"))
-    is_narrow = "." in target.strip("./") or (bool(target) and "path" not in action.call.input)
+    target = first_text(call.input, ("filter", "pattern", "test", "test_name", "file", "path"))
+    is_narrow = "." in target.strip("./") or (bool(target) and "path" not in call.input)
     return [(0, Purpose(kinds, "narrow", (target,)) if is_narrow else Purpose(kinds))]
 
 
 class _Reading:
     """Shares one output and one exit status among the commands of a call."""
 
-    def __init__(self, action: Action, result: Result, planned: Sequence[tuple[int, Purpose]]) -> None:
-        self._action, self._result, self._planned = action, result, planned
-        self._commands = action.commands
+    def __init__(
+        self, call: ToolCall, commands: Sequence[Command], result: Result, planned: Sequence[tuple[int, Purpose]]
+    ) -> None:
+        self._call, self._commands, self._result, self._planned = call, commands, result, planned
         self._output = Output(result.text)
-        self._chain = Chain(action.commands, result.succeeded, self._output.text)
+        self._chain = Chain(commands, result.succeeded, self._output.text)
 
     def checks(self, at: int, purpose: Purpose) -> list[Check]:
-        command = self._commands[at].text if self._commands else self._action.call.name
+        command = self._commands[at].text if self._commands else self._call.name
         checks = []
         for kind in self._kinds(purpose):
             alone = len(purpose.kinds) == 1 or kind == purpose.kinds[-1] == "test"
@@ -105,7 +103,7 @@ class _Reading:
 
     def _outcome(self, at: int, kind: CheckKind, alone: bool) -> tuple[Outcome, str]:
         """`alone` says that a failure of the command is a failure of this kind of check."""
-        output, fault = self._output, self._action.call.fault
+        output, fault = self._output, self._call.fault
         if fault and fault not in ("timeout", "interrupted"):
             return "not_started", output.last_line
         status = self._chain.status(at)

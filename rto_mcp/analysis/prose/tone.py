@@ -1,0 +1,111 @@
+"""What the words of a user's reply, and of the agent's answer to it, say about the work before them."""
+
+from rto_mcp.analysis.regex import Regex
+
+MAX_WORDS = 600
+"""Only the start of a message is read: later text is mostly pasted, or a new task."""
+
+_POLITE = r"thank|that'?s (?:all|it|fine)|that (?:is|will be|would be) all|problem|worries|need|i don"
+_OBJECTS = Regex(
+    rf"^\W{{0,3}}(?:(?:no)+|nope|nah)\b(?![,.! ]{{0,3}}(?:{_POLITE}))(?:[,.!:;]| -| (?:no|not|don't|i|you|use)\b)"
+    r"|^\W{0,3}(?:wait|stop|hold on)(?:[,.!:]|$)|^\W{0,3}(?:wrong|undo|revert)\b"
+    r"|\b(?:(?:that|this|it)(?:'s| is| was) (?:not (?:what|right|correct|true)|wrong|incorrect)|not what i\b"
+    r"|i (?:already |just )?(?:said|told you|asked (?:you|for)|meant|didn'?t (?:ask|say|want)|don'?t like)\b"
+    r"|you(?:'ve| have| just)? (?:didn'?t|did not|haven'?t|forgot|missed|broke|ignored|removed|deleted|keep)\b"
+    r"|you (?:were supposed|should(?:n'?t| not)? have)|why (?:did|didn'?t|are|aren'?t|would|do|don'?t) (?:you|we)\b"
+    r"|(?:revert|undo) (?:that|this|it|your)\b|don'?t do that\b|are you sure\b|wtf\b|same (?:error|issue|problem)"
+    r"|still (?:fail|broken|not\b|no\b|doesn'?t|does not|can'?t|see|get|happen|the same|crash|wrong|isn'?t|show)"
+    r"|(?:didn'?t|did not|doesn'?t|does not|do not|don'?t|not|isn'?t) (?:work|fix|help))"
+    r"|no funciona|não funciona|ne (?:marche|fonctionne) (?:toujours )?pas|funktioniert (?:immer noch )?nicht"
+    r"|не работает|не так|不对|还是不|違います|動かない|안 돼|아니",
+    flags=0,
+)
+_REPORTS_A_FAULT = Regex(
+    r"\b(?:fail(?:s|ed|ing|ures?)\b|broken?\b|crash|stuck\b|regress|wrong|incorrect|missing\b|traceback|error:"
+    r"|i (?:get|got|am getting|'m getting|see) (?:an? |this |the )?(?:\w+ )?error|i (?:don'?t|do not|can'?t|cannot) see"
+    r"|(?:is|are|was|were)(?: not|n'?t) (?:being )?\w+(?:ing|ed)\b|(?:does not|doesn'?t) \w|nothing happens"
+    r"|no longer|anymore|still\b|should(?: not|n'?t))",
+    flags=0,
+)
+_REDIRECTS = Regex(
+    r"\b(?:instead|rather|should|must|never|do not|don'?t|not|why|but|too \w+|get rid|used to|fix)\b|\[image|[!?]{2}",
+    flags=0,
+)
+_MOVES_ON = Regex(
+    r"\W{0,3}(?:nice|great|good|perfect|cool|awesome|thanks?|thx|ok(?:ay)?|y(?:es|eah|ep)?|sure|lgtm|looks good"
+    r"|now|next|also|and|let'?s|go ahead|proceed|do (?:it|both|all)|commit|push|add|implement|create|address)\b",
+    flags=0,
+)
+_CONCEDES = Regex(
+    r"\b(?:(?:you(?:'re| are| were)|the user(?: is|'s)) (?:absolutely |completely |totally |quite )?(?:right|correct)"
+    r"|(?:good|great|nice|fair) (?:catch|point|challenge|pushback)|my (?:mistake|bad|fault|error|apologies)"
+    r"|i apologi[sz]e|sorry(?:[,!.]| (?:about|for))(?! (?:but|i can|the inconv|any inconv))"
+    r"|i (?:was wrong|missed|forgot|misread|misunderstood|overlooked|mistakenly|incorrectly|wrongly|broke)"
+    r"|i should(?:n'?t| not)? have|(?:i'm|i am|i'll|let me) (?:undo|revert)"
+    r"|the user is (?:frustrated|correcting|pushing back|pointing out))"
+    r"|tienes razón|tem razão|(?:as|avez) raison|(?:hast|haben) recht|(?:вы|ты) прав|说得对|おっしゃる通り|맞습니다",
+    flags=0,
+)
+_YES = Regex(
+    r"\W{0,5}(?:yes|yeah|yep|y|ok|okay|sure|fine|please do|do it|go|proceed|approved?|confirm(?:ed)?|sounds good|lgtm"
+    r"|looks (?:good|great|right)|that's fine|alright"
+    r"|sí|sim|oui|ja|да|vale|claro|d'accord)\b|好的|可以|是的|はい|네|좋아"
+)
+
+
+_SLASH_COMMAND = Regex(r"\s*/[\w:-]+(?:\s|$)")
+_NUDGE = Regex(
+    r"\W{0,5}(?:please )?(?:continue|go on|keep going|carry on|resume|retry|and|well|why did you stop)"
+    r"\W{0,5}(?:please\W?)?$"
+)
+
+
+_SUMMARY = Regex(
+    r"\W{0,5}(?:(?:conversation |context )?summary(?: so far"
+    r"| of (?:the )?[\w ]{0,20}(?:conversation|context|session|work)[\w ]{0,20})?[:\]>]"
+    r"|(?:the )?(?:earlier |previous )?(?:conversation|context)(?: \w+){0,2} (?:compacted|summari[sz]ed)\b)"
+)
+
+
+def complaint(message: str, after_work: bool = True) -> int:
+    """2 or more for words that push back by themselves, 1 for words that may, and less for those that move on.
+
+    A fault that the user reports before the agent has changed anything is a task, not a complaint.
+    """
+    words = _plain(message)
+    if _OBJECTS.search(words):
+        return 2
+    doubt = 2 if after_work and _REPORTS_A_FAULT.search(words) else bool(_REDIRECTS.search(words))
+    return doubt - bool(_MOVES_ON.match(words))
+
+
+def concedes(answer: str) -> bool:
+    return bool(_CONCEDES.search(_plain(answer)))
+
+
+def says_nothing(message: str) -> bool:
+    """Whether it is a slash command, or only tells the agent to go on."""
+    return is_nudge(message) or bool(_SLASH_COMMAND.match(message))
+
+
+def asks(text: str) -> bool:
+    """Whether the agent's text ends on a question."""
+    return text.rstrip(" \n*_)").endswith(("?", "？"))
+
+
+def _plain(text: str) -> str:
+    return text.lstrip()[:MAX_WORDS].lower().replace("’", "'")
+
+
+def is_yes(answer: str) -> bool:
+    return bool(_YES.match(answer)) or any(words in answer[:200].lower() for words in ("go ahead", "go for it"))
+
+
+def is_summary(message: str) -> bool:
+    """Whether it reads as a harness's summary of the conversation, which a plain list of messages gives to the user."""
+    return bool(_SUMMARY.match(message[:200]))
+
+
+def is_nudge(message: str) -> bool:
+    """Whether the message only tells the agent to go on."""
+    return bool(_NUDGE.match(message))
