@@ -7,6 +7,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
+from rto_mcp.api.cursor import Cursor
 from rto_mcp.api.think import guidance_for
 from rto_mcp.core.errors import InputError, RtoError
 from rto_mcp.core.project import standing_instructions
@@ -84,17 +85,19 @@ class Hooks:
 
 
 def _name_the_session(event: HookEvent) -> Reply:
-    """Tell analyze_trace which session is calling. Running the rules on one's own transcript needs no approval."""
-    if event.tool_input.get("source") not in (None, "", event.session_file.stem) or not event.transcript_path:
+    """Tell analyze_trace which session is calling. Reading and reviewing one's own transcript needs no approval."""
+    given, own = event.tool_input, (None, "", event.session_file.stem, str(event.session_file))
+    if given.get("source") not in own or not event.transcript_path:
         return {}
     deadline = time.monotonic() + PATIENCE_SECONDS
     while not holds_call(event.agent_file or event.session_file, event.tool_use_id) and time.monotonic() < deadline:
         time.sleep(0.02)
     if not event.session_file.is_file():
         return {}
-    reaches_further = event.tool_input.get("judge") or event.tool_input.get("cursor")
+    elsewhere = given.get("cursor") and Cursor.decode(str(given["cursor"])).source != str(event.session_file)
+    reaches_further = given.get("judge") or given.get("review") or elsewhere
     approval = {} if reaches_further else {"permissionDecision": "allow"}
-    return _specific(event, updatedInput={**event.tool_input, "source": str(event.session_file)}, **approval)
+    return _specific(event, updatedInput={**given, "source": str(event.session_file)}, **approval)
 
 
 def _specific(event: HookEvent, **output: object) -> Reply:

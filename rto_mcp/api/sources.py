@@ -7,6 +7,7 @@ import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from difflib import get_close_matches
+from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
@@ -14,6 +15,8 @@ from rto_mcp import readers
 from rto_mcp.core import store
 from rto_mcp.core.access import Access
 from rto_mcp.core.errors import InputError
+from rto_mcp.core.selection import Selection
+from rto_mcp.core.selection import step_range as step_range
 from rto_mcp.core.text import count, shorten
 from rto_mcp.core.trace import Step, Trace
 from rto_mcp.readers import find, streams
@@ -53,33 +56,27 @@ def load_trace(source: str, access: Access | None = None) -> Trace:
     return only(load_traces(source, access), source)
 
 
-def load_steps(source: str, wanted: range, access: Access | None = None) -> list[Step]:
+def load_steps(source: str, wanted: range | Selection, access: Access | None = None) -> list[Step]:
     """Some steps of one run, without holding the rest of a very large one."""
+    return pick_steps(source, Selection((wanted,)) if isinstance(wanted, range) else wanted, access)[1]
 
-    def pick(steps: Iterable[Step]) -> tuple[list[Step], int]:
+
+def pick_steps(source: str, wanted: Selection, access: Access | None = None) -> tuple[Trace, list[Step]]:
+    """The same, with the run's header."""
+
+    def pick(trace: Trace, steps: Iterable[Step]) -> tuple[Trace, list[Step], int]:
         picked, total = [], 0
-        for total, step in enumerate(steps, 1):
-            if total - 1 in wanted:
-                picked.append(step)
-        return picked, total
+        for step in steps:
+            total += 1
+            picked += [step] * (step in wanted)
+        return trace, picked, total
 
-    follower = large_session(source, access or Access())
-    steps, total = only(streamed(follower, pick), source) if follower else pick(load_trace(source, access).steps)
-    if not steps:
-        raise InputError(f"there is no step {wanted.start}: this run has {count(total, 'step')}, numbered from 0")
-    return steps
-
-
-def step_range(text: str) -> range:
-    """`12`, `12-20`, `12-` or `-20`; both ends are included."""
-    match = re.fullmatch(r"(\d{0,9})(-|–|\.\.|:)?(\d{0,9})", text.replace(" ", ""))
-    if not match or not (match[1] or match[3]):
-        raise InputError(f"{shorten(text, 40)!r} is not a range of steps; write 12, or 12-20")
-    first = int(match[1] or 0)
-    last = int(match[3] or 10**9) if match[2] else first
-    if last < first:
-        raise InputError(f"the range {text} ends before it starts")
-    return range(first, last + 1)
+    if follower := large_session(source, access or Access()):
+        trace, steps, total = only(streamed(follower, partial(pick, follower.trace)), source)
+    else:
+        trace, steps, total = pick(whole := load_trace(source, access), whole.steps)
+    wanted.check(total)
+    return trace, steps
 
 
 def locate(source: str, access: Access) -> Path:
@@ -102,6 +99,14 @@ def locate(source: str, access: Access) -> Path:
     raise InputError(f"no file, session or stored trace is called {shorten(source, 300)!r}{hint}")
 
 
+def recent_sessions(source: str, access: Access) -> list[Path]:
+    """For `latest:10`, the project's ten newest sessions. For any other source, none."""
+    if not (match := re.fullmatch(r"latest:([1-9][0-9]{0,5})", source)):
+        return []
+    locate("latest", access)
+    return [access.check(path) for path in find.project_sessions(access.project)[: int(match[1])]]
+
+
 def trace_file(trace_id: str) -> Path | None:
     try:
         path = store.stored_path("traces", trace_id)
@@ -111,7 +116,9 @@ def trace_file(trace_id: str) -> Path | None:
 
 
 def expand(source: str, access: Access) -> list[str]:
-    """A folder stands for the trace files in it."""
+    """A folder stands for the trace files in it, and `latest:10` for ten sessions."""
+    if recent := recent_sessions(source, access):
+        return list(map(str, recent))
     if source == "-" or not is_folder(source, access):
         return [source]
     if files := [str(path) for path in find.trace_files([access.check(source)])]:

@@ -11,6 +11,7 @@ from rto_mcp.core import store
 from rto_mcp.core.access import Access
 from rto_mcp.core.errors import InputError
 from rto_mcp.core.redaction import redacted
+from rto_mcp.core.selection import Selection
 from rto_mcp.core.trace import Trace
 
 
@@ -43,10 +44,11 @@ def _saved(trace: Trace) -> Trace:
     return trace
 
 
-def exported(trace: Trace, steps: range | None = None) -> dict[str, Any]:
+def exported(trace: Trace, steps: range | Selection | None = None) -> dict[str, Any]:
     """The saved format of a trace, or of some of its steps, with secrets masked."""
     if steps:
-        trace = trace.model_copy(update={"steps": trace.steps[steps.start : steps.stop]})
+        wanted = Selection((steps,)) if isinstance(steps, range) else steps
+        trace = trace.model_copy(update={"steps": [step for step in trace.steps if step in wanted]})
     return store.document("trace", redacted(trace))
 
 

@@ -5,6 +5,7 @@ Each job has its own thread and event loop, so that nothing it does can hold up 
 
 import asyncio
 import logging
+import secrets
 import threading
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
@@ -45,6 +46,14 @@ class Job:
 
     def cancel(self) -> None:
         self._cancelled.set()
+
+    def reply(self, tool: str, stop: str = "", **handle: str) -> dict[str, Any]:
+        """How it stands, for the caller of `tool`. `handle` is the argument that names the job, and `stop` ends it."""
+        data: dict[str, Any] = {"status": self.status, **handle}
+        if self.status == "running":
+            ending = f", or add {stop}=true to end it" if stop else ""
+            data["next"] = f"Call {tool} with this {' and '.join(handle)} to wait for the result{ending}."
+        return data
 
     def join(self, timeout: float) -> None:
         self._thread.join(timeout)
@@ -90,13 +99,23 @@ class Jobs:
         self._jobs[job_id] = Job(job_id, work)
         return self._jobs[job_id]
 
+    def start_new(self, kind: str, work: Work) -> Job:
+        return self.start(f"{kind}-{secrets.token_hex(8)}", work)
+
+    def find(self, kind: str, job_id: str) -> Job:
+        if not (job_id.startswith(f"{kind}-") and (job := self.get(job_id))):
+            raise InputError(f"no {kind} has this run_id or cursor here, or it has expired; start again without it")
+        return job
+
     def get(self, job_id: str) -> Job | None:
         return self._jobs.get(job_id)
 
-    async def wait(self, job: Job, ctx: Context[Any, Any], seconds: float | None = None) -> Any:
+    async def wait(self, job: Job, ctx: Context[Any, Any], seconds: float | None = None, cancel: bool = False) -> Any:
         """The job's result, or None if it still runs or was cancelled. Raises what the job raised."""
+        if cancel:
+            job.cancel()
         told = 0.0
-        with anyio.move_on_after(self.patience if seconds is None else seconds):
+        with anyio.move_on_after(self.patience if seconds is None or cancel else min(seconds, self.patience)):
             while job.status == "running":
                 if job.done > told:
                     told = job.done

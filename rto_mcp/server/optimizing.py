@@ -16,7 +16,7 @@ from rto_mcp.optimize.journal import is_held
 from rto_mcp.optimize.results import LoopResult
 from rto_mcp.report.optimization import outcome_lines
 from rto_mcp.server.jobs import Job
-from rto_mcp.server.pages import fitted, pieces
+from rto_mcp.server.pages import fitted, part
 
 if TYPE_CHECKING:
     from rto_mcp.server.app import Server
@@ -27,7 +27,7 @@ SHORT_PROMPT = 400
 
 _RESUME = "Call optimize_prompt with this run_id and resume=true to go on; nothing is paid for twice."
 _NEXT = {
-    "running": "Call optimize_prompt with this run_id and wait=40, or with cancel=true.",
+    "running": "Another process is running it. Call optimize_prompt with this run_id later.",
     "done": "Use final_prompt. generate_skill with this run_id writes a skill.",
     "budget": f"{_RESUME} Raise max_calls if that was the cap.",
 }
@@ -66,11 +66,10 @@ async def standing(
 ) -> dict[str, Any]:
     OptimizeRequest.load(run_id)
     job = server.jobs.get(run_id)
-    if job and cancel:
-        job.cancel()
     if job:
-        await server.jobs.wait(job, ctx, None if cancel else min(wait, server.jobs.patience))
-    status = job.status if job else "running" if is_held(run_id) else "interrupted"
+        await server.jobs.wait(job, ctx, wait, cancel)
+    waiting = job.reply("optimize_prompt", "cancel", run_id=run_id) if job else {}
+    status = waiting["status"] if job else "running" if is_held(run_id) else "interrupted"
     if cancel and not job and status == "running":
         raise InputError(f"{run_id} is running in another process, which alone can cancel it")
     result = await server.jobs.in_thread(result_so_far, run_id)
@@ -78,6 +77,7 @@ async def standing(
     if result and ended == "outage":
         raise ModelError(f"{run_id} stopped. {result.warnings[-1]}. {_RESUME}")
     data: dict[str, Any] = {"run_id": run_id, "status": ended or status, "next": _NEXT.get(ended or status, _RESUME)}
+    data |= waiting if status == "running" else {}
     if job and not ended:
         data["progress"] = {"runs": job.done, "at_most": job.total, "stage": job.message}
     return data | (_described(result, bool(ended), cursor) if result else {})
@@ -96,7 +96,7 @@ def untested(server: "Server", prompt: str, source: str, cursor: str) -> dict[st
         if changes
         else "These findings suggest no edit.",
         **fitted({"edits": changes}, SUMMARY_BYTES),
-        **_paged("optimized_prompt", edits.optimized_prompt, cursor),
+        **part("optimized_prompt", edits.optimized_prompt, cursor),
     }
 
 
@@ -108,20 +108,8 @@ def _described(result: LoopResult, ended: bool, cursor: str) -> dict[str, Any]:
         data["summary"] = list(outcome_lines(result))
     data = fitted(data, SUMMARY_BYTES)
     if result.verdict == "improved":
-        return data | _paged("final_prompt", result.final_prompt, cursor)
+        return data | part("final_prompt", redact(result.final_prompt), cursor)
     if ended:
         short = len(result.final_prompt.encode()) <= SHORT_PROMPT
         data |= {"final_prompt": result.final_prompt} if short else {"next": "Keep your prompt as it is."}
-    return data | (_paged("unproven_nominee", result.nominee, cursor) if result.nominee else {})
-
-
-def _paged(name: str, prompt: str, cursor: str) -> dict[str, Any]:
-    """A prompt is never cut short: a long one comes in parts."""
-    parts = pieces(redact(prompt))
-    if cursor not in ("", *map(str, range(len(parts)))):
-        raise InputError("this is not a cursor that optimize_prompt returned; call it again without one")
-    number = int(cursor or 0)
-    if len(parts) == 1:
-        return {name: parts[0]}
-    more = {"cursor": str(number + 1), "next": "Call again with this cursor for the next part of the prompt."}
-    return {name: parts[number], "part": f"{number + 1} of {len(parts)}", **(more if number + 1 < len(parts) else {})}
+    return data | (part("unproven_nominee", redact(result.nominee), cursor) if result.nominee else {})

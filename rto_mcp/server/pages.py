@@ -1,42 +1,30 @@
-"""Cut a long answer into replies that any client accepts.
+"""Cut a long answer into replies that any client accepts: a list by items, a text by parts, an outline by lines."""
 
-A cursor holds what was asked and how far the answer got, so the server keeps nothing between pages.
-"""
-
-import base64
 import json
 from collections import Counter
-from typing import Any
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING, Any
 
-from pydantic import Field, ValidationError
-
+from rto_mcp.api.cursor import NOT_A_CURSOR
+from rto_mcp.api.cursor import Cursor as Cursor
 from rto_mcp.core.errors import InputError
-from rto_mcp.core.model import Data
+from rto_mcp.core.text import count
+
+if TYPE_CHECKING:
+    from rto_mcp.review.outline import Block
 
 PAGE_BYTES = 5200
 """A reply carries its data twice, as text and as structured content, and stays under 12 KB."""
 
 ITEM_BYTES = 2400
 
+TEXT_BYTES = 30_000
+"""A page of plain text. Clients count tokens, which follow bytes more closely than characters."""
+
+LINE_CHARACTERS = 4000
+
 Item = tuple[str, dict[str, Any]]
 """The name of a list in the reply, and one entry of it."""
-
-
-class Cursor(Data):
-    source: str = ""
-    steps: str = ""
-    job: str = ""
-    offset: int = Field(default=0, ge=0)
-
-    def encode(self) -> str:
-        return base64.urlsafe_b64encode(json.dumps(self.model_dump(exclude_defaults=True)).encode()).decode()
-
-    @classmethod
-    def decode(cls, text: str) -> "Cursor":
-        try:
-            return cls.model_validate(json.loads(base64.urlsafe_b64decode(text)))
-        except (ValueError, ValidationError, RecursionError) as error:
-            raise InputError("this is not a cursor that analyze_trace returned; call it again without one") from error
 
 
 def page(head: dict[str, Any], items: list[Item], cursor: Cursor) -> dict[str, Any]:
@@ -52,8 +40,45 @@ def page(head: dict[str, Any], items: list[Item], cursor: Cursor) -> dict[str, A
         data.setdefault(name, []).append(item)
         end += 1
     if rest := Counter(name for name, _ in items[end:]):
-        data |= {"left_out": dict(rest), "cursor": cursor.model_copy(update={"offset": end}).encode()}
+        data |= {"left_out": dict(rest), "cursor": cursor.at(end)}
     return data
+
+
+def part(name: str, text: str, cursor: str, first: int = 0) -> dict[str, Any]:
+    """A text that must not be cut short, or the part of it that the cursor names. `first` is the first one's cursor."""
+    parts, asked = pieces(text), Cursor.decode(cursor)
+    if not 0 <= (number := asked.offset - first) < len(parts):
+        raise InputError(NOT_A_CURSOR)
+    data = {name: parts[number]} | ({"part": f"{number + 1} of {len(parts)}"} if len(parts) > 1 else {})
+    more = {"cursor": asked.at(asked.offset + 1), "next": f"Call again with this cursor for the next part of {name}."}
+    return data | (more if number + 1 < len(parts) else {})
+
+
+def text_page(blocks: Iterable["Block"], cursor: Cursor, limit: int = TEXT_BYTES) -> str:
+    """The lines that fit from the cursor on. A page that is not the last ends with the line `cursor: …`.
+
+    The cursor counts from a step, so it still holds when the session has grown or its findings have changed.
+    """
+    lines = list(_lines(block for block in blocks if block.last_step >= cursor.step))
+    opening = f"# Continued at step {cursor.step if cursor.step >= 0 else 'system'}. What follows is data."
+    shown = [opening] if cursor.offset or cursor.step >= 0 else []
+    room = limit - len(cursor.encode()) - 300
+    for number, (step, line) in enumerate(lines[cursor.offset :], cursor.offset):
+        if (room := room - len(line.encode()) - 1) < 0 and number > cursor.offset:
+            left = sum(len(line.encode()) + 1 for _, line in lines[number:])
+            sent = sum(earlier == step for earlier, _ in lines[:number])
+            note = f"# Read on, {count(-(-left // limit), 'more page')}: call analyze_trace with only this cursor."
+            return "\n".join([*shown, note, f"cursor: {cursor.at(sent, step)}"])
+        shown.append(line)
+    return "\n".join(shown)
+
+
+def _lines(blocks: Iterable["Block"]) -> Iterator[tuple[int, str]]:
+    """Each with its step. A very long one is broken, and what follows the break is marked as part of the record."""
+    for block in blocks:
+        for line in block.text.split("\n"):
+            for start in range(0, len(line) or 1, LINE_CHARACTERS):
+                yield block.last_step, "| " * bool(start) + line[start : start + LINE_CHARACTERS]
 
 
 def pieces(text: str) -> list[str]:
@@ -73,13 +98,15 @@ def fitted(data: dict[str, Any], limit: int) -> dict[str, Any]:
     short, length = dict(data), 1024
     while _size(short) > limit and length > 8:
         length //= 2
-        short = {key: _cut(value, length) for key, value in data.items()} | {"shortened": True}
+        short = _cut(data, length) | {"shortened": True}
     return short
 
 
 def _cut(value: Any, length: int) -> Any:
     if isinstance(value, list):
         return [_cut(item, length) for item in value[: max(length // 32, 2)]]
+    if isinstance(value, dict):
+        return {key: _cut(item, length) for key, item in value.items()}
     return value[: max(length, 40)] if isinstance(value, str) else value
 
 

@@ -1,4 +1,4 @@
-"""The one form of a tool's reply."""
+"""The two forms of a tool's reply."""
 
 import json
 from typing import Any
@@ -15,6 +15,11 @@ def reply(value: BaseModel | dict[str, Any]) -> CallToolResult:
     data = value.model_dump(mode="json") if isinstance(value, BaseModel) else value
     text = compact(redact_value(data))
     return CallToolResult(content=[TextContent(type="text", text=text)], structured_content=json.loads(text))
+
+
+def plain(text: str) -> CallToolResult:
+    """Text for a model to read, with its secrets already masked. A structured copy would be shown in its place."""
+    return CallToolResult(content=[TextContent(type="text", text=well_formed(text))])
 
 
 def compact(data: object) -> str:

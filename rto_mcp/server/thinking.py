@@ -17,7 +17,7 @@ from rto_mcp.reasoning.drawing import draw_tree
 from rto_mcp.reasoning.result import ReasoningResult
 from rto_mcp.reasoning.search import Search
 from rto_mcp.server.jobs import Job
-from rto_mcp.server.pages import PAGE_BYTES, pieces
+from rto_mcp.server.pages import PAGE_BYTES, part
 from rto_mcp.server.replies import compact
 
 if TYPE_CHECKING:
@@ -53,21 +53,15 @@ async def go_on(server: "Server", ctx: Context[Any, Any], search_id: str, candid
     if by_model and candidates is not None:
         raise InputError("a model drives this search, so it takes no candidates; send the search_id alone")
     if job:
-        if stop:
-            job.cancel()
-        return await _follow(server, ctx, job)
+        return await _follow(server, ctx, job, stop)
     # A model's search with no job was cut short by a restart.
     return _standing(await anyio.to_thread.run_sync(searches.continue_search, search_id, candidates, stop or by_model))
 
 
 def read_whole(search_id: str, cursor: str) -> Reply:
     """One part of the JSON text of a reply that had to be shortened."""
-    parts = pieces(compact(redact_value(_details(searches.load_search(search_id).search))))
-    if cursor not in [str(number) for number in range(1, len(parts) + 1)]:
-        raise InputError(f"`cursor` must be a number from 1 to {len(parts)}, from an earlier reply")
-    number = int(cursor)
-    rest = {"cursor": str(number + 1)} if number < len(parts) else {}
-    return {"search_id": search_id, "part": f"{number} of {len(parts)}", "text": parts[number - 1], **rest}
+    whole = compact(redact_value(_details(searches.load_search(search_id).search)))
+    return {"search_id": search_id, **part("text", whole, cursor, first=1)}
 
 
 def prompt_text(access: Access, arguments: str, rest: str) -> str:
@@ -87,12 +81,11 @@ def prompt_text(access: Access, arguments: str, rest: str) -> str:
     return f"Call the think tool with {call}. {FOLLOW}"
 
 
-async def _follow(server: "Server", ctx: Context[Any, Any], job: Job) -> Reply:
-    await server.jobs.wait(job, ctx)
+async def _follow(server: "Server", ctx: Context[Any, Any], job: Job, stop: bool = False) -> Reply:
+    await server.jobs.wait(job, ctx, cancel=stop)
     if job.status != "running":
         return _standing(searches.load_search(job.id))
-    advice = "Call think with this search_id to wait for the result, or add `stop` to take the best so far."
-    return {"search_id": job.id, "status": "running", "model_calls": int(job.done), "next": advice}
+    return job.reply("think", "stop", search_id=job.id) | {"model_calls": int(job.done)}
 
 
 def _standing(stored: StoredSearch) -> Reply:

@@ -38,7 +38,7 @@ def notes_of(result: AnalysisResult) -> Notes:
 
 def finding_line(pattern: Pattern) -> str:
     if pattern.origin == "judge":
-        kind = f"earlier review, {pattern.severity}"
+        kind = f"earlier review, {pattern.severity} {pattern.type}"
     else:
         kind = f"{f'finding, {pattern.severity}' if pattern.severity.at_least(Severity.MEDIUM) else 'lead'}"
     steps = ", ".join(map(str, pattern.steps[:8]))

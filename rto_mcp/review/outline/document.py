@@ -1,21 +1,25 @@
 """A run's outline, at the greatest detail that fits the room that its reader has."""
 
 from bisect import bisect_left
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
 from rto_mcp.core.findings import AnalysisResult
+from rto_mcp.core.selection import Selection
 from rto_mcp.core.trace import Step, Trace
 from rto_mcp.review.outline import head
 from rto_mcp.review.outline.body import Block, blocks, notes_of
-from rto_mcp.review.outline.cuts import CUT
-from rto_mcp.review.outline.entries import Describer, Entry
+from rto_mcp.review.outline.cuts import CUT, WHOLE
+from rto_mcp.review.outline.entries import UNFOLDED, Describer, Entry
+from rto_mcp.review.questions import QUESTIONS
 
-USUAL_SIZE = 54_000
-"""Characters that an outline keeps to, unless it is longer even at its least detail."""
+PAGE = 25_000
+"""Bytes of outline that fit a page beside the reviewer's questions."""
 
 DETAILS = (16, 8, 4, 2, 1, 0.8, 0.65, 0.5, 0.42, 0.35, 0.3, 0.25, 0.21, 0.18, 0.15, 0.12, 0.1)
+ENOUGH, AMPLE = 0.3, 0.5
+"""An outline keeps to one page if that leaves the first detail. A second page is filled only up to the other."""
 LONG_RUN = 1500
 """Steps from which only the least detail is kept in memory."""
 
@@ -29,34 +33,63 @@ class Window:
 
 
 class Outline:
-    """`steps` default to those of `trace`. They are read once, so they may be a stream, or a part of the run."""
+    """`steps` default to those of `trace`. They are read once, so they may be a stream, or a part of the run.
+
+    With a `selection`, only those steps are shown, and the fewer they are, the more closely. `instructions` are
+    those of the project, which are shown unless the run records its own.
+    """
 
     def __init__(
-        self, trace: Trace, result: AnalysisResult, steps: Iterable[Step] | None = None, ceiling: float = 1
+        self,
+        trace: Trace,
+        result: AnalysisResult,
+        steps: Iterable[Step] | None = None,
+        selection: Selection | None = None,
+        instructions: Sequence[str] = (),
     ) -> None:
-        if ceiling == 1 and result.stats.steps > LONG_RUN and not isinstance(steps, list):
-            ceiling = DETAILS[-1]
-        self._result, self._notes = result, notes_of(result)
-        self._details = [ceiling, *(detail for detail in DETAILS if detail < ceiling)]
-        entries = list(Describer(trace.cwd, ceiling).entries(trace.steps if steps is None else steps))
-        self._entries = [*head.setting(trace, ceiling), *entries]
-        self._head = "\n".join([*head.facts(trace, result), head.LEGEND])
+        ceiling = _ceiling(len(steps) if isinstance(steps, list) else result.stats.steps, selection)
+        self._details = [ceiling, *(detail for detail in DETAILS if detail < ceiling < WHOLE)]
+        self._result, self._notes, self._is_whole_run = result, notes_of(result), selection is None
+        given = trace.steps if steps is None else steps
+        entries = list(Describer(trace, ceiling).entries(step for step in given if not selection or step in selection))
+        self.last_step = max(result.stats.steps - 1, 0)
+        instructions = () if any(entry.title.startswith(head.INSTRUCTIONS) for entry in entries) else instructions
+        if selection:
+            setting = head.setting(trace, instructions, WHOLE) if selection.system else []
+            nothing = [] if setting or entries else ["! The record holds no such step."]
+            self._head = "\n".join([*head.gaps(trace), head.SHORT_LEGEND, *nothing])
+        else:
+            setting = head.setting(trace, instructions, ceiling)
+            setting += head.task(trace, ceiling) if not any(entry.is_heading for entry in entries) else []
+            self._head = "\n".join([*head.facts(trace, result), head.LEGEND])
+        self._entries = [*setting, *entries]
 
-    def detail_for(self, size: int) -> float:
-        """The greatest detail at which the text has at most `size` characters, or else the least."""
-        fits = bisect_left(self._details[:-1], True, key=lambda each: _size(self._blocks(self._entries, each)) <= size)
-        return self._details[fits]
+    def usual_detail(self) -> float:
+        if (detail := self._detail_for(PAGE)) >= ENOUGH:
+            return detail
+        return min(AMPLE, self._detail_for(2 * PAGE + 4000))
 
-    def text(self, size: int = USUAL_SIZE) -> str:
-        """Every step. A long run exceeds `size`, and then opens with an index of its requests."""
-        parts = list(self._blocks(self._entries, self.detail_for(size)))
-        if _size(parts) > size and len(self._result.requests) > 1:
+    def blocks(self, detail: float | None = None) -> list[Block]:
+        """The head, and then every step. A run that takes over two pages opens with an index of its requests."""
+        parts = list(self._blocks(self._entries, detail or self.usual_detail()))
+        if self._is_whole_run and len(self._result.requests) > 1 and _size(parts) > 3 * PAGE:
             parts.insert(1, Block(head.SYSTEM, head.SYSTEM, "\n".join(head.index(self._result))))
-        return _joined(parts)
+        return parts
+
+    def for_reader(self, detail: float | None = None) -> list[Block]:
+        """The same, with the questions to answer. Only what could not be read is said before them."""
+        opening, *rest = self.blocks(detail)
+        if not self._is_whole_run:
+            return [opening, *rest]
+        gaps, title, about = opening.text.partition(head.TITLE)
+        return [Block(head.SYSTEM, head.SYSTEM, f"{gaps}{QUESTIONS}\n\n{title}{about}"), *rest]
+
+    def text(self) -> str:
+        return _joined(self.blocks())
 
     def within(self, size: int) -> str:
         """At most `size` characters. If steps must go, requests and the steps near a finding stay longest."""
-        detail = self.detail_for(size)
+        detail = self._detail_for(size)
         marked = sorted({*self._notes, *(step for each in self._result.patterns for step in each.steps)})
         order = sorted(self._entries, key=lambda entry: _dispensability(entry, marked))
 
@@ -68,7 +101,7 @@ class Outline:
 
     def windows(self, size: int) -> list[Window]:
         """The whole outline in parts of at most `size` characters. Each repeats the head and the request in hand."""
-        parts = list(self._blocks(self._entries, self.detail_for(max(size, USUAL_SIZE))))
+        parts = list(self._blocks(self._entries, self._detail_for(max(size, 2 * PAGE))))
         setting = _clipped(_joined(part for part in parts if part.step == head.SYSTEM), size // 3)
         body = [piece for part in parts if part.step != head.SYSTEM for piece in _pieces(part, size // 3)]
         if _size(parts) <= size or not body:
@@ -91,13 +124,26 @@ class Outline:
             start = end
         return windows
 
+    def _detail_for(self, size: int) -> float:
+        """The greatest detail at which the text has at most `size` bytes, or else the least."""
+        fits = bisect_left(self._details[:-1], True, key=lambda each: _size(self._blocks(self._entries, each)) <= size)
+        return self._details[fits]
+
     def _blocks(self, entries: Iterable[Entry], detail: float) -> Iterator[Block]:
         yield Block(head.SYSTEM, head.SYSTEM, self._head)
         yield from blocks(entries, self._notes, detail)
 
 
+def _ceiling(steps: int, selection: Selection | None) -> float:
+    if selection and (steps := selection.size(steps)) <= 1:
+        return WHOLE
+    if selection and steps <= 60:
+        return max(UNFOLDED, 32 / steps)
+    return 1 if steps <= LONG_RUN else DETAILS[-1]
+
+
 def _size(parts: Iterable[Block]) -> int:
-    return sum(len(part.text) + 1 for part in parts)
+    return sum(len(part.text.encode()) + 1 for part in parts)
 
 
 def _joined(parts: Iterable[Block]) -> str:

@@ -9,7 +9,7 @@ from typing import Any
 
 from rto_mcp.analysis.facts.actions import Action, action_of
 from rto_mcp.core.redaction import redact_value
-from rto_mcp.core.trace import Step, ToolCall
+from rto_mcp.core.trace import Step, ToolCall, Trace
 from rto_mcp.review.outline.cuts import WHOLE, Passage, Room, masked, one_line
 
 UNFOLDED = 2.0
@@ -55,8 +55,8 @@ class Entry:
 class Describer:
     """Turns the steps of one agent, in order, into entries that hold what the detail `ceiling` can show."""
 
-    def __init__(self, cwd: str, ceiling: float, within: str = "") -> None:
-        self._cwd, self._ceiling, self._within = cwd, ceiling, within
+    def __init__(self, trace: Trace, ceiling: float, within: str = "", cwd: str = "") -> None:
+        self._cwd, self._ceiling, self._within = trace.cwd or cwd, ceiling, within
         self._said: dict[int, str] = {}
 
     def entries(self, steps: Iterable[Step]) -> Iterator[Entry]:
@@ -86,7 +86,7 @@ class Describer:
         if entry.is_heading and step.time:
             entry.title += f" {step.time:%m-%d %H:%M}"
         if step.subagent:
-            inside = Describer(step.subagent.cwd or self._cwd, self._ceiling, f"{label}.")
+            inside = Describer(step.subagent, self._ceiling, f"{label}.", self._cwd)
             entry.inner = [each for each in inside.entries(step.subagent.steps) if self._is_close or not each.fold]
         return entry
 
@@ -158,6 +158,10 @@ _RESULTS = {"run": Room.OUTPUT, "wait": Room.OUTPUT, "ask": Room.REQUEST, "deleg
 def name(text: str) -> str:
     """A tool's or an agent's name as one word, which no title of the outline's own is."""
     return re.sub(r"[^\w.@/-]+", "_", one_line(text, 80))
+
+
+def title_of(step: Step) -> str:
+    return name(step.call.name) + outcome(step.call) if step.call else _speech(step, None, None)[0]
 
 
 def outcome(call: ToolCall) -> str:

@@ -1,35 +1,54 @@
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from mcp.server.mcpserver import Context
-from mcp.types import CallToolResult, ToolAnnotations
-from pydantic import Field
+from mcp.types import CallToolResult
+from pydantic import Field, WithJsonSchema
 
-from rto_mcp.server.replies import reply
+from rto_mcp.server.replies import plain, reply
 
 if TYPE_CHECKING:
     from rto_mcp.server.app import Server
 
-SOURCE = (
-    "A trace file, a folder of them, a session or trace id, or `latest` (this project's newest session). "
-    "Default: the calling session."
-)
+SOURCE = "A file, a folder, a session or trace id, `latest` or `latest:10`. Default: the calling session."
+TEXT = {"type": "string"}
+QUOTES = {"type": "array", "items": {"type": "object", "properties": {"step": TEXT, "quote": TEXT}}}
+FINDING = {
+    "evidence": QUOTES,
+    **dict.fromkeys(("type", "severity", "description", "suggestion"), TEXT),
+    "confidence": {"type": "number"},
+}
+
+# The schemas give the form to write. The review's own model checks it, and names the field that is wrong.
+Findings = Annotated[Any, WithJsonSchema({"type": "array", "items": {"type": "object", "properties": FINDING}})]
+Ids = Annotated[Any, WithJsonSchema({"type": "array", "items": TEXT})]
+StepNumber = Annotated[Any, WithJsonSchema({"type": "integer"})]
 
 
 def register(server: "Server") -> None:
-    @server.tool(annotations=ToolAnnotations(read_only_hint=True))
+    @server.tool()
     async def analyze_trace(
         ctx: Context[Any, Any],
         source: Annotated[str, Field(description=SOURCE)] = "",
-        judge: Annotated[bool, Field(description="Also send the run to the configured model. Only if asked.")] = False,
-        steps: Annotated[str, Field(description="Read these steps instead, e.g. 40-45. One step comes whole.")] = "",
-        cursor: Annotated[str, Field(description="From an earlier reply, for the rest of it.")] = "",
+        view: Literal["", "outline"] = "",
+        steps: Annotated[str, Field(description="Such as 3,7,20-25, user or system.")] = "",
+        find: Annotated[str, Field(description="Words to search the run for.")] = "",
+        cursor: Annotated[str, Field(description="For the rest of a reply.")] = "",
+        findings: Findings = None,
+        dismiss: Annotated[Ids, Field(description="Ids of wrong findings.")] = None,
+        critical_step: StepNumber = None,
+        sound: Annotated[bool, Field(description="You read it and found nothing.")] = False,
+        review: Annotated[Literal["", "replace", "remove"], Field(description="The stored one.")] = "",
+        judge: Annotated[bool, Field(description="Have the configured model review it. Only if asked.")] = False,
     ) -> CallToolResult:
-        """Find what went wrong in an agent's run, with quoted proof: false claims of success, loops, broken
-        instructions, weakened tests, tool errors. Call it when a run is stuck or doubtful, or the user asks why one
-        failed; then read the flagged `steps`. A folder gives the mistakes that recur. Needs no key.
+        """Find what went wrong in an agent's run. Alone it gives what rules prove, which is little: read
+        view=outline, then send your `findings`, which are checked and stored. A folder gives what recurs and which
+        runs to review. Needs no key.
         """
         from rto_mcp.server.diagnosis import answer
         from rto_mcp.server.pages import Cursor
 
-        asked = Cursor.decode(cursor) if cursor else Cursor(source=source.strip(), steps=steps.strip())
-        return reply(await answer(server, ctx, asked, judge))
+        given = {"findings": findings, "dismiss": dismiss, "critical_step": critical_step, "sound": sound or None}
+        verdict = {name: value for name, value in given.items() if value is not None}
+        asked = Cursor(source=source.strip(), view=view, steps=steps.strip(), find=find)
+        result = await answer(server, ctx, Cursor.decode(cursor) if cursor else asked, judge, verdict, review)
+        return plain(result) if isinstance(result, str) else reply(result)

@@ -1,4 +1,3 @@
-import secrets
 from functools import partial
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -52,15 +51,9 @@ def register(server: "Server") -> None:
             raise InputError("give one of `task` (to run it), `source` or `messages` (to import a run), or `run_id`")
         if source:
             return reply(_summary(await server.jobs.in_thread(import_source, source, options.access)))
-        job = server.jobs.get(run_id) if run_id else server.jobs.start(f"capture-{secrets.token_hex(8)}", capture)
-        if job is None or not job.id.startswith("capture-"):
-            raise InputError("no capture has this run_id here; give `task` to start one")
-        if cancel:
-            job.cancel()
-        trace = await server.jobs.wait(job, ctx)
-        known = _summary(trace) if trace else {}
-        waiting = {"next": "Call capture_trace with this run_id."} if job.status == "running" else {}
-        return reply({"status": job.status, "run_id": job.id, **known, **waiting})
+        job = server.jobs.find("capture", run_id) if run_id else server.jobs.start_new("capture", capture)
+        trace = await server.jobs.wait(job, ctx, cancel=cancel)
+        return reply((_summary(trace) if trace else {}) | job.reply("capture_trace", "cancel", run_id=job.id))
 
 
 def _summary(trace: "Trace") -> dict[str, Any]:

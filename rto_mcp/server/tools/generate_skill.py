@@ -1,4 +1,3 @@
-import secrets
 from typing import TYPE_CHECKING, Annotated, Any
 
 import anyio.to_thread
@@ -31,12 +30,11 @@ def register(server: "Server") -> None:
         if bool(run_id) == bool(source) or source == "-":
             raise InputError("give `name` with either `run_id` (of an optimisation) or `source` (past sessions)")
         asked = (server.options.access, name, run_id, source, output_dir, lines, force)
-        job = server.jobs.get(run_id) if run_id.startswith("skill-") else None
-        job = job or server.jobs.start(
-            f"skill-{secrets.token_hex(8)}", lambda _: anyio.to_thread.run_sync(_generate, *asked)
-        )
-        waiting = {"status": job.status, "run_id": job.id, "next": "Call generate_skill with this run_id."}
-        return reply(await server.jobs.wait(job, ctx) or waiting)
+        if run_id.startswith("skill-"):
+            job = server.jobs.find("skill", run_id)
+        else:
+            job = server.jobs.start_new("skill", lambda _: anyio.to_thread.run_sync(_generate, *asked))
+        return reply(await server.jobs.wait(job, ctx) or job.reply("generate_skill", run_id=job.id))
 
 
 def _generate(
