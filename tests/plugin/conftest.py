@@ -23,7 +23,7 @@ def installed(rig):
 def repository(rig):
     """A copy that the launcher can build with no network: its one dependency links to this run's packages."""
     folder = rig.folder / "the repository"
-    for name in (".claude-plugin", "skills", "rto_mcp"):
+    for name in (".claude-plugin", "skills", "agents", "rto_mcp"):
         shutil.copytree(ROOT / name, folder / name)
     shutil.copy(ROOT / "SKILL.md", folder)
     (folder / "pyproject.toml").write_text('[project]\ndependencies = [\n    "linked==1",\n]\n')

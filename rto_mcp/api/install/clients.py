@@ -37,7 +37,8 @@ class Client:
         source = _plugin_source()
         files = {"SKILL.md": read_text(source / "SKILL.md")}
         if self.settings is None:
-            for path in (source / ".claude-plugin/hooks.json", *sorted(source.glob("skills/**/*.md"))):
+            texts = sorted([*source.glob("skills/**/*.md"), *source.glob("agents/*.md")])
+            for path in (source / ".claude-plugin/hooks.json", *texts):
                 files[path.relative_to(source).as_posix()] = read_text(path)
             manifest = json.loads(read_text(source / MANIFEST))
             manifest["mcpServers"][NAME] = server_entry("--hooks")
