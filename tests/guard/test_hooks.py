@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from mcp import Client
 
 from rto_mcp.analysis import Analyzer
+from rto_mcp.api.cursor import Cursor
 from rto_mcp.cli import main
 from rto_mcp.core.settings import load_settings
 from rto_mcp.guard import journal
@@ -59,7 +60,15 @@ def test_a_prompt_gets_the_thinking_modes_guidance_and_the_transcript_is_not_rea
 
 @pytest.mark.parametrize(
     ("arguments", "named", "approved"),
-    [({}, True, True), ({"steps": "1-2"}, True, True), ({"judge": True}, True, False), ({"source": "x"}, False, False)],
+    [
+        ({}, True, True),
+        ({"steps": "1-2"}, True, True),
+        ({"sound": True}, True, True),
+        ({"review": "remove"}, True, False),
+        ({"judge": True}, True, False),
+        ({"cursor": Cursor(source="x").encode()}, True, False),
+        ({"source": "x"}, False, False),
+    ],
 )
 def test_only_a_plain_analysis_of_the_calling_session_is_approved(session, arguments, named, approved):
     reply = session.fire("PreToolUse", tool_input=arguments, tool_use_id=session.call("analyze_trace", arguments))
