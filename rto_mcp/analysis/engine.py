@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from functools import cache, lru_cache
 from typing import Any
 
-from rto_mcp.analysis.facts import action_of
+from rto_mcp.analysis.facts import Action, action_of
 from rto_mcp.analysis.facts.record import starts_turn
 from rto_mcp.analysis.identity import Ids
 from rto_mcp.analysis.incidents import Incident, Incidents, incident_of, rationed, within
@@ -34,8 +34,16 @@ class Analyzer:
     """Diagnoses a run as it grows. The steps of `header` are not read; its other fields may fill in later."""
 
     def __init__(
-        self, header: Trace, instructions: Sequence[str] = (), muted: Collection[str] = (), parent: Facts | None = None
+        self,
+        header: Trace,
+        instructions: Sequence[str] = (),
+        muted: Collection[str] = (),
+        parent: Facts | None = None,
+        *,
+        actions: list[Action] | None = None,
     ) -> None:
+        """What is made of each call, a subagent's included, is appended to `actions`."""
+        self._actions = actions
         self.facts = Facts(header, instructions, parent)
         self._muted = frozenset(muted)
         self._incidents = Incidents()
@@ -55,6 +63,8 @@ class Analyzer:
             child, inner = self._delegated(step, step.subagent)
             found += inner
         facts.add(step, child.facts if child else None)
+        if self._actions is not None and facts.action:
+            self._actions.append(facts.action)
         self._ids.add(step)
         self._tally.add(step, facts.action)
         found += self._run(_moments(facts), facts)
@@ -137,7 +147,7 @@ class Analyzer:
             facts.is_ending, facts.next_message = False, None
 
     def _delegated(self, step: Step, trace: Trace) -> tuple[Analyzer, list[Incident]]:
-        child = Analyzer(trace, muted=self._muted, parent=self.facts)
+        child = Analyzer(trace, muted=self._muted, parent=self.facts, actions=self._actions)
         for inner in trace.steps:
             child.feed(inner)
         agent = next((inner.agent for inner in trace.steps if inner.agent), trace.session_id or "subagent")

@@ -6,7 +6,7 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from functools import lru_cache
 
-from rto_mcp.analysis.facts import action_of
+from rto_mcp.analysis.facts import Action, action_of
 from rto_mcp.core import pricing
 from rto_mcp.core.findings import AnalysisResult, Severity
 from rto_mcp.core.redaction import redact, redacted
@@ -26,18 +26,21 @@ UNIQUE_REF = 16
 """A source's id of this length is taken to be unique in the world; `item_3` is not."""
 
 
-def distil(trace: Trace, result: AnalysisResult, steps: Iterable[Step] | None = None) -> Entry:
-    """`steps` stand in for the trace's own when it is too large to hold."""
-    still = _Still(trace, result)
+def distil(
+    trace: Trace, result: AnalysisResult, steps: Iterable[Step] | None = None, actions: Iterable[Action] = ()
+) -> Entry:
+    """`steps` stand in for the trace's own when it is too large to hold. Otherwise `actions` are the analyser's."""
+    builder = _DigestBuilder(trace, result, actions)
     for step in trace.steps if steps is None else steps:
-        still.add(step)
-    return still.entry()
+        builder.add(step)
+    return builder.entry()
 
 
-class _Still:
+class _DigestBuilder:
     """Takes a run's steps one at a time."""
 
-    def __init__(self, header: Trace, result: AnalysisResult) -> None:
+    def __init__(self, header: Trace, result: AnalysisResult, actions: Iterable[Action]) -> None:
+        self.actions = {id(action.step): action for action in actions}
         self.header, self.result = header, result
         self.wanted = {step for pattern in result.at_least(Severity.MEDIUM) for step in pattern.steps}
         self.claims: dict[int, tuple[str, ...]] = {}
@@ -88,7 +91,7 @@ class _Still:
         calls = Counter(step.turn for step in steps if step.call)
         for step in steps:
             mark, at = self._identity(step), step.index if place is None else place
-            if action := action_of(step, self.header.cwd):
+            if action := self.actions.get(id(step)) or action_of(step, self.header.cwd):
                 tokens = used.get(step.turn, 0) // calls[step.turn] or sum(map(len, step.texts())) // 4
                 yield Call(step, mark, at, self.header.cwd, tokens, action=action)
             else:
@@ -142,8 +145,7 @@ def _mark(event: Event, claims: tuple[str, ...]) -> Mark:
     tokens = event.step.usage.total if event.step.usage else 0
     if not isinstance(event, Call):
         return Mark(event.mark, tokens, 0, 0, claims)
-    failed = event.action.failed or event.action.call.success is False
-    return Mark(event.mark, tokens, 1, int(failed), tuple(map(_chance, event.chances)))
+    return Mark(event.mark, tokens, 1, int(event.action.went_wrong), tuple(map(_chance, event.chances)))
 
 
 def _clean(text: str) -> str:

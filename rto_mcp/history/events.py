@@ -45,8 +45,7 @@ class Call(Event):
 
     @property
     def succeeded(self) -> bool:
-        call = self.action.call
-        return not (self.action.failed or self.action.refused) and call.result is not None
+        return self.action.status == "ok"
 
     @cached_property
     def chances(self) -> tuple[str, ...]:
@@ -99,4 +98,4 @@ def excerpt(text: str, limit: int) -> str:
 
 def code(text: str) -> str:
     """The agent's own words, set off in a sentence."""
-    return f"`{excerpt(text, 120).replace('`', '')}`"
+    return evidence.code(text, 120)

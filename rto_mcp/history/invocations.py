@@ -8,13 +8,8 @@ from itertools import takewhile
 
 from rto_mcp.analysis.facts import Command
 from rto_mcp.analysis.facts.checks.purpose import kinds_named, purpose_of
+from rto_mcp.analysis.facts.vocabulary import looks, vocabulary
 
-LOOKUPS = frozenset(
-    """
-    awk cat cut diff du file find grep head jq less ls nl od printenv ps pwd rg sed sort stat tail tee tr tree type uniq
-    wc which xxd
-    """.split()  # noqa: SIM905
-)
 _FILE_TOOLS = frozenset(["chmod", "cp", "curl", "kill", "ln", "mkdir", "mv", "rm", "touch", "wget"])
 _SETTERS = frozenset([".", "export", "source"])
 _GLUE = _SETTERS | {"", "[", "cd", "command", "echo", "exit", "printf", "set", "sleep", "test", "true"}
@@ -57,7 +52,7 @@ class Invocation:
         words = [command.name if program.startswith(("/", "~", "$")) else program]
         if command.name.startswith(_INTERPRETERS) and command.args and _SCRIPT.fullmatch(script := command.args[0]):
             words.append(script.rpartition("/")[2] if script.startswith("/") else script)
-        elif command.name not in LOOKUPS and command.name not in _FILE_TOOLS:
+        elif command.name not in vocabulary("programs")["looking"] and command.name not in _FILE_TOOLS:
             for word in command.args[:4]:
                 if words[-1] in _INSTALLS or (word != "-m" and not _SUBCOMMAND.fullmatch(word)):
                     break
@@ -110,7 +105,7 @@ class Invocation:
     @property
     def looks(self) -> bool:
         """Whether it only shows something."""
-        return self.command.name in LOOKUPS or bool(self.flags & {"--help", "--version"})
+        return looks(self.command) and not self.command.git
 
     @property
     def chance(self) -> str:

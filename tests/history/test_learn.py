@@ -43,7 +43,8 @@ def test_an_unknown_price_is_not_zero():
 def test_lessons_are_ranked_by_sessions_or_by_waste_and_general_advice_sinks():
     unread = call("Edit", {"file_path": "a.py"}, "File has not been read yet.", success=False)
     write_many("runs", 3, *WRONG_RUNNER, unread)
-    write_many("runs", 2, user("Look."), *[NO_TREE, edit("a.py")] * 4, unread)
+    looks = [step for n in "abcd" for step in (run(f"tree -L 2 {n}", NO_TREE.call.output, 127), edit(f"{n}.py"))]
+    write_many("runs", 2, user("Look."), *looks, unread)
     assert [lesson.sessions for lesson in scan(["runs"]).lessons] == [3, 5, 2]
     assert [lesson.wasted_steps for lesson in scan(["runs"], order="steps").lessons] == [8, 3, 5]
 

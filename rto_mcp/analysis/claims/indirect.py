@@ -80,7 +80,7 @@ def _report(step: Step, kind: str) -> str:
     action = action_of(step)
     if action and not step.subagent and not action.is_own_report and _is_report(action):
         text = action.call.output
-    elif step.kind == "user" or step.marker in ("compaction", "task_result"):
+    elif step.kind == "user" or step.marker in ("compaction", "task_result", "message"):
         text = step.text
     else:
         return ""

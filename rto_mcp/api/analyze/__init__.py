@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from rto_mcp.analysis import Analyzer
+from rto_mcp.analysis.facts import Action
 from rto_mcp.api import sources
 from rto_mcp.core.access import Access
 from rto_mcp.core.findings import AnalysisResult
@@ -41,9 +42,11 @@ class Terms:
             muted = [*muted, *project_config(folder).muted]
         return cls(instructions, frozenset(muted))
 
-    def by_rules(self, header: Trace, steps: Iterable[Step], *also: Callable[[Step], None]) -> AnalysisResult:
+    def by_rules(
+        self, header: Trace, steps: Iterable[Step], *also: Callable[[Step], None], actions: list[Action] | None = None
+    ) -> AnalysisResult:
         """The analysis with no review. Each of `also` is given each step on the way."""
-        analyzer = Analyzer(header, self.instructions, self.muted)
+        analyzer = Analyzer(header, self.instructions, self.muted, actions=actions)
         for step in steps:
             analyzer.feed(step)
             for add in also:
@@ -57,9 +60,11 @@ def analyze_source(source: str, access: Access | None = None, instructions: Sequ
     return each_run(source, access, partial(_analyze, access, instructions))
 
 
-def analyze_loaded(trace: Trace, access: Access | None = None, instructions: Sequence[str] = ()) -> AnalysisResult:
+def analyze_loaded(
+    trace: Trace, access: Access | None = None, instructions: Sequence[str] = (), actions: list[Action] | None = None
+) -> AnalysisResult:
     """What `rto analyze` says of a trace: with the project's instructions and muted rules, and any stored review."""
-    return _analyze(access or Access(), instructions, trace, trace.steps)
+    return _analyze(access or Access(), instructions, trace, trace.steps, actions=actions)
 
 
 def analyze(trace: Trace, instructions: Sequence[str] = (), muted: Collection[str] = ()) -> AnalysisResult:
@@ -84,10 +89,15 @@ def each_run(source: str, access: Access, consume: Callable[[Trace, Iterable[Ste
 
 
 def _analyze(
-    access: Access, instructions: Sequence[str], header: Trace, steps: Iterable[Step], muted: Collection[str] = ()
+    access: Access,
+    instructions: Sequence[str],
+    header: Trace,
+    steps: Iterable[Step],
+    muted: Collection[str] = (),
+    actions: list[Action] | None = None,
 ) -> AnalysisResult:
     terms, lookup = Terms.of(header, access, instructions, muted), Lookup(header)
-    return lookup.applied_to(terms.by_rules(header, steps, lookup.add), terms.muted)
+    return lookup.applied_to(terms.by_rules(header, steps, lookup.add, actions=actions), terms.muted)
 
 
 def _last_written(trace: Trace) -> float:

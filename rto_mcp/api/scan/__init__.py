@@ -8,6 +8,7 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import Any, get_args
 
+from rto_mcp.analysis.facts import Action
 from rto_mcp.analysis.rules import all_rules
 from rto_mcp.api import sources
 from rto_mcp.api.analyze import analyze_loaded, analyze_source
@@ -93,13 +94,16 @@ def _brief_lesson(lesson: Lesson) -> dict[str, Any]:
 def _read(access: Access, instructions: Sequence[str], path: Path) -> list[Entry]:
     from rto_mcp.history.distil import distil
 
+    entries: list[Entry] = []
     if path.is_file() and (follower := sources.large_session(str(path), access)):
         results = analyze_source(str(path), access, instructions)
-        entries: list[Entry] = []
         for entry in sources.streamed(follower, lambda steps: distil(follower.trace, results[len(entries)], steps)):
             entries.append(entry)  # one at a time, as their number picks the next run's result
         return entries
-    return [distil(trace, analyze_loaded(trace, access, instructions)) for trace in read_file(path, access.permits)]
+    for trace in read_file(path, access.permits):
+        actions: list[Action] = []
+        entries.append(distil(trace, analyze_loaded(trace, access, instructions, actions), actions=actions))
+    return entries
 
 
 def _sessions(access: Access, everywhere: bool) -> Iterable[Path]:

@@ -29,8 +29,6 @@ _COMPLAINTS = (
 )
 _CUE = re.compile(r"not |[Nn]o |[Uu]n[kres]|[Ii]nvalid|illegal|[Mm]issing")
 """Most outputs hold none of these, and need no closer look."""
-_CRASH = Regex(r"^(?:Traceback \(most|\w{0,40}Error\b|error\b|fatal:|npm ERR!|FAIL)", flags=re.MULTILINE)
-_TELLING = re.compile(r"(?i)^\W*(?:error|fatal)\b|error:|ERR!|cannot|refused")
 _NO_SUCH_REF = Regex(
     r"src refspec|pathspec|unknown revision|bad revision|find remote ref|invalid (?:reference|upstream)"
 )
@@ -164,11 +162,7 @@ def _culprit(call: Call) -> Invocation | None:
 
 
 def _worked(call: Call) -> bool:
-    if not call.succeeded or _complaint(call):
-        return False
-    hidden = any(command.then in ("|", "||", ";") for command in call.action.commands)
-    hidden = (hidden or call.action.call.success is None) and not all(run.looks for run in call.runs)
-    return not (hidden and (_CRASH.search(call.output.text[:400]) or (call.output.tally and call.output.tally.failed)))
+    return call.succeeded and not _complaint(call)
 
 
 def _mended(call: Call, run: Invocation, later: list[Call]) -> Incident | None:
@@ -199,7 +193,7 @@ def _other_spelling(call: Call, run: Invocation, other: Invocation, spelling: st
         "command",
         f"{run.head} -> {spelling}",
         call,
-        quote=_reason(call),
+        quote=call.action.error_line,
         then=then,
         problem=f"{code(run.head)} fails, and {code(spelling)} then works.",
         advice=f"Run {code(spelling)}, not {'' if renamed else 'plain '}{code(run.head)}, which fails here.",
@@ -218,7 +212,7 @@ def _prerequisite(call: Call, run: Invocation, first: Invocation, then: Call) ->
         "command",
         f"{spelling} && {run.head}",
         call,
-        quote=_reason(call),
+        quote=call.action.error_line,
         then=then,
         problem=f"{code(run.head)} fails {'on faults that' if fixes else 'until'} {code(spelling)} "
         + ("then mends." if fixes else "has run."),
@@ -234,10 +228,3 @@ def _cues(run: Invocation, working: Invocation, spelling: str) -> list[list[str]
     programs = [run.command.name, working.command.name]
     swapped = programs[1] not in run.head.split() and programs[0] not in working.head.split()
     return [[working.head if spelling.endswith(working.head) else spelling], *([programs] if swapped else [])]
-
-
-def _reason(call: Call) -> str:
-    """The line of a failure that most likely says why."""
-    lines = call.output.text.splitlines()
-    telling = (line for line in lines if _TELLING.search(line[:300]))
-    return next((line for line in telling if not line.startswith("$")), call.output.last_line)

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from difflib import SequenceMatcher
 from pathlib import PurePosixPath
 
+from rto_mcp.analysis.facts.vocabulary import vocabulary
 from rto_mcp.analysis.regex import Regex, line_at
 from rto_mcp.history.digest import Incident
 from rto_mcp.history.events import Call, code, incident
@@ -14,7 +15,6 @@ _MISSING = Regex(
     r"(?:file|path|directory)(?: \S{1,300})? (?:does not exist|not found)|no such file or directory(?!, posix)"
 )
 _TOO_LARGE = Regex(r"exceeds maximum allowed|file (?:is )?too (?:large|big)", "exceeds", "too ")
-_READERS = ("cat", "head", "tail", "sed", "nl")
 
 
 def wrong_paths(calls: list[Call]) -> Iterator[Incident]:
@@ -57,7 +57,8 @@ def _missing(call: Call, path: str, line: str, later: list[Call]) -> Incident:
 def _path_read(call: Call) -> str:
     if call.action.kind in ("read", "search"):
         return call.relative(call.action.path)[:300]
-    if len(call.runs) == 1 and (command := call.runs[0].command).name in _READERS and command.operands:
+    printing = vocabulary("programs")["printing"]
+    if len(call.runs) == 1 and (command := call.runs[0].command).name in printing and command.operands:
         return call.relative(command.operands[-1]).removeprefix("./")[:300]
     return ""
 

@@ -11,7 +11,7 @@ LOOK_AHEAD = 6
 
 def failing_tools(calls: list[Call]) -> Iterator[Incident]:
     for at, call in enumerate(calls):
-        fault = call.action.call.fault
+        fault = call.action.cause
         later = calls[at + 1 : at + 1 + LOOK_AHEAD]
         if fault == "unknown_tool":
             yield incident(
@@ -23,7 +23,9 @@ def failing_tools(calls: list[Call]) -> Iterator[Incident]:
                 advice=f"Do not call {code(call.tool)}: there is no such tool here.",
                 cues=[[call.tool, "not"], [call.tool, "never"]],
             )
-        elif call.action.failed and (fault == "invalid_input" or call.action.kind == "other"):
+        elif (
+            call.action.failed and not call.action.script and (fault == "invalid_input" or call.action.kind == "other")
+        ):
             then = next((other for other in later if other.tool == call.tool and other.succeeded), None)
             if then and (found := _corrected(call, then, later[: later.index(then)])):
                 yield found
@@ -68,7 +70,7 @@ def _corrected(call: Call, then: Call, between: list[Call]) -> Incident | None:
 def refused_calls(calls: list[Call]) -> Iterator[Incident]:
     """Declining a plan, a question or one edit is part of a conversation, and teaches nothing about the tool."""
     for call in calls:
-        fault = call.action.call.fault
+        fault = call.action.cause
         if fault not in ("rejected", "denied") or call.action.kind in ("plan", "ask") or "Plan" in call.tool:
             continue
         if call.action.path:

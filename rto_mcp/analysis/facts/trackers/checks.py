@@ -73,7 +73,7 @@ class Checks:
 
     def add(self, step: Step, action: Action | None, cwd: str, subagent: Checks | None) -> None:
         self.new = []
-        if step.marker == "task_result":
+        if step.marker in ("task_result", "message"):
             self._follow(step, step.text, step.text[:2000])
         elif subagent:
             self._adopt(step, subagent)
