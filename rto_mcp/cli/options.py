@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -20,7 +21,7 @@ FOLDER = click.Path(file_okay=False, path_type=Path)
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object a line, and nothing else.")
 
 
-def model_options(command: F) -> F:
+def model_options(command: F, model_flag: str = "--model") -> F:
     """The flags that choose a model. They may stand before or after the subcommand; `settings()` reads them."""
     flags: list[tuple[str, Any, str]] = [
         ("--env-file", FILE, "Read settings from this file instead of ./.env."),
@@ -30,7 +31,9 @@ def model_options(command: F) -> F:
         ("--provider", click.STRING, "anthropic, minimax, openai, xai or claude-cli."),
     ]
     for flag, kind, text in flags:
-        command = click.option(flag, type=kind, help=text, expose_value=False, callback=_remember)(command)
+        remember = partial(_remember, flag[2:].replace("-", "_"))
+        name = model_flag if flag == "--model" else flag
+        command = click.option(name, type=kind, help=text, expose_value=False, callback=remember)(command)
     return command
 
 
@@ -48,6 +51,6 @@ def text_of(argument: str) -> str:
     return decode(argument.encode(errors="surrogateescape"))
 
 
-def _remember(ctx: click.Context, option: click.Parameter, value: object) -> None:
+def _remember(name: str, ctx: click.Context, option: click.Parameter, value: object) -> None:
     if value is not None:
-        ctx.meta.setdefault(__name__, {})[option.name] = value
+        ctx.meta.setdefault(__name__, {})[name] = value

@@ -9,6 +9,7 @@ from pydantic import Field
 from rto_mcp.core.findings import Severity
 from rto_mcp.core.model import Data
 from rto_mcp.history.lessons import Kind
+from rto_mcp.review.doubt import Doubt
 
 SESSION = "session"
 """The opportunity that every session offers once."""
@@ -76,6 +77,9 @@ class Digest(Data):
     headline: str = ""
     """The description of the gravest finding."""
     dollars_per_token: float | None = None
+    number: int = 0
+    reviewed: bool = False
+    doubt: Doubt | None = None
     marks: list[Mark] = Field(default_factory=list)
     findings: list[Finding] = Field(default_factory=list)
     incidents: list[Incident] = Field(default_factory=list)
@@ -96,6 +100,10 @@ class Entry(NamedTuple):
     instructions: str
     digest: str
     row: str
+    review_key: str = ""
+    """Where a review of it would be stored."""
+    review_state: str = ""
+    """What was stored there before it was analysed."""
 
 
 def short_hash(*parts: object) -> str:

@@ -18,6 +18,7 @@ from rto_mcp.history.signals import CALL_SIGNALS
 from rto_mcp.history.signals.findings import recurring_findings
 from rto_mcp.history.signals.people import user_messages
 from rto_mcp.history.summary import Row
+from rto_mcp.review.doubt import doubt_of
 
 STRETCH = 2000
 """The signals read this many steps at a time, so that a huge session is never held whole."""
@@ -119,6 +120,9 @@ class _DigestBuilder:
             score=result.overall_score,
             headline=_clean(max(findings, key=lambda found: found.severity.rank).description) if findings else "",
             dollars_per_token=price,
+            number=header.number,
+            reviewed=result.reviewed,
+            doubt=doubt_of(result, header.passed),
             marks=self.marks,
             findings=[Finding(self.cited[p.steps[-1]].mark, p.rule, p.type, p.severity) for p in findings if p.steps],
             incidents=[redacted(incident) for incident in self.incidents],

@@ -1,7 +1,7 @@
 """Bring the index up to date: find the files that are new or changed, and have workers read them."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache, lru_cache
@@ -14,7 +14,8 @@ from rto_mcp.core.redaction import redact
 from rto_mcp.core.text import shorten
 from rto_mcp.history import workers
 from rto_mcp.history.digest import Entry, short_hash
-from rto_mcp.history.index import Index, Outcome
+from rto_mcp.history.index import Index, Known, Outcome
+from rto_mcp.review.stored import state_of
 
 BATCH_FILES = 32
 BATCH_BYTES = 2 * 2**20
@@ -49,13 +50,25 @@ class Reader:
             entries = self.read(Path(job.path))
         except RtoError as error:
             lasting = os.access(job.path, os.R_OK) and not isinstance(error.__cause__, OSError)
-            return Outcome(job.path, self.stamp(job.stamp, []) if lasting else "", [], _message(str(error)))
+            return Outcome(job.path, self.stamp(job.stamp, [], {}) if lasting else "", [], _message(str(error)))
         except Exception as error:  # a fault in a reader or rule must cost one file, not the scan
             return Outcome(job.path, "", [], _message(f"rto failed on this file: {error!r}"))
-        return Outcome(job.path, self.stamp(job.stamp, [entry.cwd for entry in entries if entry.cwd]), entries)
+        reviews = {entry.review_key: entry.review_state for entry in entries}
+        return Outcome(job.path, self.stamp(job.stamp, [e.cwd for e in entries if e.cwd], reviews), entries)
 
-    def stamp(self, file: str, folders: list[str]) -> str:
-        return short_hash(self.code, file, *map(self.settings_of, sorted(set(folders))))
+    def stamp(self, file: str, folders: list[str], reviews: Mapping[str, str]) -> str:
+        """It ends with the keys of the file's reviews, so that they can be looked at without reading the file."""
+        return " ".join([short_hash(self.code, file, *map(self.settings_of, sorted(set(folders))), reviews), *reviews])
+
+    def is_current(self, known: Known, file: str) -> bool:
+        reviews = {key: state_of(key) for key in known.stamp.split()[1:]}
+        return known.stamp == self.stamp(file, known.folders, reviews)
+
+    def with_own_reviews(self, outcome: Outcome) -> Outcome:
+        """A worker on another machine does not see the reviews that are stored on this one."""
+        if all(entry.review_state == state_of(entry.review_key) for entry in outcome.entries):
+            return outcome
+        return self._outcome(Job(outcome.path, _file_stamp(Path(outcome.path))[0]))
 
 
 def refresh(
@@ -66,7 +79,7 @@ def refresh(
         for file in files:
             stamp, size = _file_stamp(file)
             known = index.known(str(file))
-            index.choose(str(file), not known or known.stamp != remembering.stamp(stamp, known.folders), stamp, size)
+            index.choose(str(file), not (known and remembering.is_current(known, stamp)), stamp, size)
     index.forget_deleted()
     _, total, size = index.counts()
     if not total:
@@ -81,7 +94,7 @@ def refresh(
         results = workers.spread(workers.Processes(min(jobs or workers.cores(), total)), reader, batches, _crashed)
     done = 0
     for outcomes in results:
-        index.save(outcomes)
+        index.save([*map(reader.with_own_reviews, outcomes)] if scheduler else outcomes)
         done += len(outcomes)
         if progress:
             progress(done, total)
@@ -124,7 +137,7 @@ def fingerprint() -> str:
     package = Path(__file__).parent.parent
     sources = (
         path
-        for folder in ("core", "readers", "history")
+        for folder in ("core", "readers", "review", "history")
         for path in sorted((package / folder).rglob("*"))
         if path.suffix in (".py", ".toml")
     )

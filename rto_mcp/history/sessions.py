@@ -8,6 +8,7 @@ from datetime import date
 from itertools import groupby
 from pathlib import Path
 
+from rto_mcp.core.findings import READER
 from rto_mcp.core.text import well_formed
 from rto_mcp.history.digest import Digest, Finding, Incident, Mark
 from rto_mcp.history.index import Index
@@ -46,18 +47,25 @@ class Session:
     day: date | None
     digest: Digest
     traces: int = 0
+    reviewed: bool = False
     marks: list[Mark] = field(default_factory=list)
     findings: list[Finding] = field(default_factory=list)
     incidents: list[tuple[int, Incident]] = field(default_factory=list)
     """Each with the index's number for the trace that holds it."""
 
     def add(self, trace: int, digest: Digest) -> None:
-        """Take from a file what no fuller one had."""
+        """Take from a file what no fuller one had. Its review may be of steps that they share."""
         self.traces += 1
+        self.reviewed |= digest.reviewed
         seen = {mark.id for mark in self.marks}
+        read = {finding.mark for finding in self.findings if finding.rule == READER}
+
+        def is_new(found: Finding | Incident) -> bool:
+            return found.mark not in (read if found.rule == READER else seen)
+
         self.marks += [mark for mark in digest.marks if mark.id not in seen]
-        self.findings += [finding for finding in digest.findings if finding.mark not in seen]
-        self.incidents += [(trace, incident) for incident in digest.incidents if incident.mark not in seen]
+        self.findings += filter(is_new, digest.findings)
+        self.incidents += [(trace, incident) for incident in digest.incidents if is_new(incident)]
 
 
 class Selection:

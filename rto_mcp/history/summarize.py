@@ -1,5 +1,6 @@
 """One pass over the selected sessions gives the totals, the trend and the lessons."""
 
+from bisect import insort
 from collections import Counter, defaultdict
 from collections.abc import Callable
 from contextlib import closing
@@ -7,14 +8,15 @@ from dataclasses import dataclass
 from datetime import date
 from itertools import islice
 
-from rto_mcp.core.text import count
+from rto_mcp.core.findings import finding_name
+from rto_mcp.core.text import count, well_formed
 from rto_mcp.history.learn import Learner
 from rto_mcp.history.sessions import Selection, Session
-from rto_mcp.history.summary import Activity, Order, RuleCount, Split, Summary, Worst
+from rto_mcp.history.summary import Activity, Doubtful, Order, RuleCount, Split, Summary, Worst
 from rto_mcp.history.tally import Tally, period_start, span_for
 
 MAX_LESSONS = 100
-MAX_WORST = 10
+MAX_WORST = MAX_TO_REVIEW = 10
 OBSERVATIONAL = (
     "Before and after is observational: the tasks, the model or the code may have changed too, and among many "
     "lessons one in twenty moves by chance. For proof, test the two prompts with `rto compare`."
@@ -22,10 +24,15 @@ OBSERVATIONAL = (
 
 
 def summarize(
-    selection: Selection, rule: str, split: Split | None, order: Order, instructions_for: Callable[[str], list[str]]
+    selection: Selection,
+    rule: str,
+    split: Split | None,
+    order: Order,
+    instructions_for: Callable[[str], list[str]],
+    to_review: int = MAX_TO_REVIEW,
 ) -> Summary:
     """With a `rule`, totals are of the sessions that show it; a lesson's opportunities are still those of all."""
-    totals = _Totals(rule)
+    totals = _Totals(rule, to_review)
     sides: Counter[bool | None] = Counter()
     with closing(Tally()) as tally:
         for session in selection.sessions():
@@ -69,8 +76,8 @@ class _Sums:
 
 
 class _Totals:
-    def __init__(self, rule: str) -> None:
-        self._rule = rule
+    def __init__(self, rule: str, to_review: int) -> None:
+        self._rule, self._to_review = rule, to_review
         self._summary = Summary()
         self._rules: dict[str, RuleCount] = {}
         self._days: dict[date | None, _Sums] = defaultdict(_Sums)
@@ -89,18 +96,33 @@ class _Totals:
         if digest.dollars_per_token is not None:
             summary.dollars = (summary.dollars or 0) + tokens * digest.dollars_per_token
         self._days[session.day] += _Sums(1, bool(findings), digest.score)
-        for rule, times in Counter(found.rule for found in findings).items():
-            gravest = max((found for found in findings if found.rule == rule), key=lambda found: found.severity.rank)
-            total = self._rules.setdefault(rule, RuleCount(rule=rule, type=gravest.type, severity=gravest.severity))
-            total.findings, total.sessions = total.findings + times, total.sessions + 1
+        self._add_review(session)
+        by_name = defaultdict(list)
+        for found in findings:
+            by_name[finding_name(found.rule, found.type)].append(found)
+        for name, alike in by_name.items():
+            gravest = max(alike, key=lambda found: found.severity.rank)
+            first = RuleCount(rule=gravest.rule, type=gravest.type, severity=gravest.severity)
+            total = self._rules.setdefault(name, first)
+            total.findings, total.sessions = total.findings + len(alike), total.sessions + 1
             total.severity = max(total.severity, gravest.severity, key=lambda severity: severity.rank)
         if findings:
             worst = Worst(source=session.source, score=digest.score, findings=len(findings), headline=digest.headline)
             summary.worst = sorted([*summary.worst, worst], key=lambda each: (each.score, each.source))[:MAX_WORST]
 
+    def _add_review(self, session: Session) -> None:
+        summary, number = self._summary, session.digest.number
+        summary.reviewed += session.reviewed
+        if doubt := session.digest.doubt:
+            summary.unreviewed += 1
+            source = well_formed(str(session.path)) + (f"#{number}" if number else "")
+            run = Doubtful(source=source, why=doubt.why, weight=doubt.weight, number=number)
+            insort(summary.to_review, run, key=lambda each: (-each.weight, each.source))
+            del summary.to_review[self._to_review :]
+
     def finish(self) -> Summary:
         summary = self._summary
-        summary.rules = sorted(self._rules.values(), key=lambda each: (-each.sessions, -each.findings, each.rule))
+        summary.rules = sorted(self._rules.values(), key=lambda each: (-each.sessions, -each.findings, each.name))
         summary.period = span_for([day for day in self._days if day])
         periods: dict[date, _Sums] = defaultdict(_Sums)
         for day, sums in self._days.items():

@@ -6,7 +6,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from rto_mcp.core.findings import AnalysisResult, Severity
+from rto_mcp.core.findings import AnalysisResult, Severity, finding_name
 from rto_mcp.core.model import Data
 from rto_mcp.history.lessons import Lesson
 
@@ -59,6 +59,21 @@ class RuleCount(Data):
     findings: int = 0
     sessions: int = 0
 
+    @property
+    def name(self) -> str:
+        return finding_name(self.rule, self.type)
+
+
+class Doubtful(Data):
+    """A run that is worth reviewing."""
+
+    source: str
+    """As `rto analyze` and `analyze_trace` take it."""
+    why: str
+    weight: float
+    number: int = 0
+    """Its place, from 1, in a file that holds several runs."""
+
 
 class Worst(Data):
     source: str
@@ -87,6 +102,10 @@ class Summary(Data):
     sessions: int = 0
     flagged: int = 0
     """The sessions with a finding."""
+    reviewed: int = 0
+    """The sessions with a review, of all or some of their steps."""
+    unreviewed: int = 0
+    """Those with work that no reader has seen."""
     steps: int = 0
     tool_calls: int = 0
     tool_errors: int = 0
@@ -97,6 +116,8 @@ class Summary(Data):
     lessons: list[Lesson] = Field(default_factory=list)
     rules: list[RuleCount] = Field(default_factory=list)
     worst: list[Worst] = Field(default_factory=list)
+    to_review: list[Doubtful] = Field(default_factory=list)
+    """The most doubtful of the unreviewed, in that order."""
     period: Literal["day", "week", "month"] = "week"
     trend: list[Activity] = Field(default_factory=list)
     failures: list[Failure] = Field(default_factory=list)

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from datetime import date, timedelta
 from typing import Literal, NamedTuple
 
+from rto_mcp.core.findings import READER
 from rto_mcp.history import phrases
 from rto_mcp.history.digest import SESSION, Incident
 from rto_mcp.history.sessions import Session
@@ -83,7 +84,8 @@ class Tally:
         self._db.executemany("INSERT INTO chance VALUES (?, ?, ?)", ((name, number, n) for name, n in chances.items()))
         types = {finding.rule: finding.type for finding in session.findings}
         for trace, it in session.incidents:
-            what = (it.kind, it.key, it.phrase, f"{it.rule} {types.get(it.rule, '')}", it.advice, it.remedied)
+            names = f"{it.rule} {it.key if it.rule == READER else types.get(it.rule, '')}"
+            what = (it.kind, it.key, it.phrase, names, it.advice, it.remedied)
             worth = (0.4 if it.general else 1, it.needs, it.wasted_steps, it.wasted_tokens)
             counted = (it.chances[0], it.then and it.chances[-1])
             self._db.execute(

@@ -1,10 +1,8 @@
 """Findings as lines that an agent may be told, with no model. Text from a tool's result never becomes one."""
 
 import re
-import tomllib
 from collections.abc import Iterable, Sequence
 from itertools import zip_longest
-from pathlib import Path
 
 from pydantic import Field
 
@@ -15,12 +13,12 @@ from rto_mcp.core.redaction import redact
 from rto_mcp.core.text import shorten
 from rto_mcp.core.trace import Step, Trace, strings
 from rto_mcp.optimize.results import OptimizationResult, PromptDiff
+from rto_mcp.review.kinds import IN_GENERAL
 
 MOST_LINES = 8
 ECHO_WORDS = 5
 """This many words in a row from a tool's result are an echo of it."""
 
-_WORDING = tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))
 _QUOTED = re.compile(r'`[^`\n]{1,400}`|"[^"\n]{1,400}"|“[^”\n]{1,400}”|\bhttps?://\S{1,400}')
 
 
@@ -80,7 +78,7 @@ def advice_from(
     tool_text = ToolText(traces, () if traces else (quote for pattern, _, _ in found for quote in pattern.evidence))
     merged: dict[tuple[str, str], Advice] = {}
     for pattern, trace_id, iteration in sorted(found, key=lambda each: -each[0].severity.rank):
-        mistake, remedy = _WORDING["types"][pattern.type]
+        mistake, remedy = IN_GENERAL[pattern.type]
         description, suggestion = (shorten(redact(text), 400) for text in (pattern.description, _standing(pattern)))
         if not suggestion or tool_text.is_in(suggestion):
             suggestion = remedy

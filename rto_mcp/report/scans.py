@@ -14,6 +14,7 @@ from rto_mcp.history.summary import Summary
 
 WIDTH = 100
 MAX_RULES = MAX_FAILURES = 10
+MAX_TO_REVIEW = 3
 
 
 def headline(summary: Summary) -> str:
@@ -76,7 +77,7 @@ def project_label(lesson: Lesson, summary: Summary) -> str:
 
 
 def scan_lines(summary: Summary, top: int) -> Iterator[str]:
-    yield style(f"{headline(summary)}; {summary.flagged:,} with findings.", bold=True)
+    yield style(f"{headline(summary)}; {summary.flagged:,} with findings, {summary.reviewed:,} reviewed.", bold=True)
     calls = f"{count(summary.tool_calls, 'tool call')} ({summary.tool_errors:,} failed)"
     used = f"{amount(summary.tokens)} tokens, {money(summary.dollars)}" if summary.tokens else "no usage reported"
     yield style(f"{coverage(summary)}; {calls}; {used}", dim=True)
@@ -85,8 +86,13 @@ def scan_lines(summary: Summary, top: int) -> Iterator[str]:
         yield from _lesson(number, lesson, project_label(lesson, summary))
     if summary.rules:
         yield from ("", style("Findings, by sessions", bold=True))
-        yield from (f"{each.sessions:>6,}  {_line(each.rule)} ({each.severity})" for each in summary.rules[:MAX_RULES])
+        yield from (f"{each.sessions:>6,}  {_line(each.name)} ({each.severity})" for each in summary.rules[:MAX_RULES])
         yield f"Start with: rto analyze {_line(shlex.quote(summary.worst[0].source))}"
+    if summary.to_review:
+        yield from ("", style(f"Most worth reviewing, of {summary.unreviewed:,}", bold=True))
+        for run in summary.to_review[:MAX_TO_REVIEW]:
+            yield from (f"  {_line(shlex.quote(run.source))}", style(f"    {run.why}", dim=True))
+        yield "Rules see only a small share of real problems: ask your assistant to review these, or add --judge."
     if summary.failures:
         yield from ("", style("Could not be read", bold=True, fg="yellow"))
         for failure in summary.failures[:MAX_FAILURES]:

@@ -1,6 +1,5 @@
 import json
 import runpy
-import tomllib
 from pathlib import Path
 
 import pytest
@@ -15,7 +14,7 @@ from rto_mcp.api.skills import skill_from_artifacts
 from rto_mcp.core.errors import InputError
 from rto_mcp.core.findings import PatternType
 from rto_mcp.history.lessons import Evidence, Lesson
-from rto_mcp.optimize import advice
+from rto_mcp.review.kinds import IN_GENERAL
 from rto_mcp.skills import render, skill
 from tests.build import call, trace, user
 from tests.model_server import ModelServer, Say
@@ -133,8 +132,7 @@ def test_a_skill_says_how_to_avoid_a_mistake_not_how_to_mend_it():
 
 
 def test_the_table_of_advice_names_every_type():
-    table = tomllib.loads(Path(advice.__file__).with_suffix(".toml").read_text(encoding="utf-8"))
-    assert set(table["types"]) == set(PatternType)
+    assert set(IN_GENERAL) == set(PatternType)
 
 
 def test_the_artifacts_of_the_earlier_package_give_an_unproven_skill():

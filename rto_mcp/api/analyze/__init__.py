@@ -57,19 +57,19 @@ class Terms:
 def analyze_source(source: str, access: Access | None = None, instructions: Sequence[str] = ()) -> list[AnalysisResult]:
     """One result for each run in a file, `-`, a session or trace id, or `latest`."""
     access = access or Access()
-    return each_run(source, access, partial(_analyze, access, instructions))
+    return each_run(source, access, partial(analyze_steps, access=access, instructions=instructions))
 
 
 def analyze_loaded(
     trace: Trace, access: Access | None = None, instructions: Sequence[str] = (), actions: list[Action] | None = None
 ) -> AnalysisResult:
     """What `rto analyze` says of a trace: with the project's instructions and muted rules, and any stored review."""
-    return _analyze(access or Access(), instructions, trace, trace.steps, actions=actions)
+    return analyze_steps(trace, trace.steps, access or Access(), instructions, actions=actions)
 
 
 def analyze(trace: Trace, instructions: Sequence[str] = (), muted: Collection[str] = ()) -> AnalysisResult:
     """What `rto analyze` says of a trace. `instructions` and `muted` add to those of its project."""
-    return _analyze(Access(), instructions, trace, trace.steps, muted)
+    return analyze_steps(trace, trace.steps, Access(), instructions, muted)
 
 
 def each_run(source: str, access: Access, consume: Callable[[Trace, Iterable[Step]], T]) -> list[T]:
@@ -88,11 +88,11 @@ def each_run(source: str, access: Access, consume: Callable[[Trace, Iterable[Ste
     return made
 
 
-def _analyze(
-    access: Access,
-    instructions: Sequence[str],
+def analyze_steps(
     header: Trace,
     steps: Iterable[Step],
+    access: Access,
+    instructions: Sequence[str],
     muted: Collection[str] = (),
     actions: list[Action] | None = None,
 ) -> AnalysisResult:

@@ -11,21 +11,23 @@ from typing import Any, get_args
 from rto_mcp.analysis.facts import Action
 from rto_mcp.analysis.rules import all_rules
 from rto_mcp.api import sources
-from rto_mcp.api.analyze import analyze_loaded, analyze_source
+from rto_mcp.api.analyze import analyze_steps, each_run
 from rto_mcp.core.access import Access
 from rto_mcp.core.errors import InputError
-from rto_mcp.core.findings import PatternType, Severity
+from rto_mcp.core.findings import READER, AnalysisResult, PatternType, Severity
 from rto_mcp.core.project import standing_instructions
 from rto_mcp.core.settings import project_config
 from rto_mcp.core.text import shorten
+from rto_mcp.core.trace import Step, Trace
 from rto_mcp.history.digest import Entry, short_hash
 from rto_mcp.history.index import open_index
 from rto_mcp.history.lessons import Kind, Lesson
 from rto_mcp.history.refresh import Progress, Reader, fingerprint, refresh
 from rto_mcp.history.sessions import Selection
-from rto_mcp.history.summarize import summarize
+from rto_mcp.history.summarize import MAX_TO_REVIEW, summarize
 from rto_mcp.history.summary import Failure, Filters, Order, Row, Split, Summary
 from rto_mcp.readers import find, read_file
+from rto_mcp.review.stored import run_key, state_of
 
 MAX_FAILURES = 100
 BRIEF_BYTES = 5000
@@ -44,10 +46,12 @@ def scan(
     scheduler: str = "",
     progress: Progress | None = None,
     each: Callable[[Row | Failure], None] | None = None,
+    to_review: int = MAX_TO_REVIEW,
 ) -> Summary:
     """Summarise files and folders; with none, this project's sessions, or those of `everywhere`.
 
-    `each` is given every trace's analysis, and then every file that could not be read.
+    `each` is given every trace's analysis, and then every file that could not be read. `to_review` is the
+    most runs that the summary lists under that name.
     """
     access, filters = access or Access(), _checked(filters or Filters())
     roots = [Path(os.path.realpath(access.check(path))) for path in paths]
@@ -62,7 +66,7 @@ def scan(
         with index.transaction():
             selection = Selection(index, filters)
             today = cache(partial(_instructions_today, access, instructions))
-            summary = summarize(selection, filters.rule, split, order, today)
+            summary = summarize(selection, filters.rule, split, order, today, to_review)
             summary.files, summary.files_read = chosen, read
             summary.files_failed = sum(1 for _ in selection.failures())
             summary.failures = list(islice(selection.failures(), MAX_FAILURES))
@@ -74,12 +78,15 @@ def scan(
 
 
 def brief(summary: Summary) -> dict[str, Any]:
-    """The summary for an assistant's context: the totals, and as many lessons as fit."""
+    """The summary for an assistant's context: the totals, the runs to review, and as many lessons as fit."""
     data = summary.model_dump(mode="json", exclude={"lessons", "rules", "worst", "trend", "period", "failures"})
-    data["rules"] = {each.rule: each.sessions for each in summary.rules[:8]}
+    data["rules"] = {each.name: each.sessions for each in summary.rules[:8]}
     data["worst"] = [{"source": each.source[-300:], "score": each.score} for each in summary.worst[:2]]
     data["failures"] = [{"source": f.source[-200:], "error": shorten(f.error, 150)} for f in summary.failures[:2]]
     data["next"] = "Read a lesson's evidence with analyze_trace(source, steps); generate_skill(source) writes a skill."
+    data["to_review"] = [each.model_dump(include={"source", "why"}) for each in summary.to_review]
+    while len(json.dumps(data["to_review"])) > BRIEF_BYTES // 2:
+        data["to_review"].pop()
     lessons = [_brief_lesson(lesson) for lesson in summary.lessons[:10]]
     while lessons and len(json.dumps([data, lessons])) > BRIEF_BYTES - 60:
         lessons.pop()
@@ -94,15 +101,22 @@ def _brief_lesson(lesson: Lesson) -> dict[str, Any]:
 def _read(access: Access, instructions: Sequence[str], path: Path) -> list[Entry]:
     from rto_mcp.history.distil import distil
 
-    entries: list[Entry] = []
-    if path.is_file() and (follower := sources.large_session(str(path), access)):
-        results = analyze_source(str(path), access, instructions)
-        for entry in sources.streamed(follower, lambda steps: distil(follower.trace, results[len(entries)], steps)):
-            entries.append(entry)  # one at a time, as their number picks the next run's result
-        return entries
-    for trace in read_file(path, access.permits):
-        actions: list[Action] = []
-        entries.append(distil(trace, analyze_loaded(trace, access, instructions, actions), actions=actions))
+    def analysed(header: Trace, steps: Iterable[Step], actions: list[Action] | None = None) -> Callable[..., Entry]:
+        """Gives the second pass. The reviews' state comes first, so one that is stored meanwhile makes it stale."""
+        state = state_of(key := run_key(header))
+        result = analyze_steps(header, steps, access, instructions, actions=actions)
+        return lambda trace, again: distil(trace, result, again, actions)._replace(review_key=key, review_state=state)
+
+    if not (path.is_file() and (follower := sources.large_session(str(path), access))):
+        return [analysed(trace, trace.steps, [])(trace, None) for trace in read_file(path, access.permits)]
+    runs, entries = each_run(str(path), access, analysed), list[Entry]()
+
+    def next_run(steps: Iterable[Step]) -> Entry:
+        follower.trace.number = len(entries) + 1 if len(runs) > 1 else 0
+        return runs[len(entries)](follower.trace, steps)
+
+    for entry in sources.streamed(follower, next_run):
+        entries.append(entry)  # one at a time, as their number picks the next run's result
     return entries
 
 
@@ -129,7 +143,7 @@ def _instructions_today(access: Access, given: Sequence[str], cwd: str) -> list[
 def _checked(filters: Filters) -> Filters:
     if filters.since and filters.until and filters.since > filters.until:
         raise InputError(f"the dates are the wrong way round: {filters.since} is after {filters.until}")
-    if filters.rule not in ("", *PatternType, *get_args(Kind), *(rule.name for rule in all_rules())):
+    if filters.rule not in ("", READER, *PatternType, *get_args(Kind), *(rule.name for rule in all_rules())):
         raise InputError(f"there is no rule called {shorten(filters.rule, 80)!r}; `rto rules` lists them")
     if filters.project.startswith((".", "~", "/")) and (folder := Path(os.path.expanduser(filters.project))).is_dir():  # noqa: PTH111
         return filters.model_copy(update={"project": str(folder.resolve())})

@@ -17,7 +17,7 @@ SUFFIXES = (".html", ".htm", ".json", ".csv")
 COLUMNS = list(
     """
     source trace_id format project model started_at overall_score critical_step findings rules steps tool_calls
-    tool_errors tokens dollars copy_of error
+    tool_errors tokens dollars copy_of error reviewed
     """.split()  # noqa: SIM905
 )
 

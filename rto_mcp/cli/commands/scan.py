@@ -1,18 +1,22 @@
 import sys
 import time
+from collections.abc import Callable, Mapping
 from contextlib import ExitStack
 from datetime import datetime
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
-from rto_mcp.cli.options import FILE, json_option
+from rto_mcp.cli.options import FILE, json_option, model_options, settings
 from rto_mcp.cli.output import print_json, print_lines, tell
-from rto_mcp.core.text import read_text
+from rto_mcp.core.errors import BudgetError
+from rto_mcp.core.text import printable, read_text
 
 if TYPE_CHECKING:
-    from rto_mcp.history.summary import Failure, Order, Row
+    from rto_mcp.api.scan.judging import Judging
+    from rto_mcp.history.summary import Failure, Order, Row, Summary
 
 DATE = click.DateTime(["%Y-%m-%d"])
 SIDE = click.Path(exists=True, resolve_path=True, path_type=Path)
@@ -36,7 +40,13 @@ SIDE = click.Path(exists=True, resolve_path=True, path_type=Path)
 @click.option("--scheduler", default="", metavar="ADDRESS", help="Read the files on a Dask cluster.")
 @click.option("-o", "--output", "outputs", type=FILE, multiple=True, help="Also write FILE.html, .json or .csv.")
 @click.option("--summary", "summary_only", is_flag=True, help="Print the totals and lessons as one JSON object.")
+@click.option("--judge", is_flag=True, help="First have a model review the most doubtful runs. This sends them there.")
+@click.option("--max-runs", type=click.IntRange(1), default=50, show_default=True, help="How many runs it reviews.")
+@click.option("--max-calls", type=click.IntRange(0), help="A cap on the judge's calls.")
+@click.option("--max-dollars", type=click.FloatRange(0), help="A cap on the judge's cost at list prices.")
+@click.option("--dry-run", is_flag=True, help="Say what the judge would read and cost, and call nothing.")
 @json_option
+@partial(model_options, model_flag="--judge-model")
 def command(
     paths: tuple[Path, ...],
     everywhere: bool,
@@ -55,6 +65,11 @@ def command(
     scheduler: str,
     outputs: tuple[Path, ...],
     summary_only: bool,
+    judge: bool,
+    max_runs: int,
+    max_calls: int | None,
+    max_dollars: float | None,
+    dry_run: bool,
     as_json: bool,
 ) -> None:
     """Find the mistakes that recur across many runs, and what they cost.
@@ -70,7 +85,25 @@ def command(
         raise click.UsageError("give either --all or paths")
     if (before or after) and (not (before and after) or paths or day or everywhere or before.is_relative_to(after)):
         raise click.UsageError("--before and --after take two different folders, and no PATH, --all or --split")
-    rows_as_json = as_json and not summary_only
+    caps = {name: cap for name, cap in (("max_calls", max_calls), ("max_dollars", max_dollars)) if cap is not None}
+    if (caps or dry_run) and not judge:
+        raise click.UsageError("--max-calls, --max-dollars and --dry-run go with --judge")
+    rows_as_json, given, status = as_json and not summary_only, [*map(read_text, instructions)], 0
+    scanned = partial(
+        scan,
+        [before, after] if before and after else paths,
+        everywhere=everywhere,
+        filters=Filters(since=since, until=until, project=project, model=model, rule=rule),
+        split=Split(day=day, after=after) if day or after else None,
+        order=order,
+        instructions=given,
+        jobs=jobs or 0,
+        scheduler=scheduler,
+        progress=_Progress(),
+    )
+    if dry_run:
+        _dry_run(*_judging(partial(scanned, to_review=max_runs), caps, given), as_json or summary_only)
+        return
 
     def emit(item: "Row | Failure") -> None:
         if rows_as_json:
@@ -80,18 +113,9 @@ def command(
 
     with ExitStack() as stack:
         exports = [stack.enter_context(exporting(path)) for path in outputs]
-        summary = scan(
-            [before, after] if before and after else paths,
-            everywhere=everywhere,
-            filters=Filters(since=since, until=until, project=project, model=model, rule=rule),
-            split=Split(day=day, after=after) if day or after else None,
-            order=order,
-            instructions=[*map(read_text, instructions)],
-            jobs=jobs or 0,
-            scheduler=scheduler,
-            progress=_Progress(),
-            each=emit if rows_as_json or any(export.wants_rows for export in exports) else None,
-        )
+        if judge:
+            status = _judge(*_judging(partial(scanned, to_review=max_runs), caps, given))
+        summary = scanned(each=emit if rows_as_json or any(export.wants_rows for export in exports) else None)
         for export in exports:
             export.finish(summary)
     if summary_only:
@@ -103,7 +127,44 @@ def command(
     # A stray file in a folder is only listed. A bad file that was asked for by name is bad input.
     named = {str(path.resolve()) for path in paths}
     if summary.files_failed == summary.files or any(failure.source in named for failure in summary.failures):
-        click.get_current_context().exit(2)
+        status = max(status, 2)
+    click.get_current_context().exit(status)
+
+
+def _judging(
+    scanned: "Callable[[], Summary]", caps: Mapping[str, float], given: list[str]
+) -> "tuple[Judging, Summary]":
+    from rto_mcp.api.scan.judging import Judging
+
+    chosen = settings()
+    chosen.require_model()
+    chosen.limits = chosen.limits.model_copy(update=caps)
+    summary = scanned()
+    return Judging(summary.to_review, chosen, instructions=given), summary
+
+
+def _dry_run(judging: "Judging", summary: "Summary", as_json: bool) -> None:
+    quotation = judging.quotation()
+    if as_json:
+        print_json(quotation.model_dump() | summary.model_dump(include={"to_review"}))
+    else:
+        print_lines([quotation.line(), *(f"  {printable(run.source)}: {run.why}" for run in summary.to_review)])
+
+
+def _judge(judging: "Judging", summary: "Summary") -> int:
+    """Gives the exit status. A cap that is reached is no failure."""
+    from rto_mcp.core.sync import run_sync
+
+    if not summary.to_review:
+        hint = "" if summary.sessions else " --model picks sessions here; --judge-model names the judge."
+        tell(f"No run is left to review.{hint}")
+        return 0
+    tell(judging.quotation().line())
+    run_sync(judging.review, tell)
+    tell(judging.outcome())
+    if (left := summary.unreviewed - len(summary.to_review)) and not judging.error:
+        tell(f"{left:,} less doubtful are left; --max-runs raises the number.")
+    return 0 if judging.error is None or isinstance(judging.error, BudgetError) else judging.error.exit_status
 
 
 class _Progress:

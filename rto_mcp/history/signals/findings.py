@@ -7,11 +7,12 @@ from pathlib import Path
 from typing import Any
 
 from rto_mcp.analysis.rules import all_rules
-from rto_mcp.core.findings import AnalysisResult, Claim, Pattern, Severity
+from rto_mcp.core.findings import READER, AnalysisResult, Claim, Pattern, Severity
 from rto_mcp.history.digest import Incident
 from rto_mcp.history.events import Call, Event, code, excerpt, incident
 from rto_mcp.history.phrases import stems
 from rto_mcp.history.signals.people import LONG
+from rto_mcp.review.kinds import IN_GENERAL
 
 _TAUGHT_BY_SIGNALS = ("unknown-tool", "invalid-arguments", "edits-keep-missing", "refused-call-repeated")
 """Other signals make a more exact lesson of the same calls."""
@@ -29,6 +30,8 @@ def recurring_findings(result: AnalysisResult, events: Mapping[int, Event], toke
             found = _instruction(pattern, cited)
         elif pattern.rule.startswith("claim-") and last.place in doubted:
             found = _claim(doubted[last.place], last)
+        elif pattern.origin == READER:
+            found = _reviewed(pattern, last)
         else:
             found = _habit(pattern, last)
         if found:
@@ -88,6 +91,13 @@ def _habit(pattern: Pattern, at: Event) -> Incident | None:
         cues=[cue.split() for cue in advice.cues],
         general=advice.general,
     )
+
+
+def _reviewed(pattern: Pattern, at: Event) -> Incident:
+    """A reader's own words are evidence, and never advice: the run that it read may have misled it."""
+    mistake, remedy = IN_GENERAL[pattern.type]
+    problem = f"Reviews keep finding this: {mistake[0].lower()}{mistake[1:]}"
+    return incident("habit", pattern.name, at, quote=pattern.description, problem=problem, advice=remedy, general=True)
 
 
 @cache
