@@ -32,6 +32,8 @@ from rto_mcp.review.stored import run_key, state_of
 MAX_FAILURES = 100
 BRIEF_BYTES = 5000
 
+_Analysed = tuple[AnalysisResult, dict[str, Any]]
+
 
 def scan(
     paths: Sequence[Path | str] = (),
@@ -101,19 +103,24 @@ def _brief_lesson(lesson: Lesson) -> dict[str, Any]:
 def _read(access: Access, instructions: Sequence[str], path: Path) -> list[Entry]:
     from rto_mcp.history.distil import distil
 
-    def analysed(header: Trace, steps: Iterable[Step], actions: list[Action] | None = None) -> Callable[..., Entry]:
-        """Gives the second pass. The reviews' state comes first, so one that is stored meanwhile makes it stale."""
-        state = state_of(key := run_key(header))
-        result = analyze_steps(header, steps, access, instructions, actions=actions)
-        return lambda trace, again: distil(trace, result, again, actions)._replace(review_key=key, review_state=state)
+    def analysed(header: Trace, steps: Iterable[Step], actions: list[Action] | None = None) -> _Analysed:
+        """The reviews' state comes first, so that one which is stored meanwhile makes the entry stale."""
+        reviews = {"review_key": (key := run_key(header)), "review_state": state_of(key)}
+        return analyze_steps(header, steps, access, instructions, actions=actions), reviews
+
+    def whole(trace: Trace) -> Entry:
+        actions: list[Action] = []
+        result, reviews = analysed(trace, trace.steps, actions)
+        return distil(trace, result, actions=actions)._replace(**reviews)
 
     if not (path.is_file() and (follower := sources.large_session(str(path), access))):
-        return [analysed(trace, trace.steps, [])(trace, None) for trace in read_file(path, access.permits)]
+        return [*map(whole, read_file(path, access.permits))]
     runs, entries = each_run(str(path), access, analysed), list[Entry]()
 
     def next_run(steps: Iterable[Step]) -> Entry:
+        result, reviews = runs[len(entries)]
         follower.trace.number = len(entries) + 1 if len(runs) > 1 else 0
-        return runs[len(entries)](follower.trace, steps)
+        return distil(follower.trace, result, steps)._replace(**reviews)
 
     for entry in sources.streamed(follower, next_run):
         entries.append(entry)  # one at a time, as their number picks the next run's result
