@@ -41,8 +41,9 @@ class Commands(click.Group):
         except (RtoError, MemoryError) as error:
             from rto_mcp.cli.output import complain
 
-            complain(error if isinstance(error, RtoError) else RtoError("out of memory; split the input, or free some"))
-            ctx.exit(error.exit_status)
+            failure = error if isinstance(error, RtoError) else RtoError("out of memory; split the input, or free some")
+            complain(failure)
+            ctx.exit(failure.exit_status)
         except KeyboardInterrupt:
             ctx.exit(130)  # click would give 1, which here means that --fail-on was reached
 

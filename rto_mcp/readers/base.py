@@ -26,15 +26,18 @@ class Source:
     callers: dict[Path, str] = field(default_factory=dict)
     """The call that each subagent's file belongs to, shared by all the files of a session."""
 
-    def companion(self, path: Path) -> "Source | None":
-        """A file that this one refers to. A trace is untrusted, so it can point only inside its own folder."""
+    def companion(self, path: Path, within: Path | None = None) -> "Source | None":
+        """A file that this one refers to. A trace is untrusted, so it can point only inside its own folder.
+
+        A reader may widen that to `within`, the store of the program that wrote it.
+        """
         if self.path is None or len(self.parents) >= MAX_COMPANION_DEPTH:
             return None
         try:
             if not path.is_file():
                 return None
             target, parents = path.resolve(), (*self.parents, self.path.resolve())
-            usable = target.is_relative_to(self.path.parent.resolve()) and target not in parents
+            usable = target.is_relative_to((within or self.path.parent).resolve()) and target not in parents
         except (OSError, ValueError, RuntimeError):
             return None
         if usable and (self.permits is None or self.permits(target)):

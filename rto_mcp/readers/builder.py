@@ -15,6 +15,9 @@ MAX_HELD_STEPS = 1000
 Tokens = tuple[int, int, int, int]
 """Input, output, cache read and cache write."""
 
+Place = tuple[int | None, datetime | None, str | None]
+"""The arguments of `Builder.at`."""
+
 NO_TOKENS: Tokens = (0, 0, 0, 0)
 
 
@@ -76,6 +79,9 @@ class Builder:
             if self._latest is None:
                 self.trace.started_at = self.trace.started_at or time
             self._latest = time
+
+    def place(self) -> Place:
+        return self.origin, self._time, self._ref
 
     def user(self, text: str, via: Via | None = None, typed_after: int | None = None) -> None:
         if text.strip():

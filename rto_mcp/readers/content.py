@@ -53,6 +53,8 @@ def tokens_of(usage: Any) -> Tokens:
     written = integer(first(usage, "cache_creation_input_tokens", "input_tokens_cache_write")) or 0
     details = first(usage, "prompt_tokens_details", "input_tokens_details")
     cached = integer(dig(details, "cached_tokens") or first(usage, "cached_input_tokens", "cached_tokens")) or 0
+    if included := integer(dig(details, "cache_write_tokens") or usage.get("cache_write_input_tokens")):
+        return max(given - cached - included, 0), output, cached, included
     if cached or "prompt_tokens" in usage:
         return max(given - (cached or read), 0), output, cached or read, written
     return given, output, read, written
@@ -79,17 +81,22 @@ def add_stop(out: Builder, reason: Any) -> None:
         out.marker("refusal", f"The provider stopped the reply ({reason}).")
 
 
-def add_tools(trace: Trace, tools: Any) -> None:
-    """The tools on offer: a list of names, or of definitions in any provider's shape."""
-    for tool in sequence(tools):
-        fields = mapping(dig(tool, "function") or tool)
-        name = string(first(fields, "name", "type") or tool)
-        if name and name not in trace.tools:
-            trace.tools.append(name)
-            schema = mapping(parsed(first(fields, "parameters", "input_schema", "inputSchema", "params")))
-            check_nesting(schema)
-            if (description := string(first(fields, "description", "doc"))) or schema:
-                trace.tool_definitions.append(ToolDefinition(name=name, description=description, input_schema=schema))
+def add_tools(trace: Trace, tools: Any, is_complete: bool = True) -> None:
+    """The tools on offer: a list of names, or of definitions in any provider's shape. Only all make `trace.tools`."""
+    known = {*trace.tools, *(tool.name for tool in trace.tool_definitions)}
+    for group in sequence(tools):
+        for tool in sequence(first(mapping(group), "tools", "functionDeclarations", "function_declarations")) or [
+            group
+        ]:
+            fields = mapping(dig(tool, "function") or tool)
+            name = string(first(fields, "name", "type") or tool)
+            if name and name not in known:
+                known.add(name)
+                trace.tools += [name] if is_complete else []
+                schema = mapping(parsed(first(fields, "parameters", "input_schema", "inputSchema", "params")))
+                check_nesting(schema)
+                if (text := string(first(fields, "description", "doc"))) or schema:
+                    trace.tool_definitions.append(ToolDefinition(name=name, description=text, input_schema=schema))
 
 
 def add_grade(trace: Trace, *records: Any) -> None:

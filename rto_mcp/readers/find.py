@@ -10,6 +10,7 @@ from pathlib import Path
 from rto_mcp.core.assistants import claude_folder, codex_folder, gemini_folder
 from rto_mcp.core.errors import InputError
 from rto_mcp.readers import streams
+from rto_mcp.readers.formats.codex import threads
 from rto_mcp.readers.values import dig, loads, string
 
 _SUFFIXES = (".json", ".jsonl", ".ndjson", ".traj", ".eval")
@@ -39,7 +40,7 @@ def session_by_id(id: str) -> Path | None:
     if len(id) < _SHORTEST_PREFIX or not re.fullmatch(r"[\w-]+", id):
         return None
     found = [(path.stem, path) for path in _claude_sessions()]
-    found += [(path.name.partition(".")[0][len("rollout-2026-01-01T00-00-00-") :], path) for path in _codex_sessions()]
+    found += [(threads.thread_id(path), path) for path in _codex_threads()]
     found += [(_gemini_id(path), path) for path in _gemini_sessions() if f"-{id[:8]}" in path.name]
     matches = [pair for pair in found if pair[0] == id] or [pair for pair in found if pair[0].startswith(id)]
     if len(ids := sorted({name for name, _ in matches})) > 1:
@@ -53,6 +54,7 @@ def trace_files(paths: Iterable[Path | str]) -> Iterator[Path]:
     A subagent's file is left out of a walk when its parent session includes it. Only the files that are named or
     linked to are remembered, so a walk takes the same memory for any number of files.
     """
+    threads.reverts.cache_clear()
     walked: set[Path] = set()
     seen: set[Path] = set()
     for given in map(Path, paths):
@@ -89,6 +91,7 @@ def _is_met(path: Path, roots: set[Path]) -> bool:
 
 def _is_listed(path: Path, root: Path) -> bool:
     is_aside = path.name == "sessions-index.json" or (path.name.startswith("agent-") and _is_included(path, root))
+    is_aside = is_aside or (path.name.startswith("rollout-") and threads.is_part_of_another(path, root))
     return not is_aside and os.path.isfile(path) and _may_be_trace(path)  # noqa: PTH113 - false for a name too long
 
 
@@ -144,8 +147,13 @@ def _slug(folder: str) -> str:
 
 
 def _codex_sessions() -> Iterator[Path]:
-    for folder in ("sessions", "archived_sessions"):
-        yield from (codex_folder() / folder).rglob("rollout-*.jsonl*")
+    """Not those of subagents and of the approval reviewer."""
+    return (path for path in _codex_threads() if not threads.is_subagent(threads.header_of(path)))
+
+
+def _codex_threads() -> list[Path]:
+    folders = (codex_folder() / name for name in ("sessions", "archived_sessions"))
+    return threads.live(path for folder in folders for path in folder.rglob("rollout-*.jsonl*"))
 
 
 def _gemini_sessions() -> Iterator[Path]:

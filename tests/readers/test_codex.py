@@ -3,29 +3,8 @@ import json
 import pytest
 
 from rto_mcp.readers import read_bytes
+from tests.readers.rollouts import call, event, header, item, message, rollout
 from tests.readers.sessions import jsonl, outline
-
-
-def rollout(*records):
-    [trace] = read_bytes(jsonl({"type": "session_meta", "payload": {"id": "s1"}}, *records))
-    return trace
-
-
-def item(type, **fields):
-    return {"type": "response_item", "payload": {"type": type, **fields}}
-
-
-def event(type, **fields):
-    return {"type": "event_msg", "payload": {"type": type, **fields}}
-
-
-def message(role, *texts):
-    return item("message", role=role, content=[{"type": "input_text", "text": text} for text in texts])
-
-
-def call(name, output, id="c", **arguments):
-    asked = item("function_call", name=name, call_id=id, arguments=json.dumps(arguments))
-    return asked, item("function_call_output", call_id=id, output=output)
 
 
 def test_write_stdin_leads_from_a_started_command_to_its_exit_status():
@@ -119,3 +98,46 @@ def test_exec_events_name_patches_and_plans_as_a_rollout_does():
         ("update_plan", {"plan": [{"step": "Test", "status": "pending"}]}),
     ]
     assert (trace.success, trace.error) == (False, "Quota")
+
+
+def test_the_newer_records_are_known():
+    kinds = "token_usage_record retained_context security_risk_score realtime_item inter_agent_communication_metadata"
+    usage = {"input_tokens": 1000, "cached_input_tokens": 200, "cache_write_input_tokens": 700}
+    tools = [{"type": "namespace", "name": "app", "tools": [{"name": "remind", "description": "Set a reminder."}]}]
+    records = [
+        header(git={"branch": "fix"}),
+        *({"type": kind, "payload": {}} for kind in kinds.split()),
+        {"type": "dynamic_tools_updated", "payload": {"tools": tools}},
+        {"type": "turn_context", "payload": {"model": "m"}},
+        item("configuration_update"),
+        message("assistant", "Hi"),
+        event("token_count", info={"total_token_usage": usage}),
+    ]
+    [trace] = read_bytes(jsonl(*records))
+    assert (trace.warnings, trace.branch, trace.steps[0].model) == ([], "fix", "m")
+    assert (trace.tools, [tool.name for tool in trace.tool_definitions]) == ([], ["remind"])
+    assert (trace.usage.input_tokens, trace.usage.cache_write_tokens, trace.total_tokens) == (100, 700, 1000)
+
+
+def test_answers_are_the_users_and_other_agents_are_not():
+    def from_tester(kind, words):
+        text = f"Message Type: {kind}\nSender: /root/t\nPayload:\n{words}"
+        return item(
+            "agent_message", author="/root/t", recipient="/root", content=[{"type": "input_text", "text": text}]
+        )
+
+    tag = "send_user_message_question_reply"
+    trace = rollout(
+        *call("request_user_input", json.dumps({"answers": {"q": {"answers": ["No", "user_note: Later"]}}})),
+        message("user", f'<{tag}>[{{"question": "Push?", "answer": "Yes"}}]</{tag}>'),
+        from_tester("MESSAGE", "Half way"),
+        from_tester("FINAL_ANSWER", "4 passed"),
+        *call("send_message_to_user_async", "{}", message="It works."),
+    )
+    assert [(step.marker or step.via or step.kind, step.agent, step.text) for step in trace.steps if step.text] == [
+        ("answer", "", "No\nLater"),
+        ("answer", "", "Yes"),
+        ("message", "/root/t", "Half way"),
+        ("task_result", "/root/t", "4 passed"),
+        ("text", "", "It works."),
+    ]

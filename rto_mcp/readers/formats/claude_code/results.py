@@ -63,7 +63,7 @@ def answers(record: Record, text: str) -> str:
     details = _details(record)
     if not isinstance(details.answers, dict):
         return "\n".join(_ANSWER.findall(text)) or text.partition("User responses:\n")[2]
-    words = []
+    words: list[str] = []
     for question, answer in details.answers.items():
         notes = string(dig(mapping(details.annotations), question, "notes"))
         words += dict.fromkeys([text_of(answer), notes])
