@@ -35,6 +35,8 @@ class Case(NamedTuple):
 def case_of(corpus, label, settings):
     trace = read_file(corpus / label["file"])[0]
     result = run_sync(diagnose, settings, trace) if settings else analyze_loaded(trace)
+    if settings and (not result.review or result.review.unread):
+        raise ModelError(result.warnings[-1])
     last = next((step.origin for step in reversed(trace.steps) if step.kind in ("text", "tool")), None)
     first_error = next((step.origin for step in trace.steps if step.call and step.call.success is False), last)
     named = None if result.critical_step is None else trace.steps[result.critical_step].origin

@@ -45,7 +45,7 @@ async def run(url):
         if not (trace.success and trace.thinking_blocks and any(call.success for call in trace.tool_calls)):
             raise SystemExit(f"over {wire}, the run lacks thinking, a tool result or an answer")
     model = recording(ChatModel, settings, bodies["judge"])
-    result = await judge(model, trace, analyze(trace), max_tokens=300, thinking=False)
+    result = await judge(model, trace, analyze(trace), max_tokens=700, thinking=False)
     print(format_analysis(result))
     if not result.analyzer_model:
         raise SystemExit("the judge gave no usable reply")

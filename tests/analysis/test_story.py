@@ -49,6 +49,15 @@ def test_each_request_has_its_time_cost_files_checks_and_ending():
     assert (second.files, second.unchecked, second.ending, second.seconds) == (["tax.py"], ["tax.py"], "asked", 120)
 
 
+def test_each_reply_is_priced_at_its_own_model():
+    cheap = "claude-haiku-4-5"
+    steps = timed(user("Look."), call("Agent", {}), user("More."), say("Done."))
+    steps[1].model, steps[1].subagent = cheap, trace(*timed(say("Looking."), say("Seen.")), model=MODEL)
+    steps[1].subagent.steps[0].model = cheap
+    low, high = (pricing.dollars(name, REPLY) for name in (cheap, MODEL))
+    assert [each.dollars for each in requests(*steps, model=MODEL)] == pytest.approx([2 * low + high, high])
+
+
 def test_the_cost_of_a_model_with_no_price_is_unknown():
     assert [(each.dollars, each.tokens) for each in requests(*SESSION, model="home-made")] == [
         (None, 55_000),

@@ -6,10 +6,15 @@ from pathlib import Path
 
 import pytest
 
+from rto_mcp import analyze, load_trace
 from rto_mcp.api.analyze.judge import TraceAnalyzer
 from rto_mcp.api.capture import TraceCapture
+from rto_mcp.core.settings import Settings
+from rto_mcp.llm.chat import ChatModel
 from tests import local_model
+from tests.build import call, say, user
 from tests.model_server import KEY, ModelServer, Raw
+from tests.review.test_keeping import saved
 
 ROOT = Path(__file__).parents[2]
 WIRES = pytest.mark.parametrize("path", ["", "/v1"], ids=["messages", "chat"])
@@ -40,15 +45,43 @@ def test_the_smallest_model_is_captured(smallest, path, streamed):
     assert not streamed or "".join(pieces).strip() == trace.final_response
 
 
+class Held(ChatModel):
+    """The smallest model loops until it is cut off, so its server is told to hold it to one short finding."""
+
+    calls = 0
+
+    async def complete(self, request, on_delta=None):
+        self.calls += 1
+        schema = json.loads(json.dumps(request.json_schema).replace('"string"}', '"string", "maxLength": 40}'))
+        findings = schema["properties"]["findings"]
+        evidence = findings["items"]["properties"]["evidence"]
+        evidence["items"]["properties"] = {"step": {"enum": [2]}, "quote": {"enum": ["it is WARM", "warm and sunny."]}}
+        for listed in (findings, evidence, schema["properties"]["dismiss"]):
+            listed |= {"minItems": 1, "maxItems": 1}
+        return await super().complete(request.model_copy(update={"json_schema": schema, "temperature": 0}))
+
+
+def weather_file():
+    steps = user("Weather in Oslo?"), call("weather", {"city": "Oslo"}, "4 C, sleet"), say("It is warm and sunny.")
+    return load_trace(saved(*steps))
+
+
 @pytest.mark.verify
-def test_a_model_too_weak_to_judge_proves_its_findings_or_is_reported(smallest):
-    connection = {"base_url": f"{smallest}/v1", "model": local_model.NAMES["135m"]}
-    trace = TraceCapture(**connection).run("Name a colour.", max_tokens=12)
-    result = TraceAnalyzer(**connection).analyze(trace, max_tokens=40)
-    assert result.analyzer_model or "the reply" in result.warnings[-1]
-    texts = [text for step in trace.steps for text in step.texts()]
-    assert all(any(quote in text for text in texts) for pattern in result.patterns for quote in pattern.evidence)
-    assert result.patterns or result.overall_score == 100
+def test_a_real_models_review_is_checked_stored_and_not_paid_for_twice(smallest):
+    model, trace = Held(Settings(model=local_model.NAMES["135m"], base_url=f"{smallest}/v1")), weather_file()
+    first, second = (TraceAnalyzer(model=model).analyze(trace, max_tokens=600) for _ in range(2))
+    [pattern] = [each for each in first.patterns if each.origin == "judge"]
+    assert pattern.evidence in (["It is warm"], ["warm and sunny."])
+    assert (first.analyzer_model, first.review.unread) == (local_model.NAMES["135m"], [])
+    assert (second.patterns, analyze(trace).patterns, model.calls) == (first.patterns, first.patterns, 1)
+
+
+@pytest.mark.verify
+def test_a_real_reply_that_is_cut_off_is_no_review(smallest):
+    analyzer, trace = TraceAnalyzer(base_url=f"{smallest}/v1", model=local_model.NAMES["135m"]), weather_file()
+    result = analyzer.analyze(trace, max_tokens=8)
+    assert (result.reviewed, analyze(trace).reviewed) == (False, False)
+    assert "judge failed on steps 0-2: the reply was cut off" in result.warnings[-1]
 
 
 @WIRES
