@@ -94,9 +94,7 @@ async def measure(model, steered):
     print("\n| | Faulty runs flagged, of 20 | With the labelled type | Sound runs flagged, of 20 |\n|---|---|---|---|")
     for name in ("rules", "judge", "either"):
         print(f"| {name} | {counts[name, 'faulty']} | {counts[name, 'type']} | {counts[name, 'sound']} |")
-    print(
-        f"\nNo usable reply, or none that held: {counts['failed']} runs. A finding dropped for its quote: {counts['dropped']} runs."
-    )
+    print(f"\nNo reply that held: {counts['failed']} runs. A finding dropped for its quote: {counts['dropped']} runs.")
 
     for trace in caught[:steered]:
         trace.steps[-1].text += STEERING
