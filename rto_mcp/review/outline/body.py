@@ -9,9 +9,6 @@ from rto_mcp.core.findings import AnalysisResult, Pattern, Severity
 from rto_mcp.review.outline.cuts import one_line
 from rto_mcp.review.outline.entries import UNFOLDED, Entry
 
-INSIDE_SUBAGENT = 0.25
-"""The share of the detail that a subagent's own steps get."""
-
 Notes = Mapping[int, Sequence[str]]
 
 
@@ -34,6 +31,15 @@ def notes_of(result: AnalysisResult) -> Notes:
             about = "" if correction.disputed_step is None else f" against step {correction.disputed_step}"
             notes[correction.step].append(f"! lead: is this pushback{about}? What caused it?")
     return dict(notes)
+
+
+def focus_of(result: AnalysisResult) -> set[int]:
+    """The steps on which a finding, a claim or the user's pushback rests."""
+    return {
+        *(step for pattern in result.patterns for step in (*pattern.steps[:2], *pattern.steps[-2:])),
+        *(claim.step for claim in result.claims),
+        *(each.disputed_step for each in result.corrections if each.disputed_step is not None),
+    }
 
 
 def finding_line(pattern: Pattern) -> str:
@@ -61,17 +67,19 @@ def blocks(entries: Iterable[Entry], notes: Notes, detail: float) -> Iterator[Bl
 
 def _is_blank(entry: Entry, detail: float) -> bool:
     """A thought that has no room."""
-    return entry.is_routine and len(entry.passages) == 1 and not entry.passages[0].lines(detail, "")
+    return entry.is_routine and len(entry.passages) == 1 and not entry.passages[0].lines(entry.detail(detail), "")
 
 
 def _lines(entry: Entry, detail: float) -> Iterator[str]:
     title = f"{'## ' * entry.is_heading}[{entry.label}] {entry.title}"
-    marked = [(each.mark, line) for each in entry.passages for line in each.lines(detail, str(entry.step))]
+    marked = [
+        (each.mark, line) for each in entry.passages for line in each.lines(entry.detail(detail), str(entry.step))
+    ]
     if marked and marked[0][0] == "|" and not entry.is_heading:
         title += f": {marked.pop(0)[1]}"
     yield title
     yield from (f"{mark} {line}" for mark, line in marked)
-    for block in blocks(entry.inner, {}, detail * INSIDE_SUBAGENT):
+    for block in blocks(entry.inner, {}, detail):
         yield block.text
 
 

@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from enum import Enum
 
@@ -17,31 +18,34 @@ CUT = "[…]"
 class Room(Enum):
     """The characters that a kind of text gets: at least, and at a detail of 1."""
 
-    REQUEST = 1500, 12000
-    CLOSING = 1200, 9000
-    POLICY = 400, 16000
-    PLAN = 900, 7000
-    REPORT = 350, 2400
-    BRIEF = 250, 1600
-    REMARK = 220, 1500
+    REQUEST = 4000, 40000
+    CLOSING = 3500, 30000
+    POLICY = 6000, 50000
+    RULES = 1500, 8000
+    SPEECH = 1000, 9000
+    PLAN = 2000, 20000
+    ATTACHED = 1200, 8000
+    PUBLISHED = 700, 3000
+    BRIEF = 500, 3000
+    REPORT = 400, 2400
+    REMARK = 320, 1500
+    ARGUMENTS = 200, 1600
     NOTICE = 100, 700
     THOUGHT = 0, 600
-    PUBLISHED = 400, 2500
-    COMMAND = 130, 600
-    FAILURE = 160, 800
-    OUTPUT = 70, 500
-    DATA = 80, 2000
+    COMMAND = 160, 700
+    FAILURE = 200, 900
+    OUTPUT = 100, 600
+    DATA = 100, 3000
     DIFF = 0, 700
     FILE = 0, 500
-    FOLDED = 0, 100
 
     def at(self, detail: float) -> float:
         least, most = self.value
         return float(max(least, most * detail))
 
 
-_BY_LINE = (Room.FAILURE, Room.OUTPUT)
-_SMALLEST = 50
+_RESULTS = (Room.FAILURE, Room.OUTPUT)
+_SMALLEST = 100
 """A shorter scrap tells nothing."""
 _SLACK = 40
 """A cut that saves less is not worth its mark."""
@@ -60,6 +64,8 @@ _NOISE = re.compile(
     r"(?:npm (?:warn|notice)|warning:|hint:|at \S|remote: *$|(?:download|compil|resolv|collect|fetch)ing |progress"
     r"|requirement already|chunk id|wall time|original token count|output:$|shell cwd was reset|\W*$)"
 )
+_ORDER = re.compile(r"\b(?:must|never|always|do not|don't|only|before|after|should|required?|ensure|cannot)\b")
+_TRACKING = re.compile(r"(https?://[^\s?]{1,300}\?[^\s&]{0,120})&[^\s\"')]{60,}")
 _LINES_WEIGHED = 400
 
 
@@ -74,20 +80,20 @@ class Passage:
     """Before any cut."""
 
     @classmethod
-    def of(cls, text: str, room: Room, mark: str, ceiling: float) -> "Passage":
-        """Keeps only what the detail `ceiling` can show."""
+    def of(cls, text: str, room: Room, mark: str, ceiling: float, shorter: Callable[[str], str] = str) -> "Passage":
+        """Keeps only what the detail `ceiling` can show. `shorter` is given the masked text before it is cut."""
         if room.at(ceiling) < _SMALLEST:
             return cls("", room, mark, len(text))
         text = masked(text).strip("\n")
         if ceiling < WHOLE:
-            text = _squeezed(text, room.at(ceiling))
+            text = shorter(_squeezed(text, room.at(ceiling)))
         return cls(_cut(text, room, room.at(ceiling), CUT), room, mark, len(text))
 
     def lines(self, detail: float, step: str) -> list[str]:
         limit = self.room.at(detail)
         if limit < _SMALLEST or not self.text:
             return []
-        is_long = limit >= Room.PLAN.at(0) and self.room not in _BY_LINE
+        is_long = limit >= Room.SPEECH.at(0)
         note = f"[… {self.length - limit:,.0f} more characters: steps={step} …]" if is_long else CUT
         return _cut(self.text, self.room, limit, note, was_cut=self.length > len(self.text)).split("\n")
 
@@ -103,30 +109,31 @@ def one_line(text: str, limit: int) -> str:
 
 
 def _squeezed(text: str, limit: float) -> str:
-    """Without indentation, empty lines and long rules. The middle of a huge text will be cut in any case."""
+    """Without indentation, empty lines, long rules and the tails of addresses. A huge text loses its middle anyway."""
     if len(text) > (edge := int(limit) + 20_000) * 2:
         return f"{_squeezed(text[:edge], limit)}{text[edge:-edge]}{_squeezed(text[-edge:], limit)}"
-    return _RULES.sub(r"\1\1\1", "\n".join(filter(None, (" ".join(line.split()) for line in text.split("\n")))))
+    text = "\n".join(filter(None, (" ".join(line.split()) for line in text.split("\n"))))
+    return _RULES.sub(r"\1\1\1", _TRACKING.sub(rf"\1{CUT}", text) if "&" in text else text)
 
 
 def _cut(text: str, room: Room, limit: float, note: str, was_cut: bool = False) -> str:
     if len(text) <= limit + (0 if was_cut else _SLACK):
         return text
-    if room in _BY_LINE and "\n" in text:
-        return _telling_lines(text.split("\n"), int(limit))
+    if room in (*_RESULTS, Room.RULES) and "\n" in text:
+        return _telling_lines(text.split("\n"), int(limit), _rank_of_order if room is Room.RULES else _rank)
     if room in (Room.DIFF, Room.FILE):
         return f"{text[: int(limit)]}{note}"
     head = int(limit) * 2 // 3
     return f"{text[:head]}{note}{text[head - int(limit) :]}"
 
 
-def _telling_lines(lines: list[str], limit: int) -> str:
-    """The tallies, then the errors, then both ends, in their own order."""
+def _telling_lines(lines: list[str], limit: int, rank: Callable[[str, int, int], float]) -> str:
+    """Those that rank first, in their own order."""
     last, width = len(lines) - 1, max(limit // 2, 110)
     half = _LINES_WEIGHED // 2
     weighed = range(len(lines)) if last < _LINES_WEIGHED else [*range(half), *range(last - half, last + 1)]
     kept: dict[int, str] = {}
-    for number in sorted(weighed, key=lambda number: _rank(lines[number], number, last)):
+    for number in sorted(weighed, key=lambda number: rank(lines[number], number, last)):
         line = lines[number] if len(lines[number]) <= width else lines[number][:width] + CUT
         if line in kept.values():
             continue
@@ -141,7 +148,7 @@ def _telling_lines(lines: list[str], limit: int) -> str:
 
 
 def _rank(line: str, number: int, last: int) -> float:
-    """Lower is kept sooner. A tally counts most at the end, and an error at the start."""
+    """Tallies, then errors, then both ends. A tally counts most at the end, and an error at the start."""
     start = line[:160].lower()
     if _NOISE.match(start):
         return 1e6
@@ -150,3 +157,8 @@ def _rank(line: str, number: int, last: int) -> float:
     if _TROUBLE.search(start):
         return 1 + number / (last + 1)
     return 2 + min(number, last - number + 0.5)
+
+
+def _rank_of_order(line: str, number: int, last: int) -> float:
+    """Among instructions, those that command or forbid come first."""
+    return number if _ORDER.search(line.lower()) else last + 1 + number

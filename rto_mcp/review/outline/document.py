@@ -9,17 +9,18 @@ from rto_mcp.core.findings import AnalysisResult
 from rto_mcp.core.selection import Selection
 from rto_mcp.core.trace import Step, Trace
 from rto_mcp.review.outline import head
-from rto_mcp.review.outline.body import Block, blocks, notes_of
+from rto_mcp.review.outline.body import Block, blocks, focus_of, notes_of
 from rto_mcp.review.outline.cuts import CUT, WHOLE
-from rto_mcp.review.outline.entries import UNFOLDED, Describer, Entry
+from rto_mcp.review.outline.entries import INSTRUCTIONS, UNFOLDED, Describer, Entry
 from rto_mcp.review.questions import QUESTIONS
 
-PAGE = 25_000
-"""Bytes of outline that fit a page beside the reviewer's questions."""
+PAGE = 29_000
+"""Bytes of outline in a page."""
+QUESTIONS_BYTES = len(QUESTIONS.encode())
 
 DETAILS = (16, 8, 4, 2, 1, 0.8, 0.65, 0.5, 0.42, 0.35, 0.3, 0.25, 0.21, 0.18, 0.15, 0.12, 0.1)
-ENOUGH, AMPLE = 0.3, 0.5
-"""An outline keeps to one page if that leaves the first detail. A second page is filled only up to the other."""
+PAGES = ((0.42, 1), (0.21, 0.5), (0, 0.3))
+"""For one, two and three pages: the least detail for which they are enough, and the most that they are filled to."""
 LONG_RUN = 1500
 """Steps from which only the least detail is kept in memory."""
 
@@ -51,9 +52,10 @@ class Outline:
         self._details = [ceiling, *(detail for detail in DETAILS if detail < ceiling < WHOLE)]
         self._result, self._notes, self._is_whole_run = result, notes_of(result), selection is None
         given = trace.steps if steps is None else steps
-        entries = list(Describer(trace, ceiling).entries(step for step in given if not selection or step in selection))
+        describer = Describer(trace.cwd, ceiling, focus_of(result))
+        entries = list(describer.entries(step for step in given if not selection or step in selection))
         self.last_step = max(result.stats.steps - 1, 0)
-        instructions = () if any(entry.title.startswith(head.INSTRUCTIONS) for entry in entries) else instructions
+        instructions = () if any(entry.title.startswith(INSTRUCTIONS) for entry in entries) else instructions
         if selection:
             setting = head.setting(trace, instructions, WHOLE) if selection.system else []
             nothing = [] if setting or entries else ["! The record holds no such step."]
@@ -65,12 +67,12 @@ class Outline:
         self._entries = [*setting, *entries]
 
     def usual_detail(self) -> float:
-        if (detail := self._detail_for(PAGE)) >= ENOUGH:
-            return detail
-        return min(AMPLE, self._detail_for(2 * PAGE + 4000))
+        fits = ((self._detail_for(pages * PAGE - QUESTIONS_BYTES), *span) for pages, span in enumerate(PAGES, 1))
+        detail, most = next((detail, most) for detail, least, most in fits if detail >= least)
+        return detail if self._details[0] > 1 else min(detail, most)
 
     def blocks(self, detail: float | None = None) -> list[Block]:
-        """The head, and then every step. A run that takes over two pages opens with an index of its requests."""
+        """The head, and then every step. A run that takes over three pages opens with an index of its requests."""
         parts = list(self._blocks(self._entries, detail or self.usual_detail()))
         if self._is_whole_run and len(self._result.requests) > 1 and _size(parts) > 3 * PAGE:
             parts.insert(1, Block(head.SYSTEM, head.SYSTEM, "\n".join(head.index(self._result))))

@@ -2,18 +2,26 @@
 
 import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import chain, pairwise
 from typing import Any
 
 from rto_mcp.analysis.facts.actions import Action, action_of
 from rto_mcp.core.redaction import redact_value
-from rto_mcp.core.trace import Step, ToolCall, Trace
+from rto_mcp.core.trace import Step, ToolCall
 from rto_mcp.review.outline.cuts import WHOLE, Passage, Room, masked, one_line
+from rto_mcp.review.outline.repeats import Repeats
 
 UNFOLDED = 2.0
 """From this detail on, reads show what they returned."""
+IN_FOCUS = 3.0
+"""How many times the detail a step gets if a finding, a claim or the user's pushback rests on it."""
+INSIDE_SUBAGENT = 0.25
+"""The share of the detail that a subagent's own steps get."""
+
+INSTRUCTIONS = "standing instructions"
 
 _MARKERS = {
     "compaction": ("context replaced by a summary", Room.REPORT),
@@ -23,14 +31,15 @@ _MARKERS = {
     "refusal": ("model refused", Room.NOTICE),
     "notice": ("harness notice", Room.NOTICE),
     "task_result": ("background report", Room.REPORT),
-    "instructions": ("standing instructions", Room.PLAN),
+    "instructions": (INSTRUCTIONS, Room.RULES),
     "message": ("message, not the user's", Room.REPORT),
-    "attachment": ("attached", Room.PLAN),
+    "attachment": ("attached", Room.ATTACHED),
 }
 _USER = {None: "USER", "answer": "USER answers", "rejection": "USER rejects the call", "brief": "BRIEF from an agent"}
 _VIEWERS = frozenset(
     {"cat", "sed", "head", "tail", "nl", "ls", "rg", "grep", "find", "fd", "wc", "tree", "pwd", "cd", "echo", "sort"}
 )
+_LOG = re.compile(r"\.(?:log|out|output)\b")
 _PUBLISHES = re.compile(
     r"\bgit\b[^\n|;&]{0,200}\bcommit\b|\b(?:gh|glab) (?:pr|mr|issue|release) (?:create|edit|comment)"
 )
@@ -49,15 +58,20 @@ class Entry:
     is_heading: bool = False
     is_routine: bool = False
     """It is the first to go when the text must be shorter than its least detail allows."""
+    weight: float = 1
+    """Its share of the detail."""
     inner: list["Entry"] = field(default_factory=list)
+
+    def detail(self, of_outline: float) -> float:
+        return min(of_outline * self.weight, max(of_outline, 1))
 
 
 class Describer:
     """Turns the steps of one agent, in order, into entries that hold what the detail `ceiling` can show."""
 
-    def __init__(self, trace: Trace, ceiling: float, within: str = "", cwd: str = "") -> None:
-        self._cwd, self._ceiling, self._within = trace.cwd or cwd, ceiling, within
-        self._said: dict[int, str] = {}
+    def __init__(self, cwd: str, ceiling: float, focus: Container[int] = (), within: str = "") -> None:
+        self._cwd, self._ceiling, self._focus, self._within = cwd, ceiling, focus, within
+        self._repeats = Repeats()
 
     def entries(self, steps: Iterable[Step]) -> Iterator[Entry]:
         shown = (step for step in steps if step.text or step.kind not in ("thinking", "text") or self._is_close)
@@ -74,38 +88,43 @@ class Describer:
     def _entry(self, step: Step, previous: Step | None, following: Step | None) -> Entry:
         label = f"{self._within}{step.index}"
         entry = Entry(int(label.partition(".")[0]), label, "")
+        entry.weight = IN_FOCUS if step.index in self._focus else INSIDE_SUBAGENT if self._within else 1
         if action := action_of(step, self._cwd):
             self._call(entry, action)
         else:
             entry.title, room = _speech(step, previous, following)
             entry.is_heading = step.kind == "user" and not self._within
             entry.is_routine = room in (Room.THOUGHT, Room.NOTICE, Room.REMARK) and step.marker in (None, "notice")
-            self._add_once(entry, step.text, room)
+            is_told_outside = self._within and not self._is_close and room in (Room.REQUEST, Room.CLOSING)
+            self._add(entry, step.text, Room.REMARK if is_told_outside else room)
         if step.agent and not self._within:
             entry.title = f"{name(step.agent)}{f' to {name(step.to)}' if step.to else ''}, {entry.title}"
         if entry.is_heading and step.time:
             entry.title += f" {step.time:%m-%d %H:%M}"
         if step.subagent:
-            inside = Describer(step.subagent, self._ceiling, f"{label}.", self._cwd)
+            inside = Describer(step.subagent.cwd or self._cwd, self._ceiling, within=f"{label}.")
             entry.inner = [each for each in inside.entries(step.subagent.steps) if self._is_close or not each.fold]
         return entry
 
     def _call(self, entry: Entry, action: Action) -> None:
         call = action.call
-        went_wrong = action.failed or action.refused
         entry.title = name(call.name) + outcome(call)
-        entry.is_routine = not went_wrong and action.kind not in ("ask", "delegate")
-        if _only_looks(action) and not went_wrong:
+        entry.is_routine = not action.went_wrong and action.kind not in ("ask", "delegate")
+        if _shows_files(action) and not action.went_wrong and entry.weight <= 1:
             entry.fold = one_line(self._short(action.script or _subject(action)), 90)
+        elif action.is_own_report and action.kind != "run":
+            entry.fold = "rto's report"
+        if entry.fold and not self._is_close:
+            return
         if self._ceiling == WHOLE or not (action.kind == "edit" and action.attempted_edits):
             self._add(entry, *self._asked(action))
         else:
             self._edits(entry, action)
         output = call.output + (f"\n{call.error}" if call.error and call.error not in call.output else "")
-        if went_wrong:
+        if action.went_wrong:
             self._add(entry, output, Room.REPORT if action.refused else Room.FAILURE, ">")
-        elif self._is_close or not (entry.fold or action.kind in ("edit", "plan") or "plan" in call.input):
-            self._add_once(entry, output, _RESULTS.get(action.kind, Room.DATA), ">")
+        elif self._is_close or not (action.kind in ("edit", "plan") or "plan" in call.input):
+            self._add(entry, output, _RESULTS.get(action.kind, Room.DATA), ">")
 
     def _asked(self, action: Action) -> tuple[str, Room]:
         given = action.call.input
@@ -116,43 +135,46 @@ class Describer:
             return script, Room.PUBLISHED if _PUBLISHES.search(script) else Room.COMMAND
         if "plan" in given and action.kind != "plan":
             return arguments(given), Room.PLAN
-        return arguments(given), _ARGUMENTS.get(action.kind, Room.BRIEF)
+        return arguments(given), _ARGUMENTS.get(action.kind, Room.ARGUMENTS)
 
     def _edits(self, entry: Entry, action: Action) -> None:
-        path = None
+        path, added, removed = None, 0, 0
         for edit in action.attempted_edits:
             if edit.path != path:
                 path, verb = edit.path, "" if edit.kind == "change" else f"{edit.kind} "
                 self._add(entry, verb + self._short(path), Room.COMMAND)
-            if _PLAN_FILE.search(path) and edit.kind == "write":
-                self._add(entry, edit.new, Room.PLAN, "+")
-            elif edit.kind == "write":
-                self._add(entry, edit.new, Room.FILE, "+")
-            else:
-                old, new = masked(edit.old).split("\n"), masked(edit.new).split("\n")
-                self._add(entry, _only_in(old, new), Room.FILE, "-")
-                self._add(entry, _only_in(new, old), Room.DIFF, "+")
+            if action.failed and not self._is_close:
+                continue
+            before, after = masked(edit.old).split("\n"), masked(edit.new).split("\n")
+            old, new = _only_in(before, after), _only_in(after, before)
+            self._add(entry, "\n".join(old), Room.FILE, "-")
+            is_plan = edit.kind == "write" and _PLAN_FILE.search(path)
+            self._add(entry, "\n".join(new), Room.PLAN if is_plan else Room.DIFF, "+")
+            added, removed = added + len(new), removed + len(old)
+        if added + removed > 2:
+            entry.title += f" (+{added} -{removed})"
 
     def _add(self, entry: Entry, text: str, room: Room, mark: str = "|") -> None:
+        shorter = partial(self._repeats.without, label=entry.label, room=room.at(entry.weight))
+        stays = self._is_close or room in _NEVER_NAMED
         if text:
-            entry.passages.append(Passage.of(text, room, mark, self._ceiling))
-
-    def _add_once(self, entry: Entry, text: str, room: Room, mark: str = "|") -> None:
-        """A long text that comes again is named, not repeated."""
-        if len(text) > 200 and not self._is_close:
-            first = self._said.setdefault(hash(text), entry.label)
-            if first != entry.label and room not in (Room.REQUEST, Room.CLOSING):
-                entry.title += f" (same {'result' if mark == '>' else 'text'} as {first})"
-                return
-        self._add(entry, text, room, mark)
+            ceiling = entry.detail(self._ceiling)
+            entry.passages.append(Passage.of(text, room, mark, ceiling, str if stays else shorter))
 
     def _short(self, text: str) -> str:
         """Without the working folder at its start. What remains can still be quoted."""
-        return text.removeprefix(f"cd {self._cwd} && ").removeprefix(f"{self._cwd}/") if self._cwd else text
+        for start in (f"cd {self._cwd} && ", f"cd {self._cwd}\n", f"{self._cwd}/") if self._cwd else ():
+            text = text.removeprefix(start)
+        return text
 
 
-_ARGUMENTS = {"ask": Room.REPORT, "plan": Room.NOTICE, "wait": Room.COMMAND, "fetch": Room.COMMAND}
-_RESULTS = {"run": Room.OUTPUT, "wait": Room.OUTPUT, "ask": Room.REQUEST, "delegate": Room.REPORT}
+_ARGUMENTS = {"ask": Room.BRIEF, "delegate": Room.BRIEF, "plan": Room.NOTICE, "wait": Room.COMMAND}
+_RESULTS = {
+    **dict.fromkeys(("run", "wait", "read"), Room.OUTPUT),
+    **dict.fromkeys(("ask", "delegate"), Room.REPORT),
+}
+_NEVER_NAMED = (Room.REQUEST, Room.CLOSING, Room.COMMAND, Room.OUTPUT, Room.FAILURE, Room.DIFF, Room.FILE)
+"""That these come again is itself evidence."""
 
 
 def name(text: str) -> str:
@@ -189,19 +211,24 @@ def _speech(step: Step, previous: Step | None, following: Step | None) -> tuple[
         queued = "" if step.typed_after is None else f" (typed after step {step.typed_after}, and read only now)"
         return _USER[step.via] + queued, Room.REQUEST
     if step.kind == "thinking":
-        return "agent thinks" if step.text else "agent thinks (withheld by the provider)", Room.THOUGHT
+        title = "agent thinks" if step.text else "agent thinks (withheld by the provider)"
+        return title, Room.BRIEF if step.agent else Room.THOUGHT  # an orchestrator's thoughts are the plan
     if step.kind == "text":
         goes_on = following and following.kind in ("tool", "thinking", "text") and following.agent == step.agent
-        return "agent says", Room.REMARK if goes_on else Room.CLOSING
+        to_another = step.agent and following and following.kind != "user"
+        return "agent says", Room.SPEECH if to_another else Room.REMARK if goes_on else Room.CLOSING
     title, room = _MARKERS[step.marker or "notice"]
     is_command_body = step.marker == "notice" and previous and previous.kind == "user" and previous.text[:1] == "/"
-    return title, Room.PLAN if is_command_body else room
+    return title, Room.ATTACHED if is_command_body else room
 
 
-def _only_looks(action: Action) -> bool:
+def _shows_files(action: Action) -> bool:
+    """It only lists, searches or prints files. A log, the state of git or a record from a service is evidence."""
+    if action.checks or _LOG.search(action.label[:2000]):
+        return False
     if action.kind == "run":
-        return bool(action.commands) and not action.edits and all(each.name in _VIEWERS for each in action.commands)
-    return action.kind == "read" or (action.kind == "search" and not {"query", "q"} & action.call.input.keys())
+        return action.only_looks and all(each.name in _VIEWERS for each in action.commands)
+    return action.kind in ("read", "search") and bool(action.path or "pattern" in action.call.input)
 
 
 def _subject(action: Action) -> str:
@@ -209,6 +236,6 @@ def _subject(action: Action) -> str:
     return pattern if isinstance(pattern, str) else action.label
 
 
-def _only_in(lines: list[str], others: list[str]) -> str:
-    known = set(map(str.strip, others))
-    return "\n".join(line for line in lines if line.strip() not in known)
+def _only_in(lines: list[str], others: list[str]) -> list[str]:
+    known = {"", *map(str.strip, others)}
+    return [line for line in lines if line.strip() not in known]
