@@ -20,8 +20,10 @@ MAX_TEXT = 50_000
 MAX_FEEDBACK = 1000
 
 _PASSED = re.compile(r"(?:pass(?:ed|es)?|true|ok|success|succeeded)\s*(?:$|[:(-])", re.IGNORECASE)
-_FAILED = re.compile(r"(?:fail(?:ed|s|ure)?|false)\b", re.IGNORECASE)
+_VALID = re.compile(r"valid\s*(?:$|[:(-])", re.IGNORECASE)
+_FAILED = re.compile(r"(?:fail(?:ed|s|ure)?|false|invalid|refuted)\b", re.IGNORECASE)
 _NOT_RUN = ("", "none", "null", "notrun", "skipped", "n/a", "unchecked", "unknown")
+_EMPTY = "it has neither a `step` nor an `answer`"
 _ANSWER_LABEL = re.compile(r"\s*(?:final )?answer\s*:", re.IGNORECASE)
 
 
@@ -45,6 +47,7 @@ class Written(Data):
     check: Any = _named("check checks checkpassed checkresult passed")
     check_output: Any = _named("checkoutput")
     feedback: Any = _named("checkoutput checkfeedback feedback output detail details error")
+    objection: Any = None
     ran: Any = None
     outcome: Any = _named("result status outcome ok pass success")
     exit_status: Any = _named("exitcode exitstatus returncode")
@@ -92,7 +95,7 @@ def proposal(item: object) -> Candidate:
         label = _ANSWER_LABEL.match(steps[-1])
         answer = steps.pop()[label.end() if label else 0 :].strip() if label or marked else ""
     if not steps and not answer:
-        raise InputError("it has neither a `step` nor an `answer`")
+        raise InputError(_EMPTY)
     if len(steps) > MAX_STEPS or len(answer) + sum(map(len, steps)) > MAX_TEXT:
         raise LimitError(f"it is over the limit of {MAX_STEPS} steps or {MAX_TEXT:,} characters")
     return Candidate(steps=steps, answer=answer)
@@ -101,12 +104,25 @@ def proposal(item: object) -> Candidate:
 def _judged(item: object) -> Candidate:
     if isinstance(item, Mapping) and isinstance(flag := item.get("answer"), bool):
         item = {**item, "answer": None, "is_answer": flag}  # beside a step, it says whether that step is the answer
-    candidate, written = proposal(item), Written.of(item)
+    written = Written.of(item)
+    candidate = Candidate() if _only_judges(item) else proposal(item)
     candidate.parent, candidate.rating = _parent(written.parent), _rating(written.rating)
-    candidate.check = _check(written.check, written.feedback)
+    candidate.check, candidate.objection = _check(written.check, written.feedback), _text(written.objection)
+    if len(candidate.objection) > MAX_TEXT:
+        raise LimitError(f"its objection is over the limit of {MAX_TEXT:,} characters")
     if written.check is None and _plain(written.check_output) not in _NOT_RUN:
         raise InputError("it has a `check_output` but no `check`; say whether that passed or failed")
+    if candidate.is_judgement and not (candidate.check or candidate.objection or candidate.rating is not None):
+        raise InputError(_EMPTY)
     return candidate
+
+
+def _only_judges(item: object) -> bool:
+    """With any other field it may be a step under a name that is not known, which must not be dropped."""
+    if not isinstance(item, Mapping):
+        return False
+    names = {_plain(name) for name, value in item.items() if value not in (None, "")} - {"parent", "action"}
+    return names <= {"rating", "objection", "check", "checkoutput"}
 
 
 def _parent(value: object) -> int | None:
@@ -124,10 +140,10 @@ def _rating(value: object) -> float | None:
 
 
 def _check(value: object, feedback: object) -> Check | None:
-    """Of several checks, one that failed decides."""
+    """Of several checks, one that failed decides, and then one that settles the problem."""
     if isinstance(value, list):
         checks = [check for item in value if (check := _check(item, feedback))]
-        return min(checks, key=lambda check: check.passed, default=None)
+        return min(checks, key=lambda check: (check.passed, not check.settles), default=None)
     if isinstance(value, Mapping):
         if not value or (written := Written.of(value)).ran is False:
             return None
@@ -138,10 +154,12 @@ def _check(value: object, feedback: object) -> Check | None:
     word = str(value).strip()
     if _plain(word) in _NOT_RUN:
         return None
-    if not (verdict := _PASSED.match(word) or _FAILED.match(word)):
-        raise InputError(f"`check` is {_quoted(value)}; make it passed or failed, with the details in `check_output`")
+    if not (verdict := _PASSED.match(word) or _VALID.match(word) or _FAILED.match(word)):
+        raise InputError(
+            f"`check` is {_quoted(value)}; make it valid, passed or failed, with details in `check_output`"
+        )
     said = _text(feedback) or word[verdict.end() :].strip(" :-()")
-    return Check(passed=verdict.re is _PASSED, feedback=said[-MAX_FEEDBACK:])
+    return Check(passed=verdict.re is not _FAILED, feedback=said[-MAX_FEEDBACK:], settles=verdict.re is not _VALID)
 
 
 def _decoded(value: object) -> object:

@@ -10,10 +10,9 @@ Selection alone would spend a few dozen expansions on the first three levels.
 from math import sqrt
 
 from rto_mcp.reasoning.modes import Limits
-from rto_mcp.reasoning.tree import HOPELESS, Node, Task, Tree
+from rto_mcp.reasoning.tree import CONVINCING, HOPELESS, Node, Task, Tree
 
 EXPLORATION = 0.3
-CONVINCING = 0.9
 HOLDS_UP = 0.75
 """A playout goes on from a step that is worth this share of its parent."""
 
@@ -36,14 +35,14 @@ def _convinced(tree: Tree) -> bool:
 
 
 def _refinement(tree: Tree, limits: Limits) -> list[Task]:
-    """Ask for a repair of the most promising node that failed a check."""
+    """Ask for a repair of the most promising answer that failed a check."""
     if sum(node.refined for node in tree.nodes) >= limits.refinements:
         return []
     failures = [
         (node, parent)
         for parent in tree.nodes
         for node in tree.children(parent)
-        if node.failed and not node.refined and tree.is_sound(parent)
+        if node.answer and node.failed and not node.refined and tree.is_sound(parent)
     ]
     if not failures:
         return []

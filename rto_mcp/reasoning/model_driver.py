@@ -119,7 +119,8 @@ class ModelDriver:
     async def _judge(self, task: Task, candidate: Candidate) -> None:
         if candidate.answer and self._verifier:
             candidate.check = await self._check(self._verifier, candidate.answer)
-        if candidate.check is None and candidate.rating is None and not self._search.tree.has_judged(candidate):
+        is_decided = candidate.check and (candidate.check.settles or not candidate.check.passed)
+        if not is_decided and candidate.rating is None and not self._search.tree.has_judged(candidate):
             candidate.rating = await self._ask(questions.to_rate(self._search, task, candidate), read_judgement)
 
     async def _check(self, verifier: Verifier, answer: str) -> Check | None:

@@ -26,7 +26,9 @@ class Limits(Data):
     min_rounds: int
     """Rounds before a rating alone, with no check, may end the search."""
     rounds: int
-    """Round trips, when the caller drives. The three caps below apply when a model drives."""
+    """Round trips, when the caller drives."""
+    patience: int
+    """Of those, how many may go to beating a fair answer that has been challenged. A model has the three caps below."""
     calls: int
     tokens: int
     seconds: float
@@ -35,19 +37,19 @@ class Limits(Data):
 MODES: dict[Mode, Limits] = {
     "shallow": Limits(
         method="cot", depth=3, children=1, width=1, refinements=0, min_rounds=1,
-        rounds=1, calls=6, tokens=40_000, seconds=180,
+        rounds=1, patience=0, calls=6, tokens=40_000, seconds=180,
     ),
     "medium": Limits(
         method="tot", depth=6, children=3, width=2, refinements=0, min_rounds=1,
-        rounds=3, calls=60, tokens=50_000, seconds=420,
+        rounds=3, patience=1, calls=60, tokens=50_000, seconds=420,
     ),
     "deep": Limits(
         method="mcts", depth=10, children=4, width=2, refinements=4, min_rounds=3,
-        rounds=8, calls=150, tokens=150_000, seconds=900,
+        rounds=8, patience=2, calls=150, tokens=150_000, seconds=900,
     ),
     "exhaustive": Limits(
         method="mcts", depth=15, children=5, width=3, refinements=8, min_rounds=5,
-        rounds=14, calls=300, tokens=400_000, seconds=1800,
+        rounds=14, patience=4, calls=300, tokens=400_000, seconds=1800,
     ),
 }  # fmt: skip
 

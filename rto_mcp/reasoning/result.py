@@ -1,12 +1,10 @@
 """What a search found, and what that rests on."""
 
-from typing import Literal
-
 from rto_mcp.core.model import Data
 from rto_mcp.reasoning.drawing import draw_tree
 from rto_mcp.reasoning.modes import Method, Mode
-from rto_mcp.reasoning.search import ESCALATE_BELOW, Search, Stop
-from rto_mcp.reasoning.tree import Node
+from rto_mcp.reasoning.search import Search, Stop
+from rto_mcp.reasoning.tree import FAIR, CheckOutcome, Node
 
 MAX_ALTERNATIVES = 3
 
@@ -14,7 +12,8 @@ MAX_ALTERNATIVES = 3
 class Alternative(Data):
     answer: str
     rating: float | None
-    check: Literal["passed", "failed"] | None
+    check: CheckOutcome | None
+    objection: str = ""
 
 
 class Stats(Data):
@@ -37,7 +36,7 @@ class ReasoningResult(Data):
     """None when the answer has neither a check nor a readable rating."""
     confidence_basis: str
     verified: bool
-    """A check of this answer ran, and passed."""
+    """A check of this answer ran, and showed that it settles the problem."""
     success: bool
     """Verified, or rated at least 0.5."""
     mode: Mode
@@ -50,6 +49,9 @@ class ReasoningResult(Data):
     tree: str
     stats: Stats
     warnings: list[str]
+    check: CheckOutcome | None = None
+    objection: str = ""
+    """The strongest that the caller raised against the answer."""
 
     @classmethod
     def of(cls, search: Search) -> "ReasoningResult":
@@ -58,8 +60,8 @@ class ReasoningResult(Data):
             answer=best.answer if best else None,
             confidence=None if confidence is None else round(confidence, 3),
             confidence_basis=_basis(search),
-            verified=bool(best and best.passed),
-            success=confidence is not None and confidence >= ESCALATE_BELOW,
+            verified=bool(best and best.verified),
+            success=confidence is not None and confidence >= FAIR,
             mode=search.mode,
             method=search.limits.method,
             escalated_from=search.modes[:-1],
@@ -69,6 +71,8 @@ class ReasoningResult(Data):
             tree=draw_tree(tree, search.leader),
             stats=_stats(search),
             warnings=search.warnings,
+            check=best.outcome if best else None,
+            objection=best.objection if best else "",
         )
 
 
@@ -77,17 +81,22 @@ def _basis(search: Search) -> str:
     check = "a check that the caller reports having run" if by_caller else "the caller's verifier"
     if best is None:
         return "nothing: no answer was reached"
-    if best.passed:
-        return f"{check}, which passed"
+    if best.verified:
+        rivals = (node for node in search.tree.answers() if search.tree.is_sound(node) and not node.verified)
+        outranks = best.rating is not None and any((node.rating or 0) > best.rating for node in rivals)
+        return f"{check}, which passed" + (", and so outranks an alternative that was rated higher" * outranks)
     if not search.tree.is_sound(best):
         return f"{check}, which failed" + ("" if best.failed else " on a step that leads to this answer")
+    checked = "no check of the answer ran"
+    if best.passed:
+        checked = f"{check} showed the answer to be valid, not to be the best"
     if best.rating is None:
-        return "nothing: the answer has no readable rating, and no check of it ran"
-    return f"the {search.driver}'s own rating; no check of the answer ran"
+        return f"no rating that could be read; {checked}"
+    return f"the {search.driver}'s own rating; {checked}"
 
 
 def _alternative(node: Node) -> Alternative:
-    return Alternative(answer=node.answer, rating=node.rating, check=node.outcome)
+    return Alternative(answer=node.answer, rating=node.rating, check=node.outcome, objection=node.objection)
 
 
 def _stats(search: Search) -> Stats:

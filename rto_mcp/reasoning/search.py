@@ -7,12 +7,11 @@ from pydantic import Field
 
 from rto_mcp.core.errors import InputError
 from rto_mcp.core.model import Data
-from rto_mcp.reasoning import beam, mcts
+from rto_mcp.reasoning import beam, mcts, scrutiny
 from rto_mcp.reasoning.modes import MODES, Limits, Method, Mode, deeper
 from rto_mcp.reasoning.problem import Problem
-from rto_mcp.reasoning.tree import Candidate, Node, Task, Tree
+from rto_mcp.reasoning.tree import FAIR, Action, Candidate, Node, Task, Tree
 
-ESCALATE_BELOW = 0.5
 MAX_FAILURES = 3
 
 Stop = Literal["verified", "settled", "rounds", "calls", "tokens", "time", "model_failed", "stopped"]
@@ -32,6 +31,10 @@ class Search(Data):
     tasks: list[Task] = Field(default_factory=list)
     rounds: int = 0
     rounds_in_mode: int = 0
+    pauses: int = 0
+    """How many of the latest rounds only challenged answers, while the open steps waited."""
+    asked: list[Action] = Field(default_factory=list)
+    """The kinds of task that earlier rounds had."""
     stop: Stop | None = None
     calls: int = 0
     tokens: int = 0
@@ -65,11 +68,11 @@ class Search(Data):
 
     @property
     def confidence(self) -> float | None:
-        """1 or 0 after a check, else the best answer's rating. None when there is nothing to go on."""
+        """1 if verified, 0 after a failed check, else the best answer's rating. None with nothing to go on."""
         best = self.best
         if best is None:
             return None
-        if best.passed:
+        if best.verified:
             return 1
         return best.rating if self.tree.is_sound(best) else 0
 
@@ -79,7 +82,8 @@ class Search(Data):
         `last` says that the budget allows only one more round, which then asks for complete answers.
         """
         self.tasks = self._plan()
-        if (last and self.tasks) or not (self.tasks or self.best or self.stop):
+        explores = self.tasks and self.tasks[0].action not in ("challenge", "improve")
+        if (last and explores) or not (self.tasks or self.best or self.stop):
             self.tasks = [Task(action="finish", parent=node.id) for node in self._most_promising()]
         return self.tasks
 
@@ -99,14 +103,30 @@ class Search(Data):
 
         `unanswered` tasks met an outage, which says nothing about their nodes.
         """
-        groups: dict[int, list[Candidate]] = {}
-        for candidate in candidates:
-            groups.setdefault(self._parent_of(candidate), []).append(candidate)
+        placed = [(self._node_named(candidate), candidate) for candidate in candidates]
         self.rounds += 1
         self.rounds_in_mode += 1
+        self.pauses = self.pauses + 1 if {task.action for task in self.tasks} == {"challenge"} else 0
+        self.asked = list(dict.fromkeys([*self.asked, *(task.action for task in self.tasks)]))
+        groups: dict[int, list[Candidate]] = {}
+        judged = {node.id for node, candidate in placed if candidate.is_judgement}
+        for node, candidate in placed:
+            if candidate.is_judgement:
+                self.tree.judge(node, candidate, self.rounds)
+            else:
+                # Nothing follows an answer: a candidate that names one is its rival or its repair, and so its sibling.
+                groups.setdefault(node.parent or 0 if node.answer else node.id, []).append(candidate)
         for task in self.tasks:
-            if task not in unanswered:
-                groups.setdefault(task.parent, [])
+            if task in unanswered:
+                continue
+            if task.action == "challenge":
+                for node in self.tree.same_answers(self.tree.nodes[task.parent].answer):
+                    node.challenged_in = self.rounds
+            elif task.action == "improve":
+                self.tree.nodes[task.parent].refined = True
+            else:
+                if task.parent not in judged:
+                    groups.setdefault(task.parent, [])
                 if task.failed is not None:
                     self.tree.nodes[task.failed].refined = True
         for parent, group in groups.items():
@@ -116,11 +136,11 @@ class Search(Data):
     def escalate(self) -> bool:
         """Move up a mode if that is allowed and needed. The tree, and so the best answer, is kept."""
         confidence, mode = self.confidence, deeper(self.mode)
-        doubtful = self.best is None or (confidence is not None and confidence < ESCALATE_BELOW)
+        doubtful = self.best is None or (confidence is not None and confidence < FAIR)
         if not (self.auto_escalate and doubtful and mode):
             return False
         self.modes.append(mode)
-        self.rounds_in_mode = 0
+        self.rounds_in_mode = self.pauses = 0
         for node in self.tree.nodes:
             node.pruned, node.barren = False, 0
         return True
@@ -134,7 +154,7 @@ class Search(Data):
             self.warnings.append(message)
 
     def _verified(self) -> bool:
-        return any(node.answer and node.passed for node in self.tree.nodes)
+        return any(node.verified for node in self.tree.nodes)
 
     def _plan(self) -> list[Task]:
         limits = self.limits
@@ -142,8 +162,14 @@ class Search(Data):
             return []
         if limits.method == "cot":
             return [] if self.best else [Task(action="finish", parent=self._chain_end().id)]
-        leaves = (node for node in self.tree.nodes if not node.children)
-        latest = [node for node in leaves if node.round == self.rounds] if self.rounds_in_mode else []
+        if self.driver == "model":  # each of its answers is judged by a call of its own, or checked by the verifier
+            return self._explore(limits)
+        return scrutiny.next_tasks(self.tree, limits, self.rounds, self._explore)
+
+    def _explore(self, limits: Limits) -> list[Task]:
+        leaves = (node for node in self.tree.nodes[1:] if not node.children)
+        is_under_way = self.rounds_in_mode > self.pauses
+        latest = [node for node in leaves if node.round >= self.rounds - self.pauses] if is_under_way else []
         if limits.method == "tot":
             return beam.next_tasks(self.tree, limits, latest)
         return mcts.next_tasks(self.tree, limits, latest, self.rounds_in_mode)
@@ -157,15 +183,14 @@ class Search(Data):
     def _chain_end(self) -> Node:
         return next(node for node in reversed(self.tree.nodes) if self.tree.is_sound(node))
 
-    def _parent_of(self, candidate: Candidate) -> int:
+    def _node_named(self, candidate: Candidate) -> Node:
         wanted = [task.parent for task in self.tasks] or [0]
-        if candidate.parent is None:
-            return wanted[0]
-        if not 0 <= candidate.parent < len(self.tree.nodes):
-            raise InputError(f"there is no node {candidate.parent}; set parent to {' or '.join(map(str, wanted))}")
-        node = self.tree.nodes[candidate.parent]
-        # Nothing follows an answer: a candidate that names one is a repair of it, and so its sibling.
-        return node.parent or 0 if node.answer else node.id
+        named = wanted[0] if candidate.parent is None else candidate.parent
+        if not 0 <= named < len(self.tree.nodes):
+            raise InputError(f"there is no node {named}; set parent to {' or '.join(map(str, wanted))}")
+        if candidate.is_judgement and (named == 0 or (candidate.parent is None and len(wanted) > 1)):
+            raise InputError("a candidate has neither a `step` nor an `answer`, nor a `parent` that it could judge")
+        return self.tree.nodes[named]
 
     def _expand(self, parent: Node, candidates: list[Candidate]) -> None:
         known = len(self.tree.nodes)

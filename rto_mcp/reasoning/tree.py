@@ -11,7 +11,13 @@ from rto_mcp.core.model import Data, Record
 # Where an unrated node stands in a queue. It steers the search and is never reported as a rating.
 UNRATED_PRIORITY = 0.5
 HOPELESS = 0.2
+FAIR = 0.5
+"""An answer that is rated lower is no success, and may escalate."""
+CONVINCING = 0.9
 MAX_BARREN = 2
+
+Action = Literal["propose", "refine", "finish", "challenge", "improve"]
+CheckOutcome = Literal["passed", "valid", "failed"]
 
 
 class Check(Record):
@@ -19,16 +25,26 @@ class Check(Record):
 
     passed: bool
     feedback: str = ""
+    settles: bool = True
+    """Whether a pass ends the search. If not, it shows only that the answer is valid: a better one may exist."""
 
 
 class Candidate(Data):
-    """One proposal: a step, or an answer with the steps that lead to it from its parent."""
+    """One proposal: a step, or an answer with the steps that lead to it from its parent.
+
+    With neither, it is a new judgement of the node `parent`.
+    """
 
     parent: int | None = None
     steps: list[str] = Field(default_factory=list)
     answer: str = ""
     rating: float | None = Field(default=None, ge=0, le=1)
     check: Check | None = None
+    objection: str = ""
+
+    @property
+    def is_judgement(self) -> bool:
+        return not (self.steps or self.answer)
 
     @property
     def key(self) -> tuple[bool, str]:
@@ -37,9 +53,12 @@ class Candidate(Data):
 
 
 class Task(Data):
-    """What a search wants next below `parent`: next steps, a repair of the node `failed`, or a whole ending."""
+    """What a search wants next below `parent`: next steps, a repair of the node `failed`, or a whole ending.
 
-    action: Literal["propose", "refine", "finish"]
+    To `challenge` and to `improve`, `parent` is an answer.
+    """
+
+    action: Action
     parent: int
     count: int = 1
     failed: int | None = None
@@ -50,13 +69,19 @@ class Node(Data):
     parent: int | None = None
     depth: int = 0
     round: int = 0
+    """The round that added it, or last judged it."""
     step: str = ""
     answer: str = ""
     ratings: list[float] = Field(default_factory=list)
     check: Check | None = None
+    checked_in: int = 0
+    """The round that brought `check`."""
     children: list[int] = Field(default_factory=list)
     pruned: bool = False
     refined: bool = False
+    challenged_in: int = 0
+    """The round in which a test of this answer or an objection to it was asked for, or else 0."""
+    objection: str = ""
     rewards: list[float] = Field(default_factory=list)
     """For each expansion of this node, the worth of the best child that it added."""
     barren: int = 0
@@ -78,8 +103,15 @@ class Node(Data):
         return self.check is not None and not self.check.passed
 
     @property
-    def outcome(self) -> Literal["passed", "failed"] | None:
-        return "passed" if self.passed else "failed" if self.failed else None
+    def outcome(self) -> CheckOutcome | None:
+        if self.check is None:
+            return None
+        return "failed" if self.failed else "passed" if self.check.settles else "valid"
+
+    @property
+    def verified(self) -> bool:
+        """Whether this is an answer that a check has shown to settle the problem."""
+        return bool(self.answer) and self.outcome == "passed"
 
     @property
     def feedback(self) -> str:
@@ -87,10 +119,10 @@ class Node(Data):
 
     @property
     def worth(self) -> float:
-        """The promise of this node alone. A check outranks any rating."""
+        """The promise of this node alone. A check that fails it or verifies it outranks any rating."""
         if self.failed:
             return 0
-        if self.parent is None or (self.passed and self.answer):
+        if self.parent is None or self.verified:
             return 1
         return fmean(self.ratings) if self.ratings else UNRATED_PRIORITY
 
@@ -133,7 +165,7 @@ class Tree(Data):
         return not any(ancestor.failed for ancestor in self.lineage(node))
 
     def answers(self) -> list[Node]:
-        """The distinct answers, best first: checked, then rated, then unrated, then those that failed a check."""
+        """The distinct answers, best first: verified, then rated or valid, then unrated, then those that failed."""
         ranked = sorted((node for node in self.nodes if node.answer), key=self._rank, reverse=True)
         distinct: dict[str, Node] = {}
         for node in ranked:
@@ -165,13 +197,16 @@ class Tree(Data):
         node = self._child(parent, last, candidate.answer, round)
         if candidate.rating is not None:
             node.ratings.append(candidate.rating)
-        # A check judges the answer, by whichever path it was reached. Passing a second one does not undo a failure.
-        equals = self.same_answers(node.answer) if node.answer else [node]
-        failed_this_round = equals[0].failed and equals[0].round == round
-        check = equals[0].check if failed_this_round else candidate.check or equals[0].check
-        for equal in equals:
-            equal.check = check
+        self._note(node, candidate, round)
         return node
+
+    def judge(self, node: Node, judgement: Candidate, round: int) -> None:
+        """Take a second look at a node. A new rating replaces the earlier ones, which knew less."""
+        if judgement.rating is not None:
+            for equal in self._equals(node):
+                equal.ratings = [judgement.rating]
+        node.round = round
+        self._note(node, judgement, round)
 
     def back_up(self, node: Node, reward: float) -> None:
         """Credit an expansion of `node` to it and to all its ancestors."""
@@ -179,6 +214,20 @@ class Tree(Data):
         for ancestor in self.lineage(node):
             ancestor.visits += 1
             ancestor.total += reward
+
+    def _equals(self, node: Node) -> list[Node]:
+        return self.same_answers(node.answer) if node.answer else [node]
+
+    def _note(self, node: Node, candidate: Candidate, round: int) -> None:
+        """What is known of an answer holds by whichever path it was reached."""
+        first, *_ = equals = self._equals(node)
+        # Passing a second check of the same round does not undo a failure.
+        if candidate.check and not (first.failed and first.checked_in == round):
+            first.check, first.checked_in = candidate.check, round
+        if candidate.objection:
+            first.objection, first.challenged_in = candidate.objection, round
+        for equal in equals:
+            equal.check, equal.objection, equal.challenged_in = first.check, first.objection, first.challenged_in
 
     def _child(self, parent: Node, step: str, answer: str, round: int) -> Node:
         if twin := self.twin(parent, step, answer):
@@ -188,8 +237,9 @@ class Tree(Data):
         parent.children.append(node.id)
         return node
 
-    def _rank(self, node: Node) -> tuple[bool, bool, bool, float]:
-        return node.passed, self.is_sound(node), bool(node.ratings), node.rating or 0
+    def _rank(self, node: Node) -> tuple[bool, bool, bool, float, bool]:
+        standing = UNRATED_PRIORITY if node.rating is None and node.passed else node.rating
+        return node.verified, self.is_sound(node), standing is not None, standing or 0, node.passed
 
 
 def _key(step: str, answer: str) -> tuple[bool, str]:

@@ -14,12 +14,14 @@ from rto_mcp.reasoning.tree import Check
 
 Verdict = bool | tuple[bool, str] | Check
 Verifier = Callable[[str], Verdict | Awaitable[Verdict]]
-"""Takes an answer. Returns whether it is right, with feedback for the next attempt if it has any."""
+"""Takes an answer. Returns whether it is right, with feedback for the next attempt if it has any.
+
+`Check(True, settles=False)` says only that the answer is valid, so the search goes on for a better one."""
 
 CHECK_SECONDS = 120
 
 
-def command_verifier(command: str) -> Verifier:
+def command_verifier(command: str, settles: bool = True) -> Verifier:
     """The user's own program, run with no shell. It reads the answer on standard input and exits with 0 to pass it."""
     words = split_command(command)
     if not words or not shutil.which(words[0]):
@@ -28,7 +30,7 @@ def command_verifier(command: str) -> Verifier:
     async def check(answer: str) -> Verdict:
         child = Child(words, merge_stderr=True)
         status = await child.run(f"{answer}\n".encode(errors="replace"), CHECK_SECONDS)
-        return status == 0, decode(child.stdout).strip()
+        return Check(status == 0, decode(child.stdout).strip()[-MAX_FEEDBACK:], settles)
 
     return check
 

@@ -96,7 +96,8 @@ def _spent(stats: Stats) -> str:
 
 def _alternative(alternative: Alternative) -> str:
     rated = "unrated" if alternative.rating is None else f"rated {alternative.rating:.0%}"
-    return _indented(f"({f'check {alternative.check}' if alternative.check else rated}) {alternative.answer}", "- ")
+    standing = {None: rated, "valid": f"valid, {rated}"}.get(alternative.check, f"check {alternative.check}")
+    return _indented(f"({standing}) {alternative.answer}", "- ")
 
 
 def _indented(text: str, lead: str) -> str:

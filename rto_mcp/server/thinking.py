@@ -28,7 +28,7 @@ Reply = dict[str, Any]
 FOLLOW = "Do what `next` says in each reply until there is none, then tell me the outcome."
 LENGTHS = (800, 400, 200, 100, 50, 24, 12)
 MAIN_TEXTS = ("answer", "problem", "confidence_basis")
-ROOM = PAGE_BYTES - 900
+ROOM = PAGE_BYTES - 1700
 """What is left of a page beside the instructions."""
 
 
@@ -55,7 +55,8 @@ async def go_on(server: "Server", ctx: Context[Any, Any], search_id: str, candid
     if job:
         return await _follow(server, ctx, job, stop)
     # A model's search with no job was cut short by a restart.
-    return _standing(await anyio.to_thread.run_sync(searches.continue_search, search_id, candidates, stop or by_model))
+    stored = await anyio.to_thread.run_sync(searches.continue_search, search_id, candidates, stop or by_model)
+    return _standing(stored, brief=candidates is not None)
 
 
 def read_whole(search_id: str, cursor: str) -> Reply:
@@ -88,26 +89,25 @@ async def _follow(server: "Server", ctx: Context[Any, Any], job: Job, stop: bool
     return job.reply("think", "stop", search_id=job.id) | {"model_calls": int(job.done)}
 
 
-def _standing(stored: StoredSearch) -> Reply:
+def _standing(stored: StoredSearch, brief: bool = False) -> Reply:
+    """`brief` only recalls what a caller in the middle of a search has already seen."""
     search = stored.search
-    whole = redact_value(_details(search))
+    whole = redact_value(_details(search, brief))
     shown = _fitted(whole, search)
     head = {"search_id": stored.id, "status": "done" if search.stop else "needs_candidates"}
     rest = {"shortened": True, "cursor": "1"} if shown != whole else {}
-    return head | shown | rest | ({} if search.stop else {"next": caller_driver.instructions(search)})
+    return head | shown | rest | ({} if search.stop else {"next": caller_driver.instructions(search, brief)})
 
 
-def _details(search: Search) -> Reply:
+def _details(search: Search, brief: bool = False) -> Reply:
     if search.stop:
         return {"driver": search.driver, **ReasoningResult.of(search).model_dump(mode="json")}
-    best = {"best_so_far": search.best.answer, "confidence": search.confidence} if search.best else {}
     return {
         "mode": search.mode,
         "round": search.rounds_in_mode + 1,
         "max_rounds": max(search.limits.rounds, search.rounds_in_mode + 1),
-        "problem": search.problem.statement(),
-        "tasks": [task.model_dump(exclude_defaults=True) for task in caller_driver.assignments(search)],
-        **best,
+        **caller_driver.standing(search, brief),
+        "tasks": [task.model_dump(exclude_defaults=True) for task in caller_driver.assignments(search, brief)],
     }
 
 

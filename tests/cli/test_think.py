@@ -48,6 +48,14 @@ def test_a_check_command_verifies_and_its_output_guides_the_repair(rto, model_sa
     assert "too high" in model.requests[1].messages[0]
 
 
+def test_a_check_that_shows_only_validity_does_not_end_the_search(rto, model_says):
+    model_says('[{"answer": "a"}]', "0.1", '[{"answer": "b"}]', "0.8")
+    check = shlex.join([sys.executable, "-S", "-c", "pass"])
+    result = json.loads(rto("think", "medium", "Design it", "--check", check, "--valid-only", "--json").stdout)
+    assert (result["answer"], result["confidence"], result["check"], result["verified"]) == ("b", 0.8, "valid", False)
+    assert "needs --check" in rto("think", "Design it", "--valid-only").stderr
+
+
 def test_a_missing_check_command_costs_no_call(rto, model_says):
     model = model_says()
     assert rto("think", "2 + 2", "--check", "no-such-program").exit_code == 2

@@ -51,12 +51,29 @@ def test_a_check_that_did_not_run_is_no_check(claim):
         ({"check_output": "2 failed"}, "no `check`"),
         ({"parent": "the first"}, "number of a node"),
         ({"step": " "}, "neither"),
+        ({"step": None, "move": "e4", "rating": 0.5}, "neither"),
+        ({"step": None, "check": "not run"}, "neither"),
+        ({"objection": "x" * 50_001}, "limit"),
         ({"answer": "x" * 50_001}, "limit"),
     ],
 )
 def test_what_is_unclear_is_refused_by_its_number(fields, complaint):
     with pytest.raises(InputError, match=f"candidate 2: .*{complaint}"):
         read_candidates(["fine", {"step": "a", **fields}])
+
+
+@pytest.mark.parametrize(
+    ("check", "outcome"),
+    [
+        ("valid", "valid"),
+        ("Valid: 8% over", "valid"),
+        (["valid", "passed"], "passed"),
+        (["valid", "invalid"], "failed"),
+    ],
+)
+def test_a_check_may_show_only_that_an_answer_is_valid(check, outcome):
+    tree = Tree()
+    assert tree.add(tree.root, *read_candidates({"answer": "a", "check": check}), round=1).outcome == outcome
 
 
 NAMES = st.sampled_from(["step", "steps", "answer", "rating", "check", "passed", "parent", "kind", "candidates"])
@@ -66,7 +83,7 @@ LEAVES = st.none() | st.booleans() | st.integers() | st.floats() | st.text(max_s
 @given(st.recursive(LEAVES, lambda inner: st.lists(inner, max_size=3) | st.dictionaries(NAMES, inner), max_leaves=8))
 def test_any_json_is_read_or_refused(value):
     with suppress(InputError):
-        assert all(one.steps or one.answer for one in read_candidates(value))
+        assert all(one.steps or one.answer or one.check or one.rating is not None for one in read_candidates(value))
 
 
 @pytest.mark.parametrize("outcomes", [("passed", "failed"), ("failed", "passed")])

@@ -7,7 +7,7 @@ import pytest
 from rto_mcp.core.errors import InputError, ModelError
 from rto_mcp.llm.base import Block, Reply
 from rto_mcp.llm.scripted import ScriptedModel
-from rto_mcp.reasoning import Example, Problem, ReasoningFacade, get_reasoning_facade, reset_reasoning_facade
+from rto_mcp.reasoning import Check, Example, Problem, ReasoningFacade, get_reasoning_facade, reset_reasoning_facade
 from rto_mcp.reasoning.modes import MODES
 from tests.model_server import ModelServer
 from tests.optimizing import name_server
@@ -93,6 +93,14 @@ def test_even_a_few_calls_buy_an_answer(thinker, calls):
 def test_a_verifier_outranks_the_models_opinion(thinker):
     result = solve(thinker(finish={**SURE, "confidence": 1.0}), "shallow", verifier=lambda answer: False)
     assert (result.confidence, result.verified, result.success) == (0, False, False)
+
+
+def test_a_verifier_that_shows_only_validity_leaves_the_choice_to_the_ratings(thinker):
+    ratings = {"plain": 0.4, "neat": 0.8, "broken": 1.0}
+    model = thinker(propose=[{"answer": name} for name in ratings], rate=lambda prompt: ratings[prompt.split()[-1]])
+    result = solve(model, "deep", verifier=lambda answer: Check(answer != "broken", settles=False))
+    assert (result.answer, result.confidence, result.check, result.verified) == ("neat", 0.8, "valid", False)
+    assert "(valid, rated 40%) plain" in ReasoningFacade.format_result(result)
 
 
 @pytest.mark.parametrize("verifier", [lambda answer: 1 / 0, lambda answer: 0.2, lambda answer: "wrong"])

@@ -55,8 +55,9 @@ def obediently(reply, rating=0.7):
 @pytest.mark.parametrize(("mode", "trips"), [("shallow", 1), ("medium", 3), ("deep", 8), ("exhaustive", 14)])
 async def test_a_caller_drives_a_search_in_few_round_trips(call, mode, trips):
     reply = await call(problem="Find it", mode=mode, constraints=["be brief"])
+    assert "be brief" in reply["problem"]
     while reply["status"] != "done":
-        assert "be brief" in reply["problem"] and reply["max_rounds"] == trips
+        assert reply["max_rounds"] == trips
         reply = await call(search_id=reply["search_id"], candidates=obediently(reply))
     assert (reply["stats"]["rounds"], reply["confidence"], reply["verified"]) == (trips, 0.7, False)
     assert f"answer: {reply['answer']}" in reply["tree"]
@@ -76,11 +77,29 @@ async def test_a_search_survives_a_restart_and_a_passed_check_beats_a_rating(cal
     assert (await call("set_thinking_mode"))["usage"]["total_calls"] == 1
 
 
+async def test_what_the_caller_has_seen_is_only_recalled_until_it_asks_for_the_whole(call):
+    problem, answer = "Find it. " * 200 + "Really.", "It is here. " * 200 + "Truly."
+    first = await call(problem=problem, mode="deep")
+    second = await call(search_id=first["search_id"], candidates=[{"answer": answer, "rating": 0.7}])
+    third = await call(search_id=first["search_id"], candidates=[{"answer": "There", "rating": 0.8}])
+    assert "`rating` from 0 to 1" not in second["next"] and "To challenge" in second["next"]
+    assert len(json.dumps(second)) < 1000 and len(third["next"]) < 50
+    whole = await call(search_id=first["search_id"])
+    assert whole["problem"] == problem and "`rating` from 0 to 1" in whole["next"] and "To challenge" in whole["next"]
+
+
+async def test_an_empty_list_does_not_keep_a_search_from_stopping(call):
+    first = await call(problem="Find it", mode="deep", candidates=[{"answer": "a", "rating": 0.7}])
+    done = await call(search_id=first["search_id"], candidates=[], stop=True)
+    assert (done["answer"], done["stats"]["rounds"]) == ("a", 1)
+
+
 async def test_a_refused_round_changes_nothing(call):
     first = await call(problem="Find it", mode="medium")
     for bad, complaint in [
         ([{"step": "a", "rating": 7}], "0 to 1"),
         ([{"step": "a", "parent": 9}], "no node 9"),
+        ([{"rating": 0.5}], "nor a `parent`"),
         ([], "empty"),
     ]:
         with pytest.raises(Refused, match=complaint):

@@ -25,7 +25,7 @@ from rto_mcp.reasoning.result import ReasoningResult
 from rto_mcp.reasoning.routing import choose_mode
 from rto_mcp.reasoning.search import Search
 from rto_mcp.reasoning.state import Scope
-from rto_mcp.reasoning.verifier import Verifier, command_verifier
+from rto_mcp.reasoning.verifier import Verifier
 
 KIND = "search"
 WITHOUT_A_MODEL = "GROK_API_KEY works too. Inside an assistant, /think and the think tool need no model."
@@ -91,14 +91,14 @@ async def solve_with_model(
 
 
 def solve_and_wait(
-    stored: StoredSearch, settings: Settings, check: str | None, caps: Caps, on_progress: Callable[[str], None]
+    stored: StoredSearch, settings: Settings, verifier: Verifier | None, caps: Caps, on_progress: Callable[[str], None]
 ) -> ReasoningResult:
-    """For a person at a terminal, whose Ctrl-C ends the search with its best so far. `check` is a command."""
+    """For a person at a terminal, whose Ctrl-C ends the search with its best so far."""
 
     def report(search: Search) -> None:
         on_progress(f"{search.mode}, round {search.rounds}: {count(search.calls, 'call')}, {search.tokens:,} tokens")
 
-    model, verifier = connect(settings), command_verifier(check) if check else None
+    model = connect(settings)
     with suppress(KeyboardInterrupt):
         run_sync(solve_with_model, stored, model, verifier, caps, report)
     return ReasoningResult.of(stored.search)

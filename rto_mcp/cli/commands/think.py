@@ -11,6 +11,7 @@ from rto_mcp.core.errors import ModelError
 @click.option("--constraint", "constraints", multiple=True, help="Something that the answer must meet.")
 @click.option("--example", "examples", multiple=True, help="An input and its right output.")
 @click.option("--check", metavar="COMMAND", help="Gets each answer on standard input; exit status 0 verifies it.")
+@click.option("--valid-only", is_flag=True, help="A pass of --check shows validity only, so search on.")
 @click.option("--auto-escalate", is_flag=True, help="Move up a mode while confidence is under 0.5.")
 @click.option("--max-calls", type=click.IntRange(1), help="Replace the mode's cap on model calls.")
 @click.option("--max-tokens", type=click.IntRange(1), help="Replace the mode's cap on tokens.")
@@ -24,6 +25,7 @@ def command(
     constraints: tuple[str, ...],
     examples: tuple[str, ...],
     check: str | None,
+    valid_only: bool,
     auto_escalate: bool,
     max_calls: int | None,
     max_tokens: int | None,
@@ -47,13 +49,17 @@ def command(
     from rto_mcp.api.think.searches import new_search, solve_and_wait
     from rto_mcp.core.redaction import redacted
     from rto_mcp.core.spending import Caps
+    from rto_mcp.reasoning.verifier import command_verifier
     from rto_mcp.reasoning.wording import format_result
 
+    if valid_only and not check:
+        raise click.UsageError("--valid-only says what a pass of --check means, so it needs --check")
+    verifier = command_verifier(check, settles=not valid_only) if check else None
     text = text_of(parsed.problem)
     problem = {"description": text, "context": context, "constraints": constraints, "examples": examples}
     stored = new_search(problem, scope, auto_escalate=auto_escalate)
     caps = Caps(max_calls=max_calls, max_tokens=max_tokens, max_seconds=max_seconds)
-    result = solve_and_wait(stored, settings(), check, caps, on_progress=tell)
+    result = solve_and_wait(stored, settings(), verifier, caps, on_progress=tell)
     if as_json:
         print_json(redacted(result))
     else:

@@ -16,8 +16,13 @@ CANDIDATE = {
     "step": TEXT,
     "answer": TEXT,
     "rating": {"type": "number", "description": "0 to 1."},
-    "check": {"type": "string", "enum": ["passed", "failed"], "description": "Only if you ran one."},
+    "check": {
+        "type": "string",
+        "enum": ["failed", "valid", "passed"],
+        "description": "Only if you ran one. valid: it works. passed: also, no answer could be better.",
+    },
     "check_output": TEXT,
+    "objection": TEXT,
 }
 
 # The schemas give the form to write. More is accepted, and is checked where it is read.
