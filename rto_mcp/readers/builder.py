@@ -134,10 +134,13 @@ class Builder:
     def thinking(self, text: str, signature: str | None = None) -> None:
         self._act("thinking", text, signature=signature)
 
-    def text(self, text: str) -> None:
-        if text.strip():
-            self._act("text", text)
-            self._final_response = text
+    def text(self, text: str, instead_of: Step | None = None) -> Step | None:
+        if not text.strip():
+            return None
+        self._final_response = text
+        if instead_of:
+            instead_of.text = text
+        return instead_of or self._act("text", text)
 
     def call(self, id: str, name: str, arguments: Any) -> str:
         """Add a call, and give the key under which it waits for its result. With no name or arguments it is opaque."""

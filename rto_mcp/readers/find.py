@@ -1,5 +1,6 @@
 """Finds the sessions that Claude Code, Codex and Gemini CLI keep on disk, and the trace files in a folder."""
 
+import glob
 import os
 import re
 from collections.abc import Iterable, Iterator
@@ -92,7 +93,13 @@ def _is_met(path: Path, roots: set[Path]) -> bool:
 def _is_listed(path: Path, root: Path) -> bool:
     is_aside = path.name == "sessions-index.json" or (path.name.startswith("agent-") and _is_included(path, root))
     is_aside = is_aside or (path.name.startswith("rollout-") and threads.is_part_of_another(path, root))
+    is_aside = is_aside or (path.parent.parent.name == "chats" and _has_gemini_parent(path, root))
     return not is_aside and os.path.isfile(path) and _may_be_trace(path)  # noqa: PTH113 - false for a name too long
+
+
+def _has_gemini_parent(path: Path, root: Path) -> bool:
+    chats, parent = path.parent.parent, glob.escape(path.parent.name[:8])
+    return chats.is_relative_to(root) and any(chats.glob(f"session-*-{parent}.json*"))
 
 
 def _may_be_trace(path: Path) -> bool:

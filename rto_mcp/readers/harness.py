@@ -65,7 +65,7 @@ _TAGS: dict[str, Marker] = {
     "session_context": "notice",
     "hook_context": "notice",
     "environment_details": "notice",
-    "state_snapshot": "compaction",
+    "loaded_context": "instructions",
 }
 # Programs that drive an assistant bring tags of their own, which are known by the kind of their name.
 _HARNESS_TAG = re.compile(r"system[-_]\w.*|.*[-_]reminder")
@@ -86,6 +86,7 @@ _OPENINGS: dict[str, Marker] = {
     "# AGENTS.md instructions": "instructions",
     "Warning: apply_patch was requested via": "notice",
     "Warning: The maximum number of unified exec processes": "notice",
+    "[rto]": "notice",  # some assistants send the guard's words as a prompt
     "System: Potential loop detected": "notice",
     "System: Please continue.": "notice",
 }

@@ -10,7 +10,7 @@ from rto_mcp.readers.base import LineReader, Reader
 
 ENTRY_POINTS = "rto.readers"
 
-_LINE_FORMATS = ("claude_code", "codex", "codex_exec")
+_LINE_FORMATS = ("claude_code", "codex", "codex_exec", "gemini.parser")
 # The first that recognises a document reads it, so plain message lists come after all that contain one.
 _DOCUMENT_FORMATS = (
     "saved", "tau2", "mini_swe_agent", "gemini", "atif", "inspect_log", "swe_agent", "openhands", "openhands_sdk",

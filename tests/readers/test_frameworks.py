@@ -46,7 +46,11 @@ def test_geminis_change_log_gives_the_same_trace_as_its_document():
         {**answered, "content": "One"},
         {"$patch": {"updates": [{"id": "m2", "content": answered["content"]}]}},
     )
-    places = {"source": True, "warnings": True, "steps": {"__all__": {"origin": True, "call": {"result_origin"}}}}
+    places = {
+        "source": True,
+        "warnings": True,
+        "steps": {"__all__": {"origin": True, "ref": True, "call": {"result_origin"}}},
+    }
     assert read_bytes(log)[0].model_dump(exclude=places) == read_data(whole)[0].model_dump(exclude=places)
 
 
