@@ -8,6 +8,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from rto_mcp import llm
 from rto_mcp.api.connection import Connected
 from rto_mcp.api.stored import exported, save_trace
 from rto_mcp.capture.agents import open_agent
@@ -20,6 +21,8 @@ from rto_mcp.core.redaction import redacted
 from rto_mcp.core.settings import Settings
 from rto_mcp.core.sync import run_sync
 from rto_mcp.core.trace import Trace
+from rto_mcp.llm.base import REPLY_TOKENS
+from rto_mcp.llm.budget import Budget
 from rto_mcp.report.markdown import format_trace
 
 Tools = Iterable[Mapping[str, Any]] | None
@@ -32,16 +35,17 @@ async def capture_task(
     tools_file: Path | ToolsFile | None = None,
     toolset: str = "",
     max_turns: int = 10,
-    max_tokens: int = 4096,
+    max_tokens: int = REPLY_TOKENS,
     listener: Listener | None = None,
     on_stored: Callable[[Trace], object] | None = None,
+    budget: Budget | None = None,
 ) -> Trace:
     """The run, stored under its `session_id`. One that fails or is cancelled is stored too, as far as it got."""
-    trace = Trace()
+    trace, model = Trace(), llm.connect(settings, budget) if settings.has_model else None
     listener = replace(listener or Listener(), on_turn=lambda run: _keep_draft(settings.without_key(run)))
     try:
         try:
-            async with open_agent(settings, None, tools_file, toolset, max_turns, max_tokens, listener) as agent:
+            async with open_agent(settings, model, tools_file, toolset, max_turns, max_tokens, listener) as agent:
                 await agent(task, system_prompt, trace=trace)
         finally:
             if trace.success is not None:
@@ -101,7 +105,7 @@ class TraceCapture(Connected):
         tools: Tools = None,
         tool_executor: Executor | None = None,
         max_turns: int = 10,
-        max_tokens: int = 4096,
+        max_tokens: int = REPLY_TOKENS,
     ) -> Trace:
         return self._wait(partial(self.run_async, task, system_prompt, tools, tool_executor, max_turns, max_tokens))
 
@@ -112,7 +116,7 @@ class TraceCapture(Connected):
         tools: Tools = None,
         tool_executor: Executor | None = None,
         max_turns: int = 10,
-        max_tokens: int = 4096,
+        max_tokens: int = REPLY_TOKENS,
         on_thinking: Callable[[str], object] | None = None,
         on_text: Callable[[str], object] | None = None,
         on_tool_call: Callable[[str, dict[str, Any]], object] | None = None,
@@ -137,7 +141,7 @@ class TraceCapture(Connected):
         tools: Tools = None,
         tool_executor: Executor | None = None,
         max_turns: int = 10,
-        max_tokens: int = 4096,
+        max_tokens: int = REPLY_TOKENS,
         listener: Listener | None = None,
     ) -> Trace:
         toolbox = FunctionTools(tools, tool_executor, self.inline_tools)

@@ -14,7 +14,7 @@ from rto_mcp.capture.toolsfile import ClaudeAgent, ToolsFile, load_tools_file
 from rto_mcp.core.errors import InputError
 from rto_mcp.core.settings import Settings
 from rto_mcp.core.trace import Trace
-from rto_mcp.llm.base import Model
+from rto_mcp.llm.base import REPLY_TOKENS, Model
 
 
 class Agent(Protocol):
@@ -30,7 +30,7 @@ async def open_agent(
     tools_file: Path | ToolsFile | None = None,
     toolset: str = "",
     max_turns: int = 10,
-    max_tokens: int = 4096,
+    max_tokens: int = REPLY_TOKENS,
     listener: Listener | None = None,
 ) -> AsyncIterator[Agent]:
     """Any MCP servers run until the block ends. With no `model`, the settings name it."""

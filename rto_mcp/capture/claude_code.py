@@ -16,7 +16,7 @@ from rto_mcp.core.errors import InputError
 from rto_mcp.core.settings import Settings
 from rto_mcp.core.trace import Marker, Trace
 from rto_mcp.llm.claude_process import ClaudeRun, failed
-from rto_mcp.llm.messages import read_usage
+from rto_mcp.llm.messages import claude_effort, read_usage
 from rto_mcp.readers import read_bytes
 
 LIMITS = {
@@ -67,7 +67,7 @@ class ClaudeCode:
             arguments += ["--append-system-prompt-file", str(place / "prompt.md")]
         model = self.spec.model or (self.settings.model if self.settings.wire == "claude-cli" else "")
         limits = self.settings.limits
-        optional = {"--model": model, "--effort": limits.effort, "--max-budget-usd": limits.max_dollars}
+        optional = {"--model": model, "--effort": claude_effort(limits.effort), "--max-budget-usd": limits.max_dollars}
         return arguments + [f"{flag}={value}" for flag, value in optional.items() if value not in (None, "")]
 
 

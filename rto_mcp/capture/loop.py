@@ -14,7 +14,7 @@ from rto_mcp.capture.tools import Outcome, Toolbox, Toolboxes
 from rto_mcp.core.errors import BudgetError, InputError, ModelError
 from rto_mcp.core.text import count, well_formed
 from rto_mcp.core.trace import Marker, Step, ToolCall, Trace
-from rto_mcp.llm.base import Block, Model, OnDelta, Reply, Request, ToolResult
+from rto_mcp.llm.base import REPLY_TOKENS, Block, Model, OnDelta, Reply, Request, ToolResult
 
 DEFAULT_PROMPT = "You are a helpful assistant."
 TOOL_SECONDS = 120.0
@@ -39,7 +39,7 @@ async def run_agent(
     system_prompt: str = "",
     toolbox: Toolbox | None = None,
     max_turns: int = 10,
-    max_tokens: int = 4096,
+    max_tokens: int = REPLY_TOKENS,
     *,
     tool_seconds: float | None = TOOL_SECONDS,
     listener: Listener | None = None,

@@ -28,7 +28,7 @@ def model_options(command: F, model_flag: str = "--model") -> F:
         ("--api-key", click.STRING, "The provider's key. RTO_API_KEY keeps it out of your shell history."),
         ("--base-url", click.STRING, "The address of the model server."),
         ("--model", click.STRING, "The model's name."),
-        ("--provider", click.STRING, "anthropic, minimax, openai, xai or claude-cli."),
+        ("--provider", click.STRING, "anthropic, minimax, openai, openrouter, xai or claude-cli."),
     ]
     for flag, kind, text in flags:
         remember = partial(_remember, flag[2:].replace("-", "_"))

@@ -31,7 +31,7 @@ _OPTIONS = (
     click.option("--agent", metavar="COMMAND", default="", help="Your own agent: a command, or FILE.py:FUNCTION."),
     number("--repeats", help="Runs of each prompt on each task of the proof: by default 1, or 10 for one task."),
     number("--max-turns", default=10, help="Turns for each run."),
-    number("--max-tokens", default=4096, help="Tokens for each reply of the agent."),
+    number("--max-tokens", default=16_000, help="Tokens for each reply of the agent, thinking included."),
     number("-j", "--concurrency", default=4, help="Runs at once."),
     number("--max-calls", help="A cap on model calls."),
     number("--max-total-tokens", help="A cap on tokens."),

@@ -61,6 +61,8 @@ def choose_endpoint(sources: Sequence[Source]) -> Endpoint | None:
     vendor = providers.owner_of_url(address) or (MINIMAX if "minimax" in address.lower() else provider)
     key = _key(sources, provider, vendor, url)
     wire = providers.wire_of_url(address) if vendor is MINIMAX and provider.wire == "messages" else provider.wire
+    any_server = provider is OPENAI and url.variable == "RTO_BASE_URL"  # the default model says nothing of that
+    wire = providers.wire_for(wire, address, model if model or any_server else vendor.model)
     return Endpoint(vendor.name, wire, model or vendor.model, address.rstrip("/"), key)
 
 

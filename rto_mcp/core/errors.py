@@ -25,5 +25,9 @@ class ModelError(RtoError):
     exit_status = 3
 
 
+class AccountError(ModelError):
+    """The provider refuses the key, the account or the model, so no further call can succeed."""
+
+
 class BudgetError(ModelError):
     """A cap on calls, tokens, dollars or time leaves no room for another call."""

@@ -7,11 +7,12 @@ assistants, since loading genai-prices takes longer than analysing a session. `s
 import csv
 import re
 from functools import cache, lru_cache
+from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from rto_mcp.core.providers import CLAUDE_ALIASES, CLAUDE_CLI, OPENROUTER
-from rto_mcp.core.settings import load_settings
+from rto_mcp.core.providers import CLAUDE_ALIASES, CLAUDE_CLI, OPENROUTER, is_local_tag, runs_locally
+from rto_mcp.core.settings import Settings, load_settings
 from rto_mcp.core.trace import Usage
 
 TABLE = Path(__file__).with_name("prices.csv")
@@ -50,8 +51,15 @@ def dollars(model_name: str, usage: Usage) -> float | None:
     return price.rates.dollars(usage) if price else None
 
 
-def context_window(model_name: str) -> int | None:
-    price = list_price(model_name)
+def price_of(settings: Settings, *model_names: str) -> Price | None:
+    """Of the first of these models that has a price when it is reached as the settings say."""
+    own = (own_price(name, settings.limits.prices or _users_prices()) for name in model_names)
+    return next(filter(None, chain(own, (_listed(name, settings) for name in model_names))), None)
+
+
+def context_window(model_name: str, settings: Settings | None = None) -> int | None:
+    """Unknown for a local model, whose server sets it."""
+    price = _listed(model_name, settings or Settings())
     return price.context_tokens if price else None
 
 
@@ -82,8 +90,7 @@ def list_price(model_name: str, provider: str = "") -> Price | None:
     if provider == CLAUDE_CLI.name:
         name = CLAUDE_ALIASES.get(name, name)
     name = name.rpartition("/")[2]
-    is_local_tag = ":" in name and "claude" not in name  # as in Ollama's deepseek-r1:8b
-    if is_local_tag or name in _NO_MODEL_IN_PARTICULAR:
+    if is_local_tag(name) or name in _NO_MODEL_IN_PARTICULAR:
         return None
     listed = _SNAPSHOT.sub("", name.replace(".", "-") if name.startswith("claude-") else name)
     return _table().get(listed) or look_up(name)
@@ -105,6 +112,11 @@ def look_up(model_name: str, provider: str | None = None) -> Price | None:
     starts = sorted({tier.start for part in parts for tier in getattr(part, "tiers", ())})
     tiers = tuple((start, Rates(*(_rate(part, start + 1) for part in parts))) for start in starts)
     return Price(Rates(*(_rate(part, 0) for part in parts)), found.model.context_window, tiers)
+
+
+def _listed(model_name: str, settings: Settings) -> Price | None:
+    is_local = runs_locally(settings.base_url, settings.model)
+    return None if is_local else list_price(model_name, settings.provider)
 
 
 def _rate(listed: Any, prompt_tokens: int) -> float:

@@ -16,6 +16,7 @@ from rto_mcp.core.model import Data
 from rto_mcp.core.project import folders_to_root
 from rto_mcp.core.providers import Wire
 from rto_mcp.core.redaction import MASK
+from rto_mcp.core.spending import Caps
 from rto_mcp.core.store import config_folder, first_problem
 from rto_mcp.core.text import read_text
 
@@ -28,19 +29,16 @@ NO_MODEL = """no model is set. Set one of these in the environment or in .env:
     (with RTO_API_KEY if it needs one)"""
 
 
-class Limits(Data):
+class Limits(Caps):
     """Each field is also a variable, such as `RTO_MAX_DOLLARS`, and a key of `config.toml`."""
 
-    timeout: float = Field(default=600, gt=0, allow_inf_nan=False)
+    timeout: float = Field(default=900, gt=0, allow_inf_nan=False)
     """Seconds for one attempt at one call."""
     retries: int = Field(default=3, ge=0)
-    max_calls: int | None = Field(default=None, ge=0)
-    max_tokens: int | None = Field(default=None, ge=0)
-    max_dollars: float | None = Field(default=None, ge=0)
     context_tokens: int | None = Field(default=None, ge=2048)
     """The size of the model's context, where the default for the provider is wrong."""
     thinking_budget: int | None = Field(default=None, gt=0)
-    effort: Literal["low", "medium", "high", "xhigh", "max"] | None = None
+    effort: Literal["none", "minimal", "low", "medium", "high", "xhigh", "max"] | None = None
     prices: str = ""
     """`MODEL=INPUT/OUTPUT[/CACHE_READ[/CACHE_WRITE]]` in dollars for a million tokens, with commas between models."""
 

@@ -8,13 +8,10 @@ from rto_mcp.llm.budget import Budget, Metered
 keep_paths(__name__, {"pricing": "core.pricing"})
 
 
-def connect(settings: Settings) -> Model:
-    """The model that the settings name, under their caps. Nothing is sent until it is called."""
+def connect(settings: Settings, budget: Budget | None = None) -> Metered:
+    """The model that the settings name, under `budget` or else their own caps. Nothing is sent until it is called."""
     settings.require_model()
-    limits = settings.limits
-    model = _client(settings)
-    caps = (limits.max_calls, limits.max_tokens, limits.max_dollars)
-    return model if all(cap is None for cap in caps) else Metered(model, Budget(*caps))
+    return Metered(_client(settings), budget or Budget.under(settings.limits), settings)
 
 
 def _client(settings: Settings) -> Model:
@@ -22,10 +19,10 @@ def _client(settings: Settings) -> Model:
         from rto_mcp.llm.claude_cli import ClaudeCli
 
         return ClaudeCli(settings)
-    if settings.wire == "chat":
-        from rto_mcp.llm.chat import ChatModel
+    if settings.wire == "messages":
+        from rto_mcp.llm.messages import MessagesModel
 
-        return ChatModel(settings)
-    from rto_mcp.llm.messages import MessagesModel
+        return MessagesModel(settings)
+    from rto_mcp.llm.either import EitherFormat
 
-    return MessagesModel(settings)
+    return EitherFormat(settings)

@@ -39,6 +39,8 @@ class Reply(Data):
     blocks: list[Block]
     stop: StopReason = "end"
     usage: Usage = Field(default_factory=Usage)
+    dollars: float | None = None
+    """What it cost, if the provider says so."""
     model: str = ""
     stop_detail: str = ""
     """The provider's own word for the stop, or the category of a refusal."""
@@ -74,7 +76,7 @@ class Request(Data):
     messages: list[Message]
     system: str = ""
     tools: list[Tool] = Field(default_factory=list)
-    max_tokens: int = 4096
+    max_tokens: int = REPLY_TOKENS
     json_schema: dict[str, Any] | None = None
     """The shape wanted of the reply. It is enforced where the provider can do that."""
     thinking: bool = True

@@ -1,22 +1,32 @@
 """Caps on calls, tokens, dollars and time.
 
-A call reserves its worst case before it starts, so calls that run together cannot pass a cap between them.
+Each attempt at a call counts at its worst case from before it is sent until it says what it used. So neither calls that
+run together, nor lost replies, nor a killed process can pass a cap.
 """
 
 import json
 import threading
 import time
-from dataclasses import dataclass, field
+from collections.abc import AsyncIterator, Callable, Sequence
+from contextlib import ExitStack, asynccontextmanager, suppress
+from dataclasses import dataclass
+from typing import Self
 
 import anyio
+from pydantic import Field, PrivateAttr
 
 from rto_mcp.core import pricing
-from rto_mcp.core.errors import BudgetError
+from rto_mcp.core.errors import BudgetError, ModelError, StoreError
+from rto_mcp.core.settings import Settings
+from rto_mcp.core.spending import Caps, Cost
 from rto_mcp.core.trace import Usage
 from rto_mcp.llm.base import Model, OnDelta, Reply, Request
+from rto_mcp.llm.failures import Failure, retried
 
 SHORTEST_REPLY = 64
 """A call is not started with room for fewer output tokens than this."""
+TOOL_INSTRUCTIONS = 600
+"""Tokens that a provider adds to a prompt to explain tools."""
 
 
 def estimate_tokens(text: str) -> int:
@@ -25,128 +35,207 @@ def estimate_tokens(text: str) -> int:
 
 
 def input_tokens(request: Request) -> int:
-    """An estimate, since only the provider can count."""
-    parts = [request.system, *(json.dumps(tool.model_dump()) for tool in request.tools)]
+    """An estimate, since only the provider can count. An earlier reply goes back with thinking that we cannot see."""
+    texts = [request.system, *(json.dumps(tool.model_dump()) for tool in request.tools)]
+    replies = 0
     for message in request.messages:
-        if isinstance(message, str):
-            parts.append(message)
-        elif isinstance(message, Reply):
-            parts.append(_written(message))
+        if isinstance(message, Reply):
+            replies += max(_written_tokens(message), message.usage.output_tokens) + 4
         else:
-            parts.extend(result.content for result in message)
-    return sum(estimate_tokens(part) + 4 for part in parts)
+            texts += [message] if isinstance(message, str) else [result.content for result in message]
+    return replies + sum(estimate_tokens(text) + 4 for text in texts) + TOOL_INSTRUCTIONS * bool(request.tools)
 
 
-@dataclass(frozen=True)
-class Hold:
-    """The most that one running call may use."""
+@dataclass(eq=False)
+class Attempt:
+    """One request to a model. Until it is told otherwise, it costs the most that it can."""
 
-    usage: Usage
-    dollars: float
+    model_name: str
+    price: pricing.Price | None
+    most: Usage
+    known_cost: Cost | None = None
+
+    @property
+    def cost(self) -> Cost:
+        return self.known_cost or self._cost(Usage(), self.most)
+
+    def used(self, usage: Usage, dollars: float | None = None) -> None:
+        """`dollars` is what the provider says that it charged."""
+        if dollars is None:
+            dollars = self.price.of_call(usage) if self.price else None if usage.total else 0.0
+        self.known_cost = Cost(calls=1, usage=usage, tokens=usage.total, dollars=dollars)
+
+    def guessed(self, output_tokens: int) -> None:
+        self.known_cost = self._cost(Usage(), Usage(input_tokens=self.most.input_tokens, output_tokens=output_tokens))
+
+    def lost(self, reported: Usage) -> None:
+        """A stream may have told of its prompt before it broke."""
+        prompt = 0 if reported.total > reported.output_tokens else self.most.input_tokens
+        output = max(0, self.most.output_tokens - reported.output_tokens)
+        self.known_cost = self._cost(reported, Usage(input_tokens=prompt, output_tokens=output))
+
+    def _cost(self, reported: Usage, estimated: Usage) -> Cost:
+        cost = Cost(calls=1, usage=reported, tokens=reported.total + estimated.total, dollars=None, estimated_calls=1)
+        if self.price:
+            # Writing a prompt to the cache can cost more than sending it.
+            written = Usage(cache_write_tokens=estimated.input_tokens, output_tokens=estimated.output_tokens)
+            cost.dollars = max(self.price.of_call(reported + rest) for rest in (estimated, written))
+            cost.estimated_dollars = cost.dollars - self.price.of_call(reported)
+        return cost
 
 
-@dataclass
-class Budget:
+class Budget(Caps):
     """The caps, and what has been spent. One budget may be shared by several models, tasks and threads."""
 
-    max_calls: int | None = None
-    max_tokens: int | None = None
-    max_dollars: float | None = None
-    max_seconds: float | None = None
-    calls: int = 0
-    usage: Usage = field(default_factory=Usage)
-    """As the providers reported it."""
-    unreported_tokens: int = 0
-    """An estimate for the replies that came with no usage. It counts against the caps, and is never shown as fact."""
-    dollars: float | None = 0.0
-    """None once a model with no known price has been used."""
-    _started: float = field(default_factory=time.monotonic, init=False, repr=False)
-    _holds: list[Hold] = field(default_factory=list, init=False, repr=False)
-    _lock: threading.Lock = field(default_factory=threading.Lock, init=False, repr=False, compare=False)
+    spent: Cost = Field(default_factory=Cost)
+    """By the attempts that have ended."""
+    keep: Callable[[Cost], object] = lambda cost: None
+    """Before and after each attempt, this is given what to start from should the process be killed."""
+    _started: float = PrivateAttr(default_factory=time.monotonic)
+    _running: list[Attempt] = PrivateAttr(default_factory=list)
+    _lock: threading.Lock = PrivateAttr(default_factory=threading.Lock)
+
+    @classmethod
+    def under(cls, *caps: Caps) -> Self:
+        """Each cap comes from the first of `caps` that sets it."""
+        given = [each.model_dump(include=set(Caps.model_fields), exclude_none=True) for each in reversed(caps)]
+        return cls(**{name: value for each in given for name, value in each.items()})
+
+    @property
+    def calls(self) -> int:
+        return self.spent.calls
+
+    @property
+    def usage(self) -> Usage:
+        return self.spent.usage
 
     @property
     def tokens(self) -> int:
-        """What counts against `max_tokens`."""
-        return self.usage.total + self.unreported_tokens
+        return self.spent.tokens
+
+    @property
+    def unreported_tokens(self) -> int:
+        return self.spent.estimated_tokens
+
+    @property
+    def dollars(self) -> float | None:
+        return self.spent.dollars
 
     @property
     def seconds_left(self) -> float | None:
         return None if self.max_seconds is None else self.max_seconds - (time.monotonic() - self._started)
 
-    def reserve(self, model_name: str, wanted: Usage) -> Hold | None:
-        """Room for one call, with a shorter reply if that is all that is left. None: wait for a running call."""
+    def admit(self, attempt: Attempt) -> bool:
+        """Make room for an attempt, with a shorter reply if that is all that is left. False: wait for a running one."""
         with self._lock:
-            if self.max_calls is not None and self.calls >= self.max_calls:
-                raise BudgetError(f"the cap of {self.max_calls:,} model calls is reached")
-            if (seconds := self.seconds_left) is not None and seconds <= 0:
-                raise BudgetError(f"the cap of {self.max_seconds:g} seconds is reached")
-            while cap := self._cap_passed_by(hold := self._hold(model_name, wanted)):
-                if self._holds:
-                    return None
-                wanted = wanted.model_copy(update={"output_tokens": wanted.output_tokens * 3 // 4})
-                if wanted.output_tokens < SHORTEST_REPLY:
+            self._refuse_outright(attempt)
+            while cap := self._cap_passed_by(attempt):
+                if self._running:
+                    return False
+                attempt.most = attempt.most.model_copy(update={"output_tokens": attempt.most.output_tokens * 3 // 4})
+                if attempt.most.output_tokens < SHORTEST_REPLY:
                     raise BudgetError(f"the cap of {cap} leaves no room for another model call")
-            self.calls += 1
-            self._holds.append(hold)
-            return hold
+            self.keep(self._at_worst() + attempt.cost)
+            self._running.append(attempt)
+            return True
 
-    def settle(self, hold: Hold, model_name: str, reply: Reply | None) -> None:
-        """Replace a reservation by what the call used."""
-        used, cost = Usage(), None
-        if reply:
-            guess = Usage(input_tokens=hold.usage.input_tokens, output_tokens=estimate_tokens(_written(reply)))
-            used = reply.usage if reply.usage.total else guess
-            cost = pricing.dollars(reply.model or model_name, used)
-            cost = pricing.dollars(model_name, used) if cost is None else cost
+    def settle(self, attempt: Attempt) -> None:
         with self._lock:
-            self._holds.remove(hold)
-            if reply:
-                self.usage += reply.usage
-                self.unreported_tokens += used.total - reply.usage.total
-                self.dollars = None if cost is None or self.dollars is None else self.dollars + cost
+            self._running.remove(attempt)
+            self.spent += attempt.cost
+            with suppress(StoreError):  # its worst case is kept already, and the reply must not be lost
+                self.keep(self._at_worst())
 
-    def _hold(self, model_name: str, usage: Usage) -> Hold:
-        if self.max_dollars is None:
-            return Hold(usage, 0)
-        cost = pricing.dollars(model_name, usage)
-        if cost is None or self.dollars is None:
+    def _at_worst(self) -> Cost:
+        return sum((attempt.cost for attempt in self._running), self.spent)
+
+    def _refuse_outright(self, attempt: Attempt) -> None:
+        if self.max_calls is not None and self.calls + len(self._running) >= self.max_calls:
+            raise BudgetError(f"the cap of {self.max_calls:,} model calls is reached")
+        if (seconds := self.seconds_left) is not None and seconds <= 0:
+            raise BudgetError(f"the cap of {self.max_seconds:g} seconds is reached")
+        if self.max_dollars is not None and (attempt.price is None or self.dollars is None):
             raise BudgetError(
-                f"a cap in dollars cannot be kept, as {model_name} has no known price; cap tokens instead"
+                f"a cap in dollars cannot be kept, as {attempt.model_name} has no known price; "
+                "give it one in RTO_PRICES, or cap tokens instead"
             )
-        return Hold(usage, cost)
 
-    def _cap_passed_by(self, hold: Hold) -> str:
-        holds = [*self._holds, hold]
-        if self.max_tokens is not None and self.tokens + sum(one.usage.total for one in holds) > self.max_tokens:
+    def _cap_passed_by(self, attempt: Attempt) -> str:
+        worst = self._at_worst() + attempt.cost
+        if self.max_tokens is not None and worst.tokens > self.max_tokens:
             return f"{self.max_tokens:,} tokens"
-        if self.max_dollars is not None and (self.dollars or 0) + sum(one.dollars for one in holds) > self.max_dollars:
+        if self.max_dollars is not None and (worst.dollars or 0) > self.max_dollars:
             return f"${self.max_dollars:g}"
         return ""
 
 
-class Metered:
-    """A model whose calls are counted, and refused with `BudgetError` once a cap leaves no room."""
+@asynccontextmanager
+async def admitted(attempt: Attempt, budgets: Sequence[Budget]) -> AsyncIterator[None]:
+    """Make the attempt inside this block, which ends with `BudgetError` when time runs out."""
+    with ExitStack() as settling:
+        try:
+            for budget in budgets:
+                while not budget.admit(attempt):
+                    await anyio.sleep(0.02)  # other event loops may share the budget, so there is no event to await
+                settling.callback(budget.settle, attempt)
+        except BaseException:
+            attempt.known_cost = Cost()
+            raise
+        timed = [budget for budget in budgets if budget.max_seconds is not None]
+        first = min(timed, key=lambda budget: budget.seconds_left or 0, default=Budget())
+        with anyio.move_on_after(first.seconds_left):
+            yield
+            return
+    raise BudgetError(f"the cap of {first.max_seconds:g} seconds is reached")
 
-    def __init__(self, model: Model, budget: Budget) -> None:
-        self.name, self.budget, self._model = model.name, budget, model
+
+class Metered:
+    """A model whose attempts are counted and retried, and refused with `BudgetError` once a cap leaves no room.
+
+    Around a model that is metered already, each attempt counts against both budgets.
+    """
+
+    def __init__(self, model: Model, budget: Budget, settings: Settings | None = None) -> None:
+        self.name, self.budget = model.name, budget
+        inner = model if isinstance(model, Metered) else None
+        self._model: Model = inner._model if inner else model
+        self._settings: Settings = settings or (inner._settings if inner else Settings())
+        self._budgets: list[Budget] = (
+            [budget, *(each for each in inner._budgets if each is not budget)] if inner else [budget]
+        )
+        self._unseen: int | None = None
+        """The most tokens by which a prompt has exceeded our estimate. None until one has been reported."""
 
     async def complete(self, request: Request, on_delta: OnDelta | None = None) -> Reply:
-        wanted = Usage(input_tokens=input_tokens(request), output_tokens=request.max_tokens)
-        while (hold := self.budget.reserve(self.name, wanted)) is None:
-            await anyio.sleep(0.02)  # the budget may be shared with other event loops, so there is no event to await
-        allowed = request.model_copy(update={"max_tokens": hold.usage.output_tokens})
-        reply = None
-        try:
-            with anyio.move_on_after(self.budget.seconds_left):
+        return await retried(lambda: self._attempt(request, on_delta), self._settings.limits.retries)
+
+    async def _attempt(self, request: Request, on_delta: OnDelta | None) -> Reply:
+        schema = estimate_tokens(json.dumps(request.json_schema)) if request.json_schema else 0  # vendors bill it
+        estimate = input_tokens(request) + schema
+        most = Usage(input_tokens=estimate + (self._unseen or 0), output_tokens=request.max_tokens)
+        attempt = Attempt(self.name, pricing.price_of(self._settings, self.name), most)
+        async with admitted(attempt, self._budgets):
+            allowed = request.model_copy(update={"max_tokens": attempt.most.output_tokens})
+            try:
                 reply = await self._model.complete(allowed, on_delta)
-        finally:
-            self.budget.settle(hold, self.name, reply)
-        if reply is None:
-            raise BudgetError(f"the cap of {self.budget.max_seconds:g} seconds is reached")
+            except ModelError as error:
+                failure = error if isinstance(error, Failure) else Failure("", billed=False)
+                (attempt.lost if failure.billed else attempt.used)(failure.usage)
+                raise
+            self._charge(attempt, reply, estimate)
         if reply.stop == "cut_off" and allowed.max_tokens < request.max_tokens:
             raise BudgetError("the cap on tokens or dollars was reached in the middle of a reply")
         return reply
 
+    def _charge(self, attempt: Attempt, reply: Reply, estimate: int) -> None:
+        """A reply with no usage, from a server that does report it, lost its end and stays at its worst case."""
+        attempt.price = pricing.price_of(self._settings, reply.model, self.name)
+        if reply.usage.total:
+            attempt.used(reply.usage, reply.dollars)
+            self._unseen = max(self._unseen or 0, reply.usage.total - reply.usage.output_tokens - estimate)
+        elif self._unseen is None:
+            attempt.guessed(_written_tokens(reply))
 
-def _written(reply: Reply) -> str:
-    return "".join(block.text or json.dumps(block.input) for block in reply.blocks)
+
+def _written_tokens(reply: Reply) -> int:
+    return estimate_tokens("".join(block.text or block.name + json.dumps(block.input) for block in reply.blocks))

@@ -1,16 +1,14 @@
-"""The Chat Completions format: OpenAI, xAI, MiniMax, OpenRouter, llama.cpp, Ollama and the like."""
+"""The Chat Completions format: MiniMax, OpenRouter, llama.cpp, Ollama, gateways and OpenAI's older models."""
 
 import json
 from collections.abc import Iterator
-from contextlib import AbstractAsyncContextManager
-
-import httpx2
 
 from rto_mcp.core import providers
-from rto_mcp.core.trace import Usage
 from rto_mcp.llm.base import Block, Message, OnDelta, Reply, Request, StopReason, Tool
 from rto_mcp.llm.blocks import ThinkSplitter, call_block, split_thinking
-from rto_mcp.llm.http import HttpModel, Json, Option
+from rto_mcp.llm.events import Json
+from rto_mcp.llm.http import NEVER, Option, Stream, prompt_cache
+from rto_mcp.llm.openai_style import EFFORT_CUE, SCHEMA_CUE, OpenAiStyleModel, read_usage, result_text, schema_forms
 
 STOPS: dict[str, StopReason] = {
     "tool_calls": "tool_use",
@@ -25,7 +23,9 @@ STOPS: dict[str, StopReason] = {
 REASONING_FIELDS = ("reasoning_details", "reasoning_content", "reasoning")
 
 
-class ChatModel(HttpModel):
+class ChatModel(OpenAiStyleModel):
+    route = "/chat/completions"
+
     def _body(self, request: Request) -> Json:
         system = [{"role": "system", "content": request.system}] if request.system else []
         messages = system + [part for message in request.messages for part in _messages(message)]
@@ -37,37 +37,40 @@ class ChatModel(HttpModel):
         names = ["max_tokens", "max_completion_tokens"][:: -1 if vendor is providers.OPENAI else 1]
         unknown = "(?=.*(?:unsupported|not supported|unknown|unrecognized|not permitted))"
         first = Option(names[0], {names[0]: request.max_tokens}, f"^{unknown}.*{names[0]}")
-        yield [first, Option(names[1], {names[1]: request.max_tokens}, "(?!)")]  # a reply is never left unbounded
-        if request.json_schema and self.settings.provider != "minimax":
-            shape = {"type": "json_schema", "json_schema": {"name": "reply", "schema": request.json_schema}}
-            yield [Option("structured output", {"response_format": shape}, "response.format|schema|grammar")]
-        fields = self._thinking_fields(request.thinking)
-        if request.temperature is not None:
+        yield [first, Option(names[1], {names[1]: request.max_tokens}, NEVER)]  # a reply is never left unbounded
+        if self.settings.provider == providers.MINIMAX.name:
+            fields: Json = {"reasoning_split": True} | ({"thinking": {"type": "adaptive"}} if request.thinking else {})
+        else:
+            fields = self._thinking_fields(request)
+            yield from self._shape_and_effort(request)
+        if request.temperature is not None and providers.takes_temperature(self.name):
             fields["temperature"] = request.temperature
         if streamed:
             fields["stream_options"] = {"include_usage": True}
         yield from ([Option(name, {name: value}, name.replace("_", ".?"))] for name, value in fields.items())
+        if self.settings.provider == providers.OPENROUTER.name and "claude" in self.name:
+            yield prompt_cache(request)
 
-    def _thinking_fields(self, thinking: bool) -> Json:
-        limits = self.settings.limits
-        if self.settings.provider == "minimax":
-            return {"reasoning_split": True} | ({"thinking": {"type": "adaptive"}} if thinking else {})
-        if not thinking:
+    def _shape_and_effort(self, request: Request) -> Iterator[list[Option]]:
+        forms = schema_forms(request.json_schema) if request.json_schema else {}
+        shapes = {name: {"type": "json_schema", "json_schema": form} for name, form in forms.items()}
+        yield [Option(name, {"response_format": shape}, SCHEMA_CUE) for name, shape in shapes.items()]
+        if request.tools:  # here, GPT-5.6 and later take tools only with their reasoning off
+            usual = Option("tools together with reasoning", {}, "tools with reasoning")
+            yield [usual, Option("no reasoning", {"reasoning_effort": "none"}, NEVER)]
+        yield [Option(f"an effort of {one}", {"reasoning_effort": one}, EFFORT_CUE) for one in self._efforts(request)]
+
+    def _thinking_fields(self, request: Request) -> Json:
+        if not request.thinking:
             return {"chat_template_kwargs": {"enable_thinking": False}} if self.self_hosted else {}
-        wanted = {"reasoning_effort": limits.effort, "thinking_budget_tokens": limits.thinking_budget}
-        return {name: value for name, value in wanted.items() if value}
-
-    def _post(self, client: httpx2.AsyncClient, body: Json) -> AbstractAsyncContextManager[httpx2.Response]:
-        url = httpx2.URL(self.settings.base_url)
-        path = url.path.rstrip("/").removesuffix("/chat/completions") or "/v1"
-        headers = {"Authorization": f"Bearer {self.settings.api_key}"} if self.settings.api_key else {}
-        return client.stream("POST", url.copy_with(path=f"{path}/chat/completions"), json=body, headers=headers)
+        tokens = self.settings.limits.thinking_budget
+        return {"thinking_budget_tokens": tokens} if tokens else {}
 
     def _stream(self, on_delta: OnDelta) -> "ChatStream":
         return ChatStream(on_delta)
 
     def _reply(self, data: Json) -> Reply:
-        choice = data["choices"][0]
+        choice, usage = data["choices"][0], data.get("usage") or {}
         message, reason = choice["message"], choice.get("finish_reason") or "stop"
         calls = [
             call_block(call.get("id"), call["function"].get("name"), call["function"].get("arguments"))
@@ -80,15 +83,17 @@ class ChatModel(HttpModel):
             blocks=thinking + text + calls,
             stop="refusal" if message.get("refusal") else STOPS.get(reason, "tool_use" if calls else "end"),
             stop_detail="refusal" if message.get("refusal") else reason,
-            usage=_usage(data.get("usage") or {}),
+            usage=read_usage(usage, "prompt_tokens", "completion_tokens"),
+            dollars=_charged(usage) if self.settings.provider == providers.OPENROUTER.name else None,
             model=data.get("model") or "",
             raw=_echo(message, calls),
         )
 
 
-class ChatStream:
+class ChatStream(Stream):
     def __init__(self, on_delta: OnDelta) -> None:
-        self._on_delta, self._content = on_delta, ThinkSplitter(on_delta)
+        super().__init__(on_delta)
+        self._content = ThinkSplitter(on_delta)
         self._whole: Json = {}
         self._message: Json = {}
         self._calls: dict[object, Json] = {}
@@ -151,12 +156,12 @@ def _reasoning(message: Json) -> str:
     return details or next((text for name in REASONING_FIELDS if isinstance(text := message.get(name), str)), "")
 
 
-def _usage(usage: Json) -> Usage:
-    """Cached tokens are inside `prompt_tokens`. xAI counts reasoning only in the total."""
-    prompt = usage.get("prompt_tokens") or 0
-    cached = (usage.get("prompt_tokens_details") or {}).get("cached_tokens") or 0
-    output = max(usage.get("completion_tokens") or 0, (usage.get("total_tokens") or 0) - prompt)
-    return Usage(input_tokens=max(0, prompt - cached), output_tokens=output, cache_read_tokens=cached)
+def _charged(usage: Json) -> float | None:
+    """By OpenRouter. With the user's own key at the vendor, its `cost` is only a fee."""
+    if not isinstance(cost := usage.get("cost"), int | float) or cost < 0:
+        return None
+    upstream = (usage.get("cost_details") or {}).get("upstream_inference_cost") if usage.get("is_byok") else 0
+    return cost + float(upstream or 0)
 
 
 def _echo(message: Json, calls: list[Block]) -> Json:
@@ -191,12 +196,4 @@ def _messages(message: Message) -> list[Json]:
     if isinstance(message, Reply):
         written = {"content": message.text, "tool_calls": [*map(_call, message.calls)]}
         return [message.raw if isinstance(message.raw, dict) else _echo(written, message.calls)]
-    # This format has no error flag, so the text has to say it.
-    return [
-        {"role": "tool", "tool_call_id": result.id, "content": _flagged(result.content, result.is_error)}
-        for result in message
-    ]
-
-
-def _flagged(content: str, is_error: bool) -> str:
-    return f"Error: {content}" if is_error and not content.lower().startswith("error") else content
+    return [{"role": "tool", "tool_call_id": result.id, "content": result_text(result)} for result in message]

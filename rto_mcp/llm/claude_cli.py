@@ -10,7 +10,7 @@ from rto_mcp.core.settings import Settings
 from rto_mcp.llm.base import Block, Message, OnDelta, Reply, Request, StopReason
 from rto_mcp.llm.blocks import announce, call_block
 from rto_mcp.llm.claude_process import ClaudeRun, failed
-from rto_mcp.llm.messages import STOPS, read_block, read_usage
+from rto_mcp.llm.messages import STOPS, claude_effort, read_block, read_usage
 
 _CALL = {
     "type": "object",
@@ -53,7 +53,7 @@ class ClaudeCli:
 
     def _arguments(self, request: Request) -> list[str]:
         arguments = ["--tools", "", f"--model={self.name}"]
-        if effort := self._limits.effort if request.thinking else "low":
+        if effort := claude_effort(self._limits.effort, request.thinking):
             arguments += ["--effort", effort]
         if schema := TURN_SCHEMA if request.tools else request.json_schema:
             arguments += ["--json-schema", json.dumps(schema)]

@@ -1,33 +1,35 @@
-"""What the HTTP wire formats share: timeouts, retries, streams, and learning which options a server takes."""
+"""What the HTTP wire formats share: one attempt at a call, and learning which options a server takes."""
 
 import json
 import re
 from abc import ABC, abstractmethod
-from collections.abc import AsyncIterator, Callable, Iterator
-from contextlib import AbstractAsyncContextManager
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
 from functools import cache
-from typing import Any, Literal, Protocol, TypeVar
+from typing import Literal, TypeVar
 from urllib.parse import urlsplit
 
 import anyio
 import httpx2
 
 from rto_mcp.core import providers
-from rto_mcp.core.errors import ModelError
 from rto_mcp.core.redaction import redact
 from rto_mcp.core.settings import Settings
-from rto_mcp.core.text import count, shorten, well_formed
-from rto_mcp.llm.base import OnDelta, Reply, Request
+from rto_mcp.core.text import shorten, well_formed
+from rto_mcp.core.trace import Usage
+from rto_mcp.llm.base import REPLY_TOKENS, OnDelta, Reply, Request
 from rto_mcp.llm.blocks import announce
-from rto_mcp.llm.failures import REMEDIES, Failure, check_for_error, status_failure
+from rto_mcp.llm.events import Json, body_of
+from rto_mcp.llm.failures import Failure, status_failure
 
-Json = dict[str, Any]
 T = TypeVar("T")
 
-LONGEST_WAIT = 120
-LONGEST_WHOLE_REPLY = 16_000
-"""With room for more tokens than this a reply is streamed, so that the connection is not dropped as idle."""
+NEVER = "(?!)"
+"""The cue of an option that is not given up."""
+SMALLER_REPLIES = (8192, 4096)
+"""The limits to try, in tokens, on a model that cannot write as much as it was asked to."""
+
+_TOO_LONG_A_REPLY = re.compile(r"max.?(?:completion|output|new)?.?tokens|in the (?:completion|output)", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -39,20 +41,35 @@ class Option:
     cue: str
 
 
-class Stream(Protocol):
+class Stream(ABC):
     """Builds, from the events of a stream, the body that a whole reply would have had."""
 
+    def __init__(self, on_delta: OnDelta) -> None:
+        self._on_delta = on_delta
+
+    @abstractmethod
     def feed(self, event: Json) -> None: ...
 
+    @abstractmethod
     def finish(self) -> Json | None:
         """None if the stream ended early."""
-        ...
+
+    def usage(self) -> Usage:
+        """What it has reported so far, in a format that reports any before the end."""
+        return Usage()
 
 
 class HttpModel(ABC):
+    """`complete` is one attempt, and raises `Failure`. `Metered` makes the next."""
+
     def __init__(self, settings: Settings) -> None:
         self.name, self.settings = settings.model, settings
         self._rejected: set[str] = set()
+        self._longest_reply: int | None = None
+
+    @abstractmethod
+    def _address(self) -> tuple[httpx2.URL, dict[str, str]]:
+        """Where a request goes, and its headers."""
 
     @abstractmethod
     def _body(self, request: Request) -> Json:
@@ -61,9 +78,6 @@ class HttpModel(ABC):
     @abstractmethod
     def _choices(self, request: Request, streamed: bool) -> Iterator[list[Option]]:
         """Lists of alternatives. From each, the first that the server has not rejected is sent."""
-
-    @abstractmethod
-    def _post(self, client: httpx2.AsyncClient, body: Json) -> AbstractAsyncContextManager[httpx2.Response]: ...
 
     @abstractmethod
     def _stream(self, on_delta: OnDelta) -> Stream: ...
@@ -77,24 +91,21 @@ class HttpModel(ABC):
         return not providers.owner_of_url(self.settings.base_url) and not providers.owner_of_model(self.name)
 
     async def complete(self, request: Request, on_delta: OnDelta | None = None) -> Reply:
-        streamed = on_delta is not None or request.max_tokens > LONGEST_WHOLE_REPLY
-        attempt = 0
-        while True:
-            options, notes = self._choose(request, streamed)
-            body = _merged(self._body(request), options) | ({"stream": True} if streamed else {})
-            try:
-                reply = await self._attempt(body, on_delta)
-            except Failure as failure:
-                if culprit := _culprit(failure, options):
-                    self._rejected.add(culprit.name)
-                    continue
-                pause = failure.wait(attempt)
-                attempt += 1
-                if not failure.may_pass or attempt > self.settings.limits.retries or pause > LONGEST_WAIT:
-                    raise self._error(failure, attempt) from None  # the cause could show the key
-                await anyio.sleep(pause)
-            else:
-                return reply.model_copy(update={"notes": notes, "model": reply.model or self.name})
+        room = min(request.max_tokens, self._longest_reply or request.max_tokens)
+        thinking = request.thinking and self.settings.limits.effort != "none"
+        sent = request.model_copy(update={"max_tokens": room, "thinking": thinking})
+        streamed = on_delta is not None or room > REPLY_TOKENS  # or the connection might be dropped as idle
+        options, notes = self._choose(sent, streamed)
+        if room < request.max_tokens:
+            notes.append(f"{self.name} rejected room for a longer reply; {room:,} tokens were allowed instead")
+        body = _merged(self._body(sent), options) | ({"stream": True} if streamed else {})
+        try:
+            reply = await self._send(body, on_delta)
+        except Failure as failure:
+            explained = replace(failure, detail=self._explained(failure), mended=self._learn(failure, options, room))
+        else:
+            return reply.model_copy(update={"notes": notes, "model": reply.model or self.name})
+        raise explained  # out here it has no context, which could show the key
 
     def _choose(self, request: Request, streamed: bool) -> tuple[list[Option], list[str]]:
         options, notes = [], []
@@ -106,97 +117,89 @@ class HttpModel(ABC):
                 notes.append(f"{self.name} rejected {alternatives[0].name}; {instead}")
         return options, notes
 
-    async def _attempt(self, body: Json, on_delta: OnDelta | None) -> Reply:
-        seconds = self.settings.limits.timeout
-        body = json.loads(well_formed(json.dumps(body, ensure_ascii=False)), parse_constant=str)
-        client = httpx2.AsyncClient(verify=_trusted_certificates(), timeout=httpx2.Timeout(None, connect=10))
-        try:
-            with anyio.move_on_after(seconds):
-                async with client, self._post(client, body) as response:
+    def _learn(self, failure: Failure, options: list[Option], room: int) -> bool:
+        """Whether the failure was about something that the next attempt can do without."""
+        if failure.status not in (400, 402, 422) or failure.no_money:
+            return False
+        if culprit := next((one for one in options if re.search(one.cue, failure.detail, re.I | re.DOTALL)), None):
+            self._rejected.add(culprit.name)
+            return True
+        smaller = next((size for size in SMALLER_REPLIES if size < room), None)
+        if smaller and _TOO_LONG_A_REPLY.search(failure.detail):
+            self._longest_reply = smaller
+            return True
+        return False
+
+    async def _send(self, body: Json, on_delta: OnDelta | None) -> Reply:
+        seconds, (url, headers) = self.settings.limits.timeout, self._address()
+        content = well_formed(json.dumps(body, ensure_ascii=False)).encode()
+        client = httpx2.AsyncClient(
+            headers={"content-type": "application/json"},
+            verify=_trusted_certificates(),
+            timeout=httpx2.Timeout(None, connect=10),
+        )
+        with anyio.move_on_after(seconds):
+            try:
+                async with client, client.stream("POST", url, content=content, headers=headers) as response:
                     if not response.is_success:
                         raise status_failure(response.status_code, response.headers, await response.aread())
                     return await self._read(response, on_delta)
-        except httpx2.HTTPError as error:
-            raise connection_failure(error) from None
-        raise ModelError(f"{self.name} gave no reply within {seconds:g} seconds; RTO_TIMEOUT sets the limit")
+            except httpx2.HTTPError as error:
+                raise _connection_failure(error) from None
+        raise Failure(f"no reply within {seconds:g} seconds; RTO_TIMEOUT sets the limit", should_retry=False)
 
     async def _read(self, response: httpx2.Response, on_delta: OnDelta | None) -> Reply:
-        """Servers do not always stream when asked to, nor label a stream, so the content decides."""
+        if isinstance(body := await body_of(response), dict):
+            return announce(_parsed(self._reply, body), on_delta)
         deltas: list[tuple[Literal["thinking", "text"], str]] = []
-        stream, whole, streamed = self._stream(lambda kind, text: deltas.append((kind, text))), [], False
+        stream, begun = self._stream(lambda kind, text: deltas.append((kind, text))), False
 
         def pass_on() -> None:  # apart from parsing, so that a callback's error is not blamed on the server
             while on_delta and deltas:
                 on_delta(*deltas.pop(0))
 
-        async for line in _lines(response):
-            if not line.startswith(b"data:"):
-                whole.append(line)
-            elif payload := line.removeprefix(b"data:").strip():
-                streamed = True
-                _parsed(stream.feed, {"type": "done"} if payload == b"[DONE]" else _decoded(payload))
+        try:
+            async for event in body:
+                begun = True
+                _parsed(stream.feed, event)
                 pass_on()
-        if not streamed:
-            return announce(_parsed(self._reply, _decoded(b"\n".join(whole))), on_delta)
-        if (data := stream.finish()) is None:
-            raise Failure("the stream ended before the reply did")
-        pass_on()
-        return _parsed(self._reply, data)
+            if (data := _parsed(lambda _: stream.finish(), {})) is None:
+                raise Failure("the stream ended before the reply did")
+            pass_on()
+            return _parsed(self._reply, data)
+        except (Failure, httpx2.HTTPError) as error:
+            failure = error if isinstance(error, Failure) else _connection_failure(error)
+            raise replace(failure, billed=failure.billed or begun, usage=stream.usage()) from None
 
-    def _error(self, failure: Failure, attempts: int) -> ModelError:
+    def _explained(self, failure: Failure) -> str:
         address = urlsplit(self.settings.base_url).netloc.rpartition("@")[2]
         detail = shorten(redact(self.settings.mask(failure.detail)), 400)
-        parts = [f"HTTP {failure.status}: {detail}" if failure.status else detail]
-        if attempts > 1:
-            parts.append(f"gave up after {count(attempts, 'attempt')}")
-        if failure.retry_after and failure.retry_after > LONGEST_WAIT:
-            parts.append(f"the server asks for a wait of {failure.retry_after:,.0f} seconds")
+        parts = [f"HTTP {failure.status}: {detail}" if failure.status else detail, failure.remedy]
         if failure.status == 401 and not self.settings.api_key:
-            parts.append("no key was sent: set RTO_API_KEY in the same place as the base URL")
-        elif failure.status in REMEDIES:
-            parts.append(REMEDIES[failure.status])
-        return ModelError(f"{self.name} at {address}: {'; '.join(parts)}")
+            parts[1] = "no key was sent: set RTO_API_KEY in the same place as the base URL"
+        return f"{self.name} at {address}: {'; '.join(filter(None, parts))}"
 
 
-def connection_failure(error: BaseException) -> Failure:
+def prompt_cache(request: Request) -> list[Option]:
+    """Anthropic's. Writing to it costs a quarter more, so it is asked for only where a conversation may go on."""
+    may_go_on = request.tools or len(request.messages) > 1
+    return [Option("prompt caching", {"cache_control": {"type": "ephemeral"}}, "cache.control")] if may_go_on else []
+
+
+def _connection_failure(error: httpx2.HTTPError) -> Failure:
+    if "CERTIFICATE_VERIFY_FAILED" in str(error):
+        return Failure(f"its certificate is not trusted ({error})", should_retry=False, billed=False)
     if isinstance(error, httpx2.ConnectError | httpx2.ConnectTimeout):
-        return Failure(f"cannot connect ({error or 'timed out'}); check that the server is running")
+        return Failure(f"cannot connect ({error or 'timed out'}); check that the server is running", billed=False)
     return Failure(f"the connection was dropped ({str(error) or type(error).__name__})")
 
 
-def _culprit(failure: Failure, options: list[Option]) -> Option | None:
-    if failure.status not in (400, 422):
-        return None
-    return next((option for option in options if re.search(option.cue, failure.detail, re.I | re.DOTALL)), None)
-
-
 def _merged(body: Json, options: list[Option]) -> Json:
+    """Objects of one name are joined. Of other values, the first stays."""
     for option in options:
         for name, value in option.fields.items():
-            body[name] = body[name] | value if name in body else value
+            body[name] = body.get(name, {}) | value if isinstance(value, dict) else body.get(name, value)
     return body
-
-
-async def _lines(response: httpx2.Response) -> AsyncIterator[bytes]:
-    """Split on newlines alone: text splitting would also cut at U+2028 inside a JSON string."""
-    pending = b""
-    async for chunk in response.aiter_bytes():
-        *lines, pending = (pending + chunk).split(b"\n")
-        for line in lines:
-            yield line
-    yield pending
-
-
-def _decoded(payload: bytes) -> Json:
-    text = payload.decode("utf-8-sig", "replace")
-    try:
-        data = json.loads(well_formed(json.dumps(json.loads(text), ensure_ascii=False)))
-    except (ValueError, RecursionError):
-        data = None
-    if not isinstance(data, dict):
-        raise Failure(f"a reply that is not a valid JSON object: {text or '(empty)'}")
-    check_for_error(data)
-    return data
 
 
 def _parsed(read: Callable[[Json], T], data: Json) -> T:

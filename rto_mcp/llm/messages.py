@@ -1,11 +1,11 @@
-"""Anthropic's Messages format, through its SDK: Claude, MiniMax and compatible servers."""
+"""Anthropic's Messages format: Claude, MiniMax and compatible servers. Its SDK gives the headers and the schemas."""
 
-import importlib
 import os
 import re
-from collections.abc import AsyncIterator, Iterator
-from contextlib import asynccontextmanager, suppress
-from typing import Any
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import cached_property
+from importlib import import_module
 
 import anyio.to_thread
 import httpx2
@@ -14,8 +14,8 @@ from rto_mcp.core import providers
 from rto_mcp.core.trace import Usage
 from rto_mcp.llm.base import Block, Message, OnDelta, Reply, Request, StopReason
 from rto_mcp.llm.blocks import call_block, split_thinking
-from rto_mcp.llm.failures import status_failure
-from rto_mcp.llm.http import HttpModel, Json, Option, connection_failure
+from rto_mcp.llm.events import Json
+from rto_mcp.llm.http import HttpModel, Option, Stream, prompt_cache
 
 STOPS: dict[str, StopReason] = {
     "end_turn": "end",
@@ -36,8 +36,8 @@ _THINKING_CUE = r"^(?!.*(?:signature|block|messages\.\d)).*(?:thinking|adaptive|
 
 class MessagesModel(HttpModel):
     async def complete(self, request: Request, on_delta: OnDelta | None = None) -> Reply:
-        # The import takes seconds, during which a server must go on answering.
-        await anyio.to_thread.run_sync(importlib.import_module, "anthropic")
+        # Importing the SDK takes seconds, during which a server must go on answering.
+        await anyio.to_thread.run_sync(lambda: (self._headers, request.json_schema and import_module("anthropic")))
         return await super().complete(request, on_delta)
 
     def _body(self, request: Request) -> Json:
@@ -53,13 +53,15 @@ class MessagesModel(HttpModel):
         elif self.self_hosted:
             fields = {"chat_template_kwargs": {"enable_thinking": False}}
             yield [Option("the switch that turns thinking off", fields, "chat_template_kwargs")]
-        effort = self.settings.limits.effort if request.thinking else "low"
+        effort = claude_effort(self.settings.limits.effort, request.thinking)
         if claude and effort and not _NEEDS_BUDGET.search(self.name):
             yield [Option("an effort level", {"output_config": {"effort": effort}}, "effort")]
         if request.json_schema and not minimax:
             yield _structured_output(request.json_schema)
         if request.temperature is not None and not claude:
             yield [Option("a temperature", {"temperature": request.temperature}, "temperature")]
+        if not minimax:  # which caches by itself
+            yield prompt_cache(request)
 
     def _thinking_forms(self, max_tokens: int, summaries: bool) -> list[Option]:
         display = {"display": "summarized"} if summaries else {}
@@ -70,39 +72,29 @@ class MessagesModel(HttpModel):
         budgets = [budget] if tokens < max_tokens else []
         return [*budgets, adaptive] if chosen or _NEEDS_BUDGET.search(self.name) else [adaptive, *budgets]
 
-    @asynccontextmanager
-    async def _post(self, client: httpx2.AsyncClient, body: Json) -> AsyncIterator[httpx2.Response]:
+    def _address(self) -> tuple[httpx2.URL, dict[str, str]]:
+        url = httpx2.URL(self.settings.base_url)
+        return url.copy_with(path=re.sub(r"(?:/v1(?:/messages)?)?/?$", "", url.path) + "/v1/messages"), self._headers
+
+    @cached_property
+    def _headers(self) -> dict[str, str]:
+        """Compatible servers know the older version and key header. Headers meant for Anthropic stay with it."""
+        url, key = self.settings.base_url, self.settings.api_key or "none"
+        compatible = {"anthropic-version": "2023-06-01", "x-api-key": key, "Authorization": f"Bearer {key}"}
+        if not self._is_anthropics and url != os.environ.get("ANTHROPIC_BASE_URL", "").rstrip("/"):
+            return compatible
         import anthropic
 
-        sdk = anthropic.AsyncAnthropic(
-            api_key=self.settings.api_key or "none",  # given none, the SDK would find one, whatever the address
-            base_url=re.sub(r"/v1(?:/messages)?$", "", self.settings.base_url),
-            default_headers=self._headers(),
-            http_client=client,
-            timeout=client.timeout,
-            max_retries=0,
-        )
-        required = {name: body[name] for name in ("model", "max_tokens", "messages")}
-        try:
-            async with sdk.messages.with_streaming_response.create(**required, extra_body=body) as response:
-                yield response.http_response
-        except anthropic.APIStatusError as error:
-            raise status_failure(error.status_code, error.response.headers, error.response.content) from None
-        except anthropic.APIConnectionError as error:
-            raise connection_failure(error.__cause__ or error) from None
+        with anthropic.Anthropic(api_key=key, base_url=url) as sdk:
+            headers = httpx2.Headers(
+                {name: text for name, text in sdk.default_headers.items() if isinstance(text, str)}
+            )
+        headers.update({} if self._is_anthropics else compatible)
+        return dict(headers)
 
-    def _headers(self) -> dict[str, Any]:
-        """Compatible servers know the older version and key header. Headers meant for Anthropic stay with it."""
-        from anthropic import omit
-
-        if providers.owner_of_url(self.settings.base_url) is providers.ANTHROPIC:
-            return {}
-        headers: dict[str, Any] = {}
-        if self.settings.base_url != os.environ.get("ANTHROPIC_BASE_URL", "").rstrip("/"):
-            custom = os.environ.get("ANTHROPIC_CUSTOM_HEADERS", "").splitlines()
-            headers = {line.partition(":")[0].strip(): omit for line in custom if ":" in line}
-        key = self.settings.api_key or "none"
-        return headers | {"anthropic-version": "2023-06-01", "x-api-key": key, "Authorization": f"Bearer {key}"}
+    @property
+    def _is_anthropics(self) -> bool:
+        return providers.owner_of_url(self.settings.base_url) is providers.ANTHROPIC
 
     def _stream(self, on_delta: OnDelta) -> "MessageStream":
         return MessageStream(on_delta)
@@ -121,11 +113,11 @@ class MessagesModel(HttpModel):
         )
 
 
-class MessageStream:
+class MessageStream(Stream):
     """Blocks are kept by index, since some servers start the next before they finish one."""
 
     def __init__(self, on_delta: OnDelta) -> None:
-        self._on_delta = on_delta
+        super().__init__(on_delta)
         self._message: Json = {}
         self._usage: Json = {}
         self._blocks: dict[int, Json] = {}
@@ -153,6 +145,11 @@ class MessageStream:
         content = [self._blocks[index] for index in sorted(self._blocks)]
         return self._message | {"content": content, "usage": self._usage} if self._message.get("stop_reason") else None
 
+    def usage(self) -> Usage:
+        with suppress(ValueError, AttributeError):
+            return read_usage(self._usage)
+        return Usage()
+
     def _extend(self, index: int, delta: Json) -> None:
         block = self._blocks[index]
         if delta.get("partial_json"):
@@ -169,6 +166,11 @@ class MessageStream:
             self._on_delta("thinking", part["thinking"])
         if part.get("text"):
             self._on_delta("text", part["text"])
+
+
+def claude_effort(chosen: str | None, thinking: bool = True) -> str | None:
+    """`low` is the least that Claude takes."""
+    return chosen if thinking and chosen not in ("none", "minimal") else "low"
 
 
 def read_block(part: Json) -> list[Block]:

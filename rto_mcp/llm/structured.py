@@ -41,7 +41,7 @@ async def ask(model: Model, request: Request, schema: type[S]) -> S:
 
 
 async def ask_with_reply(model: Model, request: Request, schema: type[S]) -> tuple[S, Reply]:
-    """A refusal is final. Any other unusable reply is asked for once more, with the reason."""
+    """A refusal is final. Any other unusable reply is asked for once more, with the reason and enough room."""
     request = request.model_copy(update={"json_schema": request.json_schema or schema.model_json_schema()})
     reply = await model.complete(request)
     try:
@@ -52,7 +52,8 @@ async def ask_with_reply(model: Model, request: Request, schema: type[S]) -> tup
         reminder = render(Path(__file__).with_name("retry.md"), problem=error, schema=json.dumps(request.json_schema))
     *earlier, last = request.messages
     messages = [*earlier, f"{last}\n\n{reminder}"] if isinstance(last, str) else [*earlier, last, reminder]
-    reply = await model.complete(request.model_copy(update={"messages": messages}))
+    room = request.max_tokens * (2 if reply.stop == "cut_off" else 1)
+    reply = await model.complete(request.model_copy(update={"messages": messages, "max_tokens": room}))
     return parse(reply, schema), reply
 
 

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from rto_mcp.core.errors import InputError
+from rto_mcp.core.spending import Caps
+from rto_mcp.llm.base import REPLY_TOKENS
 
 ONE_TASK_REPEATS = 10
 
@@ -44,7 +46,7 @@ class LoopConfig:
     seed: int = 0
     concurrency: int = 4
     max_turns: int = 10
-    max_tokens: int = 4096
+    max_tokens: int = REPLY_TOKENS
     """For one reply of the agent."""
     max_calls: int | None = None
     max_total_tokens: int | None = None
@@ -61,6 +63,15 @@ class LoopConfig:
         if self.success_weight + self.score_weight == 0:
             raise InputError("success_weight and score_weight cannot both be 0")
         self.locked = (self.locked,) if isinstance(self.locked, str) else tuple(self.locked)
+
+    @property
+    def caps(self) -> Caps:
+        return Caps(
+            max_calls=self.max_calls,
+            max_tokens=self.max_total_tokens,
+            max_dollars=self.max_dollars,
+            max_seconds=self.max_seconds,
+        )
 
     def repeats_for(self, tasks: int) -> int:
         return self.repeats or (ONE_TASK_REPEATS if tasks == 1 else 1)

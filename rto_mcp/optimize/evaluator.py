@@ -9,12 +9,13 @@ from pathlib import Path
 
 import anyio
 
-from rto_mcp.core.errors import BudgetError, InputError, ModelError, RtoError, StoreError
+from rto_mcp.core import pricing
+from rto_mcp.core.errors import AccountError, BudgetError, InputError, ModelError, RtoError, StoreError
 from rto_mcp.core.redaction import redact
+from rto_mcp.core.settings import Settings
 from rto_mcp.core.text import shorten
 from rto_mcp.core.trace import Trace, Usage
-from rto_mcp.llm.base import Reply
-from rto_mcp.llm.budget import Budget, estimate_tokens
+from rto_mcp.llm.budget import Attempt, Budget, admitted, estimate_tokens
 from rto_mcp.optimize.journal import Entry, Journal, digest
 from rto_mcp.optimize.programs import Agent
 from rto_mcp.optimize.scoring import Run, Scorer
@@ -85,7 +86,7 @@ class Evaluator:
         for _ in range(2):
             try:
                 return await self._once(trial)
-            except BudgetError:
+            except (AccountError, BudgetError):
                 raise
             except ModelError as error:
                 self._streak += 1
@@ -132,18 +133,14 @@ def metered(agent: Agent, budget: Budget, name: str) -> Agent:
     async def counted(prompt: str, task: str, folder: Path | None) -> Trace:
         nonlocal dearest
         expected = Usage(input_tokens=max(dearest.total if dearest else 0, estimate_tokens(prompt + task)))
-        while (hold := budget.reserve(name, expected)) is None:
-            await anyio.sleep(0.02)
-        reply = None
-        try:
-            with anyio.move_on_after(budget.seconds_left):
-                trace = await agent(prompt, task, folder)
-                reply = Reply(blocks=[], usage=trace.usage, model=trace.model)
-                dearest = max(dearest or Usage(), trace.usage, key=lambda usage: usage.total)
-                return trace
-        finally:
-            budget.settle(hold, name, reply)
-        raise BudgetError(f"the cap of {budget.max_seconds:g} seconds is reached")
+        attempt = Attempt(name, pricing.price_of(Settings(), name), expected)
+        async with admitted(attempt, [budget]):
+            trace = await agent(prompt, task, folder)
+            attempt.price = pricing.price_of(Settings(), trace.model, name)
+            if trace.usage.total:
+                attempt.used(trace.usage)
+        dearest = max(dearest or Usage(), trace.usage, key=lambda usage: usage.total)
+        return trace
 
     return run
 

@@ -3,8 +3,8 @@
 import hashlib
 import json
 import secrets
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -13,9 +13,9 @@ from rto_mcp.core import store
 from rto_mcp.core.errors import InputError, StoreError
 from rto_mcp.core.model import Data
 from rto_mcp.core.redaction import redacted
+from rto_mcp.core.spending import Cost
 from rto_mcp.llm.base import Reply
 from rto_mcp.llm.budget import Budget
-from rto_mcp.optimize.results import Cost
 from rto_mcp.optimize.scoring import Run
 
 COLLECTION = "optimizations"
@@ -30,7 +30,7 @@ class Entry(Data):
 
 
 class Journal:
-    """With no folder, it is a cache in memory."""
+    """With no folder, it is a cache in memory. With one, it also keeps what `budget` spends, attempt by attempt."""
 
     def __init__(self, budget: Budget, folder: Path | None = None) -> None:
         self.budget, self.folder = budget, folder
@@ -38,31 +38,25 @@ class Journal:
         files = folder.glob("journal/*.json") if folder else ()
         self.entries = {path.stem: store.load(path, "journal entry", Entry) for path in files}
         costs = [entry.spent for entry in self.entries.values() if entry.spent]
-        if spent := max(costs, key=lambda cost: (cost.calls, cost.tokens), default=None):
-            budget.calls, budget.usage, budget.dollars = spent.calls, spent.usage, spent.dollars
-            budget.unreported_tokens = spent.tokens - spent.usage.total
+        budget.spent = max([budget.spent, *costs], key=lambda cost: (cost.calls, cost.tokens))
+        budget.keep = lambda cost: self._save("spent", Entry(spent=cost))
 
     @property
     def cost(self) -> Cost:
-        budget = self.budget
-        return Cost(calls=budget.calls, usage=budget.usage, tokens=budget.tokens, dollars=budget.dollars)
+        return self.budget.spent
 
     def put(self, key: str, entry: Entry) -> None:
         self.entries[key] = entry
-        if self.folder:
-            entry.spent = self.cost
-            store.save(self.folder / "journal" / f"{key}.json", "journal entry", redacted(entry))
-
-    def note_cost(self) -> None:
-        """Calls that failed or were cancelled left no entry, but count against the caps all the same."""
-        if self.budget.calls:
-            with suppress(StoreError):
-                self.put("spent", Entry())
+        self._save(key, entry.model_copy(update={"spent": self.cost}))
 
     def close(self) -> None:
         """Mark the run as finished: the same request then starts afresh."""
         if self.folder:
             store.write_atomic(self.folder / "finished", "")
+
+    def _save(self, key: str, entry: Entry) -> None:
+        if self.folder:
+            store.save(self.folder / "journal" / f"{key}.json", "journal entry", redacted(entry))
 
 
 def digest(*parts: object) -> str:
@@ -74,14 +68,14 @@ def run_folder(run_id: str) -> Path:
     return store.stored_path(COLLECTION, run_id, suffix="")
 
 
-def choose_run(fingerprint: str, resume: bool = True) -> str:
+def choose_run(fingerprints: Sequence[str], resume: bool = True) -> str:
     """The id of the newest unfinished run of this request that no process holds, or else a new id."""
-    prefix = f"run-{fingerprint[:12]}"
-    earlier = (store.data_folder() / COLLECTION).glob(f"{prefix}-*") if resume else ()
+    prefixes, runs = [f"run-{fingerprint[:12]}" for fingerprint in fingerprints], store.data_folder() / COLLECTION
+    earlier = [folder for prefix in prefixes for folder in runs.glob(f"{prefix}-*")] if resume else []
     newest = max(earlier, key=lambda folder: folder.stat().st_mtime, default=None)
     if newest and not (newest / "finished").exists() and not is_held(newest.name):
         return newest.name
-    return f"{prefix}-{secrets.token_hex(6)}"
+    return f"{prefixes[0]}-{secrets.token_hex(6)}"
 
 
 def is_held(run_id: str) -> bool:

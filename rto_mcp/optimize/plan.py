@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from statistics import fmean
 
-from rto_mcp.core import pricing
+from rto_mcp.core.pricing import Price
 from rto_mcp.core.statistics import FEWEST_PAIRS, detectable_gain
 from rto_mcp.core.text import count
 from rto_mcp.core.trace import Usage
@@ -19,7 +19,7 @@ _JUDGEMENT = Usage(input_tokens=2000, output_tokens=500)
 _REWRITE = Usage(input_tokens=2000, output_tokens=1000)
 
 
-def make_plan(prompt: str, tasks: list[Task], parts: Split, config: LoopConfig, model_name: str) -> Plan:
+def make_plan(prompt: str, tasks: list[Task], parts: Split, config: LoopConfig, price: Price | None) -> Plan:
     """A comparison is a split with no tasks to search."""
     pairs, search_runs, proof_runs = _size(tasks, parts, config)
     runs, rewrites, judged = search_runs + proof_runs, _rewrites(parts, config), _judged(tasks, parts, config)
@@ -35,7 +35,7 @@ def make_plan(prompt: str, tasks: list[Task], parts: Split, config: LoopConfig, 
         calls=runs + judged + rewrites,
         most_calls=runs * config.max_turns + 2 * judged + ATTEMPTS * rewrites,
         tokens=usage.total,
-        dollars=pricing.dollars(model_name, usage) if model_name else None,
+        dollars=price.rates.dollars(usage) if price else None,
         detectable_gain=detectable_gain(pairs),
         warnings=list(forewarnings(tasks, parts, config)),
     )

@@ -7,8 +7,9 @@ from pydantic import Field
 
 from rto_mcp.core.findings import AnalysisResult
 from rto_mcp.core.model import Data, Record
+from rto_mcp.core.spending import Cost
 from rto_mcp.core.statistics import Outcome, PairedTest
-from rto_mcp.core.trace import Trace, Usage
+from rto_mcp.core.trace import Trace
 
 StopReason = Literal["target", "convergence", "regression", "max_iterations", "no_rewrite", "budget", "outage"]
 
@@ -47,15 +48,6 @@ class OptimizationResult(Record):
     key_changes: list[str] = Field(default_factory=list)
     rejected: str = ""
     """Why the rewrite was not taken. `optimized_prompt` is then the original."""
-
-
-class Cost(Data):
-    calls: int = 0
-    usage: Usage = Field(default_factory=Usage)
-    tokens: int = 0
-    """As counted against the cap: with an estimate for any reply that reported none."""
-    dollars: float | None = 0.0
-    """None when a model has no known price."""
 
 
 class TaskScores(Data):

@@ -12,7 +12,7 @@ from rto_mcp.core.findings import Pattern, PatternType
 from rto_mcp.core.prompts import render
 from rto_mcp.core.redaction import MASK, redact, redact_value
 from rto_mcp.core.text import shorten
-from rto_mcp.llm.base import Model, Reply, Request
+from rto_mcp.llm.base import REPLY_TOKENS, Model, Reply, Request
 from rto_mcp.llm.structured import NUMBER, TEXT, UnusableReply, answer_in, extract_json, object_schema
 from rto_mcp.optimize.proposal import read_proposal
 from rto_mcp.optimize.results import OptimizationResult, PromptDiff
@@ -49,7 +49,7 @@ class Rewrite:
         self.findings = list(dict.fromkeys(found))[:MOST_FINDINGS]
         self._secrets = {f"[secret-{number}]": secret for number, secret in enumerate(_secrets(prompt), 1)}
 
-    def request(self, rejected: str = "", max_tokens: int = 8192) -> Request:
+    def request(self, rejected: str = "", max_tokens: int = REPLY_TOKENS) -> Request:
         text = render(
             Path(__file__).with_name("rewrite.md"),
             prompt=self._hidden(self.prompt),

@@ -178,4 +178,4 @@ def _brief(text: str) -> str:
 
 def _grading(rubric: str, run: Run) -> Request:
     prompt = render(Path(__file__).with_name("rubric.md"), rubric=redact(rubric), run=outline(run, 20_000))
-    return Request(messages=[prompt], max_tokens=2048)
+    return Request(messages=[prompt])

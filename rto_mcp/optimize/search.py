@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from statistics import fmean
 from typing import NoReturn
 
-from rto_mcp.core.errors import BudgetError, ModelError
-from rto_mcp.llm.base import Model, Reply, Request
+from rto_mcp.core.errors import AccountError, BudgetError, ModelError
+from rto_mcp.llm.base import REPLY_TOKENS, Model, Reply, Request
 from rto_mcp.llm.budget import estimate_tokens
 from rto_mcp.optimize import scoring
 from rto_mcp.optimize.config import LoopConfig
@@ -110,11 +110,11 @@ class Search:
         rewrite = Rewrite(parent, worst_first, self.bounds)
         latest, rejected, replies = self.iterations[-1], "", 0
         for attempt in range(ATTEMPTS):
-            request = rewrite.request(rejected, max_tokens=8192 + estimate_tokens(parent))
+            request = rewrite.request(rejected, max_tokens=max(REPLY_TOKENS, 8192 + estimate_tokens(parent)))
             try:
                 reply = await self._ask(digest("rewrite", parent, latest.iteration, replies), request)
             except ModelError as error:
-                if isinstance(error, BudgetError) or attempt == ATTEMPTS - 1:
+                if isinstance(error, AccountError | BudgetError) or attempt == ATTEMPTS - 1:
                     raise
                 self.warn(f"The rewriter failed after iteration {latest.iteration}: {error}")
                 continue

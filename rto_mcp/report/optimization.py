@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 
 from rto_mcp.core.redaction import redact
+from rto_mcp.core.spending import Cost, money
 from rto_mcp.core.statistics import FEWEST_PAIRS
 from rto_mcp.core.text import count, printable, shorten
-from rto_mcp.optimize.results import STOPS, Comparison, Cost, LoopIteration, LoopResult, OptimizationResult, Plan
+from rto_mcp.optimize.results import STOPS, Comparison, LoopIteration, LoopResult, OptimizationResult, Plan
 from rto_mcp.report.markdown import fenced, plain
 
 MOST_WORSE = 10
@@ -20,7 +21,7 @@ def plan_lines(plan: Plan) -> Iterator[str]:
         yield f"{plan.tasks:,} tasks, each run under both prompts."
     calls = f"{count(plan.calls, 'model call')} if a run takes one turn, {plan.most_calls:,} at worst"
     yield f"At most {count(plan.runs, 'run')}: {calls}."
-    yield f"At one turn a run, about {plan.tokens:,} tokens; {_money(plan.dollars)}."
+    yield f"At one turn a run, about {plan.tokens:,} tokens; {money(plan.dollars)}."
     if plan.detectable_gain is None:
         yield "This is too small to prove even a rise in the pass rate from 50% to 100% reliably."
     else:
@@ -105,9 +106,4 @@ def _proof_lines(proof: Comparison) -> Iterator[str]:
 
 
 def _cost(cost: Cost) -> str:
-    used = f"{cost.usage.total:,} tokens, {_money(cost.dollars)}" if cost.usage.total else "no usage reported"
-    return f"Cost: {count(cost.calls, 'call')}, {used}."
-
-
-def _money(dollars: float | None) -> str:
-    return "price unknown" if dollars is None else f"${dollars:,.2f}" if dollars >= 0.1 else f"${dollars:.4f}"
+    return f"Cost: {cost.describe()}."

@@ -1,7 +1,6 @@
 """Capture and the judge as users reach them: the classes, the command, the examples and the earlier package name."""
 
 import json
-import runpy
 import signal
 import sqlite3
 import subprocess
@@ -133,7 +132,7 @@ def test_minimax_needs_only_a_key_and_a_base_url_in_dotenv():
         Path("tools.json").write_text(json.dumps([TOOLS[0] | {"result": "4 C"}]), encoding="utf-8")
         ran = rto("capture", "Weather?", "-s", "Be brief.", "--tools", "tools.json", "--json", "-o", "run.json")
     printed = json.loads(ran.stdout)
-    assert (ran.exit_code, printed["model"], printed["success"]) == (0, "MiniMax-M2.1", True)
+    assert (ran.exit_code, printed["model"], printed["success"]) == (0, "MiniMax-M3", True)
     assert load_trace(printed["session_id"]).steps == load_trace("run.json").steps
     assert "70 tokens, $0.0000" in ran.stderr
 
@@ -169,20 +168,6 @@ def test_ctrl_c_at_the_command_line_keeps_the_run_so_far():
         released.set()
     assert process.returncode != 0
     assert [step.kind for step in load_trace(printed["session_id"]).steps] == ["user", "thinking", "tool", "marker"]
-
-
-def test_the_basic_example(server, capsys):
-    server.replies.append(Say("3 hours 25 minutes.", "Subtract the times."))
-    runpy.run_path(str(EXAMPLES / "basic_capture.py"))
-    assert "Subtract the times." in capsys.readouterr().out
-
-
-def test_the_weather_example(server, capsys):
-    calls = [("get_weather", {"city": city}) for city in ("Oslo", "Lisbon", "Tromsø")]
-    server.replies += [Say(calls=calls), "Tromsø is warm and sunny.", VERDICT]
-    trace = runpy.run_path(str(EXAMPLES / "weather_agent.py"))["trace"]
-    assert [each.success for each in trace.tool_calls] == [True, True, False]
-    assert "hallucination (review)" in capsys.readouterr().out
 
 
 @pytest.mark.verify

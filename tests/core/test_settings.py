@@ -51,10 +51,10 @@ def test_no_model_is_an_error_only_when_one_is_needed_and_lists_the_ways(load):
             "OPENAI_API_KEY=o XAI_API_KEY=x ANTHROPIC_API_KEY=a",
             ("anthropic", "messages", "https://api.anthropic.com", "a"),
         ),
-        ("OPENAI_API_KEY=o MINIMAX_API_KEY=m GROK_API_KEY=g", ("xai", "chat", "https://api.x.ai/v1", "g")),
+        ("OPENAI_API_KEY=o MINIMAX_API_KEY=m GROK_API_KEY=g", ("xai", "responses", "https://api.x.ai/v1", "g")),
         ("OPENAI_API_KEY=o MINIMAX_API_KEY=m", ("minimax", "messages", MINIMAX, "m")),
-        ("OPENAI_API_KEY=o", ("openai", "chat", "https://api.openai.com/v1", "o")),
-        (f"OPENAI_API_KEY=o OPENAI_BASE_URL={LOCAL}", ("openai", "chat", LOCAL, "o")),
+        ("OPENAI_API_KEY=o", ("openai", "responses", "https://api.openai.com/v1", "o")),
+        (f"OPENAI_API_KEY=o OPENAI_BASE_URL={LOCAL}", ("openai", "responses", LOCAL, "o")),
         (f"ANTHROPIC_API_KEY=m ANTHROPIC_BASE_URL={MINIMAX}", ("minimax", "messages", MINIMAX, "m")),
         (f"MINIMAX_API_KEY=m ANTHROPIC_BASE_URL={MINIMAX}", ("minimax", "messages", MINIMAX, "m")),
         (
@@ -63,8 +63,8 @@ def test_no_model_is_an_error_only_when_one_is_needed_and_lists_the_ways(load):
         ),
         (f"RTO_BASE_URL={LOCAL} ANTHROPIC_API_KEY=a", ("openai", "chat", LOCAL, "")),
         ("RTO_BASE_URL=http://127.0.0.1:9/ RTO_MODEL=gpt-5", ("anthropic", "messages", "http://127.0.0.1:9", "")),
-        ("RTO_MODEL=grok-4 XAI_API_KEY=x ANTHROPIC_API_KEY=a", ("xai", "chat", "https://api.x.ai/v1", "x")),
-        ("RTO_API_KEY=xai-1 ANTHROPIC_API_KEY=a", ("xai", "chat", "https://api.x.ai/v1", "xai-1")),
+        ("RTO_MODEL=grok-4 XAI_API_KEY=x ANTHROPIC_API_KEY=a", ("xai", "responses", "https://api.x.ai/v1", "x")),
+        ("RTO_API_KEY=xai-1 ANTHROPIC_API_KEY=a", ("xai", "responses", "https://api.x.ai/v1", "xai-1")),
         (f"MINIMAX_API_KEY=m RTO_BASE_URL={LOCAL}", ("minimax", "chat", LOCAL, "m")),
         (
             "RTO_PROVIDER=minimax ANTHROPIC_API_KEY=a ANTHROPIC_BASE_URL=http://127.0.0.1:9",
@@ -81,7 +81,7 @@ def test_the_environment_chooses_the_provider(load, env, expected):
     ("env", "problem"),
     [
         ("RTO_PROVIDER=minimax ANTHROPIC_API_KEY=a", "set MINIMAX_API_KEY"),
-        ("RTO_MODEL=MiniMax-M2.1 ANTHROPIC_API_KEY=a", "set MINIMAX_API_KEY"),
+        ("RTO_MODEL=MiniMax-M3 ANTHROPIC_API_KEY=a", "set MINIMAX_API_KEY"),
         ("RTO_PROVIDER=xai OPENAI_API_KEY=o", "set XAI_API_KEY"),
         ("RTO_PROVIDER=openai OPENAI_API_KEY=o RTO_BASE_URL=https://api.x.ai/v1", "set XAI_API_KEY"),
         ("OPENAI_API_KEY=o RTO_BASE_URL=https://openrouter.ai/api/v1", "set OPENROUTER_API_KEY"),
@@ -112,7 +112,7 @@ def test_a_lookalike_host_is_not_the_vendor(load):
 
 def test_a_key_and_a_base_url_in_dotenv_are_a_complete_minimax_setup(load):
     settings = load(dotenv=f"ANTHROPIC_API_KEY=m ANTHROPIC_BASE_URL={MINIMAX}")
-    assert (*route(settings), settings.model) == ("minimax", "messages", MINIMAX, "m", "MiniMax-M2.1")
+    assert (*route(settings), settings.model) == ("minimax", "messages", MINIMAX, "m", "MiniMax-M3")
     assert "ANTHROPIC_API_KEY" not in os.environ
 
 
@@ -150,7 +150,7 @@ def test_a_key_kept_for_an_address_does_not_go_to_the_vendor_that_a_flag_names(l
 def test_the_server_reads_only_the_users_own_dotenv(load):
     user_file(".env", "XAI_API_KEY=x")
     settings = load(dotenv=f"RTO_BASE_URL={LOCAL} RTO_PROVIDER=claude-cli", project_env=False)
-    assert route(settings) == ("xai", "chat", "https://api.x.ai/v1", "x")
+    assert route(settings) == ("xai", "responses", "https://api.x.ai/v1", "x")
     assert load(env_file=".env", project_env=False).provider == "claude-cli"
 
 

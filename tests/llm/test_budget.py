@@ -5,13 +5,13 @@ import pytest
 
 from rto_mcp import llm
 from rto_mcp.core import pricing
-from rto_mcp.core.errors import BudgetError, ModelError
+from rto_mcp.core.errors import BudgetError, ModelError, StoreError
 from rto_mcp.core.settings import load_settings
 from rto_mcp.core.trace import Usage
 from rto_mcp.llm.base import Block, Reply, Request
 from rto_mcp.llm.budget import Budget, Metered
 from rto_mcp.llm.scripted import ScriptedModel
-from tests.model_server import KEY, ModelServer
+from tests.model_server import KEY, PATHS, ModelServer, Raw, Say, error
 
 pytestmark = pytest.mark.anyio
 
@@ -98,3 +98,70 @@ def test_cached_tokens_are_priced_as_such_and_an_unknown_model_is_not_free():
     usage = Usage(input_tokens=1000, cache_read_tokens=10_000, output_tokens=1000)
     assert pricing.dollars(PRICED, usage) == pytest.approx(0.001 + 0.001 + 0.005)
     assert pricing.describe("my-own-model", usage) == "12,000 tokens, cost unknown"
+
+
+def served(server, path="/v1", **caps):
+    return llm.connect(load_settings(None, PRICED, server.url + path, KEY), Budget(**caps))
+
+
+@pytest.mark.parametrize("path", PATHS.values(), ids=list(PATHS))
+@pytest.mark.parametrize("on_delta", [None, lambda kind, text: None], ids=["whole", "streamed"])
+async def test_a_lost_reply_counts_at_the_most_that_it_could_have_cost(path, on_delta):
+    with ModelServer([Say("One half, and the other", dropped=True), "Hi"]) as server:
+        model = served(server, path)
+        reply = await model.complete(HELLO, on_delta)
+    spent, told_its_prompt = model.budget.spent, bool(on_delta) and not path
+    assert (spent.calls, spent.estimated_calls, spent.usage.total) == (2, 1, 35 + 31 * told_its_prompt)
+    assert spent.estimated_tokens == (999 if told_its_prompt else 1011)
+    assert spent.dollars - spent.estimated_dollars == pytest.approx(pricing.dollars(PRICED, spent.usage))
+    assert "for 1 call whose usage was not reported" in spent.describe()
+    assert "a reply was lost" in reply.notes[0]
+
+
+@pytest.mark.parametrize(("status", "estimated"), [(429, 0), (529, 0), (504, 1)])
+async def test_a_refused_attempt_is_a_call_that_used_no_tokens(status, estimated):
+    with ModelServer([error(status), "Hi"]) as server:
+        await (model := served(server)).complete(HELLO)
+    assert (model.budget.calls, model.budget.spent.estimated_calls) == (2, estimated)
+
+
+async def test_retries_stop_at_a_cap_and_the_error_names_both_causes():
+    with ModelServer([error(529, "Busy")] * 4) as server, pytest.raises(BudgetError, match=r"2 model calls.*Busy"):
+        await served(server, max_calls=2).complete(HELLO)
+    assert len(server.bodies) == 2
+
+
+async def test_each_attempt_counts_against_an_outer_and_an_inner_budget():
+    with ModelServer([error(529), "Hi"]) as server:
+        outer = Metered(inner := served(server, max_calls=2), Budget())
+        await outer.complete(HELLO)
+        with pytest.raises(BudgetError):
+            await outer.complete(HELLO)
+    assert outer.budget.spent == inner.budget.spent
+    assert outer.budget.calls == 2
+
+
+async def test_a_reply_that_lost_only_its_usage_is_not_taken_to_be_cheap():
+    with ModelServer(["Hi", Raw({"choices": [{"message": {"content": "Hi"}}]})]) as server:
+        await (model := served(server)).complete(HELLO)
+        await model.complete(HELLO)
+    assert model.budget.unreported_tokens == 1000 + 30
+
+
+async def test_what_a_provider_adds_to_a_prompt_is_reserved_once_it_is_known():
+    scripted = ScriptedModel(lambda request: "Hi", usage=Usage(input_tokens=3000))
+    model = Metered(scripted, Budget(max_tokens=5000))
+    await model.complete(HELLO)
+    with pytest.raises(BudgetError):
+        await model.complete(HELLO)
+    assert len(scripted.requests) == 1
+
+
+async def test_a_call_whose_cost_cannot_be_kept_is_not_sent():
+    def keep(cost):
+        raise StoreError("the disk is full")
+
+    scripted, budget = ScriptedModel(["Hi"]), Budget(keep=keep)
+    with pytest.raises(StoreError):
+        await Metered(scripted, budget).complete(HELLO)
+    assert (scripted.requests, budget.calls) == ([], 0)

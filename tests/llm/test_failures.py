@@ -8,18 +8,18 @@ import anyio
 import pytest
 
 from rto_mcp import llm
-from rto_mcp.core.errors import ModelError
+from rto_mcp.core.errors import AccountError, ModelError
 from rto_mcp.core.settings import load_settings
 from rto_mcp.llm.base import Request
 from rto_mcp.llm.failures import retry_after
-from tests.model_server import KEY, ModelServer, Raw, Say, error
+from tests.model_server import KEY, PATHS, ModelServer, Raw, Say, error
 
 pytestmark = pytest.mark.anyio
 
 HELLO = Request(messages=["Hello"])
 
 
-@pytest.fixture(params=["", "/v1"], ids=["messages", "chat"])
+@pytest.fixture(params=PATHS.values(), ids=list(PATHS))
 def connect(request):
     return lambda server, key=KEY: llm.connect(load_settings(None, "any-name", server.url + request.param, key))
 
@@ -86,6 +86,41 @@ async def test_a_broken_reply_is_retried_and_never_taken_as_an_answer(connect, b
         assert (await connect(server).complete(HELLO, on_delta)).text == "Whole"
         with pytest.raises(ModelError, match="4 attempts"):
             await connect(server).complete(HELLO, on_delta)
+
+
+@pytest.mark.parametrize(
+    ("final", "remedy"),
+    [
+        (Raw({"error": {"code": "insufficient_quota", "message": "No quota."}}, 429), "balance"),
+        (Raw({"error": "Your team has reached its monthly spending limit."}, 429), "balance"),
+        (Raw('data: {"type": "error", "error": {"type": "billing_error", "message": "Pay."}}\n\n'), "balance"),
+        (Raw('data: {"type": "error", "code": "invalid_prompt", "message": "Flagged."}\n\n'), "Flagged"),
+        (Raw({"status": "failed", "error": {"code": "context_length_exceeded", "message": "Long."}}), "Long"),
+        (error(500, "Never.", **{"x-should-retry": "false"}), "Never"),
+    ],
+)
+async def test_what_is_final_is_not_retried(connect, final, remedy):
+    with ModelServer([final] * 4) as server, pytest.raises(ModelError, match=remedy) as raised:
+        await connect(server).complete(HELLO)
+    assert (len(server.bodies), "try again" in str(raised.value)) == (1, False)
+    assert isinstance(raised.value, AccountError) == (remedy == "balance")
+
+
+async def test_a_server_may_ask_for_a_retry_whatever_the_status(connect):
+    with ModelServer([error(400, **{"x-should-retry": "true"}), "Hi"]) as server:
+        assert (await connect(server).complete(HELLO)).text == "Hi"
+
+
+async def test_a_model_that_cannot_write_as_much_is_asked_for_less(connect):
+    def rejects(body):
+        asked = body.get("max_tokens") or body["max_output_tokens"]
+        return asked > 4096 and f"max_tokens: {asked} > 4096, which is the maximum allowed number of output tokens"
+
+    with ModelServer(["One", "Two"], rejects=rejects) as server:
+        model = connect(server)
+        await model.complete(HELLO)
+        assert "4,096 tokens were allowed" in (await model.complete(HELLO)).notes[0]
+    assert len(server.bodies) == 4
 
 
 async def test_minimax_reports_errors_with_status_200(connect):

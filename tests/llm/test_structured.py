@@ -75,3 +75,4 @@ async def test_a_reply_that_did_not_end_well_is_not_parsed(stop, calls):
     with pytest.raises(UnusableReply):
         await ask(model, ASK, Rating)
     assert len(model.requests) == calls
+    assert model.requests[-1].max_tokens == ASK.max_tokens * (2 if stop == "cut_off" else 1)

@@ -9,14 +9,15 @@ from rto_mcp.capture.loop import Listener, run_agent
 from rto_mcp.capture.tools import FunctionTools
 from rto_mcp.core.settings import load_settings
 from rto_mcp.core.trace import Usage
-from rto_mcp.llm.base import Request
-from tests.model_server import KEY, ModelServer, Raw, Say
+from rto_mcp.llm.base import Block, Reply, Request, Tool, ToolResult
+from tests.model_server import KEY, PATHS, ModelServer, Raw, Say
+from tests.wire_formats import conversation
 
 pytestmark = pytest.mark.anyio
 
 HELLO = Request(messages=["Hello"])
 SCHEMA = {"type": "object", "properties": {"ok": {"type": "boolean"}}}
-WIRES = pytest.mark.parametrize("path", ["", "/v1"], ids=["messages", "chat"])
+WIRES = pytest.mark.parametrize("path", PATHS.values(), ids=list(PATHS))
 STREAMED = pytest.mark.parametrize("on_delta", [None, lambda kind, text: None], ids=["whole", "streamed"])
 
 
@@ -41,8 +42,10 @@ async def test_thinking_goes_back_unchanged_and_both_results_follow_their_calls(
     assert [block.content for block in trace.thinking_blocks] == ([] if path else ["", ""]) + [secret, "It worked."]
     assert [(call.input, call.success) for call in trace.tool_calls] == [({"a": "é"}, True), ({}, False)]
     assert trace.usage == Usage(input_tokens=20, output_tokens=10, cache_read_tokens=40)
-    last = server.bodies[1]["messages"][-1]["content"]
-    assert last.startswith("Error") if path else [block.get("is_error") for block in last] == [None, True]
+    if path:
+        assert [result.startswith("Error") for result in conversation(server.bodies[1])[2]] == [False, True]
+    else:
+        assert [block.get("is_error") for block in server.bodies[1]["messages"][-1]["content"]] == [None, True]
 
 
 @STREAMED
@@ -67,8 +70,8 @@ async def test_each_form_of_reasoning_is_recorded_and_echoed(say, on_delta):
     [
         ("claude-sonnet-5-6", {"type": "adaptive", "display": "summarized"}),
         ("claude-opus-4-7", {"type": "adaptive", "display": "summarized"}),
-        ("claude-haiku-4-5", {"type": "enabled", "budget_tokens": 2048}),
-        ("claude-sonnet-4-20250514", {"type": "enabled", "budget_tokens": 2048}),
+        ("claude-haiku-4-5", {"type": "enabled", "budget_tokens": 8000}),
+        ("claude-sonnet-4-20250514", {"type": "enabled", "budget_tokens": 8000}),
         ("MiniMax-M3", {"type": "adaptive"}),
     ],
 )
@@ -105,13 +108,17 @@ async def test_the_accepted_form_of_thinking_is_used_remembered_and_reported(nam
         ("/v1", "response_format"),
         ("/v1", "temperature"),
         ("/v1", "max_tokens"),
+        ("/v1", "reasoning_effort"),
+        ("/v1/responses", "temperature"),
+        ("/v1/responses", "include"),
     ],
 )
 async def test_an_option_that_the_server_rejects_is_left_out(path, field):
     with ModelServer(["{}"], rejects=lambda body: field in body and f"Unsupported parameter: '{field}'") as server:
         await model(server, path).complete(Request(messages=["Hi"], json_schema=SCHEMA, temperature=0, thinking=False))
-    assert [field in body for body in server.bodies] == [True, False]
-    assert 4096 in (server.bodies[1].get("max_tokens"), server.bodies[1].get("max_completion_tokens"))
+    first, *_, last = server.bodies
+    assert (field in first, field in last) == (True, False)
+    assert 16_000 in [value for name, value in last.items() if name.startswith("max_")]
 
 
 async def test_minimax_is_asked_to_split_its_reasoning_and_is_not_sent_a_schema():
@@ -137,6 +144,9 @@ async def test_minimax_is_asked_to_split_its_reasoning_and_is_not_sent_a_schema(
         ("/v1", "length", "cut_off"),
         ("/v1", "content_filter", "refusal"),
         ("/v1", "error", "invalid"),
+        ("/v1/responses", "max_output_tokens", "cut_off"),
+        ("/v1/responses", "content_filter", "refusal"),
+        ("/v1/responses", "steered", "invalid"),
     ],
 )
 async def test_every_stop_reason_is_read(path, reason, stop, on_delta):
@@ -150,6 +160,7 @@ async def test_every_stop_reason_is_read(path, reason, stop, on_delta):
     [
         ("", {"content": [{"type": "text", "text": "Hi\u2028\udcb2"}]}),
         ("/v1", {"choices": [{"message": {"content": "Hi\u2028\udcb2"}}]}),
+        ("/v1/responses", {"output": [{"type": "message", "content": [{"text": "Hi\u2028\udcb2"}]}]}),
     ],
 )
 async def test_a_bare_json_reply_to_a_streaming_request_is_understood(path, body):
@@ -184,3 +195,49 @@ async def test_the_sdk_adds_nothing_meant_for_anthropic_to_another_servers_reque
         await llm.connect(load_settings("minimax", base_url=server.url, api_key="m")).complete(HELLO)
     assert "private" not in json.dumps(server.headers)
     assert server.headers[0]["authorization"] == "Bearer m"
+
+
+CHUNK = '{"choices": [{"delta": {"content": "Hi\u2028\\\\udcb2\\ud83d\\ude00"}, "finish_reason": "stop"}]}'
+
+
+@pytest.mark.parametrize("label", ["text/event-stream", "application/json"])
+@pytest.mark.parametrize(
+    "body",
+    [
+        f"data: {CHUNK}\n\ndata: [DONE]\n\n",
+        f": wait\r\n\r\nevent: chunk\r\ndata:{CHUNK}\r\n\r\n",
+        f"\n\ndata: {CHUNK}",
+        "\n \n" + CHUNK.replace("delta", "message"),
+    ],
+    ids=["plain", "comments and CRLF", "no last line", "whole, after blank lines"],
+)
+async def test_a_stream_is_told_by_its_content_and_not_by_its_label(body, label):
+    with ModelServer([Raw(body, headers={"content-type": label})]) as server:
+        assert (await model(server, "/v1").complete(HELLO)).text == "Hi\u2028\\udcb2😀"
+
+
+async def test_what_json_cannot_carry_does_not_survive_in_a_calls_arguments():
+    call = {"function": {"name": "find", "arguments": '{"a": "\\udcb2", "b": NaN}'}}
+    with ModelServer([Raw({"choices": [{"message": {"tool_calls": [call]}}]})]) as server:
+        assert (await model(server, "/v1").complete(HELLO)).calls[0].input == {"a": "\ufffd", "b": "NaN"}
+
+
+@WIRES
+@STREAMED
+async def test_tokens_written_to_the_cache_are_not_plain_input(path, on_delta):
+    with ModelServer([Say("Hi", tokens=(1, 2, 30, 400))]) as server:
+        usage = (await model(server, path).complete(HELLO, on_delta)).usage
+    assert usage == Usage(input_tokens=1, output_tokens=2, cache_read_tokens=30, cache_write_tokens=400)
+
+
+@WIRES
+async def test_a_conversation_that_another_model_began_can_be_continued(path):
+    earlier = Reply(blocks=[Block(kind="text", text="Looking."), Block(kind="tool_use", id="a1", name="find")])
+    request = Request(messages=["Go", earlier, [ToolResult(id="a1", content="found")]], tools=[Tool(name="find")])
+    with ModelServer(["Done."]) as server:
+        call = {"id": "a1", "type": "function", "function": {"name": "find", "arguments": "{}"}}
+        message = {"role": "assistant", "content": "Looking.", "tool_calls": [call]}
+        blocks = [{"type": "text", "text": "Looking."}, {"type": "tool_use", "id": "a1", "name": "find", "input": {}}]
+        server.said.append(message if path == "/v1" else blocks)
+        assert (await model(server, path).complete(request)).text == "Done."
+    assert conversation(server.bodies[0]) == ("", "Go", ["found"])

@@ -76,7 +76,7 @@ def test_a_killed_run_loses_only_the_call_under_way(monkeypatch, ending):
     assert (result["verdict"], len(server.bodies)) == ("improved", 25 + 1)
 
 
-@pytest.mark.parametrize(("writes", "repeated"), [(4, 1), (29, 0)])
+@pytest.mark.parametrize(("writes", "repeated"), [(14, 1), (80, 0)])
 def test_a_full_disk_loses_nothing_finished(monkeypatch, writes, repeated):
     run(model(), sums(2))
     earlier, speaker, room = (ARTIFACTS / "summary.json").read_text(), model(), itertools.count()

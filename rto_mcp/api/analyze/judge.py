@@ -13,7 +13,7 @@ from rto_mcp.core.redaction import redacted
 from rto_mcp.core.settings import Settings
 from rto_mcp.core.sync import run_sync
 from rto_mcp.core.trace import Trace
-from rto_mcp.llm.base import Model
+from rto_mcp.llm.base import REPLY_TOKENS, Model
 from rto_mcp.review.dossier import Dossier
 from rto_mcp.review.judge import UNKNOWN_CONTEXT, Judge
 from rto_mcp.review.judge.reading import in_steps
@@ -31,7 +31,7 @@ async def diagnose(
     access: Access | None = None,
     instructions: Sequence[str] = (),
     model: Model | None = None,
-    max_tokens: int = 8192,
+    max_tokens: int = REPLY_TOKENS,
     *,
     replace: bool = False,
 ) -> AnalysisResult:
@@ -61,7 +61,7 @@ async def judged(
     trace: Trace,
     result: AnalysisResult,
     model: Model | None = None,
-    max_tokens: int = 8192,
+    max_tokens: int = REPLY_TOKENS,
     muted: Collection[str] = (),
 ) -> AnalysisResult:
     """`result` with the judge's review, which is not stored."""
@@ -70,7 +70,7 @@ async def judged(
     return settings.without_key(dossier.result())
 
 
-def judge_of(settings: Settings, model: Model | None = None, max_tokens: int = 8192) -> Judge:
+def judge_of(settings: Settings, model: Model | None = None, max_tokens: int = REPLY_TOKENS) -> Judge:
     return Judge(model or llm.connect(settings), context_tokens(settings), max_tokens, mask=settings.mask)
 
 
@@ -86,7 +86,7 @@ def dossier_of(
 
 def context_tokens(settings: Settings) -> int:
     hosted = settings.wire == "claude-cli" or providers.owner_of_model(settings.model)
-    known = settings.limits.context_tokens or pricing.context_window(settings.model)
+    known = settings.limits.context_tokens or pricing.context_window(settings.model, settings)
     return known or (HOSTED_CONTEXT if hosted or providers.owner_of_url(settings.base_url) else UNKNOWN_CONTEXT)
 
 
@@ -105,7 +105,7 @@ class TraceAnalyzer(Connected):
         super().__init__(api_key, base_url, model, provider=provider)
         self.judge = judge
 
-    def analyze(self, trace: Trace, max_tokens: int = 8192) -> AnalysisResult:
+    def analyze(self, trace: Trace, max_tokens: int = REPLY_TOKENS) -> AnalysisResult:
         return run_sync(self.analyze_async, trace, max_tokens)
 
     def analyze_batch(self, traces: Iterable[Trace]) -> list[AnalysisResult]:
@@ -115,7 +115,7 @@ class TraceAnalyzer(Connected):
         """The `overall_score`, from 0 to 100."""
         return self.analyze(trace).overall_score
 
-    async def analyze_async(self, trace: Trace, max_tokens: int = 8192) -> AnalysisResult:
+    async def analyze_async(self, trace: Trace, max_tokens: int = REPLY_TOKENS) -> AnalysisResult:
         if self._will_judge(trace):
             return await diagnose(self.settings, trace, model=self.llm, max_tokens=max_tokens)
         result = analyze_loaded(trace)

@@ -7,10 +7,10 @@ from pathlib import Path
 
 from rto_mcp.api.analyze.judge import context_tokens
 from rto_mcp.api.optimize.agent import Subject
-from rto_mcp.core import store
+from rto_mcp.core import pricing, store
 from rto_mcp.core.errors import InputError
 from rto_mcp.core.redaction import redact, redacted
-from rto_mcp.llm.base import Model
+from rto_mcp.llm.base import REPLY_TOKENS, Model
 from rto_mcp.llm.budget import Budget
 from rto_mcp.optimize import artifacts
 from rto_mcp.optimize.config import LoopConfig
@@ -39,27 +39,35 @@ class Study:
     run_id: str = ""
 
     def __post_init__(self) -> None:
-        config, limits = self.config, self.subject.settings.limits
-        self.config = replace(
-            config,
-            max_calls=limits.max_calls if config.max_calls is None else config.max_calls,
-            max_total_tokens=limits.max_tokens if config.max_total_tokens is None else config.max_total_tokens,
-            max_dollars=limits.max_dollars if config.max_dollars is None else config.max_dollars,
+        caps = Budget.under(self.config.caps, self.subject.settings.limits)
+        self.config = config = replace(
+            self.config,
+            max_calls=caps.max_calls,
+            max_total_tokens=caps.max_tokens,
+            max_dollars=caps.max_dollars,
+            max_seconds=caps.max_seconds,
         )
         Bounds.of(self.prompt, locked=config.locked)
         self._parts = split(self.tasks, config.holdout, config.seed) if self.rival is None else Split([], self.tasks)
         if config.save_artifacts and not self.run_id:
-            self.run_id = choose_run(self.fingerprint, config.resume)
+            self.run_id = choose_run(self.fingerprints, config.resume)
+
+    @property
+    def fingerprints(self) -> list[str]:
+        """This request's, and then the one that it had when a reply had less room by default."""
+        fixed = {name: value for name, value in vars(self.config).items() if name not in (*_FREE, "resume")}
+        earlier = [fixed | {"max_tokens": 4096}] if self.config.max_tokens == REPLY_TOKENS else []
+        return [digest(self.prompt, self.rival, self.tasks, self.subject.identity, each) for each in (fixed, *earlier)]
 
     @property
     def fingerprint(self) -> str:
-        fixed = {name: value for name, value in vars(self.config).items() if name not in (*_FREE, "resume")}
-        return digest(self.prompt, self.rival, self.tasks, self.subject.identity, fixed)
+        return self.fingerprints[0]
 
     def plan(self) -> Plan:
         """Calls nothing and writes nothing."""
-        name = self.subject.settings.model if self.subject.needs_model else ""
-        return make_plan(self.prompt, self.tasks, self._parts, self.config, name)
+        settings = self.subject.settings
+        price = pricing.price_of(settings, settings.model) if self.subject.needs_model else None
+        return make_plan(self.prompt, self.tasks, self._parts, self.config, price)
 
     def require_model(self) -> None:
         needed = self.rival is None or self.subject.needs_model or any(task.expect.rubric for task in self.tasks)
@@ -75,6 +83,8 @@ class Study:
 
     async def optimize(self, observer: Observer | None = None) -> LoopResult:
         """The run is closed only once its files are written, so after a full disk it resumes at no cost."""
+        if self.config.save_artifacts:
+            store.require_writable(Path(self.config.artifacts_dir), folder=True)
         async with self._opened(observer) as (experiment, model):
             journal = experiment.evaluator.journal
 
@@ -95,8 +105,11 @@ class Study:
         self.require_model()
         config, subject = self.config, self.subject
         if config.max_dollars is not None and self.plan().dollars is None and (subject.needs_model or subject.own):
-            raise InputError("a cap in dollars cannot be kept, as the agent has no known price; cap calls or tokens")
-        budget = Budget(config.max_calls, config.max_total_tokens, config.max_dollars, config.max_seconds)
+            raise InputError(
+                "a cap in dollars cannot be kept, as the agent has no known price; "
+                "cap calls or tokens, or give a model's price in RTO_PRICES"
+            )
+        budget = Budget.under(config.caps)
         model = subject.connect(budget)
         unchecked = not all(task.expect.given for task in self.tasks)
         scorer = Scorer(config, model, subject.checks, mask=subject.settings.mask)
@@ -104,7 +117,6 @@ class Study:
             scorer.context_tokens = context_tokens(subject.settings)
         with ExitStack() as stack:
             journal = Journal(budget, stack.enter_context(held(self.run_id)) if self.run_id else None)
-            stack.callback(journal.note_cost)
             async with subject.agent(model, budget, config) as agent:
                 experiment = Experiment(self.tasks, Evaluator(agent, scorer, journal), observer or Observer())
                 if unchecked and model is None:

@@ -24,8 +24,6 @@ from rto_mcp.optimize.config import LoopConfig
 from rto_mcp.optimize.evaluator import metered
 from rto_mcp.optimize.programs import Agent, Command
 
-_NO_CAPS = {"max_calls": None, "max_tokens": None, "max_dollars": None}
-
 
 @dataclass(frozen=True)
 class Subject:
@@ -74,8 +72,7 @@ class Subject:
         """The settings' caps are already part of `budget`."""
         if not self.has_model:
             return None
-        uncapped = self.settings.model_copy(update={"limits": self.settings.limits.model_copy(update=_NO_CAPS)})
-        return Metered(self.model or llm.connect(uncapped), budget)
+        return Metered(self.model, budget) if self.model else llm.connect(self.settings, budget)
 
     @asynccontextmanager
     async def agent(self, model: Model | None, budget: Budget, config: LoopConfig) -> AsyncIterator[Agent]:

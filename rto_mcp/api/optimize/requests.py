@@ -36,7 +36,7 @@ class OptimizeRequest(Data):
         cap = min((cap for cap in (self.max_calls, settings.limits.max_calls) if cap is not None), default=None)
         config = LoopConfig(max_iterations=self.max_iterations, max_calls=cap)
         study = Study(self.prompt, self._tasks(subject, access), subject, config, run_id=run_id)
-        if study.fingerprint[:12] not in study.run_id:
+        if not any(fingerprint[:12] in study.run_id for fingerprint in study.fingerprints):
             raise InputError(
                 f"{run_id} cannot be resumed by its id: its suite, tools or model changed, or it held a secret, "
                 "which is not stored. Send the prompt and its task or suite again"

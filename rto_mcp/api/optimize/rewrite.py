@@ -8,6 +8,7 @@ from rto_mcp.api.connection import Connected
 from rto_mcp.core.findings import AnalysisResult
 from rto_mcp.core.sync import run_sync
 from rto_mcp.core.trace import Trace
+from rto_mcp.llm.base import REPLY_TOKENS
 from rto_mcp.optimize.advice import advice_from, untested_edits
 from rto_mcp.optimize.results import OptimizationResult
 from rto_mcp.optimize.rewriter import Rewrite, better_descriptions
@@ -24,7 +25,7 @@ class PromptOptimizer(Connected):
     """Passages that a rewrite must keep word for word."""
 
     def optimize(
-        self, original_prompt: str, analysis: AnalysisResult, trace: Trace | None = None, max_tokens: int = 8192
+        self, original_prompt: str, analysis: AnalysisResult, trace: Trace | None = None, max_tokens: int = REPLY_TOKENS
     ) -> OptimizationResult:
         """A rewrite that is rejected leaves the prompt as it was, and `rejected` says why."""
         return self._rewrite(original_prompt, [analysis], [trace] if trace else [], max_tokens)
@@ -33,7 +34,7 @@ class PromptOptimizer(Connected):
         self, original_prompt: str, analyses: Sequence[AnalysisResult], traces: Sequence[Trace]
     ) -> OptimizationResult:
         """One rewrite for the findings of several runs."""
-        return self._rewrite(original_prompt, analyses, traces, 8192)
+        return self._rewrite(original_prompt, analyses, traces, REPLY_TOKENS)
 
     def suggest_tool_improvements(
         self, tools: Sequence[dict[str, Any]], analysis: AnalysisResult, trace: Trace

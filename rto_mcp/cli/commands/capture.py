@@ -10,6 +10,7 @@ from rto_mcp.cli.studies import number
 
 if TYPE_CHECKING:
     from rto_mcp.core.trace import Trace
+    from rto_mcp.llm.budget import Budget
 
 STEP_CHARACTERS = 2000
 
@@ -22,7 +23,7 @@ STEP_CHARACTERS = 2000
 @click.option("--claude-code", "folder", type=FOLDER, help="Make Claude Code the agent, working in this folder.")
 @click.option("--allow", "allowed", multiple=True, help="A tool that Claude Code may use, such as Read or Bash.")
 @number("--max-turns", default=10, help="Turns for the run.")
-@number("--max-tokens", default=4096, help="Tokens for each reply.")
+@number("--max-tokens", default=16_000, help="Tokens for each reply, thinking included.")
 @click.option("-o", "--output", type=FILE, help="Also write the trace here: Markdown for .md or .txt, else JSON.")
 @json_option
 @model_options
@@ -41,17 +42,23 @@ def command(
     """Run an agent on TASK and record its thinking, calls and answer. - reads TASK from standard input."""
     from rto_mcp.api.capture import capture_task, claude_code
     from rto_mcp.capture.loop import Listener
+    from rto_mcp.core.store import require_writable
     from rto_mcp.core.sync import run_sync
+    from rto_mcp.llm.budget import Budget
 
     if (folder and tools_file) or (allowed and not folder):
         raise click.UsageError("--allow goes with --claude-code, which replaces --tools")
     task, tools = text_of(task), claude_code(folder, allowed) if folder else tools_file
     listener = Listener(on_call=lambda name, _: tell(f"calling {name}"))
-    show = partial(_show, output=output, as_json=as_json)
-    run_sync(capture_task, settings(), task, system_prompt, tools, toolset, max_turns, max_tokens, listener, show)
+    if output:
+        require_writable(output)
+    chosen = settings()
+    budget = Budget.under(chosen.limits)
+    show = partial(_show, budget=budget, output=output, as_json=as_json)
+    run_sync(capture_task, chosen, task, system_prompt, tools, toolset, max_turns, max_tokens, listener, show, budget)
 
 
-def _show(trace: "Trace", output: Path | None, as_json: bool) -> None:
+def _show(trace: "Trace", budget: "Budget", output: Path | None, as_json: bool) -> None:
     from rto_mcp.api.capture import write_trace
     from rto_mcp.api.stored import exported, trace_file
     from rto_mcp.core.pricing import describe
@@ -66,6 +73,7 @@ def _show(trace: "Trace", output: Path | None, as_json: bool) -> None:
     ending = "Completed" if trace.success else "Not completed"
     reason = f": {trace.error}" if trace.error and trace.steps[-1].marker != "api_error" else ""
     next_step = f" Next: rto analyze {trace.session_id}" if trace_file(trace.session_id) else ""
-    tell(f"{ending}{reason}. {trace.model}: {describe(trace.model, trace.usage)}.{next_step}")
+    cost = budget.spent.describe() if budget.calls else describe(trace.model, trace.usage)
+    tell(f"{ending}{reason}. {trace.model}: {cost}.{next_step}")
     if output:
         write_trace(output, trace)

@@ -47,6 +47,7 @@ def command(
     """
     from rto_mcp.api.optimize import files as optimize_files
     from rto_mcp.api.skills import SkillGenerator
+    from rto_mcp.core.store import require_writable
     from rto_mcp.report.optimization import result_lines
     from rto_mcp.skills.folder import skill_folder
 
@@ -58,7 +59,9 @@ def command(
         return
     study = studies.make_study(prompt, None, **options)
     if generate_skill:
-        skill_folder(skill_name, skills_dir, force)
+        require_writable(skill_folder(skill_name, skills_dir, force), folder=True)
+    if output:
+        require_writable(output)
     if dry_run:
         studies.print_plan(study, as_json)
         return

@@ -10,7 +10,7 @@ from rto_mcp.core.findings import AnalysisResult, Severity
 from rto_mcp.core.prompts import render
 from rto_mcp.core.text import count, shorten
 from rto_mcp.core.trace import Step, Trace
-from rto_mcp.llm.base import Model, Request
+from rto_mcp.llm.base import REPLY_TOKENS, Model, Request
 from rto_mcp.llm.budget import estimate_tokens
 from rto_mcp.llm.structured import UnusableReply, ask_with_reply
 from rto_mcp.review.dossier import Dossier
@@ -36,7 +36,7 @@ class _Unproven(UnusableReply):
 class Judge:
     model: Model
     context_tokens: int = UNKNOWN_CONTEXT
-    max_tokens: int = 8192
+    max_tokens: int = REPLY_TOKENS
     thinking: bool = True
     mask: Callable[[str], str] = str
     """Hides the key in what is sent."""
@@ -88,7 +88,7 @@ async def judge(
     result: AnalysisResult,
     *,
     context_tokens: int = UNKNOWN_CONTEXT,
-    max_tokens: int = 8192,
+    max_tokens: int = REPLY_TOKENS,
     thinking: bool = True,
     muted: Collection[str] = (),
     strict: bool = False,
