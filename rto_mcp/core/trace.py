@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from datetime import datetime
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal, Self
 
 from pydantic import Field
 
 from rto_mcp.core.model import Data, Record
-
-T = TypeVar("T")
+from rto_mcp.core.views import View, replace_steps
 
 StepKind = Literal["user", "thinking", "text", "tool", "marker"]
 
@@ -91,8 +90,11 @@ class ToolDefinition(Data):
     input_schema: dict[str, Any] = Field(default_factory=dict)
 
 
+_STEP_FIELDS = {"content": "text", "turn_index": "turn", "timestamp": "time", "signature": "signature"}
+
+
 class ThinkingBlock(Record):
-    """A thinking step, with what came before and after it."""
+    """A thinking step, with what came before and after it. To set a field is to change that step."""
 
     content: str
     turn_index: int
@@ -102,6 +104,18 @@ class ThinkingBlock(Record):
     preceding_tool_call: str | None = None
     preceding_tool_result: str | None = None
     following_action: str | None = None
+    _step: Step | None = None
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        super().__setattr__(name, value)
+        if self._step and name in ThinkingBlock.model_fields:
+            _write(self._step, name, value)
+
+    def __copy__(self) -> Self:
+        """A copy belongs to no step."""
+        copy = super().__copy__()
+        copy._step = None
+        return copy
 
     def __eq__(self, other: object) -> bool:
         """The other fields come from neighbouring steps, and change as a trace grows."""
@@ -138,6 +152,8 @@ class Step(Data):
     `rejection` follow their call, and the turn goes on. A `brief` comes from the agent that started this one."""
     typed_after: int | None = None
     """On a `user` step that waited in a queue while the agent went on: the last step before it was typed."""
+    block_fields: dict[str, Any] | None = Field(default=None, exclude_if=lambda fields: not fields)
+    """On a `thinking` step, the other fields of its `ThinkingBlock` that a program set, such as `token_count`."""
 
     def texts(self) -> Iterator[str]:
         """Everything that can be quoted from this step, its subagent's steps included."""
@@ -211,32 +227,56 @@ class Trace(Record):
 
     @property
     def tool_calls(self) -> list[ToolCall]:
-        return _View((step.call for step in self.steps if step.call), lambda call: self.add(_tool_step(call)))
+        """A change to this list, or to a call in it, changes the steps."""
+        return View(self._calls, lambda call: self.add(_tool_step(call)), self._set_calls)
+
+    @tool_calls.setter
+    def tool_calls(self, calls: Iterable[ToolCall]) -> None:
+        self._set_calls(calls)
 
     @property
     def thinking_blocks(self) -> list[ThinkingBlock]:
-        blocks: list[ThinkingBlock] = []
-        previous: ToolCall | None = None
-        for step in self.steps:
-            if step.kind == "thinking":
-                block = ThinkingBlock(content=step.text, turn_index=step.turn, timestamp=step.time)
-                block.signature = step.signature
-                if previous:
-                    block.preceding_tool_call, block.preceding_tool_result = previous.name, previous.output
-                blocks.append(block)
-            elif blocks and blocks[-1].turn_index == step.turn:
-                if step.call and blocks[-1].following_action in (None, "text"):
-                    blocks[-1].following_action = f"tool_use:{step.call.name}"
-                elif step.kind == "text" and blocks[-1].following_action is None:
-                    blocks[-1].following_action = "text"
-            previous = step.call or previous
-        return _View(blocks, lambda block: self.add(_thinking_step(block)))
+        """A change to this list, or to a block in it, changes the steps."""
+        return View(self._blocks, lambda block: self.add(_thinking_step(block)), self._set_blocks)
+
+    @thinking_blocks.setter
+    def thinking_blocks(self, blocks: Iterable[ThinkingBlock]) -> None:
+        self._set_blocks(blocks)
 
     def get_thinking_at_turn(self, turn: int) -> ThinkingBlock | None:
         return next((block for block in self.thinking_blocks if block.turn_index == turn), None)
 
     def get_tool_calls_at_turn(self, turn: int) -> list[ToolCall]:
         return [call for call in self.tool_calls if call.turn_index == turn]
+
+    def _calls(self) -> list[ToolCall]:
+        return [step.call for step in self.steps if step.call]
+
+    def _set_calls(self, calls: Iterable[ToolCall]) -> None:
+        own = {id(step.call): step for step in self.steps}
+        wanted = [own.pop(id(call)) if id(call) in own else _tool_step(call) for call in calls]
+        replace_steps(self.steps, "tool", wanted)
+
+    def _blocks(self) -> list[ThinkingBlock]:
+        found: list[tuple[Step, dict[str, Any]]] = []
+        previous: ToolCall | None = None
+        for step in self.steps:
+            if step.kind == "thinking":
+                before = previous and {"preceding_tool_call": previous.name, "preceding_tool_result": previous.output}
+                found.append((step, before or {}))
+            elif found and found[-1][0].turn == step.turn:
+                around = found[-1][1]
+                if step.call and around.get("following_action", "text") == "text":
+                    around["following_action"] = f"tool_use:{step.call.name}"
+                elif step.kind == "text":
+                    around.setdefault("following_action", "text")
+            previous = step.call or previous
+        return [_block(step, around) for step, around in found]
+
+    def _set_blocks(self, blocks: Iterable[ThinkingBlock]) -> None:
+        own = {id(step): step for step in self.steps}
+        wanted = [own.pop(id(block._step)) if id(block._step) in own else _thinking_step(block) for block in blocks]
+        replace_steps(self.steps, "thinking", wanted)
 
 
 ReasoningTrace = Trace
@@ -253,27 +293,29 @@ def strings(value: object) -> Iterator[str]:
         yield str(value)
 
 
-class _View(list[T]):
-    """Part of a trace as a list. What is appended to it becomes a step."""
-
-    def __init__(self, items: Iterable[T], add: Callable[[T], object]) -> None:
-        super().__init__(items)
-        self._add = add
-
-    def append(self, item: T) -> None:
-        self._add(item)
-        super().append(item)
-
-    def extend(self, items: Iterable[T]) -> None:
-        for item in items:
-            self.append(item)
-
-
 def _tool_step(call: ToolCall) -> Step:
     return Step(kind="tool", turn=call.turn_index, call=call)
 
 
+def _block(step: Step, around: dict[str, Any]) -> ThinkingBlock:
+    own = {name: getattr(step, field) for name, field in _STEP_FIELDS.items()}
+    block = ThinkingBlock(**around | (step.block_fields or {}) | own)
+    block._step = step
+    return block
+
+
 def _thinking_step(block: ThinkingBlock) -> Step:
-    return Step(
-        kind="thinking", turn=block.turn_index, time=block.timestamp, text=block.content, signature=block.signature
-    )
+    """A step that says what `block` does. A block that belongs to no step yet then belongs to this one."""
+    step = Step(kind="thinking", turn=block.turn_index)
+    for name in block.model_fields_set:
+        _write(step, name, getattr(block, name))
+    block._step = block._step or step
+    return step
+
+
+def _write(step: Step, name: str, value: object) -> None:
+    """Keep a field of a `ThinkingBlock` in its step."""
+    if name in _STEP_FIELDS:
+        setattr(step, _STEP_FIELDS[name], value)
+    else:
+        step.block_fields = {**(step.block_fields or {}), name: value}
