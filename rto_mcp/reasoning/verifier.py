@@ -30,7 +30,7 @@ def command_verifier(command: str, settles: bool = True) -> Verifier:
     async def check(answer: str) -> Verdict:
         child = Child(words, merge_stderr=True)
         status = await child.run(f"{answer}\n".encode(errors="replace"), CHECK_SECONDS)
-        return Check(status == 0, decode(child.stdout).strip()[-MAX_FEEDBACK:], settles)
+        return Check(passed=status == 0, feedback=decode(child.stdout).strip()[-MAX_FEEDBACK:], settles=settles)
 
     return check
 

@@ -45,7 +45,8 @@ def test_a_program_for_the_earlier_package_runs_with_positional_arguments():
         connection = (KEY, f"{server.url}/anthropic", "MiniMax-M2.1")
         trace = TraceCapture(*connection).run("Weather?", "Be brief.", TOOLS, lambda name, _: "4 C", 5, 1000)
         analysis = TraceAnalyzer(*connection).analyze(trace, 2000)
-        assert TraceAnalyzer(*connection).quick_score(trace) == analysis.overall_score == 85
+        score = TraceAnalyzer(*connection).quick_score(trace)
+        assert (type(score), score, analysis.overall_score) == (float, 85, 85)
     assert (trace.get_thinking_at_turn(0).content, trace.total_tokens) == ("I should look it up.", 70)
     assert (analysis.trace_id, analysis.patterns[0].type) == (trace.session_id, PatternType.HALLUCINATION)
     assert "4 C" in format_trace_for_display(trace)

@@ -113,7 +113,7 @@ class TraceAnalyzer(Connected):
 
     def quick_score(self, trace: Trace) -> float:
         """The `overall_score`, from 0 to 100."""
-        return self.analyze(trace).overall_score
+        return float(self.analyze(trace).overall_score)
 
     async def analyze_async(self, trace: Trace, max_tokens: int = REPLY_TOKENS) -> AnalysisResult:
         if self._will_judge(trace):

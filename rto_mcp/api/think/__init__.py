@@ -6,7 +6,7 @@ from pathlib import Path
 from rto_mcp.core.access import Access
 from rto_mcp.core.model import Data
 from rto_mcp.reasoning import wording
-from rto_mcp.reasoning.command import Command
+from rto_mcp.reasoning.command import Command, parse_command
 from rto_mcp.reasoning.modes import MODES, Limits
 from rto_mcp.reasoning.result import Stats
 from rto_mcp.reasoning.routing import TAG, guidance
@@ -30,6 +30,12 @@ def scope_of(access: Access, given: str = "") -> Scope:
     if access.remote:
         return Scope.of_client(given)
     return Scope.of_project(access.project) if given in ("", "project") else Scope.named(given)
+
+
+def parse_line(line: str) -> Command:
+    """A `/think` line, with or without that word."""
+    name = THINK_COMMAND.match(line)
+    return parse_command(line[name.end() if name else 0 :])
 
 
 def apply_command(command: Command, scope: Scope, auto_detect: bool | None = None) -> ModeReport:

@@ -16,6 +16,7 @@ from rto_mcp.llm.base import Model
 from rto_mcp.reasoning import wording
 from rto_mcp.reasoning.model_driver import ModelDriver
 from rto_mcp.reasoning.modes import Method, mode_named
+from rto_mcp.reasoning.options import ReasoningOptions
 from rto_mcp.reasoning.problem import Problem
 from rto_mcp.reasoning.result import ReasoningResult
 from rto_mcp.reasoning.routing import choose_mode
@@ -24,6 +25,7 @@ from rto_mcp.reasoning.state import ReasoningUsage
 from rto_mcp.reasoning.verifier import Verifier
 
 Given = Problem | str | Mapping[str, Any]
+Options = ReasoningOptions | Mapping[str, Any]
 
 
 class ReasoningFacade:
@@ -45,7 +47,7 @@ class ReasoningFacade:
         self._counting = threading.Lock()
 
     def solve(
-        self, problem: Given, mode: str | None = None, auto_escalate: bool = False, **options: Any
+        self, problem: Given, mode: str | Options | None = None, auto_escalate: bool = False, **options: Any
     ) -> ReasoningResult:
         """Wait for `solve_async`, which describes the options."""
         return run_sync(partial(self.solve_async, problem, mode, auto_escalate, **options))
@@ -53,9 +55,10 @@ class ReasoningFacade:
     async def solve_async(
         self,
         problem: Given,
-        mode: str | None = None,
+        mode: str | Options | None = None,
         auto_escalate: bool = False,
         *,
+        options: Options | None = None,
         verifier: Verifier | None = None,
         method: Method | None = None,
         max_calls: int | None = None,
@@ -65,14 +68,25 @@ class ReasoningFacade:
     ) -> ReasoningResult:
         """Search in `mode`, or in the one that the problem calls for.
 
+        `ReasoningOptions`, or a dict of them, may stand in the place of `mode`; other arguments outrank them.
         `method` picks beam (`tot`) or Monte Carlo (`mcts`) search whatever the mode. A cap covers the whole search,
         which then returns its best so far. `on_progress` gets that after each round. Raises `ModelError` if the
         model failed before there was any answer.
         """
         problem = Problem.of(problem)
-        modes = [mode_named(mode) if mode else choose_mode(problem)]
+        if not isinstance(mode, str | None):
+            mode, options = None, mode
         try:
-            search = Search(problem=problem, modes=modes, method=method, auto_escalate=auto_escalate, driver="model")
+            given = ReasoningOptions.model_validate(options or {})
+            mode = mode or given.mode
+            search = Search(
+                problem=problem,
+                modes=[mode_named(mode) if mode else choose_mode(problem)],
+                method=method or given.method,
+                auto_escalate=auto_escalate or given.auto_escalate,
+                driver="model",
+            )
+            max_tokens = given.token_budget if max_tokens is None else max_tokens
             caps = Caps(max_calls=max_calls, max_tokens=max_tokens, max_seconds=max_seconds)
         except ValidationError as error:
             raise InputError(first_problem(error)) from error

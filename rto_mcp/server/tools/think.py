@@ -53,9 +53,8 @@ def register(server: "Server") -> None:
         """Search for the answer to a hard problem that has several approaches or interacting constraints. Send
         `problem`, then the `candidates` that each reply asks for, until `status` is done. Needs no key.
         """
-        from rto_mcp.api.think import THINK_COMMAND, apply_command, scope_of
+        from rto_mcp.api.think import apply_command, parse_line, scope_of
         from rto_mcp.api.think.searches import new_search
-        from rto_mcp.reasoning.command import parse_command
         from rto_mcp.server import thinking
 
         if search_id and cursor:
@@ -67,8 +66,7 @@ def register(server: "Server") -> None:
         whose = scope_of(server.options.access, scope)
         issued = {"scope": whose.id} if server.options.access.remote else {}
         if line:
-            name = THINK_COMMAND.match(line)
-            parsed = parse_command(line[name.end() if name else 0 :])
+            parsed = parse_line(line)
             report = apply_command(parsed, whose)
             if not (problem := parsed.problem or problem):
                 return reply(report.model_dump(mode="json") | issued)
