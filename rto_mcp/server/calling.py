@@ -21,12 +21,20 @@ if TYPE_CHECKING:
 PATIENCE_SECONDS = 3.0
 
 
+def meta_of(ctx: Context[Any, Any]) -> dict[str, Any]:
+    """What the client sent beside the arguments."""
+    try:
+        return dict(ctx.request_context.meta or {})
+    except ValueError:  # a direct call has no request
+        return {}
+
+
 async def calling_session(server: "Server", ctx: Context[Any, Any]) -> Path:
     """The transcript of the calling session. For a subagent it is the main one, which includes the subagent's."""
     from rto_mcp.guard.transcripts import session_with_call
     from rto_mcp.readers.find import session_by_id
 
-    meta: dict[str, Any] = dict(ctx.request_context.meta or {})
+    meta = meta_of(ctx)
     if isinstance(call_id := meta.get("claudecode/toolUseId"), str):
         with anyio.move_on_after(PATIENCE_SECONDS):
             while not (path := await run_sync(session_with_call, call_id)):

@@ -17,9 +17,9 @@ from rto_mcp.core.model import Data
 from rto_mcp.core.trace import Trace
 from rto_mcp.report import wording
 from rto_mcp.server import reviewing
-from rto_mcp.server.calling import calling_session
+from rto_mcp.server.calling import calling_session, meta_of
 from rto_mcp.server.jobs import Job, Work
-from rto_mcp.server.pages import Cursor, Item, page, pieces
+from rto_mcp.server.pages import Cursor, Item, page, pieces, text_limit
 
 if TYPE_CHECKING:
     from rto_mcp.server.app import Options, Server
@@ -49,7 +49,7 @@ async def answer(
     if action or any(value != [] for value in review.values()) or (review and not (asked.view or asked.find)):
         return await server.jobs.in_thread(reviewing.receipt, asked, review, action, access)
     if (asked.view or asked.find) and not await server.jobs.in_thread(_many, asked.source, access):
-        return await server.jobs.in_thread(reviewing.text, asked, access)
+        return await server.jobs.in_thread(reviewing.text, asked, access, text_limit(meta_of(ctx)))
     if asked.find:
         raise InputError("`find` searches one run; name a file")
     if asked.steps:

@@ -1,8 +1,9 @@
 """Cut a long answer into replies that any client accepts: a list by items, a text by parts, an outline by lines."""
 
 import json
+import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
 from rto_mcp.api.cursor import NOT_A_CURSOR
@@ -21,7 +22,12 @@ ITEM_BYTES = 2400
 TEXT_BYTES = 30_000
 """A page of plain text. Clients count tokens, which follow bytes more closely than characters."""
 
-LINE_CHARACTERS = 4000
+SMALL_TEXT_BYTES = 11_000
+"""Codex cuts a reply at 12,000 bytes when its model is not one of those that it knows."""
+
+LINE_CHARACTERS = 2500
+
+_KNOWN_TO_CODEX = re.compile(r"gpt-(?:5\.[5-9]|[6-9]|daybreak)|codex-")
 
 Item = tuple[str, dict[str, Any]]
 """The name of a list in the reply, and one entry of it."""
@@ -54,7 +60,14 @@ def part(name: str, text: str, cursor: str, first: int = 0) -> dict[str, Any]:
     return data | (more if number + 1 < len(parts) else {})
 
 
-def text_page(blocks: Iterable["Block"], cursor: Cursor, limit: int = TEXT_BYTES) -> str:
+def text_limit(meta: Mapping[str, Any]) -> int:
+    """The size of a page for the client that sent this `_meta`."""
+    turn = meta.get("x-codex-turn-metadata")
+    is_small = isinstance(turn, dict) and not _KNOWN_TO_CODEX.match(str(turn.get("model", "")))
+    return SMALL_TEXT_BYTES if is_small else TEXT_BYTES
+
+
+def text_page(blocks: Iterable["Block"], cursor: Cursor, limit: int) -> str:
     """The lines that fit from the cursor on. A page that is not the last ends with the line `cursor: …`.
 
     The cursor counts from a step, so it still holds when the session has grown or its findings have changed.
@@ -64,8 +77,8 @@ def text_page(blocks: Iterable["Block"], cursor: Cursor, limit: int = TEXT_BYTES
     shown = [opening] if cursor.offset or cursor.step >= 0 else []
     room = limit - len(cursor.encode()) - 300
     for number, (step, line) in enumerate(lines[cursor.offset :], cursor.offset):
-        if (room := room - len(line.encode()) - 1) < 0 and number > cursor.offset:
-            left = sum(len(line.encode()) + 1 for _, line in lines[number:])
+        if (room := room - _weight(line)) < 0 and number > cursor.offset:
+            left = sum(_weight(line) for _, line in lines[number:])
             sent = sum(earlier == step for earlier, _ in lines[:number])
             note = f"# Read on, {count(-(-left // limit), 'more page')}: call analyze_trace with only this cursor."
             return "\n".join([*shown, note, f"cursor: {cursor.at(sent, step)}"])
@@ -73,10 +86,15 @@ def text_page(blocks: Iterable["Block"], cursor: Cursor, limit: int = TEXT_BYTES
     return "\n".join(shown)
 
 
+def _weight(line: str) -> int:
+    """Its bytes. Codex cuts at 40,000, and its scripts may print a reply as JSON, so many escapes weigh more."""
+    return max(len(line.encode()) + 1, len(json.dumps(line, ensure_ascii=False).encode()) * 4 // 5)
+
+
 def _lines(blocks: Iterable["Block"]) -> Iterator[tuple[int, str]]:
-    """Each with its step. A very long one is broken, and what follows the break is marked as part of the record."""
+    """Each with its step. A short block counts as one. A very long line is broken, and its rest marked as record."""
     for block in blocks:
-        for line in block.text.split("\n"):
+        for line in block.text.split("\n") if len(block.text) > LINE_CHARACTERS else [block.text]:
             for start in range(0, len(line) or 1, LINE_CHARACTERS):
                 yield block.last_step, "| " * bool(start) + line[start : start + LINE_CHARACTERS]
 

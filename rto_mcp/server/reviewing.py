@@ -10,7 +10,7 @@ from rto_mcp.core.errors import InputError
 from rto_mcp.core.selection import OPEN_END, Selection
 from rto_mcp.report import wording
 from rto_mcp.review.outline import Block
-from rto_mcp.server.pages import PAGE_BYTES, Cursor, fitted, text_page
+from rto_mcp.server.pages import PAGE_BYTES, TEXT_BYTES, Cursor, fitted, text_page
 
 HAND_IN = """\
 # End of the run
@@ -20,14 +20,14 @@ Then hand in the review: the same `source`, steps="0-{last}" (what you read), an
 sound=true."""
 
 
-def text(asked: Cursor, access: Access) -> str:
+def text(asked: Cursor, access: Access, limit: int = TEXT_BYTES) -> str:
     if asked.find:
-        return text_page(find_in_source(asked.source, asked.find, asked.steps, access), asked)
+        return text_page(find_in_source(asked.source, asked.find, asked.steps, access), asked, limit)
     outline = outline_source(asked.source, asked.steps, access)
     asked.detail = asked.detail or outline.usual_detail()
     last = outline.last_step
     ending = [] if asked.steps else [Block(last, last, HAND_IN.format(last=last))]
-    return text_page([*outline.for_reader(asked.detail), *ending], asked)
+    return text_page([*outline.for_reader(asked.detail), *ending], asked, limit)
 
 
 def receipt(asked: Cursor, review: Mapping[str, Any], action: str, access: Access) -> dict[str, Any]:
