@@ -5,6 +5,7 @@ import json
 import os
 import re
 import tomllib
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Literal, TypeVar
 
@@ -97,12 +98,13 @@ def load_settings(
     api_key: str | None = None,
     env_file: Path | str | None = None,
     project_env: bool = True,
+    environment: Mapping[str, str] = os.environ,
 ) -> Settings:
     """`project_env=False` leaves the working folder's `.env` unread, for code that runs in others' repositories."""
     flags = zip(OWN_VARIABLES, (provider, model, base_url, api_key), strict=True)
     sources = [
         Source("the arguments", {name: value for name, value in flags if value}),
-        Source("the environment", os.environ),
+        Source("the environment", environment),
         *map(_dotenv_source, _dotenv_files(env_file, project_env)),
         _config_source(config_folder() / "config.toml"),
     ]

@@ -9,6 +9,7 @@ from rto_mcp.api.install.clients import find_client
 from rto_mcp.api.install.doctor import diagnose
 from rto_mcp.cli import main
 from rto_mcp.core.settings import load_settings
+from rto_mcp.core.store import config_folder
 from rto_mcp.guard.journal import Decision, record
 
 
@@ -56,3 +57,37 @@ def test_a_key_is_not_shown(monkeypatch):
     output = CliRunner().invoke(main, ["doctor", "--json"]).output
     assert "anthropic" in output
     assert "plainword" not in output
+
+
+def said_of(client):
+    return next(check for check in diagnose(Path.cwd(), load_settings).checks if check.name == client)
+
+
+def test_codex_is_told_the_names_of_the_variables_and_no_value(monkeypatch):
+    monkeypatch.setenv("XAI_API_KEY", "xai-plainword")
+    install("codex")
+    assert "plainword" not in find_client("codex").settings[0].read_text()
+    assert said_of("codex").detail.endswith("with the model grok-4.7")
+
+
+def test_what_gemini_cli_withholds_is_named_and_can_be_saved_with_its_address(monkeypatch):
+    exported = {"RTO_API_KEY": "it's\\a-key", "RTO_BASE_URL": "http://localhost:1/v1", "RTO_MAX_TOKENS": "900"}
+    for name, value in (exported | {"OPENAI_API_KEY": "not-in-use"}).items():
+        monkeypatch.setenv(name, value)
+    config_folder().mkdir(parents=True)
+    (saved := config_folder() / ".env").write_text("# mine\nexport RTO_API_KEY=old\nRTO_RETRIES=1")
+    assert "--save-key" in CliRunner().invoke(main, ["install", "gemini"]).stderr
+    assert "does not pass it your model and key, RTO_MAX_TOKENS" in problems()["gemini"]
+    assert "a-key" not in CliRunner().invoke(main, ["install", "gemini", "--save-key"]).output
+    assert (problems(), install("gemini", save_key=True)) == ({}, [])
+    assert load_settings(environment={}) == load_settings()
+    assert (saved.stat().st_mode & 0o777, saved.read_text().startswith("# mine\nRTO_RETRIES=1\n")) == (0o600, True)
+    assert "not-in-use" not in saved.read_text()
+
+
+def test_a_key_in_the_projects_dotenv_is_not_the_servers_and_is_not_saved():
+    Path(".env").write_text("ANTHROPIC_API_KEY=plainword")
+    install("codex")
+    assert (said_of("codex").ok, "does not read this folder's .env" in said_of("codex").detail) == (True, True)
+    assert CliRunner().invoke(main, ["install", "gemini", "--save-key"]).exit_code == 2
+    assert not find_client("gemini").folder.exists()

@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 
 from rto_mcp.api.install import RECEIPT, install, read_receipt, uninstall
 from rto_mcp.api.install.clients import find_client
+from rto_mcp.api.install.environment import FOR_CODEX
 from rto_mcp.api.install.server_lists import JsonList
 from rto_mcp.cli import main
 from rto_mcp.core.errors import InputError
@@ -86,7 +87,7 @@ def test_claude_code_gets_a_plugin_that_runs_this_installation(home):
 def test_the_users_settings_are_kept_and_restored_byte_for_byte(client, text):
     path = settings_with(client, text)
     install(client)
-    assert servers_of(client)["rto"] == ENTRY
+    assert servers_of(client)["rto"] == ENTRY | ({"env_vars": list(FOR_CODEX)} if client == "codex" else {})
     characters = iter(path.read_bytes().decode())
     assert all(character in characters for character in text)
     uninstall(client)
@@ -119,7 +120,12 @@ def test_a_file_that_cannot_be_used_is_refused_before_anything_is_written(client
 def test_an_entry_of_the_users_own_keeps_its_flags_and_keys():
     settings_with("codex", '[mcp_servers.rto]\ncommand = "rto"\nargs = ["serve", "--tools", "t"]\nenv = { A = "b" }\n')
     install("codex")
-    assert servers_of("codex")["rto"] == {**ENTRY, "args": [*ENTRY["args"], "--tools", "t"], "env": {"A": "b"}}
+    assert servers_of("codex")["rto"] == {
+        **ENTRY,
+        "args": [*ENTRY["args"], "--tools", "t"],
+        "env": {"A": "b"},
+        "env_vars": list(FOR_CODEX),
+    }
 
 
 def test_uninstalling_keeps_what_was_added_since():

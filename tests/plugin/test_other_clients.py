@@ -5,7 +5,7 @@ import json
 import pytest
 
 from tests import runs
-from tests.rig import PORT, Rig
+from tests.rig import PORT, Rig, script, text, tool
 
 pytestmark = pytest.mark.verify
 
@@ -60,6 +60,27 @@ def test_gemini_cli_offers_the_tools_and_the_skill_to_its_model(rig):
     offered = {function["name"] for function in request["tools"][0]["functionDeclarations"]}
     assert offered >= {f"mcp_rto_{name}" for name in TOOLS}
     assert "reasoning-trace-optimizer" in json.dumps(request)
+
+
+@pytest.mark.parametrize(
+    ("client", "flags", "reaches"), [("codex", (), True), ("gemini", (), False), ("gemini", ("--save-key",), True)]
+)
+def test_the_server_gets_the_exported_key_as_doctor_says_and_the_client_never_stores_it(rig, client, flags, reaches):
+    rig.env["ANTHROPIC_API_KEY"] = key = "exported-for-this-test"
+    rig.run("rto", "install", client, *flags)
+    agent = [{"when": "Name a colour", "replies": [text("Teal.")]}]
+    if client == "codex":
+        call = script('text(await tools.mcp__rto__capture_trace({task: "Name a colour"}))')
+        allowed = '--config=mcp_servers.rto.default_tools_approval_mode="approve"'
+        rig.codex(allowed, "--config=mcp_servers.rto.required=true", "Go", replies=[call, text("Done.")], queues=agent)
+    else:
+        call = tool("mcp_rto_capture_trace", task="Name a colour")
+        rig.gemini("-p", "Go", replies=[call, text("Done.")], queues=agent)
+    assert ("Teal." if reaches else "no model is set") in rig.sent()
+    assert ("with the model claude-sonnet-5-6" if reaches else "--save-key") in rig.run("rto", "doctor").stdout
+    rig.run(client, "mcp", "add", *(("other", "--", "true") if client == "codex" else ("-s", "user", "other", "true")))
+    stored = [path for path in (rig.home / f".{client}").rglob("*") if path.is_file()]
+    assert not [path for path in stored if key.encode() in path.read_bytes()]
 
 
 def test_every_tool_works_through_the_inspector(rig):

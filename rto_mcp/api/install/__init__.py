@@ -10,6 +10,7 @@ from typing import Literal
 from pydantic import Field
 
 from rto_mcp.api.install.clients import Client, find_client
+from rto_mcp.api.install.environment import key_to_save
 from rto_mcp.api.install.settings_file import SettingsFile
 from rto_mcp.core import store
 from rto_mcp.core.errors import InputError, StoreError
@@ -32,11 +33,15 @@ class Receipt(Data):
 class Change(Data):
     action: Literal["create", "update", "remove", "back up"]
     path: Path
-    text: str = ""
+    text: str = Field(default="", repr=False)
+    private: bool = False
 
 
-def install(client_name: str, dry_run: bool = False) -> list[Change]:
-    """The changes made or, in a dry run, needed. None are needed the second time."""
+def install(client_name: str, dry_run: bool = False, *, save_key: bool = False) -> list[Change]:
+    """The changes made or, in a dry run, needed. None are needed the second time.
+
+    `save_key` copies the model's key from the environment to the user's own `.env`, which every server reads.
+    """
     client = find_client(client_name)
     old, files = read_receipt(client), client.skill_files()
     changes = _skill_changes(client, old, files)
@@ -44,9 +49,11 @@ def install(client_name: str, dry_run: bool = False) -> list[Change]:
     needed = [client.folder, client.skill_folder.parent]
     if client.settings:
         settings = SettingsFile(*client.settings)
-        receipt.added = settings.register(old.added)
+        receipt.added = settings.register(old.added, client.variables)
         changes += _writing(settings.path, settings.content)
         needed.append(settings.path)
+    if save_key:
+        changes += [change.model_copy(update={"private": True}) for change in _writing(*key_to_save())]
     receipt.created = [path for path in needed if path in old.created or not path.exists()]
     if not dry_run:
         _check_writable(changes)
@@ -136,7 +143,7 @@ def _apply(changes: list[Change]) -> None:
             elif change.action == "back up":
                 path.replace(path.with_name(f"{path.name}.bak"))
             else:
-                mode = stat.S_IMODE(path.stat().st_mode) if path.exists() else 0o600
+                mode = stat.S_IMODE(path.stat().st_mode) if path.exists() and not change.private else 0o600
                 store.write_atomic(path.resolve(), change.text, mode)
         except OSError as error:
             raise StoreError(f"cannot {change.action} {path}: {error.strerror}") from error

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import rto_mcp
+from rto_mcp.api.install.environment import FOR_CODEX
 from rto_mcp.api.install.server_lists import NAME, Entry, JsonList, ServerList, TomlList
 from rto_mcp.core.assistants import claude_folder, codex_folder, gemini_folder
 from rto_mcp.core.errors import InputError
@@ -27,6 +28,8 @@ class Client:
     folder: Path
     settings: tuple[Path, ServerList] | None = None
     """The file that lists its servers. Claude Code needs none: it loads a whole plugin from its skills folder."""
+    variables: tuple[str, ...] = ()
+    """Those that it passes to the server only if its entry names them."""
 
     @property
     def skill_folder(self) -> Path:
@@ -50,7 +53,7 @@ def all_clients() -> list[Client]:
     codex, gemini = codex_folder(), gemini_folder()
     return [
         Client("claude-code", "Claude Code", claude_folder()),
-        Client("codex", "Codex", codex, (codex / "config.toml", TomlList())),
+        Client("codex", "Codex", codex, (codex / "config.toml", TomlList()), FOR_CODEX),
         Client("gemini", "Gemini CLI", gemini, (gemini / "settings.json", JsonList())),
     ]
 

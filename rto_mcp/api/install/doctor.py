@@ -13,6 +13,7 @@ from rto_mcp import __version__
 from rto_mcp.analysis.rules import all_rules
 from rto_mcp.api.install import install, read_receipt
 from rto_mcp.api.install.clients import MANIFEST, Client, all_clients
+from rto_mcp.api.install.environment import seen_by_server
 from rto_mcp.api.install.server_lists import NAME
 from rto_mcp.api.install.settings_file import SettingsFile
 from rto_mcp.core import store
@@ -22,7 +23,7 @@ from rto_mcp.core.model import Data
 from rto_mcp.core.process import Child
 from rto_mcp.core.project import instruction_files
 from rto_mcp.core.redaction import redact
-from rto_mcp.core.settings import Settings, project_config
+from rto_mcp.core.settings import Settings, load_settings, project_config
 from rto_mcp.core.sync import run_sync
 from rto_mcp.core.text import decode, read_text
 from rto_mcp.guard.journal import Decision, journal_file, recent_decisions
@@ -49,7 +50,7 @@ def diagnose(folder: Path, settings: Callable[[], Settings], last: int = 10) -> 
         "rto": lambda: f"{__version__} on Python {platform.python_version()} ({sys.executable})",
         "data": _data,
         "model": lambda: _model(settings()),
-        **{client.name: partial(_client, client) for client in all_clients()},
+        **{client.name: partial(_client, client, settings) for client in all_clients()},
         "guard": partial(_guard, folder),
     }
     decisions = recent_decisions()
@@ -88,7 +89,7 @@ def _guard(folder: Path) -> str:
     return f"mode {mode_of(config)}; muted: {', '.join(config.muted) or 'none'}; instructions: {files or 'none'}"
 
 
-def _client(client: Client) -> str:
+def _client(client: Client, settings: Callable[[], Settings]) -> str:
     remedy = f"run `rto install {client.name}`"
     if not (command := _registered_command(client)):
         if read_receipt(client).files:
@@ -98,7 +99,31 @@ def _client(client: Client) -> str:
         raise InputError(f"the server does not start: {failure}; {remedy}")
     if install(client.name, dry_run=True):
         raise InputError(f"the server starts, but the set-up differs from this version's; {remedy}")
-    return f"installed in {client.skill_folder}; the server starts"
+    return f"installed in {client.skill_folder}; the server starts{_its_model(client, settings())}"
+
+
+def _its_model(client: Client, here: Settings) -> str:
+    """Only a model that was set for rto itself is missed. A vendor's key may be there for something else."""
+    if not (lack := what_server_lacks(client, here)):
+        return f", with the model {here.model}" if here.has_model else ""
+    if here.explicit:
+        raise InputError(f"the server starts, but {lack}")
+    return f", but {lack}"
+
+
+def what_server_lacks(client: Client, here: Settings) -> str:
+    """What of these settings a server that the client starts would not have, with the remedy."""
+    entry = (client.settings and SettingsFile(*client.settings).entry) or {}
+    there = load_settings(project_env=False, environment=seen_by_server(client.name, entry))
+    lacking = [f"RTO_{name.upper()}" for name, value in here.limits if getattr(there.limits, name) != value]
+    if (there.model, there.base_url, there.api_key) != (here.model, here.base_url, here.api_key):
+        lacking.insert(0, "model and key")
+    if not (lacking and here.has_model):
+        return ""
+    what, file = ", ".join(lacking), store.config_folder() / ".env"
+    if there == load_settings(project_env=False):
+        return f"it does not read this folder's .env, and so lacks your {what}; it reads {file}"
+    return f"{client.title} does not pass it your {what}; `rto install {client.name} --save-key` keeps that in {file}"
 
 
 def _registered_command(client: Client) -> list[str]:

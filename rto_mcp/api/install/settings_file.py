@@ -1,6 +1,6 @@
 """A client's settings file, edited so that the edit can be taken back."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -35,12 +35,14 @@ class SettingsFile:
         ours = "serve" in words and any(NAME in str(word) for word in words)
         return list(map(str, words)) if ours else []
 
-    def register(self, added: str) -> str:
+    def register(self, added: str, variables: Sequence[str] = ()) -> str:
         """Point the entry at this installation, keeping the user's own flags and keys. Returns the text added."""
         if self.entry and not self.command:
             raise InputError(f"{self.path} already has another server named {NAME}; rename or remove it first")
         flags = self.command[self.command.index("serve") + 1 :] if self.command else []
         entry = {**(self.entry or {}), **server_entry(*flags)}
+        if variables and isinstance(named := entry.get("env_vars", []), list):
+            entry["env_vars"] = named + [name for name in variables if name not in named]
         if entry == self.entry:
             return added
         self.unregister(added)
