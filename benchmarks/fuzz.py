@@ -31,11 +31,14 @@ with atheris.instrument_imports(include=["rto_mcp"]):
     from tests.analysis.runs import assert_exact_quotes
     from tests.build import edit, run, say, think, trace, user
     from tests.core.test_redaction import SECRETS
-    from tests.readers.sessions import SAMPLES
+    from tests.readers.sessions import FIXTURES, SAMPLES
+    from tests.readers.writers import STORY, WRITERS
 
     all_rules()
-    for sample in SAMPLES:  # each format's module is imported when it is first met
-        read_bytes(sample.read_bytes())
+    SESSIONS = [sample.read_bytes() for sample in (*SAMPLES, *FIXTURES.parent.glob("frameworks/*.[jb]*"))]
+    SESSIONS += [write(STORY) for write in WRITERS.values()]
+    for session in SESSIONS:  # each format's module is imported when it is first met
+        read_bytes(session)
 
 BREAK = "\x1f"
 """Parts one input into several texts."""
@@ -107,7 +110,7 @@ RUNS = [
     for output in outputs
 ]
 TARGETS = {
-    "readers": (readers, [sample.read_text(encoding="utf-8") for sample in SAMPLES]),
+    "readers": (readers, SESSIONS),
     "shell": (scripts, SCRIPTS),
     "claims": (claims, RUNS),
     "redaction": (redaction, [frame.format(secret) for frame, secret in SECRETS]),
@@ -140,7 +143,7 @@ def main():
     target, seeds = TARGETS[options.target]
     (inputs := options.folder / "inputs").mkdir(parents=True, exist_ok=True)
     for number, seed in enumerate(seeds):
-        (inputs / f"seed-{number}").write_text(seed, encoding="utf-8")
+        (inputs / f"seed-{number}").write_bytes(seed if isinstance(seed, bytes) else seed.encode())
     flags = [f"-max_total_time={options.seconds}", f"-artifact_prefix={options.folder}/", "-print_final_stats=1"]
     atheris.Setup([sys.argv[0], str(inputs), "-seed=1", *flags], recording(target, options.folder))
     atheris.Fuzz()

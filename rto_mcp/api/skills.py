@@ -73,7 +73,7 @@ def skill_from_sessions(names: Sequence[str], access: Access) -> Skill:
     from rto_mcp.api.scan import scan
 
     paths = [sources.locate(name, access) for name in names if "#" not in name or access.check(name).exists()]
-    if len(paths) < len(names) or (len(paths) == 1 and paths[0].is_file()):
+    if len(paths) < len(names) or (len(paths) == 1 and not paths[0].is_dir()):
         traces = [trace for name in names for trace in sources.load_traces(name, access)]
         if len(traces) == 1 or len(paths) < len(names):
             return skill.from_analyses([analyze_loaded(trace, access) for trace in traces], traces[0].task, traces)

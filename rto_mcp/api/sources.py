@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from rto_mcp import readers
-from rto_mcp.core import store
+from rto_mcp.core import assistants, store
 from rto_mcp.core.access import Access
 from rto_mcp.core.errors import InputError
 from rto_mcp.core.selection import Selection
@@ -85,13 +85,13 @@ def locate(source: str, access: Access) -> Path:
         if sessions := find.project_sessions(access.project):
             return access.check(sessions[0])
         raise InputError(
-            f"no Claude Code, Codex or Gemini CLI session was found for {access.project}; "
+            f"no session of {assistants.NAMES} was found for {access.project}; "
             "go to the folder in which you ran the assistant, or name a file or a session id"
         )
     if stored := trace_file(source):
         return stored
     path = access.check(source)
-    if source and os.path.exists(path):
+    if source and os.path.exists(find.file_of(path)):
         return path
     if re.fullmatch(r"[\w-]+", source) and (session := find.session_by_id(source)) and access.permits(session):
         return session

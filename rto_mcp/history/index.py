@@ -16,6 +16,7 @@ from rto_mcp.core import store
 from rto_mcp.core.errors import StoreError
 from rto_mcp.history.digest import Entry
 from rto_mcp.history.projects import project_of
+from rto_mcp.readers import find
 
 VERSION = 1
 PATIENCE = 120
@@ -92,7 +93,7 @@ class Index:
 
     def forget_deleted(self) -> None:
         """Drop what is known of files that are gone from the folders which this scan covers."""
-        self.db.create_function("gone", 1, lambda path: not os.path.lexists(path))
+        self.db.create_function("gone", 1, lambda path: not find.stamp(Path(os.fsdecode(path)))[0])
         gone = self.db.execute(
             "SELECT id FROM files WHERE path BETWEEN :first AND :last AND path NOT IN (SELECT path FROM chosen)"
             " AND gone(path)",

@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache, lru_cache
 from pathlib import Path
@@ -15,6 +14,7 @@ from rto_mcp.core.text import shorten
 from rto_mcp.history import workers
 from rto_mcp.history.digest import Entry, short_hash
 from rto_mcp.history.index import Index, Known, Outcome
+from rto_mcp.readers import find
 from rto_mcp.review.stored import state_of
 
 BATCH_FILES = 32
@@ -44,12 +44,12 @@ class Reader:
         return [self._outcome(job) for job in jobs]
 
     def _outcome(self, job: Job) -> Outcome:
-        if job.stamp and not os.path.lexists(job.path):
+        if job.stamp and not os.path.lexists(find.file_of(job.path)):
             return Outcome(job.path, "", [], "the worker does not see this file; workers need the same paths")
         try:
             entries = self.read(Path(job.path))
         except RtoError as error:
-            lasting = os.access(job.path, os.R_OK) and not isinstance(error.__cause__, OSError)
+            lasting = os.access(find.file_of(job.path), os.R_OK) and not isinstance(error.__cause__, OSError)
             return Outcome(job.path, self.stamp(job.stamp, [], {}) if lasting else "", [], _message(str(error)))
         except Exception as error:  # a fault in a reader or rule must cost one file, not the scan
             return Outcome(job.path, "", [], _message(f"rto failed on this file: {error!r}"))
@@ -68,7 +68,7 @@ class Reader:
         """A worker on another machine does not see the reviews that are stored on this one."""
         if all(entry.review_state == state_of(entry.review_key) for entry in outcome.entries):
             return outcome
-        return self._outcome(Job(outcome.path, _file_stamp(Path(outcome.path))[0]))
+        return self._outcome(Job(outcome.path, find.stamp(Path(outcome.path))[0]))
 
 
 def refresh(
@@ -77,7 +77,7 @@ def refresh(
     remembering = replace(reader, settings_of=lru_cache(maxsize=4096)(reader.settings_of))
     with index.transaction():
         for file in files:
-            stamp, size = _file_stamp(file)
+            stamp, size = find.stamp(file)
             known = index.known(str(file))
             index.choose(str(file), not (known and remembering.is_current(known, stamp)), stamp, size)
     index.forget_deleted()
@@ -111,16 +111,6 @@ def _batches(waiting: Iterable[tuple[str, str, int]]) -> Iterator[list[Job]]:
             batch, weight = [], 0
     if batch:
         yield batch
-
-
-def _file_stamp(file: Path) -> tuple[str, int]:
-    """A text that changes when the file or one of its subagents' files does, and their size."""
-    states = []
-    with suppress(OSError, ValueError):
-        states.append(file.stat())
-        states += [child.stat() for child in sorted((file.with_suffix("") / "subagents").rglob("*.jsonl"))]
-    stamp = " ".join(f"{state.st_size}:{state.st_mtime_ns}:{state.st_ctime_ns}" for state in states)
-    return stamp, sum(state.st_size for state in states)
 
 
 def _crashed(job: Job) -> Outcome:

@@ -27,8 +27,14 @@ def read_file(path: Path | str, permits: Permits | None = None) -> list[Trace]:
 
     `permits` is asked before any other file is opened, such as a subagent's transcript.
     """
-    with naming(str(path)), streams.opened(Path(path)) as file:
-        return _read(file, Source(str(path), Path(path), permits))
+    source = Source(str(path), path := Path(path), permits)
+    with naming(source.name):
+        if streams.is_database(path) or streams.is_database(path.parent):
+            from rto_mcp.readers.formats.opencode.store import read_store
+
+            return _identified(read_store(path), source)
+        with streams.opened(path) as file:
+            return _read(file, source)
 
 
 def read_bytes(data: bytes, source: str = "-") -> list[Trace]:
@@ -65,6 +71,13 @@ def _read(file: IO[bytes], source: Source) -> list[Trace]:
         from rto_mcp.readers.formats.inspect_log import read_archive
 
         return _identified(read_archive(file, source), source)
+    content, start = streams.unpacked(file)
+    if start.startswith(streams.SQLITE):
+        raise InputError("a SQLite database is read only where it lies, and not compressed; name its file")
+    if streams.OTLP.match(start):
+        from rto_mcp.readers.formats import otlp
+
+        return _identified(otlp.read(streams.whole(streams.chunks(content)), source), source)
     content = streams.as_utf8(file)
     reader, taken = sniff(content)
     if reader:

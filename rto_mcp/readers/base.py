@@ -53,6 +53,14 @@ class Reader(Protocol):
     def read(self, data: Any, source: Source) -> Iterable[Trace]: ...
 
 
+class TextReader(Protocol):
+    """A format that is not JSON. It is known by its first lines, and is read with `\\n` for every line break."""
+
+    def recognises(self, start: str) -> bool: ...
+
+    def read(self, text: str, source: Source) -> Iterable[Trace]: ...
+
+
 class LineParser(Protocol):
     out: Builder
 

@@ -126,6 +126,10 @@ class Builder:
             if self._reply:
                 vars(self._reply)["usage"] = _usage(tokens)
 
+    def spend(self, tokens: Tokens) -> None:
+        """What a request used that gave no reply, such as one for a summary."""
+        self._earlier_tokens = add_tokens(self._earlier_tokens, tokens)
+
     def total_usage(self, tokens: Tokens) -> None:
         """What the whole run has used so far, where the source says so and that is more than its replies add up to."""
         if sum(tokens) > sum(self._earlier_tokens) + sum(self._reply_tokens):

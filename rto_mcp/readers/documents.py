@@ -1,4 +1,4 @@
-"""Reading the formats that are parsed whole: one JSON value, or a series of them."""
+"""Reading the formats that are parsed whole: one JSON value, a series of them, or Markdown."""
 
 import io
 from typing import Any
@@ -11,14 +11,19 @@ from rto_mcp.core.trace import Trace
 from rto_mcp.readers import streams
 from rto_mcp.readers.base import Source
 from rto_mcp.readers.coverage import NOT_UNDERSTOOD, is_much
+from rto_mcp.readers.limits import MAX_TEXT_LINES
 from rto_mcp.readers.linewise import read_lines
-from rto_mcp.readers.registry import document_reader, line_reader
+from rto_mcp.readers.registry import document_reader, line_reader, text_reader
 from rto_mcp.readers.values import check_nesting, encode, loads
 
 SNIFFED = 5000  # lines or entries with nothing known in them, after which a file is taken to be something else
 
 
 def read_document(data: bytes, source: Source) -> list[Trace]:
+    if reader := text_reader(data):
+        if data.count(b"\n") > MAX_TEXT_LINES:
+            raise LimitError(f"the Markdown is over the limit of {MAX_TEXT_LINES:,} lines; split it")
+        return list(reader.read(data.decode(errors="replace").replace("\r\n", "\n"), source))
     value, damaged = _parse(data)
     traces = read_value(value, source)
     if not traces:

@@ -1,52 +1,70 @@
-"""Finds the sessions that Claude Code, Codex and Gemini CLI keep on disk, and the trace files in a folder."""
+"""Finds the sessions that assistants keep on disk, and the trace files in a folder."""
 
+# ruff: noqa: PTH110, PTH112, PTH113  (the methods of Path raise on a name that is too long)
 import glob
 import os
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from itertools import islice
 from pathlib import Path
 
-from rto_mcp.core.assistants import claude_folder, codex_folder, gemini_folder
 from rto_mcp.core.errors import InputError
-from rto_mcp.readers import streams
+from rto_mcp.core.text import decode
+from rto_mcp.readers import stores, streams
 from rto_mcp.readers.formats.codex import threads
-from rto_mcp.readers.values import dig, loads, string
+from rto_mcp.readers.registry import text_reader
 
-_SUFFIXES = (".json", ".jsonl", ".ndjson", ".traj", ".eval")
+_SUFFIXES = (".json", ".jsonl", ".ndjson", ".traj", ".eval", ".binpb")
 _SKIPPED_FOLDERS = frozenset({".git", ".venv", "__pycache__", "node_modules", "tool-results"})
 _OBJECTS = re.compile(rb'(?:\xef\xbb\xbf)?[\s\[]*\{\s*"')
-_SLUG_LENGTH = 200
 _SHORTEST_PREFIX = 4
-_HEAD = 1000  # lines of a session that are searched for a field
+_ROW_BYTES = 2000
 
 
 def project_sessions(folder: Path | str) -> list[Path]:
     """The sessions that were started in a folder, newest first."""
-    names = {str(Path(folder).absolute()), str(Path(folder).resolve())}
-    claude = (path for name in names for path in _claude_sessions(name))
-    codex = (path for path in _codex_sessions() if _field(path, "payload", "cwd", lines=1) in names)
-    gemini = (path for path in _gemini_sessions() if _is_gemini_project(path.parent.parent, names))
-    return _newest_first({*claude, *codex, *gemini})
+    return _newest_first(stores.sessions({str(Path(folder).absolute()), str(Path(folder).resolve())}))
 
 
 def all_sessions() -> list[Path]:
     """The sessions of every project, newest first."""
-    return _newest_first([*_claude_sessions(), *_codex_sessions(), *_gemini_sessions()])
+    return _newest_first(stores.sessions())
 
 
 def session_by_id(id: str) -> Path | None:
     """The session with this id, or the only one whose id begins so."""
     if len(id) < _SHORTEST_PREFIX or not re.fullmatch(r"[\w-]+", id):
         return None
-    found = [(path.stem, path) for path in _claude_sessions()]
-    found += [(threads.thread_id(path), path) for path in _codex_threads()]
-    found += [(_gemini_id(path), path) for path in _gemini_sessions() if f"-{id[:8]}" in path.name]
-    matches = [pair for pair in found if pair[0] == id] or [pair for pair in found if pair[0].startswith(id)]
-    if len(ids := sorted({name for name, _ in matches})) > 1:
+    found = [session for session in stores.with_ids() if session.id.startswith(id)]
+    matches = [session for session in found if session.id == id] or found
+    if len(ids := sorted({session.id for session in matches})) > 1:
         raise InputError(f"{len(ids)} session ids begin with {id}, such as {ids[0]} and {ids[1]}; give more of the id")
-    return next(iter(_newest_first(path for _, path in matches)), None)
+    return next(iter(_newest_first(matches)), None)
+
+
+def file_of(session: Path | str) -> Path:
+    """The file that holds a session: its own or, for a path such as `opencode.db/ID`, the database."""
+    path = Path(session)
+    return path.parent if streams.is_database(path.parent) else path
+
+
+def stamp(session: Path) -> tuple[str, int]:
+    """A text that changes when a session or one of its subagents does, and about how many bytes they take."""
+    if file_of(session) != session:
+        from rto_mcp.readers.formats.opencode.store import changes
+
+        with suppress(InputError):
+            if changed := changes(session):
+                return f"{changed[0]}:{changed[1]}", changed[0] * _ROW_BYTES
+        return "", 0
+    states = []
+    with suppress(OSError, ValueError):
+        states.append(session.stat())
+        folder = session.parent if session.parent.name == session.stem else session.with_suffix("")
+        children = {*folder.glob("*.jsonl"), *folder.glob("subagents/**/*.jsonl")} - {session}
+        states += [child.stat() for child in sorted(children)]
+    text = " ".join(f"{state.st_size}:{state.st_mtime_ns}:{state.st_ctime_ns}" for state in states)
+    return text, sum(state.st_size for state in states)
 
 
 def trace_files(paths: Iterable[Path | str]) -> Iterator[Path]:
@@ -59,14 +77,14 @@ def trace_files(paths: Iterable[Path | str]) -> Iterator[Path]:
     walked: set[Path] = set()
     seen: set[Path] = set()
     for given in map(Path, paths):
-        root = {_real(given)} if os.path.isdir(given) else set()  # noqa: PTH112 - false for a name too long
+        root = {_real(given)} if os.path.isdir(given) else set()
         for path in _walk(given) if root else [given]:
             real, is_alias = _real(path), not root or path.is_symlink()
             if real in seen or _is_met(real, walked) or (is_alias and _is_met(real, root)):
                 continue
             if is_alias:
                 seen.add(real)
-            yield path
+            yield from _with_sessions(path)
         walked |= root
 
 
@@ -94,7 +112,7 @@ def _is_listed(path: Path, root: Path) -> bool:
     is_aside = path.name == "sessions-index.json" or (path.name.startswith("agent-") and _is_included(path, root))
     is_aside = is_aside or (path.name.startswith("rollout-") and threads.is_part_of_another(path, root))
     is_aside = is_aside or (path.parent.parent.name == "chats" and _has_gemini_parent(path, root))
-    return not is_aside and os.path.isfile(path) and _may_be_trace(path)  # noqa: PTH113 - false for a name too long
+    return not (is_aside or _is_subagent(path, root)) and os.path.isfile(path) and _may_be_trace(path)
 
 
 def _has_gemini_parent(path: Path, root: Path) -> bool:
@@ -103,12 +121,13 @@ def _has_gemini_parent(path: Path, root: Path) -> bool:
 
 
 def _may_be_trace(path: Path) -> bool:
-    """By its name or, failing that, because it begins as JSON objects do."""
-    if path.name.lower().removesuffix(".gz").removesuffix(".zst").endswith(_SUFFIXES):
+    """By its name or, failing that, because it begins as JSON objects or a known kind of Markdown do."""
+    if path.match("opencode*.db") or path.name.lower().removesuffix(".gz").removesuffix(".zst").endswith(_SUFFIXES):
         return True
     try:
         with streams.opened(path) as file:
-            return bool(_OBJECTS.match(streams.peek(file)))
+            start = streams.peek(file)
+            return bool(_OBJECTS.match(start) or text_reader(decode(start).encode()))
     except InputError:
         return False
 
@@ -120,7 +139,7 @@ def _is_included(agent: Path, root: Path) -> bool:
     if agent.parent.name == "subagents":
         parent = agent.parent.parent.parent / f"{agent.parent.parent.name}.jsonl"
     else:
-        parent = agent.parent / f"{Path(_field(agent, 'sessionId')).name}.jsonl"
+        parent = agent.parent / f"{Path(stores.field(agent, 'sessionId')).name}.jsonl"
     if not parent.is_relative_to(root) or parent == agent:
         return False
     if agent.with_suffix(".meta.json").exists() and parent.exists():
@@ -133,82 +152,31 @@ def _is_included(agent: Path, root: Path) -> bool:
         return False
 
 
-def _claude_sessions(project: str | None = None) -> Iterator[Path]:
-    slug = "*" if project is None else _slug(project)
-    for path in (claude_folder() / "projects").glob(f"{slug}/*.jsonl"):
-        if not path.name.startswith("agent-") and (project is None or _is_claude_project(path, project)):
-            yield path
+def _is_subagent(path: Path, root: Path) -> bool:
+    """Whether this is the file of a subagent of Cursor or Oh My Pi, whose session is under `root`."""
+    if path.parent.name == "subagents":
+        session = path.parent.parent / f"{path.parent.parent.name}.jsonl"
+        return session.is_relative_to(root) and session.exists()
+    session = Path(f"{path.parent}.jsonl")
+    return session.is_relative_to(root) and os.path.exists(session) and bool(stores.field(path, "task", lines=10))
 
 
-def _is_claude_project(session: Path, project: str) -> bool:
-    """Folders can share a slug, as a-b and a/b do. A file with no conversation belongs to none."""
-    if cwd := _field(session, "cwd"):
-        return cwd == project or _slug(cwd) != _slug(project)
-    return bool(_field(session, "message", "role"))
-
-
-def _slug(folder: str) -> str:
-    """A pattern for the name under which Claude Code files a project. It counts characters as UTF-16 does."""
-    slug = re.sub(r"[^A-Za-z0-9]", lambda match: "-" if ord(match[0]) <= 0xFFFF else "--", folder)
-    return slug if len(slug) <= _SLUG_LENGTH else f"{slug[:_SLUG_LENGTH]}*"
-
-
-def _codex_sessions() -> Iterator[Path]:
-    """Not those of subagents and of the approval reviewer."""
-    return (path for path in _codex_threads() if not threads.is_subagent(threads.header_of(path)))
-
-
-def _codex_threads() -> list[Path]:
-    folders = (codex_folder() / name for name in ("sessions", "archived_sessions"))
-    return threads.live(path for folder in folders for path in folder.rglob("rollout-*.jsonl*"))
-
-
-def _gemini_sessions() -> Iterator[Path]:
-    """A session that was resumed after the change to JSON Lines exists in both forms."""
-    for path in (gemini_folder() / "tmp").glob("*/chats/session-*.json*"):
-        if path.suffix == ".jsonl" or (path.suffix == ".json" and not path.with_suffix(".jsonl").exists()):
-            yield path
-
-
-def _is_gemini_project(folder: Path, names: set[str]) -> bool:
-    """The folder is named by a hash of the project's path or, in newer versions, holds that path in a file."""
-    from hashlib import sha256
+def _with_sessions(path: Path) -> list[Path]:
+    """A database stands for its sessions, so that each is read alone. If it cannot be listed, reading it says why."""
+    if path.suffix != ".db" or not streams.is_database(path):
+        return [path]
+    from rto_mcp.readers.formats.opencode.store import sessions_in
 
     try:
-        return (folder / ".project_root").read_text(encoding="utf-8", errors="replace").strip() in names
-    except OSError:
-        return folder.name in {sha256(os.fsencode(name)).hexdigest() for name in names}
-
-
-def _gemini_id(path: Path) -> str:
-    try:
-        with streams.opened(path) as file:
-            match = re.search(rb'"sessionId":\s*"([\w-]+)"', streams.peek(file))
+        return [session.path for session in sessions_in(path)]
     except InputError:
-        return ""
-    return match[1].decode() if match else ""
+        return [path]
 
 
-def _field(path: Path, *keys: str, lines: int = _HEAD) -> str:
-    """A field of the first record that has it."""
-    try:
-        with streams.opened(path) as file:
-            for line in islice(streams.lines(streams.as_utf8(file)), lines):
-                with suppress(ValueError):
-                    if keys[-1].encode() in line and (value := string(dig(loads(line), *keys))):
-                        return value
-    except InputError:
-        pass
-    return ""
-
-
-def _newest_first(paths: Iterable[Path]) -> list[Path]:
-    dated = []
-    for path in paths:
-        try:
-            status = path.stat()
-        except OSError:
-            continue
-        if status.st_size:
-            dated.append((status.st_mtime, path))
+def _newest_first(sessions: Iterable[stores.Session]) -> list[Path]:
+    dated = set()
+    for _, path, updated in sessions:
+        with suppress(OSError):
+            if updated is not None or (status := path.stat()).st_size:
+                dated.add((status.st_mtime if updated is None else updated, path))
     return [path for _, path in sorted(dated, reverse=True)]

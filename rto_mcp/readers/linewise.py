@@ -12,7 +12,7 @@ from rto_mcp.readers import streams
 from rto_mcp.readers.base import LineParser, LineReader, NextRun, Source
 from rto_mcp.readers.coverage import NO_MESSAGES
 from rto_mcp.readers.limits import MAX_LINE
-from rto_mcp.readers.registry import line_reader
+from rto_mcp.readers.registry import line_reader, text_reader
 from rto_mcp.readers.values import loads
 
 SNIFFED_LINES = 1000
@@ -35,7 +35,7 @@ def sniff(file: IO[bytes]) -> tuple[LineReader | None, list[bytes]]:
         if _OBJECT.match(line):
             try:
                 if reader := line_reader(loads(line)):
-                    return reader, taken
+                    return None if text_reader(b"".join(taken)) else reader, taken  # Markdown may quote a record
             except ValueError:
                 continue
     return None, taken

@@ -38,16 +38,22 @@ _FAULTS: dict[Fault, tuple[str, ...]] = {
     "interrupted": (
         r"\[Request interrupted by user",
         r"Interrupted by user",
+        r"(?:Tool execution|Operation) (?:was )?(?:aborted|interrupted)",
         r"(?:Command was )?aborted(?: by user|\.?$)",
     ),
     "rejected": (
         r"The user doesn't want to (?:proceed|take this action)",
-        r"User (?:rejected|denied)",
+        r"(?:The )?user (?:rejected|denied|declined|dismissed)",
         r"(?:exec command|patch|.{0,60}\() ?.?rejected by (?:the )?user",
     ),
-    "cancelled": (r"Sibling tool call errored", r"Cancelled: parallel tool call", r"Streaming fallback"),
+    "cancelled": (
+        r"Sibling tool call errored",
+        r"Cancelled: parallel tool call",
+        r"Streaming fallback",
+        r"Skipped due to queued",
+    ),
     "unknown_tool": (
-        r"No such tool",
+        r"No (?:such tool|tool named)",
         r"Unknown (?:tool|function|action)\b",
         r"unsupported (?:custom tool )?call",
         r"(?:Tool|Function) \S{1,100} (?:is )?(?:not found|not registered|not available|does not exist)",
@@ -55,6 +61,8 @@ _FAULTS: dict[Fault, tuple[str, ...]] = {
     ),
     "invalid_input": (
         r"InputValidationError",
+        r"Validation failed for tool",
+        r"The \S{1,100} tool was called with invalid arguments",
         r"Invalid (?:tool )?(?:arguments?|parameters?|input|JSON)\b",
         r"failed to parse function arguments",
         r"Missing required (?:argument|parameter)",
@@ -63,6 +71,7 @@ _FAULTS: dict[Fault, tuple[str, ...]] = {
     ),
     "denied": (
         r"Claude requested permissions? to",
+        r"The user has specified a rule which prevents",
         r"Permission (?:to use|for this) [\s\S]{0,300}(?:denied|rejected)",
         r"This (?:Bash )?command (?:requires approval|contains multiple operations)",
         r".{0,200} was blocked\. For security",

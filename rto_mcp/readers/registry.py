@@ -6,15 +6,16 @@ from importlib import import_module
 from typing import Any, cast
 
 from rto_mcp.core.errors import InputError
-from rto_mcp.readers.base import LineReader, Reader
+from rto_mcp.readers.base import LineReader, Reader, TextReader
 
 ENTRY_POINTS = "rto.readers"
 
-_LINE_FORMATS = ("claude_code", "codex", "codex_exec", "gemini.parser")
+_LINE_FORMATS = ("claude_code", "codex", "codex_exec", "gemini.parser", "copilot", "cursor", "pi")
+_TEXT_FORMATS = ("aider", "specstory")
 # The first that recognises a document reads it, so plain message lists come after all that contain one.
 _DOCUMENT_FORMATS = (
     "saved", "tau2", "mini_swe_agent", "gemini", "atif", "inspect_log", "swe_agent", "openhands", "openhands_sdk",
-    "otel",
+    "opencode", "pydantic_ai", "langchain", "openai_agents", "otel",
 )  # fmt: skip
 _GENERAL_FORMATS = ("multi_agent", "messages")
 
@@ -24,6 +25,13 @@ def line_reader(record: Any) -> LineReader | None:
         return None
     readers = (cast(LineReader, _module(name)) for name in _LINE_FORMATS)
     return next((reader for reader in readers if reader.recognises(record)), None)
+
+
+def text_reader(start: bytes) -> TextReader | None:
+    if (start := start[:4096].lstrip()).startswith((b"{", b"[")):
+        return None
+    readers = (cast(TextReader, _module(name)) for name in _TEXT_FORMATS)
+    return next((reader for reader in readers if reader.recognises(start.decode(errors="replace"))), None)
 
 
 def document_reader(data: Any) -> Reader | None:

@@ -2,8 +2,10 @@
 
 import codecs
 import io
+import os
+import re
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from typing import IO, Any
@@ -12,9 +14,12 @@ from rto_mcp.core.errors import InputError, LimitError
 from rto_mcp.core.text import encoding_of
 from rto_mcp.readers.limits import MAX_BLANK_LINES, MAX_DOCUMENT, MAX_FILE, MAX_LINE, MB
 
+SQLITE = b"SQLite format 3\0"
 GZIP = b"\x1f\x8b"
 ZSTD = b"\x28\xb5\x2f\xfd"
 ZIP = b"PK\x03\x04"
+# Perhaps a length, and then protobuf's tags for `resource_spans` and what is in it. No text has that of field 2, 0x12.
+OTLP = re.compile(rb"(?:[\x00-\x08]...)?\n[\x80-\xff]{0,4}[\x01-\x7f](?:\x12|\n.*\x12)", re.DOTALL)
 _CHUNK = 2**18
 _SHORTEST_RECORD = 8
 
@@ -38,6 +43,14 @@ def peek(file: IO[bytes]) -> bytes:
     return start
 
 
+def is_database(path: Path) -> bool:
+    with suppress(InputError):
+        if os.path.isfile(path):  # noqa: PTH113 - false for a name too long
+            with opened(path) as file:
+                return peek(file).startswith(SQLITE)
+    return False
+
+
 def checked_size(file: IO[bytes]) -> int:
     size = file.seek(0, io.SEEK_END)
     if size > MAX_FILE:
@@ -50,15 +63,21 @@ def is_plain(start: bytes) -> bool:
     return not start.startswith((GZIP, ZSTD, ZIP)) and encoding_of(start).startswith("utf-8")
 
 
-def as_utf8(file: IO[bytes]) -> IO[bytes]:
-    """The same content, unpacked and recoded as it is read, less any byte order mark."""
+def unpacked(file: IO[bytes]) -> tuple[IO[bytes], bytes]:
+    """The same content, unpacked as it is read, and its first bytes."""
     checked_size(file)
     start = peek(file)
     if start.startswith((GZIP, ZSTD)):
         from rto_mcp.readers.packing import unpack
 
-        unpacked = io.BufferedReader(_Chunks(unpack(file, start.startswith(GZIP))), _CHUNK)
-        file, start = unpacked, unpacked.peek()[:256]
+        content = io.BufferedReader(_Chunks(unpack(file, start.startswith(GZIP))), _CHUNK)
+        return content, content.peek()[:256]
+    return file, start
+
+
+def as_utf8(file: IO[bytes]) -> IO[bytes]:
+    """The same content, unpacked and recoded as it is read, less any byte order mark."""
+    file, start = unpacked(file)
     if (encoding := encoding_of(start)) == "utf-8":  # it is parsed as it is
         return file
     recoded = (text.encode() for text in codecs.iterdecode(chunks(file), encoding, "replace"))

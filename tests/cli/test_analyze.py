@@ -56,7 +56,7 @@ def test_standard_input_and_folders_are_sources(rto):
 
 
 def test_the_default_source_is_the_newest_session_of_this_folder(rto, home, tmp_path):
-    assert "no Claude Code, Codex or Gemini CLI session" in rto("analyze").stderr
+    assert "no session of Claude Code, Codex" in rto("analyze").stderr
     os.utime(runs.session(home, "older"), (0, 0))
     runs.session(home, SESSION)
     runs.session(home, "elsewhere", tmp_path)

@@ -16,7 +16,7 @@ from rto_mcp.core.trace import Fault, Step, ToolCall, strings
 
 _PATH_KEYS = (
     *("file_path", "path", "filePath", "filepath", "filename", "file", "target_file", "notebook_path"),
-    *("absolute_path", "relative_path", "file_name", "TargetFile"),
+    *("absolute_path", "relative_path", "file_name", "TargetFile", "target_notebook", "targetFile"),
 )
 _DELETING = frozenset({"delete", "remove"})
 _SCRIPT_KEYS = ("command", "cmd", "script", "CommandLine", "commands", "keystrokes")
@@ -118,7 +118,7 @@ def action_of(step: Step, cwd: str = "") -> Action | None:
         return None
     kind, arguments = kind_of(call.name), call.input
     if kind == "other" or kind == "edit":
-        kind = _kind_by_arguments(kind, arguments)
+        kind = _kind_by_arguments(kind, call.name, arguments)
     action = Action(step, call, kind, folder=cwd)
     if kind == "run":
         _read_script(action)
@@ -138,18 +138,18 @@ def action_of(step: Step, cwd: str = "") -> Action | None:
     return action
 
 
-def _kind_by_arguments(kind: ActionKind, arguments: dict[str, Any]) -> ActionKind:
+def _kind_by_arguments(kind: ActionKind, tool: str, arguments: dict[str, Any]) -> ActionKind:
     if kind == "edit":
         return "read" if arguments.get("command") in ("view", "read") else kind
     if first_text(arguments, _PATH_KEYS) and (
-        "old_string" in arguments or "old_str" in arguments or "content" in arguments
+        tool == "Delete" or not arguments.keys().isdisjoint(("old_string", "old_str", "content", "file_text"))
     ):
         return "edit"
     return "run" if ("command" in arguments or "cmd" in arguments) and _script(arguments) else kind
 
 
 def _read_script(action: Action) -> None:
-    if workdir := first_text(action.call.input, ("workdir", "cwd")):
+    if workdir := first_text(action.call.input, ("workdir", "cwd", "working_directory")):
         action.folder = normal(workdir, action.folder)
     action.script = _script(action.call.input)
     action.commands = parse(action.script)

@@ -31,6 +31,7 @@ _WRITERS = (
     "apply_patch",
 )
 
+_HASHED_FILE = Regex(r"\[(.{1,500})#[0-9a-f]{4}\]$")  # how a patch of Oh My Pi names a file
 _SUBSTITUTION = Regex(r"^[\d,$]{0,20}s([/|#@,])((?:\\.|(?!\1)[^\\]){1,500})\1((?:\\.|(?!\1)[^\\]){0,2000})\1", flags=0)
 _SCRIPT_WRITE = Regex(
     r"""\bopen\(\s?([\w'"./-]{1,200}),\s?(?:mode=)?['"][wa]|\bwriteFileSync\(([\w'"./-]{1,200}),"""
@@ -83,6 +84,8 @@ def patch_edits(patch: str, folder: str, path: str = "") -> Iterator[Edit]:
         if line.startswith(_PATCH_FILE):
             edit = Edit(normal(line.partition(": ")[2], folder))
             files.append((replace(edit, kind="write" if line[4] == "A" else "delete") if line[4] != "U" else edit, []))
+        elif line.startswith("[") and (hashed := _HASHED_FILE.match(line)):
+            files.append((Edit(normal(hashed[1], folder)), []))
         elif line.startswith("+++ ") and previous.startswith("--- "):
             if files and files[-1][1]:
                 files[-1][1].pop()

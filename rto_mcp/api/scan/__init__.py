@@ -12,6 +12,7 @@ from rto_mcp.analysis.facts import Action
 from rto_mcp.analysis.rules import all_rules
 from rto_mcp.api import sources
 from rto_mcp.api.analyze import analyze_steps, each_run
+from rto_mcp.core import assistants
 from rto_mcp.core.access import Access
 from rto_mcp.core.errors import InputError
 from rto_mcp.core.findings import READER, AnalysisResult, PatternType, Severity
@@ -167,4 +168,4 @@ def _nothing_found(paths: Sequence[Path | str], access: Access, everywhere: bool
     if paths:
         return f"no trace files were found in {shorten(', '.join(map(str, paths)), 300)}"
     where = "on this machine; name" if everywhere else f"for {access.project}; use --all for every project, or name"
-    return f"no Claude Code, Codex or Gemini CLI session was found {where} files or folders"
+    return f"no session of {assistants.NAMES} was found {where} files or folders"

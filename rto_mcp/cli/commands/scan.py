@@ -74,7 +74,7 @@ def command(
 ) -> None:
     """Find the mistakes that recur across many runs, and what they cost.
 
-    With no PATH, this project's Claude Code, Codex and Gemini CLI sessions. Only new or changed files are read.
+    With no PATH, the sessions that your coding assistants had in this project. Only new or changed files are read.
     """
     from rto_mcp.api.scan import scan
     from rto_mcp.api.scan.exports import exporting
