@@ -150,6 +150,7 @@ class Builder:
         """Add a call, and give the key under which it waits for its result. With no name or arguments it is opaque."""
         if arguments is None or not name:
             self.coverage.opaque_calls += 1
+            self.coverage.ran(name, {})
         id = id or f"call-{self.steps}"
         call = ToolCall(id=id, name=name, input=_as_input(arguments), turn_index=(self.turns or 1) - 1)
         step = self._act("tool", "", call)
@@ -181,6 +182,8 @@ class Builder:
         fields = vars(call)
         fields["result"], fields["success"], fields["exit_code"], fields["fault"], fields["background"] = outcome
         fields["result_origin"] = self.origin
+        if call.input and not outcome.fault:
+            self.coverage.ran(call.name, call.input)
         self.coverage.results += 1
         self.coverage.filled_results += bool(outcome.text)
         return step

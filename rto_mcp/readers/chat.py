@@ -150,10 +150,21 @@ def _add_reply_block(out: Builder, block: Object) -> None:
     elif kind.endswith("_tool_result"):
         failed = bool(block.get("is_error") or dig(block, "content", "error_code"))
         out.result(string(block.get("tool_use_id")), Outcome(text_of(block.get("content")), not failed))
+    elif kind == "server_tool_call":
+        out.call(string(block.get("id")), string(block.get("name")), block.get(kind))
+    elif kind == "server_tool_call_response":
+        add_result(out, string(block.get("id")), _server_output(block.get(kind)))
+    elif kind == "compaction":
+        out.marker("compaction", string(block.get("content")))
     elif kind == "refusal":
         out.marker("refusal", string(block.get("refusal")))
     elif not _add_result_block(out, block):
         add_prose(out, string(block.get("text")) or text_of(block))
+
+
+def _server_output(response: Any) -> Any:
+    """A hosted interpreter gives what its code printed as logs."""
+    return "\n".join(filter(None, (string(one.get("logs")) for one in objects(dig(response, "outputs"))))) or response
 
 
 def _add_call(out: Builder, call: Object) -> None:

@@ -36,6 +36,8 @@ def _block_text(block: Any) -> str | None:
         return text
     if kind in _MEDIA and block.keys() & {"source", "data", "file", "file_id", "file_data", "image_url", kind}:
         return "[image]" if "image" in kind else f"[{kind}]"
+    if kind in ("blob", "uri", "file") and "modality" in block:
+        return f"[{string(block['modality']) or kind}]"
     return "[image]" if "inlineData" in block else None
 
 
@@ -89,7 +91,7 @@ def add_tools(trace: Trace, tools: Any, is_complete: bool = True) -> None:
             group
         ]:
             fields = mapping(dig(tool, "function") or tool)
-            name = string(first(fields, "name", "type") or tool)
+            name = string(first(fields, "name", "title", "type") or tool)
             if name and name not in known:
                 known.add(name)
                 trace.tools += [name] if is_complete else []
@@ -102,9 +104,9 @@ def add_tools(trace: Trace, tools: Any, is_complete: bool = True) -> None:
 def add_grade(trace: Trace, *records: Any) -> None:
     """The task, the trial and the outcome, under their usual names in the first of the records that has each."""
     fields = {key: value for record in reversed(records) for key, value in mapping(record).items() if value is not None}
-    trace.task_id = string(first(fields, "task_id", "instance_id"))
+    trace.task_id = string(first(fields, "task_id", "instance_id", "question_ID"))
     trace.trial = integer(first(fields, "trial", "epoch"))
-    reward, passed = fields.get("reward"), first(fields, "passed", "resolved", "is_correct")
+    reward, passed = fields.get("reward"), first(fields, "passed", "resolved", "is_correct", "is_corrected")
     if isinstance(reward, int | float) and abs(reward) < 2**63:
         trace.reward = float(reward)
     trace.passed = passed if isinstance(passed, bool) else None if trace.reward is None else trace.reward >= PASS_MARK

@@ -4,6 +4,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 
 from rto_mcp.core.text import count, shorten
+from rto_mcp.readers.values import Object, dig, mapping
 
 MAX_NAMED = 3  # examples that one warning lists
 FEW_RESULTS = 3  # so many can all be empty in a healthy run
@@ -11,6 +12,15 @@ FEW_RESULTS = 3  # so many can all be empty in a healthy run
 UNMATCHED = ("tool result", "with no matching call")
 NO_MESSAGES = "the session has no messages"
 NOT_UNDERSTOOD = "much of the file was not understood"
+ODD_SHAPE = "of an unknown shape"
+
+_COMMAND, _FILE = frozenset({"command", "cmd"}), frozenset({"file_path", "path", "absolute_path"})
+STOCK_TOOLS = {
+    **dict.fromkeys(("Bash", "exec_command", "shell", "shell_command", "run_shell_command"), _COMMAND),
+    **dict.fromkeys(("Edit", "MultiEdit", "Write", "replace", "write_file"), _FILE),
+    "apply_patch": frozenset({"input", "patch", "command"}),
+}
+"""The tools with which Claude Code, Codex and Gemini CLI run and edit, and the argument that says what."""
 
 
 @dataclass
@@ -26,6 +36,11 @@ class Coverage:
     idle_replies: int = 0
     """Those with no text and no call, from which the agent went on by itself. It did something that was not read."""
     opaque_calls: int = 0
+    has_stock_tools: bool = False
+    was_familiar: dict[str, bool] = field(default_factory=dict)
+    """For each of those that ran: whether any call of it had the argument that is expected."""
+    unread_calls: int = 0
+    """Lists that look like calls, under a name that the reader does not know."""
     results: int = 0
     filled_results: int = 0
     stated: dict[str, None] = field(default_factory=dict)
@@ -40,6 +55,17 @@ class Coverage:
         if example and len(examples) < MAX_NAMED and shorten(example, 40) not in examples:
             examples.append(shorten(example, 40))
 
+    def ran(self, tool: str, arguments: Object) -> None:
+        if self.has_stock_tools and tool in STOCK_TOOLS and not self.was_familiar.get(tool):
+            self.was_familiar[tool] = not STOCK_TOOLS[tool].isdisjoint(arguments)
+
+    def look_for_calls(self, reply: Object) -> None:
+        """Note whether a reply in which no call was found has a list of things with a name and arguments."""
+        for value in reply.values():
+            fields = mapping(dig(value, 0))
+            is_named = any("name" in key.lower() for key in fields)
+            self.unread_calls += is_named and any(isinstance(field, dict) for field in fields.values())
+
     def warnings(self) -> list[str]:
         return [f"skipped {what}" for what in self._what_was_skipped()]
 
@@ -51,6 +77,10 @@ class Coverage:
             gaps.append(f"{NOT_UNDERSTOOD}: {', '.join(self._what_was_skipped())}")
         if is_much(self.opaque_calls, calls):
             gaps.append(f"{self.opaque_calls:,} of {count(calls, 'tool call')} do not show what was run")
+        if unfamiliar := [tool for tool, was in self.was_familiar.items() if not was]:
+            gaps.append(f"the arguments of {' and '.join(unfamiliar)} have names that are not known")
+        if self.unread_calls and not calls:
+            gaps.append("its tool calls are in a field that is not known")
         if is_much(unanswered, calls):
             gaps.append(f"no result was found for {unanswered:,} of {count(calls, 'tool call')}")
         elif self.results >= FEW_RESULTS and not self.filled_results:
@@ -64,7 +94,9 @@ class Coverage:
         """Whether the little that was skipped may be all the prompts, all the agent's words or all the calls."""
         is_unknown = self.lost and any("unknown" in reason for _, reason in self._skipped)
         lacks_a_speaker = not self.steps["text"] or (self.has_prompts and not self.steps["user"])
-        return bool((is_unknown and lacks_a_speaker) or (self._skipped[UNMATCHED] and not self.steps["tool"]))
+        lacks_calls = self._skipped[UNMATCHED] and not self.steps["tool"]
+        misshapen = self._skipped["message", ODD_SHAPE] >= max(min(self.steps["text"], self.steps["user"]), 1)
+        return bool((is_unknown and lacks_a_speaker) or lacks_calls or misshapen)
 
     def _what_was_skipped(self) -> list[str]:
         described = []

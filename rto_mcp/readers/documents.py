@@ -6,7 +6,7 @@ from typing import Any
 import msgspec
 
 from rto_mcp.core.errors import InputError, LimitError
-from rto_mcp.core.text import count
+from rto_mcp.core.text import count, decode
 from rto_mcp.core.trace import Trace
 from rto_mcp.readers import streams
 from rto_mcp.readers.base import Source
@@ -97,7 +97,7 @@ def _parse_lines(data: bytes) -> tuple[list[Any], list[int]]:
     for line in streams.lines(io.BytesIO(data)):
         value = None
         try:
-            value = loads(line) if line.lstrip(b"\xef\xbb\xbf \t")[:1] in (b"{", b"[") else None
+            value = loads(line) if decode(line[:256]).lstrip()[:1] in ("{", "[") else None
         except LimitError:
             raise
         except ValueError:

@@ -16,7 +16,7 @@ from rto_mcp.readers.registry import text_reader
 
 _SUFFIXES = (".json", ".jsonl", ".ndjson", ".traj", ".eval", ".binpb")
 _SKIPPED_FOLDERS = frozenset({".git", ".venv", "__pycache__", "node_modules", "tool-results"})
-_OBJECTS = re.compile(rb'(?:\xef\xbb\xbf)?[\s\[]*\{\s*"')
+_OBJECTS = re.compile(r'[\s\[]*\{\s*"')
 _SHORTEST_PREFIX = 4
 _ROW_BYTES = 2000
 
@@ -112,7 +112,13 @@ def _is_listed(path: Path, root: Path) -> bool:
     is_aside = path.name == "sessions-index.json" or (path.name.startswith("agent-") and _is_included(path, root))
     is_aside = is_aside or (path.name.startswith("rollout-") and threads.is_part_of_another(path, root))
     is_aside = is_aside or (path.parent.parent.name == "chats" and _has_gemini_parent(path, root))
+    is_aside = is_aside or (".cont-" in path.name and _is_continuation(path))
     return not (is_aside or _is_subagent(path, root)) and os.path.isfile(path) and _may_be_trace(path)
+
+
+def _is_continuation(path: Path) -> bool:
+    """Harbor goes on from trajectory.json in trajectory.cont-1.json, which is read with it."""
+    return path.with_name(f"{path.name.partition('.cont-')[0] or '-'}.json").is_file()
 
 
 def _has_gemini_parent(path: Path, root: Path) -> bool:
@@ -126,8 +132,8 @@ def _may_be_trace(path: Path) -> bool:
         return True
     try:
         with streams.opened(path) as file:
-            start = streams.peek(file)
-            return bool(_OBJECTS.match(start) or text_reader(decode(start).encode()))
+            start = decode(streams.peek(file))
+            return bool(_OBJECTS.match(start) or text_reader(start.encode()))
     except InputError:
         return False
 

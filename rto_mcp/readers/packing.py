@@ -33,7 +33,7 @@ def unpack(file: IO[bytes], is_gzip: bool) -> Iterator[bytes]:
         raise InputError(f"the compressed data is damaged ({error}); copy the file again") from error
 
 
-def zip_members(file: IO[bytes], size: int, wanted: Callable[[str], bool]) -> Iterator[bytes]:
+def zip_members(file: IO[bytes], size: int, wanted: Callable[[str], bool]) -> Iterator[tuple[str, bytes]]:
     try:
         with zipfile.ZipFile(file) as archive:
             # A member that was written twice counts once, as its later self.
@@ -47,7 +47,7 @@ def zip_members(file: IO[bytes], size: int, wanted: Callable[[str], bool]) -> It
                 if member.compress_type not in _ZIP_METHODS:
                     raise InputError(f"{member.filename} is compressed by an unsupported method; use deflate")
                 with archive.open(member) as content:
-                    yield content.read(member.file_size + 1)
+                    yield member.filename, content.read(member.file_size + 1)
     except InputError:
         raise
     except (*_ZIP_DAMAGE, ValueError) as error:

@@ -6,8 +6,8 @@ from typing import Any, TypeVar
 
 import msgspec
 
+from rto_mcp.core import text
 from rto_mcp.core.errors import LimitError
-from rto_mcp.core.text import well_formed
 from rto_mcp.readers.limits import MAX_NESTING
 
 T = TypeVar("T")
@@ -25,8 +25,7 @@ def decode(data: bytes, decoder: msgspec.json.Decoder[T]) -> T:
         try:
             return decoder.decode(data)
         except ValueError:
-            text = data.decode("utf-8-sig", "replace")
-            return decoder.decode(encode(json.loads(text, strict=False, parse_constant=lambda _: None)))
+            return decoder.decode(encode(json.loads(text.decode(data), strict=False, parse_constant=lambda _: None)))
     except RecursionError:
         raise LimitError(TOO_DEEP) from None
 
@@ -36,7 +35,7 @@ def loads(data: bytes) -> Any:
 
 
 def encode(value: object) -> bytes:
-    return well_formed(json.dumps(value, ensure_ascii=False)).encode()
+    return text.well_formed(json.dumps(value, ensure_ascii=False)).encode()
 
 
 def parsed(value: Any) -> Any:

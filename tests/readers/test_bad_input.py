@@ -43,7 +43,8 @@ def assert_read_or_refused(read, data):
     with contextlib.suppress(RtoError):
         traces = read(data)
     for trace in traces:
-        assert read_data(document("trace", trace))[0].steps == trace.steps
+        if not all(step.marker for step in trace.steps):  # an empty one by itself may be refused
+            assert read_data(document("trace", trace))[0].steps == trace.steps
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ import re
 
 import pytest
 
-from rto_mcp.readers import read_bytes, read_data, read_file, registry
+from rto_mcp.readers import find, read_bytes, read_data, read_file, registry
 from rto_mcp.readers.packing import zipfile, zstd
 from tests.readers.sessions import FIXTURES, jsonl, outline
 
@@ -157,3 +157,111 @@ def test_the_documented_reader_and_message_list_work(tmp_path, monkeypatch):
     log = {"goal": "Go", "commands": [{"line": "make", "output": "no", "status": 1}], "report": "Built."}
     traces = read_data([log, json.loads(blocks["json"])])
     assert [(trace.format, trace.tool_calls[0].exit_code) for trace in traces] == [("build-log", 1), ("openai", 1)]
+
+
+def pairs(fields):
+    return [{"key": key, "value": {"stringValue": value}} for key, value in fields.items()]
+
+
+@pytest.mark.parametrize("has_span", [True, False])
+@pytest.mark.parametrize("style", ["one for the request", "one for each message"])
+def test_content_in_log_records_is_read(style, has_span):
+    def log(name, **fields):
+        return {"traceId": "t", "spanId": "a", "eventName": f"gen_ai.{name}", **fields}
+
+    messages = {
+        "gen_ai.input.messages": [{"role": "user", "parts": [{"type": "text", "content": "Go"}]}],
+        "gen_ai.output.messages": [{"role": "assistant", "parts": [{"type": "text", "content": "A"}]}],
+    }
+    logs = [log("client.inference.operation.details", attributes=messages)]
+    if style == "one for each message":
+        asked = log("user.message", body={"kvlistValue": {"values": pairs({"content": "Go"})}})
+        logs = [asked, log("choice", body={"message": {"content": "A"}})]
+    spans = [span("a", None, 0, {"gen_ai.operation.name": "chat"})] * has_span
+    [trace] = read_data([*spans, {"resourceLogs": [{"scopeLogs": [{"logRecords": logs}]}]}])
+    assert outline(trace) == [("user", "Go"), ("text", "A")]
+
+
+def test_hosted_tools_compactions_and_media_in_a_span_are_not_prose():
+    parts = [
+        {"type": "server_tool_call", "id": "s", "name": "code", "server_tool_call": {"code": "!pytest"}},
+        {"type": "server_tool_call_response", "id": "s", "server_tool_call_response": {"outputs": [{"logs": "ok"}]}},
+        {"type": "compaction", "content": "So far"},
+        {"type": "blob", "modality": "image", "content": "AAAA"},
+    ]
+    fields = {**chat("Go", ""), "gen_ai.output.messages": [{"role": "assistant", "parts": parts}]}
+    [trace] = read_data([span("a", None, 0, fields)])
+    assert outline(trace)[1:] == [("tool", "code"), ("compaction", "So far"), ("text", "[image]")]
+    assert (trace.tool_calls[0].input, trace.tool_calls[0].result) == ({"code": "!pytest"}, "ok")
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {
+            "llm.finish_reason": "length",
+            "llm.tools.0.tool.json_schema": '{"function": {"name": "ls", "description": "D"}}',
+        },
+        {
+            "gen_ai.response.finish_reasons": ["MAX_TOKENS"],
+            "gen_ai.tool.definitions": [{"name": "ls", "description": "D"}],
+        },
+    ],
+)
+def test_a_span_gives_its_tools_its_cache_writes_and_why_it_stopped(fields):
+    used = {"gen_ai.usage.input_tokens": 1000, "gen_ai.usage.cache_write.input_tokens": 700}
+    [trace] = read_data([span("a", None, 0, {**chat("Go", "First"), **used, **fields})])
+    assert (trace.steps[-1].marker, trace.usage.input_tokens, trace.usage.cache_write_tokens) == ("cut_off", 300, 700)
+    assert [(tool.name, tool.description) for tool in trace.tool_definitions] == [("ls", "D")]
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"content": "locked", "extra": {"tool_result_is_error": True}},
+        {"content": "locked\n\n[error] tool reported failure"},
+    ],
+)
+def test_an_atif_result_can_be_flagged_as_failed(fields):
+    data = sample("atif.json")
+    data["steps"][2]["observation"]["results"][0].update(fields)
+    assert [(call.success, call.result) for call in read_data(data)[0].tool_calls] == [(False, "locked")]
+
+
+def test_an_atif_run_goes_on_in_its_next_file_and_is_a_gap_without_it(tmp_path):
+    whole = sample("atif.json")
+    *early, last = whole["steps"]
+    first, second = tmp_path / "trajectory.json", tmp_path / "trajectory.cont-1.json"
+    first.write_text(json.dumps({**whole, "steps": early, "continued_trajectory_ref": second.name}))
+    assert second.name in read_file(first)[0].gaps[0]
+    second.write_text(json.dumps({**whole, "steps": [{**early[1], "is_copied_context": True}, last]}))
+    [trace] = read_file(first)
+    assert (outline(trace), trace.gaps) == (outline(read_data(whole)[0]), [])
+    assert list(find.trace_files([tmp_path])) == [first]
+
+
+def test_an_inspect_sample_may_be_a_folder_of_chunks():
+    [one] = sample("inspect.json")["samples"]
+    *early, last = one["messages"]
+    members = {
+        "sample": {**one, "messages": None, "events": None, "message_refs": [[0, len(early)], [len(early) + 1, 99]]},
+        "messages/10": [{**last, "content": "attachment://0"}],
+        "messages/0": [*early, {"role": "user", "content": "Not in the conversation"}],
+        "events/stats": {},
+        "attachments/0": ["Done."],
+    }
+    with zipfile.ZipFile(data := io.BytesIO(), "w") as archive:
+        for name, value in members.items():
+            archive.writestr(f"samples/1_epoch_1/{name}.json", json.dumps(value))
+    [trace] = read_bytes(data.getvalue())
+    assert [kind for kind, _ in outline(trace)] == [kind for kind, _ in outline(read_data(sample("inspect.json"))[0])]
+    assert trace.final_response == "Done."
+
+
+@pytest.mark.parametrize("name", ["mini-swe-agent.json", "swe-agent.traj", "openhands.json"])
+def test_the_output_of_an_evaluation_keeps_its_task_and_outcome(name):
+    data = sample(name)
+    [trace] = read_data(
+        {"instance_id": "cart-7", "resolved": False, **(data if isinstance(data, dict) else {"history": data})}
+    )
+    assert (trace.task_id, trace.passed) == ("cart-7", False)

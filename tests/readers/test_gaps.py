@@ -11,10 +11,13 @@ from rto_mcp.readers import limits, read_bytes, read_data, read_file, streams
 from tests.readers.sessions import FIXTURES, SAMPLES, Listener, jsonl, prompt, reply, result, session, use
 
 RENAMED = {
-    "claude-code.jsonl": "assistant user tool_use tool_result name input text content message",
-    "codex.jsonl": "response_item function_call arguments payload",
+    "claude-code.jsonl": "assistant user tool_use tool_result name input text content message command",
+    "codex.jsonl": "response_item arguments payload content role assistant user output",
     "codex-exec.jsonl": "command_execution item.completed item",
-    "gemini-cli.json": "gemini toolCalls args name messages",
+    "gemini-cli.json": "gemini toolCalls args name messages content command functionResponse",
+    "atif.json": "message tool_calls source",
+    "swe-agent.traj": "history",
+    "mini-swe-agent.json": "messages",
     "openai.json": "assistant tool function arguments tool_calls name",
     "anthropic.json": "tool_use tool_result input name",
 }
@@ -35,6 +38,12 @@ def test_a_renamed_type_or_field_is_a_gap_or_an_error(name, word):
     except InputError:
         return
     assert trace.gaps
+
+
+def test_a_renamed_argument_of_a_stock_tool_is_a_gap_and_one_malformed_call_is_not():
+    renamed, usual = reply(use("a", script="make")), reply(use("b", command="make"))
+    assert session(prompt("Go"), renamed, result("a")).gaps == ["the arguments of Bash have names that are not known"]
+    assert not session(prompt("Go"), renamed, result("a"), usual, result("b")).gaps
 
 
 def test_new_bookkeeping_is_only_a_warning():

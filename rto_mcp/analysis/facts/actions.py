@@ -145,11 +145,13 @@ def _kind_by_arguments(kind: ActionKind, tool: str, arguments: dict[str, Any]) -
         tool == "Delete" or not arguments.keys().isdisjoint(("old_string", "old_str", "content", "file_text"))
     ):
         return "edit"
+    if first_text(arguments, ("input", "patch")).startswith("*** Begin Patch"):
+        return "edit"
     return "run" if ("command" in arguments or "cmd" in arguments) and _script(arguments) else kind
 
 
 def _read_script(action: Action) -> None:
-    if workdir := first_text(action.call.input, ("workdir", "cwd", "working_directory")):
+    if workdir := first_text(action.call.input, ("workdir", "cwd", "working_directory", "dir_path")):
         action.folder = normal(workdir, action.folder)
     action.script = _script(action.call.input)
     action.commands = parse(action.script)

@@ -1,6 +1,9 @@
 """Logs of Inspect evaluations, as JSON or as the parts of an `.eval` archive. Each sample is a run."""
 
+import re
+from collections import defaultdict
 from collections.abc import Iterator
+from itertools import islice
 from typing import IO, Any
 
 from rto_mcp.core.errors import InputError
@@ -10,8 +13,21 @@ from rto_mcp.readers.builder import NO_TOKENS, Builder, Outcome, add_tokens
 from rto_mcp.readers.chat import add_message, close_finish
 from rto_mcp.readers.content import add_grade, add_tools, text_of, tokens_of
 from rto_mcp.readers.streams import checked_size
-from rto_mcp.readers.values import Object, check_nesting, dig, loads, mapping, moment, objects, sequence, string
+from rto_mcp.readers.values import (
+    Object,
+    check_nesting,
+    dig,
+    integer,
+    loads,
+    mapping,
+    moment,
+    objects,
+    sequence,
+    string,
+)
 
+_IN_FOLDER = re.compile(r"samples/.*_epoch_\d+/")
+_PART = re.compile(r"samples/(.*_epoch_\d+)/(sample|(?:messages|events|attachments)/\d+)\.json")
 _FAULTS: dict[str, Fault] = {"parsing": "invalid_input", "timeout": "timeout", "approval": "denied"}
 
 
@@ -25,19 +41,45 @@ def read(data: Any, source: Source) -> Iterator[Trace]:
 
 
 def read_archive(file: IO[bytes], source: Source) -> list[Trace]:
+    traces = [trace for sample in _samples(file) if (trace := _read_sample(sample, source)).steps]
+    if not traces:
+        raise InputError("the zip archive is not an Inspect log with samples; unpack it and give the files inside")
+    return traces
+
+
+def _samples(file: IO[bytes]) -> Iterator[Object]:
+    """A sample is one member, or a folder with a shell and with its long lists in chunks."""
     from rto_mcp.readers.packing import zip_members
 
-    traces = []
-    for content in zip_members(file, checked_size(file), lambda name: name.startswith("samples/")):
+    folders: dict[str, dict[str, Any]] = defaultdict(dict)
+    for name, content in zip_members(file, checked_size(file), _is_wanted):
         try:
-            traces.append(_read_sample(mapping(loads(content or b"{}")), source))
+            value = loads(content or b"{}")
         except InputError:
             raise
         except ValueError as error:
             raise InputError(f"a sample in the archive is damaged: {error}") from error
-    if not (traces := [trace for trace in traces if trace.steps]):
-        raise InputError("the zip archive is not an Inspect log with samples; unpack it and give the files inside")
-    return traces
+        if part := _PART.fullmatch(name):
+            folders[part[1]][part[2]] = value
+        else:
+            yield mapping(value)
+    yield from map(_from_chunks, folders.values())
+
+
+def _is_wanted(name: str) -> bool:
+    return name.startswith("samples/") and bool(_PART.fullmatch(name) or not _IN_FOLDER.match(name))
+
+
+def _from_chunks(parts: dict[str, Any]) -> Object:
+    def joined(kind: str) -> list[Any]:
+        names = sorted((name for name in parts if name.startswith(f"{kind}/")), key=lambda name: (len(name), name))
+        return [item for name in names for item in sequence(parts[name])]
+
+    shell, pool = mapping(parts.get("sample")), joined("messages")
+    ranges = (slice(integer(dig(pair, 0)), integer(dig(pair, 1))) for pair in sequence(shell.get("message_refs")))
+    messages = list(islice((message for each in ranges for message in pool[each]), 2 * len(pool) + 1000))
+    attachments = {str(index): text for index, text in enumerate(joined("attachments"))}
+    return {**shell, "messages": messages, "events": joined("events"), "attachments": attachments}
 
 
 def _read_sample(sample: Object, source: Source, model: str = "") -> Trace:

@@ -8,7 +8,7 @@ from rto_mcp.core.trace import Trace
 from rto_mcp.readers.base import Source
 from rto_mcp.readers.builder import Builder, Outcome
 from rto_mcp.readers.chat import add_message, add_reply
-from rto_mcp.readers.content import add_stop, text_of
+from rto_mcp.readers.content import add_grade, add_stop, text_of
 from rto_mcp.readers.outcomes import infer
 from rto_mcp.readers.values import Object, dig, mapping, moment, objects, sequence, string
 
@@ -20,7 +20,7 @@ _REMINDERS = ("Please always provide EXACTLY ONE action", "Format error", "Tool 
 
 def recognises(data: Any) -> bool:
     if string(dig(data, "trajectory_format")).startswith("mini-swe-agent"):
-        return isinstance(data.get("messages"), list)
+        return True
     said = (message for message in objects(_messages(data)) if message.get("role") == "user")
     return any(string(message.get("content")).startswith("<returncode>") for message in said)
 
@@ -30,6 +30,7 @@ def read(data: Any, source: Source) -> Iterator[Trace]:
     config = dig(data, "info", "config")
     out.trace.model = string(dig(config, "model", "model_name"))
     out.trace.cwd = string(dig(config, "environment", "cwd"))
+    add_grade(out.trace, data, dig(data, "info"))
     messages = _messages(data)
     status = string(dig(data, "info", "exit_status") or dig(messages, -1, "extra", "exit_status"))
     for index, message in enumerate(map(mapping, messages)):
@@ -45,6 +46,8 @@ def read(data: Any, source: Source) -> Iterator[Trace]:
                 add_message(out, item, continues=position > 0)
         elif messages[index] is not None:
             add_message(out, message)
+    if not messages:
+        out.gap("it has no list of messages")
     if "Limit" in status or "Exceeded" in status:
         out.marker("cut_off", f"The run reached a limit ({status}).")
     if status:

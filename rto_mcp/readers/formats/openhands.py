@@ -7,7 +7,7 @@ from rto_mcp.core.trace import Trace
 from rto_mcp.readers.base import Source
 from rto_mcp.readers.builder import Builder, Outcome
 from rto_mcp.readers.chat import close_finish
-from rto_mcp.readers.content import add_prose, add_tools, text_of, tokens_of
+from rto_mcp.readers.content import add_grade, add_prose, add_tools, text_of, tokens_of
 from rto_mcp.readers.outcomes import infer
 from rto_mcp.readers.values import Object, dig, integer, mapping, moment, objects, sequence, string
 
@@ -21,6 +21,7 @@ def recognises(data: Any) -> bool:
 
 def read(data: Any, source: Source) -> Iterator[Trace]:
     run = _Run(source)
+    add_grade(run.out.trace, data, dig(data, "report"), dig(data, "test_result", "report"))
     for index, event in enumerate(map(mapping, _events(data))):
         run.out.at(index, moment(event.get("timestamp")))
         if "action" in event:
@@ -55,6 +56,8 @@ class _Run:
         elif event.get("source") != "agent":
             if action == "message":
                 out.user(text_of(args.get("content")))
+            elif "content" in args:
+                out.skip("event", "of an unknown type", action)
         elif action == "message":
             self._begin_reply(event)
             add_prose(out, text_of(args.get("content")))

@@ -7,7 +7,7 @@ from rto_mcp.core.trace import Trace
 from rto_mcp.readers.base import Source
 from rto_mcp.readers.builder import Builder, Outcome
 from rto_mcp.readers.chat import add_message, add_reply, close_finish
-from rto_mcp.readers.content import text_of
+from rto_mcp.readers.content import add_grade, add_tools, text_of
 from rto_mcp.readers.formats.openhands import command_outcome
 from rto_mcp.readers.outcomes import infer
 from rto_mcp.readers.values import Object, dig, first, integer, mapping, moment, objects, sequence, string
@@ -21,6 +21,7 @@ def recognises(data: Any) -> bool:
 
 def read(data: Any, source: Source) -> Iterator[Trace]:
     out = Builder("openhands-sdk", source.name)
+    add_grade(out.trace, data, dig(data, "report"), dig(data, "test_result", "report"))
     response = None
     for index, event in enumerate(map(mapping, _events(data))):
         out.at(index, moment(event.get("timestamp")), string(event.get("id")) or None)
@@ -49,6 +50,7 @@ def _add_event(out: Builder, event: Object) -> None:
     match kind := string(event.get("kind")):
         case "SystemPromptEvent":
             out.trace.system_prompt = text_of(event.get("system_prompt"))
+            add_tools(out.trace, event.get("tools"))
         case "MessageEvent" if event.get("source") == "environment":
             out.marker("notice", text_of(dig(event, "llm_message", "content")))
         case "MessageEvent":

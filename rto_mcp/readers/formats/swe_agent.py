@@ -6,7 +6,8 @@ from typing import Any
 from rto_mcp.core.trace import Trace
 from rto_mcp.readers.base import Source
 from rto_mcp.readers.builder import Builder
-from rto_mcp.readers.content import add_prose, text_of
+from rto_mcp.readers.content import add_grade, add_prose, text_of
+from rto_mcp.readers.coverage import ODD_SHAPE
 from rto_mcp.readers.outcomes import infer
 from rto_mcp.readers.values import Object, dig, integer, mapping, objects, parsed, sequence, string
 
@@ -18,7 +19,8 @@ _TOOLS = frozenset({
 
 
 def recognises(data: Any) -> bool:
-    return mapping(dig(data, "trajectory", 0)).keys() >= {"action", "observation"}
+    is_run = mapping(data).keys() >= {"environment", "history", "info"}
+    return is_run or mapping(dig(data, "trajectory", 0)).keys() >= {"action", "observation"}
 
 
 def read(data: Any, source: Source) -> Iterator[Trace]:
@@ -27,11 +29,21 @@ def read(data: Any, source: Source) -> Iterator[Trace]:
     out.trace.model = string(dig(parsed(data.get("replay_config")), "agent", "model", "name"))
     out.trace.cwd = string(dig(parsed(dig(data, "trajectory", 0, "state")), "working_dir"))
     out.trace.system_prompt = _first_from(history, "system")
+    add_grade(
+        out.trace,
+        data,
+        data.get("info"),
+        {"instance_id": dig(parsed(data.get("replay_config")), "problem_statement", "id")},
+    )
     out.user(_first_from(history, "user"))
     calls = {string(message.get("action")).strip(): dig(message, "tool_calls", 0) for message in history}
-    for index, entry in enumerate(sequence(data["trajectory"])):
+    for index, entry in enumerate(sequence(data.get("trajectory"))):
         out.at(index)
+        if not mapping(entry).keys() >= {"action", "observation", "thought"}:
+            out.skip("entry", ODD_SHAPE)
         _add_entry(out, mapping(entry), calls)
+    if not (out.turns and out.trace.task):
+        out.gap("it lacks the task or the agent's steps")
     stats = mapping(dig(data, "info", "model_stats"))
     out.total_usage((integer(stats.get("tokens_sent")) or 0, integer(stats.get("tokens_received")) or 0, 0, 0))
     if status := string(dig(data, "info", "exit_status")):

@@ -29,6 +29,7 @@ _BOOKKEEPING = frozenset({
 class Parser:
     def __init__(self, source: Source) -> None:
         self.out = Builder("claude-code", source.name)
+        self.out.coverage.has_stock_tools = True
         companions = Companions(source, self.out)
         self._subagents = Subagents(self.out, companions)
         self._main = Conversation(self.out, companions, self._subagents.returned)

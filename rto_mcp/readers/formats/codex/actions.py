@@ -7,10 +7,12 @@ from urllib.parse import unquote
 
 from rto_mcp.readers.builder import Outcome
 from rto_mcp.readers.content import text_of
+from rto_mcp.readers.last_words import seems_failed
 from rto_mcp.readers.outcomes import WINDOW, fault_in, infer
 from rto_mcp.readers.values import Object, dig, first, integer, mapping, sequence, string
 
 _FAILURE = re.compile(r"(?:apply_patch verification|tool call|\w+) failed\b|execution error")
+_SHELLS = ("exec_command", "write_stdin", "shell_command", "shell")
 _SHELL_FLAGS = ("-c", "-lc", "-command", "/c")
 _VERBS = {"add": ("Add", "+"), "delete": ("Delete", "-")}
 
@@ -25,8 +27,13 @@ class Action(NamedTuple):
     process: str = ""
 
 
-def outcome_of(text: str, tool: str, failed: bool = False) -> Outcome:
-    return infer(text, tool, failed or bool(_FAILURE.match(text, 0, WINDOW)) or None)
+def outcome_of(text: str, tool: str, arguments: Any, failed: bool = False) -> Outcome:
+    """From the text of a result. Where that lacks a command's exit status, its last lines are read."""
+    outcome = infer(text, tool, failed or bool(_FAILURE.match(text, 0, WINDOW)) or None)
+    is_unstated = tool in _SHELLS and outcome.success and outcome.exit_code is None and not outcome.background
+    if is_unstated and seems_failed(text_of(first(mapping(arguments), "cmd", "command")), outcome.text):
+        return outcome._replace(success=False)
+    return outcome
 
 
 def action_of(record: Object) -> Action | None:

@@ -71,6 +71,7 @@ class _Report:
     seconds: float = 0
     blocks: list[str] = field(default_factory=list)
     error: str = ""
+    is_familiar: bool = True
 
 
 class CodeMode:
@@ -180,6 +181,8 @@ class CodeMode:
         if is_unread and not (cell.itself.task or cell.itself.key or report.error.startswith("SyntaxError")):
             self._out.coverage.opaque_calls += 1
             self._out.skip("script", "whose calls could not all be read", harmless=True)
+        elif not (report.is_familiar or self._has_actions):
+            self._out.coverage.opaque_calls += len(asking)
         if is_unread or (report.error and not culprit) or not (asking or cell.is_shown) or cell.itself.key:
             asking.append((cell.itself, self._asking(cell.itself), _own_outcome(report, cell.id)))
             cell.itself.task = cell.id if report.status == "running" else ""
@@ -230,7 +233,7 @@ class CodeMode:
             is_poll = part.tool == "write_stdin" and output is not None
             return part.action.outcome._replace(text=text) if is_poll else part.action.outcome
         if is_culprit:
-            outcome = outcome_of(report.error, part.tool, failed=True)
+            outcome = outcome_of(report.error, part.tool, part.arguments, failed=True)
             return outcome._replace(fault="unknown_tool") if _NO_SUCH_TOOL.match(report.error) else outcome
         if report.status == "unanswered":
             return None
@@ -247,7 +250,7 @@ class CodeMode:
         return (
             Outcome(text, not seems_failed(_command(part), text))
             if part.tool in _COMMANDS
-            else outcome_of(text, part.tool)
+            else outcome_of(text, part.tool, part.arguments)
         )
 
     def _goes_on(self, cell: _Cell, part: _Part, printed: "Printed | None") -> bool:
@@ -289,7 +292,7 @@ def _report(output: Any) -> _Report:
         text = "\n".join(blocks)
         if fault := fault_in(text):
             return _Report("terminated") if fault == "interrupted" else _Report("failed", error=text)
-        return _Report("completed", blocks=blocks)
+        return _Report("completed", blocks=blocks, is_familiar=False)
     blocks[:1] = filter(None, [blocks[0][header.end() :]])
     report = _Report(header[1], header[2] or "", float(header[3] or 0), blocks)
     if report.status == "failed":

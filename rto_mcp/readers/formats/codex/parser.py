@@ -13,6 +13,7 @@ from rto_mcp.core.trace import Step
 from rto_mcp.readers.base import NextRun, Source
 from rto_mcp.readers.builder import NO_TOKENS, Builder, add_tokens
 from rto_mcp.readers.content import add_tools, text_of, tokens_of
+from rto_mcp.readers.coverage import ODD_SHAPE
 from rto_mcp.readers.formats.codex import threads
 from rto_mcp.readers.formats.codex.actions import action_of, outcome_of
 from rto_mcp.readers.formats.codex.code_mode import CodeMode
@@ -26,6 +27,7 @@ _BOOKKEEPING = frozenset({
     "state", "token_usage_record", "retained_context", "security_risk_score", "realtime_item", "configuration_update",
     "inter_agent_communication_metadata",
 })  # fmt: skip
+_ROLES = ("user", "assistant", "developer", "system")
 _ORDERED_ID = re.compile(r"[0-9a-f]{8}-[0-9a-f]{4}-7")  # such a UUID begins with the time
 _UNIQUE_ID = 16
 
@@ -43,6 +45,7 @@ _RECORD = msgspec.json.Decoder(_Record)
 class Parser:
     def __init__(self, source: Source) -> None:
         self.out = Builder("codex", source.name)
+        self.out.coverage.has_stock_tools = True
         self._source = source
         self._messages = Messages(self.out)
         self._scripts = CodeMode(self.out)
@@ -146,7 +149,9 @@ class Parser:
 
     def _item(self, item: Object) -> None:
         kind, role = string(first(item, "type", "record_type")), item.get("role")
-        if role == "assistant":
+        if kind == "message" and (role not in _ROLES or "content" not in item):
+            self.out.skip("message", ODD_SHAPE)
+        elif role == "assistant":
             self._reply_event = ""
             self._continue_reply()
             self.out.text(text_of(item.get("content")))
@@ -160,26 +165,31 @@ class Parser:
             self.out.marker("notice", text_of(item.get("content")))
         elif kind == "agent_message":
             self._from_agent(item)
-        elif not is_item(item):
+        elif not is_item(item := _with_usual_type(item)):
             if kind not in _BOOKKEEPING:
                 self.out.skip("record", "of an unknown type", kind)
-        elif kind.endswith("_output"):
+        elif item["type"].endswith("_output"):
             self._in_reply = False
             self._output(item)
         else:
             self._continue_reply()
             if kind == "reasoning" or not self._scripts.call(item):
                 add_item(self.out, item)
-                # Free text for a tool other than these two may be a script in some new form.
-                self.out.coverage.opaque_calls += kind == "custom_tool_call" and item.get("name") != "apply_patch"
+                if isinstance(text := item.get("input"), str) and "*** Begin Patch" not in text[:100]:
+                    self.out.coverage.opaque_calls += item.get("name") != "apply_patch"  # a script in some new form?
 
     def _output(self, item: Object) -> None:
         id = string(item.get("call_id"))
         steps = self._scripts.output(item)
+        if item.keys().isdisjoint(("output", "tools")):
+            self.out.gap("the results of its calls are in a field that is not known")
+        elif "tools" in item:  # those that a search found
+            add_tools(self.out.trace, item["tools"], is_complete=False)
         if steps is None:
             steps = [step] if (step := self.out.open_calls.get(id)) else []
             failed = id in self._failed or dig(item, "output", "success") is False
-            add_item(self.out, item, lambda text, tool: outcome_of(text, tool, failed))
+            arguments = step.call.input if step and step.call else {}
+            add_item(self.out, item, lambda text, tool: outcome_of(text, tool, arguments, failed))
         for step in steps:
             self._after_call(step)
 
@@ -265,3 +275,10 @@ class Parser:
         if self.out.turns or not (is_forked or self._is_inherited):
             self._reply_tokens = add_tokens(self._reply_tokens, used)
             self.out.usage(self._reply_tokens)
+
+
+def _with_usual_type(item: Object) -> Object:
+    """An item of a new type that has the id of a call is a call, or its output."""
+    if "call_id" in item and not is_item(item):
+        return {**item, "type": "function_call_output" if "output" in item else "function_call"}
+    return item

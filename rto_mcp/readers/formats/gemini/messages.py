@@ -8,7 +8,7 @@ from rto_mcp.core.trace import Step
 from rto_mcp.readers.base import Source
 from rto_mcp.readers.builder import Builder
 from rto_mcp.readers.content import text_of
-from rto_mcp.readers.coverage import UNMATCHED
+from rto_mcp.readers.coverage import ODD_SHAPE, UNMATCHED
 from rto_mcp.readers.formats.gemini import results
 from rto_mcp.readers.harness import add_user_text, between
 from rto_mcp.readers.linewise import read_companion
@@ -45,6 +45,8 @@ class Messages:
 
     def add(self, message: Object) -> None:
         parts = parts_of(message)
+        if "content" not in message:
+            self._out.skip("message", ODD_SHAPE)
         match kind := string(message.get("type")):
             case "user":
                 self._user(parts, text_of(message.get("displayContent")))
@@ -66,6 +68,7 @@ class Messages:
             self._count(mapping(message.get("tokens")))
             if (text := prose_of(parts_of(message))).strip():
                 self._prose = self._out.text(text, instead_of=self._prose)
+            self._out.coverage.look_for_calls(message)
         for number, call in enumerate(objects(message.get("toolCalls"))):
             id = string(call.get("id"))
             if is_latest and "status" in call and (id or str(number)) not in self._calls:
@@ -100,6 +103,8 @@ class Messages:
         if step and step.call and results.has_ended(call):
             outcome, note = results.outcome(step.call, call)
             self._out.result(key, outcome)
+            if results.is_unfamiliar(step.call, call):
+                self._out.gap("the results of its commands have a shape that is not known")
             self._attach(step, string(call.get("agentId")))
             results.add_words(self._out, step.call)
             if note:

@@ -30,6 +30,7 @@ def recognises(record: Object) -> bool:
 class Parser:
     def __init__(self, source: Source) -> None:
         self.out = Builder("gemini-cli", source.name)
+        self.out.coverage.has_stock_tools = True
         self._messages = Messages(self.out, source)
         self._starts: dict[str, Position] = {}
         """Where each message begins, by its id."""

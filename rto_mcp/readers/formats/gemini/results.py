@@ -5,6 +5,7 @@ import re
 from rto_mcp.core.trace import ToolCall
 from rto_mcp.readers.builder import Builder, Outcome
 from rto_mcp.readers.content import text_of
+from rto_mcp.readers.last_words import seems_failed
 from rto_mcp.readers.outcomes import fault_in
 from rto_mcp.readers.values import Object, dig, first, integer, mapping, parsed, sequence, string
 
@@ -23,15 +24,22 @@ def outcome(asked: ToolCall, call: Object) -> tuple[Outcome, str]:
     """The outcome, and what a hook added to the output."""
     response = _response(asked, call)
     text = text_of(first(response, "error", "output") or response or call.get("result") or call.get("resultDisplay"))
-    text, note = _unwrapped(text)
+    (text, note), command = _unwrapped(text), string(asked.input.get("command"))
     if call.get("status") == "cancelled" or text.startswith("[Operation Cancelled]"):
         refused = "did not allow" in text or "denied" in text
         return Outcome(text, False, fault="rejected" if refused else "interrupted"), note
     if call.get("status") == "error" or response.get("error"):
-        ran = _command(text) if _HEAD.match(text) else Outcome(text, fault=fault_in(text))
+        ran = _command(command, text) if _HEAD.match(text) else Outcome(text, fault=fault_in(text))
         return ran._replace(success=False), note
     is_command = asked.name == "run_shell_command" or "\nProcess Group PGID: " in text[-50:]
-    return _command(text) if is_command else Outcome(text), note
+    return _command(command, text) if is_command else Outcome(text), note
+
+
+def is_unfamiliar(asked: ToolCall, call: Object) -> bool:
+    """Whether a command that ran has no result in the usual place, where its exit status would be."""
+    is_command = asked.name == "run_shell_command" and call.get("status") == "success"
+    is_usual = isinstance(call.get("result"), str) or not _response(asked, call).keys().isdisjoint(("output", "error"))
+    return is_command and not is_usual
 
 
 def add_words(out: Builder, call: ToolCall) -> None:
@@ -60,7 +68,7 @@ def _unwrapped(text: str) -> tuple[str, str]:
     return text, note
 
 
-def _command(text: str) -> Outcome:
+def _command(command: str, text: str) -> Outcome:
     if moved := _BACKGROUND.match(text):
         return Outcome(text, background=moved[1])
     if text.startswith(("Command was automatically cancelled", "Command was cancelled by user")):
@@ -77,4 +85,5 @@ def _command(text: str) -> Outcome:
         return Outcome(f"{text}\nSignal: {fields['Signal']}", False)
     if exit_code is None and head and "Exit Code" not in fields:  # newer versions leave out a status of 0
         exit_code = 0
-    return Outcome("" if text in _NOTHING else text, not exit_code, exit_code)
+    failed = seems_failed(command, text) if exit_code is None else exit_code
+    return Outcome("" if text in _NOTHING else text, not failed, exit_code)

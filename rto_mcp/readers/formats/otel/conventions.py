@@ -66,6 +66,21 @@ def model(fields: Object) -> str:
     return string(first(fields, "gen_ai.response.model", "gen_ai.request.model", "llm.model_name"))
 
 
+def finish_reason(fields: Object) -> str:
+    reasons = parsed(first(fields, "gen_ai.response.finish_reasons", "llm.finish_reason"))
+    return string(dig(reasons, 0) or reasons).lower()
+
+
+def tools(fields: Object) -> list[Any]:
+    """The definitions of the tools on offer."""
+    return (
+        sequence(parsed(first(fields, "gen_ai.tool.definitions", "gen_ai.agent.tools")))
+        or [parsed(dig(entry, "tool", "json_schema")) for entry in _listed(fields, "llm.tools")]
+        or _listed(fields, "llm.request.functions")
+        or sequence(dig(parsed(fields.get(f"{_ADK}.llm_request")), "config", "tools"))
+    )
+
+
 def tokens(fields: Object) -> Tokens:
     """Both conventions count cached tokens as input."""
 
@@ -75,7 +90,8 @@ def tokens(fields: Object) -> Tokens:
 
     given = number("input_tokens prompt_tokens", "prompt")
     read = number("cache_read.input_tokens cache_read_input_tokens", "prompt_details.cache_read")
-    written = number("cache_creation.input_tokens cache_creation_input_tokens", "prompt_details.cache_write")
+    spellings = "cache_write.input_tokens cache_creation.input_tokens cache_creation_input_tokens"
+    written = number(spellings, "prompt_details.cache_write")
     fresh = given - read - written if given >= read + written else given
     return fresh, number("output_tokens completion_tokens", "completion"), read, written
 
@@ -109,14 +125,17 @@ def _from_event(role: str, fields: Object) -> Object:
     value = parsed(content)
     message = mapping(dig(value, "message") or value)
     if "content" in message or "tool_calls" in message:
-        return {"role": role, **message}
+        return {"role": role, "finish_reason": dig(value, "finish_reason"), **message}
     return {"role": role, "content": value if objects(value) else content, "id": fields.get("id")}
 
 
 def _from_openinference(entry: Object) -> Object:
     message = mapping(entry.get("message"))
     blocks = [dig(part, "message_content") for part in _in_order(message.get("contents"))]
-    calls = [dig(call, "tool_call") for call in _in_order(message.get("tool_calls"))]
+    calls = objects([dig(call, "tool_call") for call in _in_order(message.get("tool_calls"))])
+    calls = [
+        {**call, "function": {"arguments": {}, **mapping(call.get("function"))}} for call in calls
+    ]  # `{}` is left out
     return {**message, "content": message.get("content") or objects(blocks), "tool_calls": calls}
 
 

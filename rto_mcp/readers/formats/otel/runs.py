@@ -7,7 +7,7 @@ from rto_mcp.core.trace import Trace
 from rto_mcp.readers.base import Source
 from rto_mcp.readers.builder import NO_TOKENS, Builder
 from rto_mcp.readers.chat import add_message, add_reply, add_result, close_finish, role_of
-from rto_mcp.readers.content import text_of
+from rto_mcp.readers.content import add_stop, add_tools, text_of
 from rto_mcp.readers.formats.otel import conventions
 from rto_mcp.readers.formats.otel.conventions import details, kind_of
 from rto_mcp.readers.formats.otel.spans import Span
@@ -17,6 +17,7 @@ MAX_DEPTH = 20  # of agents, model calls and tools inside one another
 
 MAX_ANCESTORS = 100
 
+_CAPTURE = "OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT"
 _RESULT_KEYS = ("function_response", "functionResponse", "toolResult")
 
 Tree = dict[int | None, list[Span]]
@@ -32,6 +33,8 @@ def read_run(spans: list[Span], source: Source) -> Trace:
         unreached -= len(level)
         level = [child for span in level for child in tree[span.index]]
     run.out.skip("span", "nested too deeply or in a circle", times=unreached)
+    if not run.out.steps:
+        run.out.gap(f"its spans hold no content; record that with {_CAPTURE}, and export any log records too")
     return run.finish()
 
 
@@ -120,8 +123,12 @@ class _Run:
         out.reply(conventions.model(fields))
         used = (conventions.tokens(details(layer)) for layer in layers)
         out.usage(next((tokens for tokens in used if tokens != NO_TOKENS), NO_TOKENS))
-        for message in next(filter(None, map(conventions.outputs, layers)), []):
+        add_tools(out.trace, conventions.tools(fields))
+        messages = next(filter(None, map(conventions.outputs, layers)), [])
+        for message in messages:
             add_reply(out, _without_reprs(message))
+        if not any(first(message, "stop_reason", "finish_reason") for message in messages):
+            add_stop(out, conventions.finish_reason(fields))
         if span.error:
             out.marker("api_error", span.error)
 
@@ -180,6 +187,8 @@ def _result_ids(message: Object) -> list[str]:
     """The calls that a message answers."""
     if "tool_call_id" in message:
         return [string(message["tool_call_id"])]
+    if message.get("role") == "tool" and message.get("id"):
+        return [string(message["id"])]
     blocks = objects(first(message, "parts", "content"))
     results = [
         block if block.get("type") in ("tool_call_response", "tool_result") else first(block, *_RESULT_KEYS)

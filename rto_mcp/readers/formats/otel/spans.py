@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
+from itertools import chain
 from typing import Any
 
 from rto_mcp.readers.values import (
@@ -23,6 +24,7 @@ _CONTAINERS = (
     "resourceSpans", "resource_spans", "batches", "scopeSpans", "scope_spans", "instrumentationLibrarySpans",
     "data", "result", "trace", "traces", "spans", "child_spans",
 )  # fmt: skip
+_LOG_CONTAINERS = ("resourceLogs", "resource_logs", "scopeLogs", "scope_logs", "logRecords", "log_records")
 _MAX_DEPTH = 50
 
 
@@ -41,7 +43,7 @@ class Span:
 
 
 def spans_in(data: Any) -> Iterator[Span]:
-    for index, raw in enumerate(_raw_spans(data, _MAX_DEPTH)):
+    for index, raw in enumerate(chain(_raw_spans(data, _MAX_DEPTH), _logged_requests(data))):
         attributes = _attributes(first(raw, "attributes", "tags", "span_attributes"))
         events = [_event(event) for event in objects(first(raw, "events", "span_events", "logs"))]
         parent = first(raw, "parentSpanId", "parent_span_id", "parent_id", "parentId")
@@ -63,11 +65,52 @@ def spans_in(data: Any) -> Iterator[Span]:
 
 def _raw_spans(value: Any, room: int) -> Iterator[Object]:
     for item in objects(value if isinstance(value, list) else [value]) if room else ():
-        if _id(item) is not None:
+        if _id(item) is not None and not _event_name(item):
             yield item
         for key in _CONTAINERS:
             if key in item:
                 yield from _raw_spans(item[key], room - 1)
+
+
+def _logs(value: Any, room: int) -> Iterator[Object]:
+    for item in objects(value if isinstance(value, list) else [value]) if room else ():
+        if _event_name(item):
+            yield item
+        for key in _LOG_CONTAINERS:
+            if key in item:
+                yield from _logs(item[key], room - 1)
+
+
+def _event_name(raw: Object) -> str:
+    """The name of a log record that holds a request's content. Other records, and spans, have none."""
+    name = first(raw, "eventName", "event_name")
+    if name is None and "body" in raw:
+        name = _attributes(raw.get("attributes")).get("event.name")
+    return name if isinstance(name, str) and name.startswith("gen_ai.") else ""
+
+
+def _logged_requests(data: Any) -> Iterator[Object]:
+    """Content may be in log records: one for a request, or one for each message. Each request becomes a span."""
+    requests: dict[object, Object] = {}
+    for number, log in enumerate(_logs(data, _MAX_DEPTH)):
+        name, span = _event_name(log), string(_id(log))
+        if name.endswith(("operation.details", ".message", ".choice")):
+            check_nesting([log.get("body")])
+            request = requests.setdefault(
+                number if name.endswith("details") else span,
+                {
+                    "trace_id": first(log, "traceId", "trace_id"),
+                    "span_id": f"{span}-log-{number}",
+                    "parent_id": span,
+                    "timestamp": first(log, "timeUnixNano", "time_unix_nano", "timestamp"),
+                    "attributes": {"gen_ai.operation.name": "chat"},
+                    "events": [],
+                },
+            )
+            body = mapping(_plain(log.get("body")))
+            content = body if name.endswith("details") else {"content": body, "id": body.get("id")}
+            request["events"].append({"name": name, "attributes": {**_attributes(log.get("attributes")), **content}})
+    return iter(requests.values())
 
 
 def _id(raw: Object) -> Any:
