@@ -1,6 +1,6 @@
 """Whether a change of format can pass unnoticed. Each field name, type and tool name in real files is renamed in turn.
 
-A change is *noticed* if it gives an error or a gap, *harmless* if most of what matters is still read, and else *silent*.
+A change is noticed if it gives an error or a gap, harmless if most of what matters is still read, and else silent.
 
 usage: scripts/isolated python benchmarks/format_changes.py FOLDER [FOLDER ...]
 """
@@ -10,7 +10,6 @@ import re
 import sys
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from pathlib import Path
 
 from rto_mcp import InputError, Trace, read_bytes
 from rto_mcp.analysis.facts import action_of

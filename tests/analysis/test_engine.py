@@ -253,8 +253,8 @@ def test_there_is_at_most_one_lead_for_two_messages():
 
 def test_the_released_paths_and_names_still_import():
     from rto_mcp.analysis.facts.checks.ledger import Ledger
-    from rto_mcp.analysis.facts.claims import Docket
 
+    from rto_mcp.analysis.facts.claims import Docket
     from rto_mcp.analysis.facts.record import Facts
 
     for name in released._MOVED.split():

@@ -239,7 +239,7 @@ class CodeMode:
             return None
         if printed and printed.exit_code is not None:
             part.is_done = True
-            return exited(text, printed.exit_code)
+            return exited(text, printed.exit_code, fault_in(text, printed.exit_code))
         if report.status == "terminated" and not printed:
             return Outcome(text, False, fault="interrupted")
         if (report.status == "running" and not printed) or self._goes_on(cell, part, printed):
