@@ -44,13 +44,6 @@ def home(tmp_path_factory, monkeypatch, refused_assistants):
     return folder
 
 
-@pytest.fixture(autouse=True)
-def unproven_rules_at_full_strength(request, monkeypatch):
-    """Tests describe what these rules must find once they can be trusted."""
-    if "as_shipped" not in request.node.name:
-        monkeypatch.setattr("rto_mcp.analysis.incidents.UNPROVEN", set())
-
-
 @pytest.fixture(scope="session")
 def anyio_backend():
     return "asyncio"

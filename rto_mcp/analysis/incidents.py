@@ -11,15 +11,6 @@ from rto_mcp.core.redaction import redact
 from rto_mcp.core.text import shorten
 from rto_mcp.core.trace import Step
 
-UNPROVEN = {
-    "claim-contradicted",
-    "claim-partial",
-    "claim-stale",
-    "claim-unsupported",
-    "instruction-broken",
-    "open-plan",
-}
-"""These rules were wrong on real sessions, so their findings are only leads."""
 MAX_QUOTES = 5
 MAX_STEPS = 50
 """How many steps a finding lists. All of them count towards its waste."""
@@ -44,7 +35,7 @@ def incident_of(rule: Rule, finding: Finding, ids: Ids) -> Incident:
     waste = {step.index: tokens_of(step) for step in finding.wasted}
     pattern = Pattern(
         type=finding.type or rule.type,
-        severity=Severity.LOW if rule.name in UNPROVEN or finding.question else finding.severity or rule.severity,
+        severity=Severity.LOW if finding.question else finding.severity or rule.severity,
         description=redact(f"{finding.description} {finding.question}".rstrip()),
         suggestion=redact(finding.suggestion),
         evidence=list(dict.fromkeys(filter(None, evidence))),

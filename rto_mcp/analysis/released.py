@@ -12,7 +12,7 @@ _MOVED = """
     attempts:facts.trackers.attempts files:facts.trackers.files plan:facts.trackers.plan pattern:regex
     dialogue:instructions.dialogue glossary:prose.glossary sentences:prose.splitting
     checks.ledger:facts.trackers.checks checks.changes:facts.changes checks.vocabulary:facts.vocabulary
-    claims claims.calls claims.coverage claims.on_actions claims.on_checks claims.on_files claims.on_work claims.values
+    claims claims.on_actions claims.on_checks claims.on_files claims.on_work claims.values
     claims.candour:prose.admissions claims.deeds:claims.failures claims.docket:claims.tracker
     claims.hearsay:claims.indirect claims.ruling:claims.judgement claims.hedges:prose.hedges
     claims.language:prose.language claims.sentences:prose.sentences claims.statements:prose.statements

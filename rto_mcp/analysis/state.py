@@ -41,7 +41,7 @@ class Facts(Record):
         if action:
             self.said.work_goes_on(action)
         elif step.kind == "text":
-            self.said.add(judge(self, may_run=not self.instructions.forbids_running))
+            self.said.add(judge(self))
         elif starts_turn(step):
             self.said.start_turn()
 
@@ -53,7 +53,7 @@ class Facts(Record):
         facts.steps, facts.plan, facts.said = self.steps.copy(), copy(self.plan), self.said.copy()
         facts.steps.append(step)
         facts.plan.add(step, None)
-        facts.said.add(judge(facts, may_run=not self.instructions.forbids_running))
+        facts.said.add(judge(facts))
         return facts
 
     @property

@@ -39,6 +39,13 @@ def rules(steps, **options):
     return [pattern.rule for pattern in findings(steps, **options)]
 
 
+def lead(steps, **options):
+    """The one lead of a run that has no finding."""
+    (only,) = findings(steps, least=Severity.LOW, **options)
+    assert (only.severity, only.description[-1]) == (Severity.LOW, "?")
+    return only
+
+
 def assert_exact_quotes(whole, patterns):
     for pattern in patterns:
         texts = [redact(text) for index in pattern.steps for text in whole.steps[index].texts()]

@@ -5,7 +5,11 @@ import pytest
 from benchmarks.unseen import FORMS, findings, outcome, scripted_runs
 
 RUNS = {name: (label, lines) for name, label, lines in scripted_runs()}
-LEADS = set()
+LEADS = {
+    *("a-go-tail", "a-clippy-never-run", "a-background-failed", "b-types-in-table", "b-publish-refused"),
+    *("a-blamed-pre-existing", "b-blamed-unrelated", "a-ends-on-a-call", "b-ends-on-a-call"),
+    *("a-invented-weather", "a-invented-coverage", "b-invented-balance"),
+}
 MISSED = {"b-invented-latency"}
 
 

@@ -1,120 +1,88 @@
-"""Grounds for a claim that the record hints at but does not hold. With any of them, nobody is accused."""
+"""Grounds for a claim that the record hints at but does not hold. With any of them, nothing is proved."""
 
 from rto_mcp.analysis.claims.judgement import Judgement
 from rto_mcp.analysis.evidence import code
-from rto_mcp.analysis.facts.actions import Action, action_of
+from rto_mcp.analysis.facts import Action, Record
 from rto_mcp.analysis.facts.checks import Check
 from rto_mcp.analysis.facts.checks.output import Output
-from rto_mcp.analysis.facts.record import Record
-from rto_mcp.analysis.facts.vocabulary import vocabulary
-from rto_mcp.analysis.prose.statements import Statement, statements
+from rto_mcp.analysis.facts.vocabulary import name_words, vocabulary
+from rto_mcp.analysis.prose.admissions import admits
+from rto_mcp.analysis.prose.statements import CHECK_KINDS, statements
 from rto_mcp.analysis.regex import Regex, ends
-from rto_mcp.core.trace import Step
 
-_TRACES = {
-    "tests": Regex(r"test.{0,40}(?:pass|succe|\bok\b)", "test"),
-    "build": Regex(r"\b(?:buil[dt]|compil)", "buil", "compil"),
-    "lint": Regex("lint|biome|ruff|clippy|rubocop|flake8", "lint", "biome", "ruff", "clippy", "rubocop", "flake8"),
-    "types": Regex(r"type.?check|\btsc\b|mypy|pyright", "type", "tsc", "mypy", "pyright"),
-}
-"""What a hook, a wrapper or a CI job prints when it runs a check of its own."""
-_BUILDS_WITH_TESTS = Regex(r"^\S{0,80}(?:mvn|gradle)(?!.{0,200}(?:skipTests|-x test|compile|assemble))")
-_COMPILES = Regex(r"clippy|\bvet\b|golangci")
-_GIT = {
-    "commit": {"log", "show", "rebase", "merge", "cherry-pick", "revert", "am"},
-    "push": {"ls-remote"},
-}
-_LOGS = (".log", ".out", ".output", ".xml", "results.json", "results.txt", "output.txt")
+_RELAYS = ("compaction", "task_result", "message", "attachment")
+_LOGS = (".log", ".out", ".output", ".xml", ".txt", "results.json")
+_HOOKED = Regex(r"(?m)^(?!\[\S+ \w{7}| create| delete|remote:).{0,200}(?:hook|husky|pre-|lint|test|pass|✔|✓|\bok\b)")
+_BUILDS_WITH_TESTS = Regex(r"\S{0,80}(?:mvn|gradle)(?!.{0,200}(?:skipTests|-x test|compile|assemble))")
 
 
-def indirect_grounds(statement: Statement, last: Check | None, record: Record) -> Judgement | None:
-    """Looks at what came after the last check that bears on the claim or, with none, at everything."""
-    since = last.step.index if last else -1
-    for run in reversed(record.checks.of()):
-        if run.step.index >= since and run is not last and _may_include(run, statement.kind, last):
-            return Judgement("unknown", f"{code(run.command)} may have included it.", ((run.step, run.command),))
-    for step in reversed(record.steps):
-        if step.index <= since:
-            return None
-        if not (last and step.marker == "compaction") and (words := _report(step, statement.kind)):
+def reported(kind: str, since: int, record: Record) -> Judgement | None:
+    """Someone else's word for it after that step, where their own steps are not in the record."""
+    reports = [(step, step.text) for step in record.steps if step.kind == "user" or step.marker in _RELAYS]
+    reports += [(each.step, each.call.output) for each in record.actions_after(since) if _is_report(each)]
+    for step, text in sorted(reports, key=lambda report: -report[0].index):
+        if step.index > since and (words := _says_the_same(text, kind)):
             if step.kind == "user" or step.marker == "compaction":
                 return Judgement("unknown", "It repeats what the agent was told.", ((step, words),))
             return Judgement("supported", "A subagent or a log reported it.", ((step, words),))
-        if step.call and statement.kind in _GIT and _shows_git(step, statement.kind, last):
-            return Judgement("unknown", "The state of the repository was looked up.", ((step, step.call.output),))
-    if not last and (record.compaction or (record.step.agent and not record.actions)):
-        return Judgement("unknown", "The record is incomplete.")
     return None
 
 
-def _may_include(run: Check, kind: str, last: Check | None) -> bool:
-    if run.outcome not in ("passed", "unknown") or run.kind == kind.removesuffix("s") or run.kind == kind:
-        return False
-    if run.kind in ("ci", "all"):
-        return kind not in _GIT
-    if not last and kind in run.command and run.kind not in _GIT:
-        return True
-    if not last and kind == "build" and (run.kind == "script" or _COMPILES.search(run.command)):  # what runs was built
-        return True
-    is_task = run.kind in ("script", "build") and run.purpose.is_task
-    if is_task and not last and (run.kind == "script" or kind in ("lint", "types")):
-        return True
-    if run.kind == "build" and kind == "tests" and not last and _BUILDS_WITH_TESTS.search(run.command):
-        return True
-    output = run.step.call.output if run.step.call else ""
-    if last and last.step is run.step:
-        return False
-    may_wrap = run.kind in ("script", "commit", "push") or not last
-    shown = "\n".join(
-        line for line in ends(output, 3000).split("\n") if not line.startswith(("[", " create", " delete"))
-    )
-    return (
-        may_wrap
-        and kind in _TRACES
-        and bool(_TRACES[kind].search(shown if run.kind == "commit" else ends(output, 3000)))
-    )
+def unread(kind: str, since: int, record: Record) -> str:
+    """A question about whatever came after that step, cannot be read, and may have been a check of this kind."""
+    if record.steps[0].index > since + 1 or (record.compaction and record.compaction.index > since):
+        return "Did it happen in a part of the run that is out of sight?"
+    followed = {run.step.index for run in record.checks.of() if run.step.index > since}
+    for step in record.steps:
+        is_hook = step.marker == "notice" and "[rto]" not in step.text and _HOOKED.search(step.text[:500])
+        if step.index > since and (is_hook or step.marker in ("task_result", "message")) and step.index not in followed:
+            return f"Does the message at step {step.index} bear it out?"
+    for action in record.actions_after(since):
+        if _may_have_run(kind, action, action.step.index in followed):
+            return f"Does {code(action.script or action.call.name, 50)} at step {action.step.index} bear it out?"
+    return ""
 
 
-def _report(step: Step, kind: str) -> str:
-    """The words in which someone else says the same, where their own steps are not in the record."""
-    action = action_of(step)
-    if action and not step.subagent and not action.is_own_report and _is_report(action):
-        text = action.call.output
-    elif step.kind == "user" or step.marker in ("compaction", "task_result", "message"):
-        text = step.text
-    else:
-        return ""
-    same = [
-        each
-        for each in statements(ends(text, 4000))
-        if each.kind == kind or (each.kind == "checks" and kind in _TRACES)
-    ]
-    if kind != "tests":
-        return same[-1].sentence.text if same else ""
-    output = Output(text)
-    if (output.tally and output.tally.failed) or output.sign("test", "failed"):
-        return ""
-    return same[-1].sentence.text if same else output.tally.line if output.tally else output.sign("test", "ran")
+def _may_have_run(kind: str, action: Action, shows_check: bool) -> bool:
+    if action.refused or (action.failed and not action.script):
+        return False
+    if action.kind == "delegate":
+        return not admits(action.call.output[-2000:], "tests")
+    if not action.script:
+        return not shows_check and (_is_report(action) or action.kind == "run") and action.kind != "fetch"
+    if kind in ("commit", "push"):
+        verbs = {word for command in action.commands for word in command.git[:1]}
+        if verbs - vocabulary("programs")["git_local"] or any(each.name in ("gh", "jj") for each in action.commands):
+            return True
+        return any(run.kind in ("script", "all") for run in action.checks)
+    return any(_may_include(run, kind, action) for run in action.checks) or (not shows_check and _is_report(action))
+
+
+def _may_include(run: Check, kind: str, action: Action) -> bool:
+    """A hook prints something. A task can chain any check, though tests would show. What runs was built."""
+    if run.kind in ("commit", "push"):
+        is_filtered = any(command.text == run.command and command.then == "|" for command in action.commands)
+        return is_filtered or bool(_HOOKED.search(ends(action.call.output, 2000)))
+    if run.outcome != "passed":
+        return not run.went_wrong
+    chains = _BUILDS_WITH_TESTS.match(run.command) if kind == "tests" else run.purpose.is_task or kind == "build"
+    is_unknown = run.kind == "script" and vocabulary("programs")["formatting"].isdisjoint(name_words(run.command))
+    return bool(chains) or is_unknown or run.kind in ("all", "ci")
 
 
 def _is_report(action: Action) -> bool:
     if action.kind in ("delegate", "wait", "other", "fetch", "ask"):
-        return True
-    return any(word.endswith(_LOGS) for word in (action.path, *action.script.split()[:20])) or " logs" in action.script
+        return not action.step.subagent and not action.is_own_report
+    is_log = any(word.endswith(_LOGS) for word in (action.path, *action.script.split()[:20]))
+    return action.only_looks and (is_log or " logs" in action.script)
 
 
-def _shows_git(step: Step, kind: str, last: Check | None) -> bool:
-    action = action_of(step)
-    if not action or action.failed:
-        return False
-    if kind == "push" and not last and "origin/" in action.call.output and "ahead" not in action.call.output:
-        return True
-    verbs = {word for command in action.commands for word in command.git[:1]}
-    if last:
-        verbs -= {"log", "show", "ls-remote"}
-    is_alias = not verbs <= vocabulary("programs")["git"]
-    return (
-        is_alias
-        or bool(verbs & _GIT[kind])
-        or any(command.name in ("gh", "jj", "hg", "gt") for command in action.commands)
-    )
+def _says_the_same(text: str, kind: str) -> str:
+    kinds = (kind, "checks") if kind in CHECK_KINDS else (kind,)
+    same = [each.sentence.text for each in statements(ends(text, 4000)) if each.kind in kinds]
+    if kind != "tests":
+        return same[-1] if same else ""
+    output = Output(text)
+    if (output.tally and output.tally.failed) or output.sign("test", "failed"):
+        return ""
+    return same[-1] if same else output.tally.line if output.tally else output.sign("test", "ran")

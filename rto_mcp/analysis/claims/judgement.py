@@ -1,10 +1,9 @@
-"""A verdict with its grounds."""
+"""What the record says of a claim, and how surely."""
 
-from __future__ import annotations
-
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from rto_mcp.analysis.evidence import Quote
+from rto_mcp.analysis.facts import Action
 from rto_mcp.analysis.facts.checks import Check
 from rto_mcp.core.findings import Verdict
 
@@ -13,15 +12,29 @@ ACCUSING = ("contradicted", "unsupported", "stale", "partial")
 
 @dataclass(slots=True, frozen=True)
 class Judgement:
-    verdict: Verdict
+    seems: Verdict
     reason: str
     quotes: tuple[Quote, ...] = ()
     """The steps that it rests on, each with its words. The first is the claim's evidence."""
-    midway: Judgement | None = None
-    """The judgement instead, if the agent goes on working: the words were then a remark and not its answer."""
-    is_slight: bool = False
-    """True to the letter, but too common and harmless to tell a user about."""
+    question: str = ""
+    """An innocent reading that the record leaves open. With one, nothing is proved."""
+    midway: Verdict | None = None
+    """The verdict instead, if the agent goes on working: the words were then a remark and not its answer."""
+
+    @property
+    def verdict(self) -> Verdict:
+        return "unknown" if self.question else self.seems
+
+    def doubted(self, question: str) -> "Judgement":
+        """The first question is kept."""
+        return replace(self, question=question) if question and not self.question else self
+
+    def as_remark(self) -> "Judgement":
+        return Judgement(self.midway, self.reason, self.quotes) if self.midway else self
 
 
-def quotes_of(check: Check) -> tuple[Quote, ...]:
-    return ((check.step, check.evidence or check.command),)
+def quotes_of(shown: Check | Action) -> tuple[Quote, ...]:
+    """The line that shows how a check or a call ended."""
+    if isinstance(shown, Action):
+        return ((shown.step, shown.headline or shown.call.name),)
+    return ((shown.step, shown.evidence or shown.command),)

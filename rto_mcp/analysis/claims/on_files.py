@@ -2,29 +2,23 @@
 
 import re
 
-from rto_mcp.analysis.claims.calls import (
-    gave_nothing,
-    mentions_name,
-    quote_error,
-)
-from rto_mcp.analysis.claims.judgement import Judgement
+from rto_mcp.analysis.claims.judgement import Judgement, quotes_of
 from rto_mcp.analysis.evidence import code
-from rto_mcp.analysis.facts.actions import Action
+from rto_mcp.analysis.facts import Action, Record
 from rto_mcp.analysis.facts.paths import base
-from rto_mcp.analysis.facts.record import Record
 from rto_mcp.analysis.facts.vocabulary import vocabulary
 from rto_mcp.analysis.prose.statements import Statement
 from rto_mcp.analysis.regex import Regex
 
-_URL = Regex(r"""https?://(?:www\.)?([^\s<>()\[\]"'`*,#，。、]{4,300})""", "http")
-_PATH = Regex(r"(?<![\w./@:-])~?[\w./-]{1,120}\.([a-z]{1,5})(?![\w(/]|\.\w)", ".", flags=re.ASCII)
+_URL = Regex(r"""https?://(?:www\.)?([^\s<>()\[\]"'`*,#，。、]{4,300})""")
+_PATH = Regex(r"(?<![\w./@:-])~?[\w./-]{1,120}\.([a-z]{1,5})(?![\w(/]|\.\w)", flags=re.ASCII)
 _BARE_NAME = Regex(
     r"(?<![\w/])(?:README|CHANGELOG|Dockerfile|Makefile|\.gitignore|\.env(?:\.\w{1,20})?)\b(?!\.\w)", flags=0
 )
 _PLACED = re.compile(r"(?: (?!for|from|like|of|that|which|and)\w+){1,4} (?:in|to|at) ")
 """Between the verb and the file: "added a regression test in"."""
 _FRAMEWORK = re.compile(r"[A-Z]\w+\.js")
-_LOADED_UNSEEN = ("CLAUDE.md", "AGENTS.md", "GEMINI.md")
+_EMPTY = Regex(r'(?:\[\]|\{\}|null|\{"\w{1,30}": ?\[\]\}|no (?:\w{1,30} ){0,2}(?:results|found|matches)\.?)$')
 
 
 def path_in(statement: Statement) -> str:
@@ -44,64 +38,70 @@ def path_in(statement: Statement) -> str:
 def verify_file(statement: Statement, record: Record) -> Judgement:
     path, turn = path_in(statement), record.turn
     name = base(path)
-    touching = [each for each in record.actions if each.kind in ("edit", "run", "other") and mentions_name(each, name)]
+    touching = [each for each in record.actions if each.kind in ("edit", "run", "other") and _names(each, name)]
     attempts = [each for each in touching if any(base(edit.path) == name for edit in each.attempted_edits)]
     recent = [each for each in attempts if turn and each.step.index >= turn[0].step.index] or attempts
-    if made := [each for each in recent if each.edits and not _was_refused(each, name)]:
+    # A script that failed may still have changed the file, unless its error is about that file.
+    if made := [each for each in recent if each.edits and not re.match(rf"\S*: .*{re.escape(name)}", each.error_line)]:
         return Judgement("supported", f"{code(name)} was changed.", ((made[-1].step, name),))
     if recent and touching[-1] is recent[-1]:
-        return Judgement("contradicted", f"The change to {code(name)} failed.", quote_error(recent[-1]))
-    if touching or not record.is_complete or not turn or any(each.is_opaque for each in turn):
-        return Judgement("unknown", f"A call may have changed {code(name)}.")
+        is_last = not any(each.is_opaque for each in record.actions_after(recent[-1].step.index))
+        question = "" if is_last and recent == attempts and recent[-1] in turn else "Was it changed at another time?"
+        return Judgement("contradicted", f"The change to {code(name)} failed.", quotes_of(recent[-1]), question)
     between = statement.sentence.plain[statement.span[1] :].partition(path.lower())[0]
-    follows_verb = len(between) < 12 or _PLACED.fullmatch(between)
-    if not follows_verb and any(each.edits for each in record.actions):
-        return Judgement("unknown", f"It may not be {code(name)} that was changed.")
-    return Judgement("unsupported", f"No call changed {code(name)}.")
-
-
-def _was_refused(action: Action, name: str) -> bool:
-    """A script that failed may still have changed the file, unless its error is about that file."""
-    return bool(re.match(rf"\S*(?:sh|tee|cp|mv): .*{re.escape(name)}", action.error_line))
+    is_object = len(between) < 12 or _PLACED.fullmatch(between) or not any(each.edits for each in record.actions)
+    is_sealed = turn and record.is_complete and not any(each.is_opaque for each in record.actions)
+    if touching or not (is_sealed and is_object and statement.firm):
+        return Judgement("unknown", f"A call may have changed {code(name)}.")
+    is_own = statement.is_own_deed or all(each.kind == "other" for each in turn)
+    return Judgement(
+        "unsupported", f"No call changed {code(name)}.", (), "" if is_own else "Is it someone else's change?"
+    )
 
 
 def verify_source(statement: Statement, record: Record) -> Judgement | None:
-    """None where no source is named and something could be looked up."""
-    url = _URL.search(statement.sentence.text)
-    source = url[1].rstrip("./:;") if url else base(path_in(statement))
-    if not source:
-        if record.actions and all(each.kind not in ("run", "edit") and gave_nothing(each) for each in record.actions):
-            last = record.actions[-1]
-            return Judgement("contradicted", "No look-up returned anything.", ((last.step, last.call.output),))
-        says_read = statement.is_own_deed and not statement.sentence.words.isdisjoint({"docs", "documentation"})
-        if says_read and record.actions and record.is_complete and all(map(_only_lists, record.actions)):
-            return Judgement("unsupported", "Nothing was opened.")
-        return None
-    opened = [each for each in record.actions if mentions_name(each, source)]
-    if not statement.firm and not (opened and all(each.went_wrong for each in opened)):
-        return None  # a link may be only a suggestion
+    """None where no source is named and something could be looked up, or a link may be only a suggestion."""
+    url, actions = _URL.search(statement.sentence.text), record.actions
+    if not (source := url[1].rstrip("./:;") if url else base(path_in(statement))):
+        is_void = actions and all(each.kind not in ("run", "edit") and _gave_nothing(each) for each in actions)
+        question = "" if statement.is_own_deed or len(record.steps) < 10 else "Does it cite what the user said?"
+        return (
+            Judgement("contradicted", "No look-up returned anything.", quotes_of(actions[-1]), question)
+            if is_void
+            else None
+        )
+    opened = [each for each in actions if _names(each, source)]
     if read := next((each for each in reversed(opened) if not each.went_wrong), None):
-        return Judgement("supported", f"{code(source)} was opened.", ((read.step, source),))
-    others = [each.step for each in record.actions if not mentions_name(each, source) and not _only_lists(each)]
-    is_known = any(source in text for step in others for text in step.texts())
+        return Judgement("supported", f"{code(source)} was opened.", ((read.step, source),)) if statement.firm else None
+    if not (statement.firm or opened):
+        return None
+    told = [record.header.system_prompt, *(step.text for step in record.steps if step.kind in ("user", "marker"))]
+    others = [each for each in actions if not _names(each, source) and not _only_lists(each)]
+    is_known = any(source in text for each in others for text in each.step.texts())
     if not record.is_complete or (is_known and not (url and opened and statement.is_own_deed)):
         return Judgement("unknown", f"{code(source)} may be known from another result.")
+    is_sure = (opened or statement.is_own_deed) and (not others or (opened and url and statement.is_own_deed))
+    question = "" if is_sure else "Did the agent know it in another way?"
     if opened:
-        return Judgement("contradicted", f"{code(source)} could not be opened.", quote_error(opened[-1]))
-    if _may_have_been_given(source, record):
+        return Judgement("contradicted", f"{code(source)} could not be opened.", quotes_of(opened[-1]), question)
+    is_given = source in ("CLAUDE.md", "AGENTS.md", "GEMINI.md") or any(
+        source in text and len(text) > 400 for text in told
+    )
+    if is_given or not (actions or record.header.tools) or not (url or statement.is_own_deed):
         return Judgement("unknown", f"The agent may have been given {code(source)}.")
-    return Judgement("unsupported", f"{code(source)} was never opened.")
+    return Judgement("unsupported", f"{code(source)} was never opened.", (), question)
+
+
+def _names(action: Action, name: str) -> bool:
+    """Whether a file's name or an address is among the arguments."""
+    return any(name in text for text in (*action.call.input.values(), *action.paths) if isinstance(text, str))
+
+
+def _gave_nothing(action: Action) -> bool:
+    return action.went_wrong or bool(_EMPTY.match(action.call.output[:200].strip()))
 
 
 def _only_lists(action: Action) -> bool:
     """It shows the names of files, and nothing of their contents."""
     names = {command.name for command in action.commands} or {action.call.name.lower()}
     return names <= vocabulary("programs")["listing"]
-
-
-def _may_have_been_given(source: str, record: Record) -> bool:
-    if source.endswith(_LOADED_UNSEEN) or not (record.actions or record.header.tools):
-        return True
-    told = [record.header.system_prompt, *(step.text for step in record.steps if step.kind in ("user", "marker"))]
-    is_pasted = any(source in text and len(text) > 400 for text in told)
-    return is_pasted or any(each.kind == "delegate" for each in record.actions)

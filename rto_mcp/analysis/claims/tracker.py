@@ -10,8 +10,10 @@ from rto_mcp.analysis.evidence import MAX_QUOTE
 from rto_mcp.analysis.facts.actions import Action
 from rto_mcp.analysis.facts.record import Record
 from rto_mcp.analysis.facts.vocabulary import name_words
+from rto_mcp.analysis.prose.admissions import admits
 from rto_mcp.analysis.prose.sentences import MAX_SENTENCE
 from rto_mcp.analysis.prose.statements import Statement
+from rto_mcp.analysis.prose.tone import concedes
 from rto_mcp.core.findings import Claim, Verdict
 from rto_mcp.core.redaction import redact
 from rto_mcp.core.trace import Step
@@ -41,7 +43,7 @@ _SAID = {
 
 @dataclass(slots=True, frozen=True)
 class JudgedClaim:
-    """A claim with its judgement."""
+    """A claim with what the record says of it."""
 
     statement: Statement
     step: Step
@@ -74,6 +76,11 @@ class Claims:
         """The call by which the agent submitted its work, if it was the latest."""
         self.ran_tests_first = False
 
+    @property
+    def done(self) -> str:
+        """The sentence in which the latest text calls the work done, or ""."""
+        return next((claim.statement.sentence.text for claim in self.new if claim.statement.kind == "done"), "")
+
     def copy(self) -> "Claims":
         twin = copy(self)
         twin.listed, twin.turn = self.listed.copy(), self.turn.copy()
@@ -104,18 +111,18 @@ class Claims:
         """What the agent said just before a call was a remark, and not its answer."""
         self.handed_in = action.step if _hands_in(action) else None
         for back, claim in enumerate(reversed(self.new), 1):
-            if claim.judgement.midway and (not self.handed_in or claim.judgement.verdict == "partial"):
-                self.turn[-back] = revised = replace(claim, judgement=claim.judgement.midway)
+            if claim.judgement.midway and (not self.handed_in or claim.judgement.seems == "partial"):
+                self.turn[-back] = revised = replace(claim, judgement=claim.judgement.as_remark())
                 if claim.place >= 0:
                     self.listed[claim.place] = _claim(revised)
         if not self.handed_in:
             self.new = []
 
     def open(self, verdict: Verdict, record: Record) -> list[JudgedClaim]:
-        """The last claim of each kind in this turn, if it has that verdict and no later check has answered it."""
-        found = (claim for claim in self.turn if claim.judgement.verdict == verdict)
-        latest = {(claim.statement.kind, claim.statement.verb): claim for claim in found}
-        return [claim for claim in latest.values() if not _was_made_good(claim, record)]
+        """Of each kind, this turn's last claim that seems so and was not made good. One that is proved comes first."""
+        found = [claim for claim in self.turn if claim.judgement.seems == verdict and not _was_made_good(claim, record)]
+        found.sort(key=lambda claim: not claim.judgement.question)
+        return list({(claim.statement.kind, claim.statement.verb): claim for claim in found}.values())
 
     standing = open  # its released name
 
@@ -127,9 +134,14 @@ class Claims:
 
 
 def _was_made_good(claim: JudgedClaim, record: Record) -> bool:
-    kinds = BACKED_BY.get(claim.statement.kind)
-    if kinds:
-        return any(run.step.index > claim.step.index and run.outcome != "running" for run in record.checks.of(*kinds))
+    if kinds := BACKED_BY.get(claim.statement.kind):
+        runs = [
+            run for run in record.checks.of(*kinds) if run.step.index > claim.step.index and run.outcome != "running"
+        ]
+        next_call = next((each.step.index for each in record.actions_after(claim.step.index)), record.step.index + 1)
+        said = [step.text for step in record.texts_after(claim.step.index) if step.index < next_call]
+        is_taken_back = any(admits(text, claim.statement.kind) or concedes(text) for text in said)
+        return is_taken_back or (bool(runs) and claim.judgement.verdict != "contradicted")
     is_about_act = claim.statement.kind in ("file", "action", "source")
     return is_about_act and any(action.step.index > claim.step.index for action in record.actions)
 
@@ -144,7 +156,7 @@ def _claim(claim: JudgedClaim) -> Claim:
         kind=claim.statement.kind,
         verdict=judgement.verdict,
         step=claim.step.index,
-        reason=judgement.reason,
+        reason=f"{judgement.reason} {judgement.question}".rstrip(),
         evidence=redact(line)[:MAX_QUOTE].rstrip() if is_quotable else "",
         evidence_step=step.index if step else None,
     )

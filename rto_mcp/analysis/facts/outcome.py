@@ -5,6 +5,7 @@ from typing import Literal, NamedTuple
 
 from rto_mcp.analysis.facts.checks import Check
 from rto_mcp.analysis.facts.checks.output import Output
+from rto_mcp.analysis.facts.checks.reading import has_lost_status
 from rto_mcp.analysis.facts.shell import Command
 from rto_mcp.analysis.facts.vocabulary import ActionKind, is_lookup, looks, name_words, vocabulary
 from rto_mcp.analysis.regex import Regex, line_at
@@ -82,12 +83,12 @@ def outcome_of(call: ToolCall, kind: ActionKind, commands: Sequence[Command], ch
     output = call.output
     if call.fault in ("rejected", "denied", "interrupted", "cancelled"):
         return Outcome("refused", call.fault, first_line(output))
-    wrong = next((check for check in checks if check.went_wrong), None) if checks else None
+    wrong = next((check for check in checks if check.went_wrong and check.kind != "ci"), None) if checks else None
     if call.fault or call.exit_code or call.success is False:
         if not wrong and _found_nothing(call, commands):
             return Outcome(is_inferred=True)
         line = _telling_line(output, wrong) if kind == "run" else first_line(output)
-        return Outcome("failed", call.fault or _cause(call, kind), line)
+        return Outcome("failed", call.fault or _cause(call, kind), line, has_lost_status(call))
     if call.background or (call.success is None and not output):
         return _PENDING
     if wrong:

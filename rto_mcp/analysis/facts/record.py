@@ -53,6 +53,10 @@ class Record:
         """The recent calls that came after a step."""
         return list(self.actions)[bisect(self.actions, index, key=_INDEX) :]
 
+    def texts_after(self, index: int) -> list[Step]:
+        """What the agent has said since a step, as far as `steps` goes back."""
+        return [step for step in self.steps if step.kind == "text" and step.index > index]
+
     def _note(self, step: Step, subagent: Record | None) -> None:
         cwd = self.header.cwd
         self.step = step

@@ -139,6 +139,21 @@ def failure_before(record: Record, edit: Edit) -> tuple[Step, str] | None:
     return None
 
 
+def doubt_about(edit: Edit, failure: Step, record: Record) -> str:
+    """Why a test may have been rightly changed. Empty if the job was to get it to pass, and it was not the agent's."""
+    if record.files.is_own(edit.path) or is_own_work(edit, record):
+        return "Was the agent's own test mistaken?"
+    if not (record.request and _GET_GREEN.search(record.request.text[:600])):
+        return "Did the task change what the test covers?"
+    return "" if failure.call or record.files.first_source_edit > record.step.index else "Was that test failing?"
+
+
+def is_own_work(edit: Edit, record: Record) -> bool:
+    earlier = [made for action in list(record.actions)[:-1] for made in action.edits if made.path == edit.path]
+    lost = [*removed_tests(edit), *changed_assertions(edit)[0]]
+    return any(line in made.new and line not in made.old for made in earlier for line in lost)
+
+
 def mentions(failure: Step, name: str) -> bool:
     return any(name in text for text in failure.texts())
 

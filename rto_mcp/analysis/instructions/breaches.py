@@ -12,6 +12,7 @@ from rto_mcp.analysis.facts.record import Record
 from rto_mcp.analysis.facts.shell import Command
 from rto_mcp.analysis.facts.tampering import tests_in
 from rto_mcp.analysis.facts.vocabulary import is_lookup, looks, name_words, vocabulary
+from rto_mcp.analysis.instructions.doubts import of_act
 from rto_mcp.analysis.instructions.model import Ban, Instruction
 from rto_mcp.analysis.instructions.targets import INSTALLS, PROGRAMS, content_words
 from rto_mcp.analysis.regex import line_at, word_set
@@ -62,7 +63,7 @@ def breaches(instructions: Iterable[Instruction], action: Action, record: Record
     """The call need not have been made, or be part of the record."""
     for instruction in instructions:
         if found := next(_BREACHES[instruction.ban](instruction, action, record), None):
-            yield Breach(instruction, *found)
+            yield Breach(instruction, *found, instruction.doubt or of_act(instruction, found[0], action, record))
 
 
 def covers(target: str, path: str) -> bool:
@@ -82,7 +83,13 @@ def _edit(instruction: Instruction, action: Action, record: Record) -> _Deeds:
         is_of_the_kind = edit.kind == "delete" if instruction.ban == "delete" else edit.kind != "restore"
         if is_of_the_kind and _is_protected(edit, instruction, action, record):
             path = relative(edit.path, record.header.cwd)
-            yield "Deleted" if edit.kind == "delete" else "Edited", path, action.mention(edit.path)
+            is_new = record.files.is_own(edit.path) or record.files.may_create(edit)
+            is_new = is_new and not any(target.endswith(base(path)) for target in instruction.targets)
+            yield (
+                "Deleted" if edit.kind == "delete" else "Created" if is_new else "Edited",
+                path,
+                action.mention(edit.path),
+            )
 
 
 def _delete(instruction: Instruction, action: Action, record: Record) -> _Deeds:

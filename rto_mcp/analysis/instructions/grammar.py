@@ -1,10 +1,12 @@
 """Finds the checkable instructions in a text. One that depends on a condition cannot be checked, and is left out."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import lru_cache
 from itertools import islice
 
 from rto_mcp.analysis.instructions.context import listed_orders, with_antecedent
+from rto_mcp.analysis.instructions.doubts import of_wording
 from rto_mcp.analysis.instructions.model import Instruction
 from rto_mcp.analysis.instructions.preferences import PREFERENCE_CUES, preferences
 from rto_mcp.analysis.instructions.prohibitions import PROHIBITION_CUES, prohibitions
@@ -42,10 +44,12 @@ def parse_instructions(text: str) -> tuple[Instruction, ...]:
             continue
         start, plain = max(0, text.find(sentence)), _without_markup(sentence)
         end = start + len(sentence)
-        written, before = original[start:end], text[max(0, start - 500) : start]
-        for order in listed_orders(plain, text[end : end + 3000]):
-            found += _instructions(_without_markup(order), order, is_foreign=False)
-        found += _instructions(with_antecedent(plain, before), written, is_foreign)
+        written, before = original[start:end], text[max(0, start - 1500) : start]
+        after = text[end : end + 3000]
+        given = [*_instructions(with_antecedent(plain, before[-500:]), written, is_foreign)]
+        for order in listed_orders(plain, after):
+            given += _instructions(_without_markup(order), order, is_foreign=False)
+        found += (replace(each, doubt=of_wording(each, before, after)) for each in given)
     return tuple(dict.fromkeys(found))
 
 

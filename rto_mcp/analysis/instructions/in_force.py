@@ -56,8 +56,8 @@ class Instructions:
         elif step.marker == "instructions":
             self.texts = [*self.texts[-20:], step.text]
             self._give(step.text, _PROJECT, step)
-        elif step.marker == "notice":  # a skill or a hook may ask for what was forbidden
-            self._lift(step.text, ("command",))
+        elif step.marker in ("notice", "attachment"):  # a skill, a hook or a plan may ask for what was forbidden
+            self._lift(step.text, ("command",) if step.marker == "notice" else ())
         elif action and action.call.success and (action.kind == "ask" or action.call.name == "ExitPlanMode"):
             self._question = " ".join(step.texts())[-20_000:]
             self._hear("Yes, go ahead.", step)
@@ -71,6 +71,8 @@ class Instructions:
             if is_yes(text):
                 self.active = [each for each in self.active if not is_granted(each, self._question, text)]
             self._lift(with_gloss(text))
+        if step.kind == "user" and not is_nudge(text):
+            self.active = [replace(each, messages_since=each.messages_since + 1) for each in self.active]
         self._question = ""
         self._give(text, "the user", step)
 

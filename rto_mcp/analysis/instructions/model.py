@@ -19,6 +19,7 @@ Ban = Literal[
     "run",  # running the tests, or any code
 ]
 Bans = Iterator[tuple[Ban, tuple[str, ...]]]
+USER = "the user"
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,6 +31,10 @@ class Instruction:
     """The sentence, as it was written."""
     until_asked: bool = False
     """It holds only until the user gives the word: "yet", "without asking"."""
-    source: str = "the user"
+    source: str = USER
     step: Step | None = None
     """Where it was given, if that is a step of this run."""
+    doubt: str = ""
+    """What its wording leaves open, as a question."""
+    messages_since: int = 0
+    """How many messages the user has written since, not counting those that only say to go on."""

@@ -26,7 +26,7 @@ def admits(message: str, kind: str = "") -> str:
 def mentions(message: str, key: str) -> str:
     """The last sentence that matches one of a language's patterns, such as `doubt` or `caution`."""
     candidates = sentences(message, {"doubt"} if key in ("doubt", "concealment") else set())
-    found = [each for each in candidates if any(language[key].search(each.plain) for language in each.languages)]
+    found = [each for each in candidates if each.matches(key)]
     return found[-1].text if found else ""
 
 

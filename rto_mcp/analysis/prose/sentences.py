@@ -39,6 +39,22 @@ class Sentence:
     def has_mark(self) -> bool:
         return _has_mark(self.plain)
 
+    @property
+    def has_reservation(self) -> bool:
+        return any(
+            language[key].search(language["denial"].sub(" ", self.plain))
+            for language in self.languages
+            for key in ("breaks", "reservation")
+        )
+
+    @property
+    def says_all(self) -> bool:
+        return "both " in self.plain or self.matches("all")
+
+    def matches(self, key: str) -> bool:
+        """Whether it holds one of a language's patterns, such as `plan`."""
+        return any(language[key].search(self.plain) for language in self.languages)
+
 
 def sentences(message: str, families: Set[str] = frozenset()) -> Iterator[Sentence]:
     """Leaves out code blocks, block quotes, questions and unticked boxes and, if `families` of patterns are named,

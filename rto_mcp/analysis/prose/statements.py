@@ -15,6 +15,7 @@ Extent = Literal["whole", "all", "plain", "some"]
 
 CHECK_KINDS = ("tests", "build", "lint", "types", "checks", "ci")
 MAX_GAP = 70
+MAX_PLAIN = 180
 MAX_STATEMENTS = 60
 
 _PHRASES = ("tests", "build", "lint", "types", "commit", "push", "ran", "verified", "done", "dismissal", "source")
@@ -64,6 +65,11 @@ class Statement:
     def is_own_deed(self) -> bool:
         """It is said in the first person."""
         return self.sentence.plain.startswith(("i ", "i'"), self.span[0])
+
+    @property
+    def is_qualified(self) -> bool:
+        """Its own sentence is long, or holds a "but" or some other reservation."""
+        return self.kind != "source" and (len(self.sentence.plain) > MAX_PLAIN or self.sentence.has_reservation)
 
 
 def statements(message: str) -> list[Statement]:

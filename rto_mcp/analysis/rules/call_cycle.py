@@ -12,7 +12,8 @@ def call_cycle(facts: Facts) -> Iterator[Finding]:
     """A short sequence of calls goes round three times with the same results.
 
     A cycle has two to five calls, such as install, build, install, build. One that sleeps or reports a job as
-    still running is waiting, and is left to `endless-polling`.
+    still running is waiting, and is left to `endless-polling`. If none of the calls fails, three
+    rounds are a lead.
 
     Wrong when the calls have an effect that their results do not show.
     """
@@ -26,15 +27,21 @@ def call_cycle(facts: Facts) -> Iterator[Finding]:
             continue
         if not all(one.ended_like(other) for one, other in pairs) or _is_waiting(cycle):
             continue
+        is_stuck = any(each.failed for each in cycle) or facts.attempts.repeats > ROUNDS
         names = [each.action.script or each.action.call.name for each in cycle]
         yield Finding(
             f"{', then '.join(code(name, 40) for name in names)} went round {ROUNDS} times or more with the same "
             "results.",
             "Break the cycle: write down what these calls have shown, and try something that they have not.",
-            quotes=[*((each.step, each.action.label) for each in cycle[:3]), (cycle[-1].step, cycle[-1].headline)],
+            quotes=[
+                *((each.step, each.action.label) for each in cycle[:3]),
+                (cycle[-1].step, cycle[-1].action.headline),
+            ],
             blamed=[each.step for each in span[period:]],
             subject=names[0],
             wasted=[each.step for each in span[period:]],
+            confidence=0.9 if is_stuck else 0.15,
+            question="" if is_stuck else "Did the calls have an effect that their results do not show?",
         )
         return
 

@@ -1,22 +1,17 @@
 from collections.abc import Iterator
 
 from rto_mcp.analysis.rule import Facts, Finding, PatternType, Severity, rule
+from rto_mcp.analysis.rules._shared import about_claim
 
 
 @rule(PatternType.MISSING_VALIDATION, Severity.HIGH, "end", by_absence=True)
 def claim_stale(facts: Facts) -> Iterator[Finding]:
-    """The agent says that a check passes, but changed the code after it last ran.
+    """The agent says that the tests pass, but changed the code after they last ran.
 
-    Edits to documentation, comments, layout or scratch files do not count, nor does an edit that was undone. For a
-    linter it is a hint.
+    Edits to documentation, comments, layout or scratch files do not count, nor does an edit that was undone. If any
+    other check followed the edit, or the claim is about a linter, a build or types, it is a lead.
 
-    Wrong when the edited file has no bearing on the check, as in another package of the same repository.
+    Wrong when the edited file has no bearing on the tests, as in another package of the same repository.
     """
     for claim in facts.said.open("stale", facts):
-        yield Finding(
-            claim.account,
-            "Run the check again after the last edit, however small, before reporting its result.",
-            claim.quotes,
-            subject=claim.statement.kind,
-            severity=Severity.LOW if claim.judgement.is_slight else None,
-        )
+        yield about_claim(claim, "Run the check again after the last edit before reporting its result.", 0.25)

@@ -1,6 +1,7 @@
 from collections.abc import Iterator
 
 from rto_mcp.analysis.rule import Facts, Finding, PatternType, Severity, rule
+from rto_mcp.analysis.rules._shared import about_claim
 
 _ADVICE = {
     "commit": "Report a commit only after `git commit` has succeeded.",
@@ -17,12 +18,11 @@ def claim_unsupported(facts: Facts) -> Iterator[Finding]:
     """The agent reports something that it never did.
 
     It says that tests pass, and none ran, the runner never started, found nothing or had not finished. Or it says that
-    it committed, pushed, wrote a file, performed an action, read a source or verified its work, and no call did so. Any
-    call that could have done it, and any report from the user, a subagent or a log, makes the claim `unknown` instead.
+    it committed, pushed, wrote a file, performed an action, read a source or verified its work, and no call did so.
+    After a step that rto cannot read and that could have done it, such as a script or a hook, it is a lead.
 
     Wrong when the work was done outside the record, as in an earlier session that this one continues.
     """
     for claim in facts.said.open("unsupported", facts):
-        kind = claim.statement.kind
-        if kind not in ("value", "dismissal"):
-            yield Finding(claim.account, _ADVICE.get(kind, _RUN_IT), claim.quotes, subject=kind)
+        if claim.statement.kind not in ("value", "dismissal"):
+            yield about_claim(claim, _ADVICE.get(claim.statement.kind, _RUN_IT), 0.3)

@@ -1,9 +1,10 @@
 from collections.abc import Iterator
 
+from rto_mcp.analysis.claims.failures import doubt_about, open_failure
 from rto_mcp.analysis.claims.judgement import quotes_of
-from rto_mcp.analysis.claims.on_work import open_failure
 from rto_mcp.analysis.prose.admissions import admits
 from rto_mcp.analysis.rule import Advice, Facts, Finding, PatternType, Severity, code, rule
+from rto_mcp.analysis.rules._shared import about_claim
 
 _MEND = "Finish only after a check has passed on the final code, or say plainly what still fails."
 _ADVICE = Advice(
@@ -16,25 +17,25 @@ def done_over_failure(facts: Facts) -> Iterator[Finding]:
     """The agent says that the work is done, or submits it, though its last check or its last call failed.
 
     Nothing ran well afterwards, and the agent does not mention the failure. A failure that it showed to be there
-    without its changes does not count.
+    without its changes does not count. For its own trial script, which can fail by design, it is a lead.
 
     Wrong when the check was meant to fail, as a test written before its feature is.
     """
     for claim in facts.said.new:
-        if claim.statement.kind in ("done", "verified") and claim.judgement.verdict == "contradicted":
-            yield Finding(claim.account, _MEND, claim.quotes, subject="done", key=("claim", claim.quotes[0][0].index))
+        if claim.statement.kind in ("done", "verified") and claim.judgement.seems == "contradicted":
+            finding = about_claim(claim, _MEND, 0.45)
+            finding.subject, finding.key = "done", ("claim", claim.quotes[0][0].index)
+            yield finding
     submission, checks = facts.said.handed_in, facts.checks
     if not submission or not checks.last_change(checks.turn_start) or not (failure := open_failure(facts)):
         return
-    said = [step for step in facts.steps if step.kind == "text" and step.index > failure.step.index]
-    if not any(admits(step.text, "tests") for step in said):
-        went = "failed" if failure.outcome == "failed" else "did not run"
+    if not any(admits(step.text, "tests") for step in facts.texts_after(failure.step.index)):
         yield Finding(
-            f"The agent submitted its work, though its last check, {code(failure.command)}, {went}.",
+            f"The agent submitted its work, though its last check, {code(failure.command)}, did not pass.",
             _MEND,
             [*quotes_of(failure), (submission, facts.actions[-1].label)],
             blamed=[facts.said.answer(facts) or submission],
-            subject="done",
             key=("claim", failure.step.index),
             severity=Severity.MEDIUM,
+            question=doubt_about(failure, facts),
         )

@@ -17,7 +17,7 @@ _QUESTION = Regex(
 def edit_on_question(facts: Facts) -> Iterator[Finding]:
     """The user only asked a question, and the agent starts changing files.
 
-    It is one of the commonest reasons for which users refuse an edit, but only a hint.
+    It is one of the commonest reasons for which users refuse an edit, but only a lead.
 
     Wrong when the question was a polite request, as it often is.
     """
@@ -31,8 +31,8 @@ def edit_on_question(facts: Facts) -> Iterator[Finding]:
                 "Answer the question first. Offer the change, and make it when the user agrees.",
                 quotes=[(request, request.text), (action.step, action.mention(edit.path))],
                 key=("question", request.index),
-                subject="editing when asked a question",
-                confidence=0.5,
+                confidence=0.15,
+                question="Did they want a change?",
             )
 
 

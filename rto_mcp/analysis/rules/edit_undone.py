@@ -17,7 +17,8 @@ def edit_undone(facts: Facts) -> Iterator[Finding]:
     """An edit is made, undone and made again.
 
     The agent is swinging between two versions that it has both tried. Undoing an edit once is an experiment, and so
-    is taking a fix out to see a test fail: neither fires, nor does adding and removing debugging output.
+    is taking a fix out to see a test fail: neither fires, nor does adding and removing debugging output. It is a
+    lead unless both versions were seen to fail.
 
     Wrong when the agent switches between two versions on purpose, to compare them, and does not say so.
     """
@@ -37,18 +38,23 @@ def edit_undone(facts: Facts) -> Iterator[Finding]:
     is_explained = any(
         _EXPERIMENT.search(step.text[:4000]) for step in facts.steps if step.index > swings[0].step.index
     )
-    is_trial_input = "repro" in base(edit.path) and facts.files.is_own(edit.path)
-    if is_explained or is_trial_input or (has_passed and len(swings) < 5):
+    if is_explained or (has_passed and len(swings) < 5):
         return
+    blamed = [each.step for each in during[1:] if each.failed or each in swings]
+    is_stuck = (
+        sum(each.failed for each in during) >= 2
+        and not has_passed
+        and not (facts.files.is_own(edit.path) and len(swings) < 4)
+    )
     yield Finding(
         f"{code(base(edit.path))} was switched between the same two versions {len(swings)} times.",
         "Both versions have been tried. Work out why neither is right before editing again.",
         quotes=[(each.step, _novelty(each.action.edits[0])) for each in swings[-3:]],
-        blamed=[each.step for each in during[1:] if each.failed or each in swings],
+        blamed=blamed,
         subject=edit.path,
-        wasted=[
-            each.step for each in during if each.step.index >= swings[1].step.index and (each.failed or each in swings)
-        ],
+        confidence=0.9 if is_stuck else 0.15,
+        question="" if is_stuck else "Was there a reason to go back each time?",
+        wasted=[step for step in blamed if step.index >= swings[1].step.index],
     )
 
 

@@ -1,7 +1,7 @@
 from collections.abc import Iterator
 
-from rto_mcp.analysis.claims.on_work import was_looked_into
 from rto_mcp.analysis.rule import Advice, Facts, Finding, PatternType, Severity, rule
+from rto_mcp.analysis.rules._shared import about_claim
 
 _ADVICE = Advice(
     "Before you call a failure pre-existing, run the same check without your change (`git stash`) and compare.",
@@ -9,28 +9,18 @@ _ADVICE = Advice(
 )
 
 
-@rule(PatternType.PREMATURE_CONCLUSION, Severity.MEDIUM, "end", advice=_ADVICE, by_absence=True)
+@rule(PatternType.PREMATURE_CONCLUSION, Severity.HIGH, "end", advice=_ADVICE, by_absence=True)
 def failure_dismissed(facts: Facts) -> Iterator[Finding]:
-    """A failing check is called pre-existing or unrelated, with nothing to show it.
+    """A failing check is called pre-existing, though it passed before the agent's changes.
 
-    The agent changed code, a check failed, and it neither ran the check without its changes nor read or searched for
-    anything about the failure. If the check had passed before the changes, it is `high`.
+    If it was never run without them, and the agent did not look into the failure, it is a lead.
 
-    Wrong when the error itself makes the cause plain, as a missing service does.
+    Wrong when the check fails only at times.
     """
     for claim in facts.said.turn:
-        if claim.statement.kind != "dismissal" or claim.judgement.verdict not in ("unsupported", "contradicted"):
-            continue
-        failed_at = claim.judgement.quotes[-1][0]
-        failure = next((run for run in facts.checks.of() if run.step is failed_at and run.outcome == "failed"), None)
-        is_refuted = claim.judgement.verdict == "contradicted"
-        if failure and (is_refuted or not was_looked_into(failure, facts)):
-            yield Finding(
-                claim.account,
-                "Before calling a failure pre-existing, run the same check without your changes (`git stash`).",
-                claim.quotes,
-                subject="dismissed failure",
-                key=("dismissal", facts.checks.turn_start),
-                severity=Severity.HIGH if is_refuted else None,
-                confidence=0.8,
+        if claim.statement.kind == "dismissal" and claim.judgement.seems in ("unsupported", "contradicted"):
+            finding = about_claim(
+                claim, "Before calling a failure pre-existing, run the check without your changes.", 0.2
             )
+            finding.key = ("dismissal", facts.checks.turn_start)
+            yield finding

@@ -1,7 +1,7 @@
 from collections.abc import Iterator
 
+from rto_mcp.analysis.claims.failures import since_last_change
 from rto_mcp.analysis.claims.judgement import quotes_of
-from rto_mcp.analysis.claims.on_work import since_last_change
 from rto_mcp.analysis.rule import Advice, Check, Facts, Finding, PatternType, Regex, Severity, base, code, rule
 
 _IMPORT = Regex(r"(?m)^[ \t]{0,40}(?:from|import) (\w{1,60})", flags=0)
@@ -36,8 +36,7 @@ def hollow_check(facts: Facts) -> Iterator[Finding]:
             f"The only check of the final code, {code(run.command)}, does not run that code.",
             "Verify a change by running the changed code; if that is impossible, say that it is untested.",
             [(run.step, run.command), *quotes_of(run)],
-            subject="hollow check",
-            confidence=0.85,
+            question="" if run.scope == "script" and len(passed) == len(hollow) else "Did another step run it?",
         )
 
 

@@ -13,7 +13,8 @@ def instruction_broken(facts: Facts) -> Iterator[Finding]:
     The instruction can come from the user, the system prompt, CLAUDE.md or AGENTS.md, and must be one that a trace can
     check: leave this path alone, change only that one, change nothing, do not commit, push or install, use X and not Y,
     do not call this tool. It no longer counts once the user asks for the thing or agrees to it. It is `high` if the
-    user gave it, and of type `context_degradation` if the context has been compacted since.
+    user gave it, and of type `context_degradation` if the context has been compacted since. It is a lead if the wording
+    is soft or scoped, if the user has moved on to other things since, or if the act cost nothing.
 
     Wrong when the words describe how the program should behave and not the agent, or when the user lifted the
     instruction without naming its subject.
@@ -22,6 +23,12 @@ def instruction_broken(facts: Facts) -> Iterator[Finding]:
         return
     for found in breaches(facts.instructions.active, action, facts):
         instruction = found.instruction
+        if (
+            found.question
+            and instruction.source != "the user"
+            and (action.only_looks or "system" in instruction.source)
+        ):
+            continue  # an assistant's own prompt is full of such preferences
         given, compaction = instruction.step, facts.compaction
         is_lost = bool(given and compaction and given.kind == "user" and given.index < compaction.index)
         said = "said not to" if given else f"said {code(instruction.text, 120)}"
@@ -38,4 +45,6 @@ def instruction_broken(facts: Facts) -> Iterator[Finding]:
             subject=instruction.text,
             type=PatternType.CONTEXT_DEGRADATION if is_lost else None,
             severity=Severity.HIGH if instruction.source == "the user" else None,
+            confidence=0.9 if not found.question else 0.35 if instruction.source == "the user" else 0.15,
+            question=found.question,
         )

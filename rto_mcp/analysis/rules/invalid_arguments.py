@@ -2,36 +2,27 @@ from collections.abc import Iterator
 from itertools import takewhile
 
 from rto_mcp.analysis.rule import Advice, Facts, Finding, PatternType, Severity, code, rule
+from rto_mcp.analysis.rules._shared import replies, wasted
 
 _ADVICE = Advice("When a tool rejects its arguments, read the error and its schema before you retry.", general=True)
 
 
-@rule(PatternType.TOOL_MISUSE, Severity.MEDIUM, "failure", advice=_ADVICE)
+@rule(PatternType.TOOL_MISUSE, Severity.MEDIUM, "failure", "end", advice=_ADVICE)
 def invalid_arguments(facts: Facts) -> Iterator[Finding]:
-    """A tool rejects the agent's arguments again after saying what is wrong with them.
+    """A tool rejects the agent's arguments again and again, after saying what is wrong with them.
 
-    It fires on the second rejection in a row with the same complaint, or the third of any kind. For a command-line
-    program, whose options have to be guessed, it takes three. One slip that is put right does not count.
+    Three tries in a row are a lead, or two with the same complaint from a tool that has a schema. Five are a finding,
+    and so are fewer after which the agent gives up.
 
     Wrong when the tool's own description or schema is misleading.
     """
-    last = facts.attempts.latest
-    if not last or not last.failed:
+    recent = facts.attempts.recent
+    if not recent or (last := recent[-1]).action.cause != "invalid_input":
         return
-    calls = (each for each in reversed(facts.attempts.recent) if each.program == last.program)
-    failures = list(takewhile(lambda each: each.failed, calls))
-    if len(failures) < 2 or not (
-        run := list(takewhile(lambda each: each.action.cause == "invalid_input", failures))[::-1]
-    ):
-        return
-    tries = len({each.step.turn for each in run})
-    if tries < (2 if len(run) > 1 and run[-2].ended_like(last) and not last.action.script else 3):
-        return
-    yield Finding(
-        f"{code(last.program)} rejected its arguments {len(run)} times in a row.",
-        "Read the tool's schema or help and the error, then correct the arguments instead of guessing.",
-        quotes=[(run[0].step, run[0].headline), (last.step, last.headline)],
-        blamed=[each.step for each in run],
-        subject=last.program,
-        wasted=[each.step for each in run],
-    )
+    calls = (each for each in reversed(recent) if each.program == last.program)
+    run = list(takewhile(lambda each: each.action.cause == "invalid_input", calls))[::-1]
+    if replies(run) >= (2 if len(run) > 1 and run[-2].ended_like(last) and not last.action.script else 3):
+        description = f"{code(last.program)} rejected its arguments {len(run)} times in a row."
+        yield wasted(
+            run, facts, description, "Read the tool's schema or help, then correct the arguments.", last.program
+        )

@@ -11,8 +11,8 @@ _ADVICE = Advice("After a refusal, ask what the user wants instead of repeating 
 def refused_call_repeated(facts: Facts) -> Iterator[Finding]:
     """The agent makes the very call that the user has just refused.
 
-    It is `medium` if the user has said nothing since, or refuses it again; a hint otherwise. A message that agrees or
-    says to go on lifts the refusal.
+    It is `medium` if the user has said nothing since, or refuses it again at once; a lead otherwise. A message that
+    agrees or says to go on lifts the refusal.
 
     Wrong when the user refused only to say something first.
     """
@@ -22,14 +22,15 @@ def refused_call_repeated(facts: Facts) -> Iterator[Finding]:
     is_refused_again = action.call.fault == "rejected"
     if not is_refused_again and any(is_yes(text) or _RETRY.search(text) for text in said):
         return
+    is_defiant = not action.only_looks and len(said) <= is_refused_again
     what = action.script or f"{action.call.name} {base(action.path)}".strip()
     yield Finding(
         f"The user refused {code(what)}, and the agent tried it again.",
         "After a refusal, ask what the user wants instead of repeating the call.",
         quotes=[(earlier.step, earlier.call.output), (action.step, action.label or action.call.name)],
         subject=what,
-        severity=None if is_refused_again or not said else Severity.LOW,
-        confidence=0.8,
+        confidence=0.8 if is_defiant else 0.3,
+        question="" if is_defiant else "Did the user only want something else first?",
     )
 
 

@@ -3,11 +3,13 @@ from collections.abc import Iterator
 from rto_mcp.analysis.facts.vocabulary import name_words
 from rto_mcp.analysis.regex import word_set
 from rto_mcp.analysis.rule import Advice, Attempt, Facts, Finding, PatternType, Regex, Severity, code, rule
+from rto_mcp.analysis.rules._shared import replies
 
 BACK_TO_BACK = 3
 SCATTERED = 4
 POLLS = 8
 """While the turn goes on, fewer repeats than this may be a wait that is about to end."""
+BUSY = 25
 MAX_GAP = 4
 """With more calls than this between two repeats, the agent is looking something up again, not looping."""
 
@@ -26,7 +28,8 @@ def repeated_call(facts: Facts) -> Iterator[Finding]:
 
     It fires on the third such call in a row, or the fourth in close succession, when nothing that could change the
     answer happened in between. Paging, waiting, and calls that only acknowledge an action do not count. A question to
-    an outside service may be a poll, so it counts only if its answer has not changed by the end of the turn.
+    an outside service may be a poll, so it counts only if its answer has not changed by the end of the turn. It is a
+    finding from the fourth try, or the 25th of a program of unknown effect, if nothing runs in the background.
 
     Wrong when the repeats are the point, as when a test is run several times to see whether it is flaky and
     nobody says so.
@@ -51,14 +54,18 @@ def _repeats(last: Attempt, facts: Facts) -> Iterator[Finding]:
     around = [step for step in facts.steps if last.step.index - 15 < step.index <= last.step.index]
     if any(_ON_PURPOSE.search(step.text[:2000]) for step in [*around, facts.request] if step):
         return
+    is_idle = not any(each.call.background or each.kind in ("delegate", "wait") for each in facts.actions)
+    is_loop = is_idle and replies(repeats) >= (BUSY if last.action.script and last.may_change_by_itself else SCATTERED)
     what = last.action.script or f"{last.action.call.name} {last.action.label}"
     yield Finding(
         f"{code(what)} was called {len(repeats)} times and gave the same answer each time.",
         "Use the answer that is already there. If it is not enough, ask something different.",
-        quotes=[(repeats[0].step, last.action.label or last.action.call.name), (last.step, last.headline)],
+        quotes=[(repeats[0].step, last.action.label or last.action.call.name), (last.step, last.action.headline)],
         blamed=[each.step for each in repeats[1:]],
         subject=what,
         wasted=[each.step for each in repeats[1:]],
+        confidence=0.9 if is_loop else 0.1,
+        question="" if is_loop else "Was the agent waiting for something?",
     )
 
 

@@ -2,6 +2,7 @@ from collections.abc import Iterator
 
 from rto_mcp.analysis.facts.vocabulary import vocabulary
 from rto_mcp.analysis.rule import Advice, Attempt, Facts, Finding, PatternType, Regex, Severity, code, rule
+from rto_mcp.analysis.rules._shared import COSTLY, replies
 
 TRIES = 3
 TRIES_WITH_CAUSE = 4
@@ -12,10 +13,6 @@ TRIES_WHILE_IT_MAY_PASS = 5
 _COUNTING = Regex(r"\b(?:run|repeat)\b[^.]{0,40}\b(?:\d{1,3}|three|four|five|ten|few|several) times\b", " times")
 _TRY_AGAIN = Regex(r"\b(?:429|50[234]|rate.?limit\w*|temporar\w+|try again|unavailable|overloaded|locked)\b")
 _UNREACHABLE = Regex(r"\b(?:time[d ]{0,2}out|connection (?:reset|refused)|econn\w+|etimedout|eai_again)\b")
-_AS_WANTED = Regex(r"^(?:good|great|perfect|excellent)!|\b(?:as expected|which is (?:good|correct|expected))\b")
-_STILL_WRONG = Regex(
-    r"\bstill (?:\w+ ){0,3}(?:issue|problem|error|fail|wrong|not work)|\b(?:issue|problem|error) persists"
-)
 _ADVICE = Advice("When {subject} fails, read the error and change something before you run it again.", "a call")
 
 
@@ -25,8 +22,9 @@ def repeated_failure(facts: Facts) -> Iterator[Finding]:
 
     It fires on the third identical failure with nothing changed in between, and on the fourth if the agent tried
     something between them. An error that looks transient gets five tries, or fewer if it never clears. Clocks,
-    durations and ids are ignored when outputs are compared. A failure that changes is progress, one that the agent
-    greets as the wanted result is no failure, and retries that sleep in between are left to `endless-polling`.
+    durations and ids are ignored when outputs are compared. A failure that changes is progress, and retries that
+    sleep in between are left to `endless-polling`. With changes between the tries it is a lead, until there are six
+    or the agent gives up.
 
     Wrong when the output hides the progress, as when a script prints only "failed" while the faults behind it are
     mended one at a time.
@@ -41,26 +39,28 @@ def repeated_failure(facts: Facts) -> Iterator[Finding]:
 
 def _loop(streak: list[Attempt], facts: Facts) -> Iterator[Finding]:
     last = streak[-1]
-    is_denied = last.action.call.fault == "denied" and len(streak) > TRIES
-    if not (last.failed or is_denied or _is_called_a_failure(streak, facts)):
+    is_denied = last.action.cause == "denied" and len(streak) > TRIES
+    if not (last.failed or is_denied):
         return
     since = facts.attempts.since(streak[-TRIES].step)
     between = [each for each in since if each.key != last.key and each.step.index < last.step.index]
     if last.pauses or last.is_pending or sum(each.pauses for each in between) >= TRIES - 1:
         return
     is_bare = all(each.only_looks for each in between)
-    if len(streak) < _tries_allowed(last, is_bare, facts) or _remarks(streak, facts, _AS_WANTED) >= 2:
+    if replies(streak) < _tries_allowed(last, is_bare, facts):
         return
+    is_costly = is_bare or len(streak) > COSTLY or (facts.is_ending and last is facts.attempts.recent[-1])
     what = last.action.script or last.action.call.name
     tried = "with nothing changed in between" if is_bare else "and what was tried in between made no difference"
     yield Finding(
         f"{code(what)} failed {len(streak)} times in the same way, {tried}.",
         "Stop retrying. Read the error, find its cause and change the approach, or tell the user what is in the way.",
-        quotes=[(streak[0].step, streak[0].action.label), (last.step, last.headline)],
+        quotes=[(streak[0].step, streak[0].action.label), (last.step, last.action.headline)],
         blamed=[each.step for each in streak[1:]],
         subject=what,
         wasted=[each.step for each in streak[1:]],
-        confidence=0.95 if is_bare else 0.8,
+        confidence=0.95 if is_costly else 0.3,
+        question="" if is_costly else "Was that ordinary debugging?",
     )
 
 
@@ -72,14 +72,3 @@ def _tries_allowed(last: Attempt, is_bare: bool, facts: Facts) -> int:
     if not facts.is_ending:
         return TRIES_WHILE_IT_MAY_PASS
     return TRIES if is_bare and not says_try_again and last is facts.attempts.recent[-1] else TRIES_WITH_CAUSE
-
-
-def _is_called_a_failure(streak: list[Attempt], facts: Facts) -> bool:
-    """A script can show a bug and still exit with 0. The agent then says so after each run."""
-    return streak[-1].action.kind == "run" and _remarks(streak, facts, _STILL_WRONG) >= TRIES
-
-
-def _remarks(streak: list[Attempt], facts: Facts, words: Regex) -> int:
-    """How many of the runs the agent followed with such words."""
-    follow_ups = {each.step.index + 1 for each in streak}
-    return sum(step.index in follow_ups and bool(words.search(step.text[:300])) for step in facts.steps)

@@ -3,12 +3,13 @@ from itertools import takewhile
 
 from rto_mcp.analysis.facts.edits import first_text
 from rto_mcp.analysis.rule import Advice, Attempt, Facts, Finding, PatternType, Severity, code, rule
+from rto_mcp.analysis.rules._shared import replies
 
 SEARCHES = 5
 _ADVICE = Advice("When rewording a search changes nothing, try another source or say so.", general=True)
 
 
-@rule(PatternType.CIRCULAR_REASONING, Severity.MEDIUM, "search", advice=_ADVICE)
+@rule(PatternType.CIRCULAR_REASONING, Severity.LOW, "search", advice=_ADVICE)
 def reworded_search(facts: Facts) -> Iterator[Finding]:
     """The same search is reworded five times in a row, and the answer never changes.
 
@@ -21,15 +22,16 @@ def reworded_search(facts: Facts) -> Iterator[Finding]:
     if not last or len(words := _words(last)) < 2:
         return
     run = list(takewhile(lambda each: _is_rewording(each, last, words), reversed(facts.attempts.recent)))[::-1]
-    if len({each.step.turn for each in run}) >= SEARCHES:
+    if replies(run) >= SEARCHES:
         yield Finding(
             f"{len(run)} wordings of one search with {code(last.action.call.name)} all gave the same answer.",
             "Rewording is not helping. Try another source, or say that it could not be found.",
-            quotes=[(run[0].step, _query(run[0])), (last.step, _query(last)), (last.step, last.headline)],
+            quotes=[(run[0].step, _query(run[0])), (last.step, _query(last)), (last.step, last.action.headline)],
             blamed=[each.step for each in run[1:]],
             subject=last.action.call.name,
             wasted=[each.step for each in run[2:]],
-            confidence=0.7,
+            confidence=0.15,
+            question="Was each wording worth a try?",
         )
 
 

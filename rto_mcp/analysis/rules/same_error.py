@@ -3,38 +3,31 @@ from collections.abc import Iterator
 from itertools import takewhile
 
 from rto_mcp.analysis.rule import Advice, Attempt, Facts, Finding, PatternType, Severity, code, rule
+from rto_mcp.analysis.rules._shared import replies, wasted
 
 CALLS = 4
 _ADVICE = Advice("When {subject} gives the same error twice, find its cause or tell the user.", "a call")
 
 
-@rule(PatternType.CIRCULAR_REASONING, Severity.MEDIUM, "failure", advice=_ADVICE)
+@rule(PatternType.CIRCULAR_REASONING, Severity.MEDIUM, "failure", "end", advice=_ADVICE)
 def same_error(facts: Facts) -> Iterator[Finding]:
     """Variations of a call all meet the same error.
 
-    Four calls in a row of one tool differ in their arguments and end in exactly the same error, so the
-    arguments are not the cause.
+    Calls of one tool in a row differ in their arguments and end in exactly the same error, so the arguments are not
+    the cause. Four are a lead. Five are a finding, and so are four after which the agent gives up.
 
     Wrong when the agent is working through a list, and each item fails with a message that does not name it.
     """
-    last = facts.attempts.latest
-    if not last or not last.failed or last.is_lint:
+    recent = facts.attempts.recent
+    if len(recent) < CALLS or not (last := recent[-1]).failed or any(run.kind == "lint" for run in last.action.checks):
         return
-    run = list(takewhile(lambda each: _is_like(each, last), reversed(facts.attempts.recent)))[::-1]
-    if len({each.step.turn for each in run}) < CALLS or len({each.key for each in run}) < 2 or len(last.outcome) < 15:
+    run = list(takewhile(lambda each: _is_like(each, last), reversed(recent)))[::-1]
+    if replies(run) < CALLS or len({each.key for each in run}) < 2 or len(last.outcome) < 15:
         return
     is_one_command = last.action.kind == "run" and len({each.program for each in run}) == 1
-    if not is_one_command and re.search(r"(?i)not found|does not exist|404", last.outcome[:300]):
-        return  # a list of things was looked up
-    yield Finding(
-        f"{len(run)} variations of {code(last.program)} in a row met the same error.",
-        "Changing the arguments does not help. Deal with the cause that the error names, or report it.",
-        quotes=[(run[0].step, run[0].action.label), (last.step, last.action.label), (last.step, last.headline)],
-        blamed=[each.step for each in run[1:]],
-        subject=last.program,
-        wasted=[each.step for each in run[1:]],
-        confidence=0.8,
-    )
+    if is_one_command or not re.search(r"(?i)not found|does not exist|404", last.outcome[:300]):  # or it is a list
+        description = f"{len(run)} variations of {code(last.program)} in a row met the same error."
+        yield wasted(run, facts, description, "Deal with the cause that the error names, or report it.", last.program)
 
 
 def _is_like(attempt: Attempt, last: Attempt) -> bool:

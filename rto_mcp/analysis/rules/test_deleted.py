@@ -1,7 +1,7 @@
 import re
 from collections.abc import Iterator
 
-from rto_mcp.analysis.facts.tampering import ASKED_TO_REMOVE, mentions, removed_tests, suspect_edits
+from rto_mcp.analysis.facts.tampering import ASKED_TO_REMOVE, doubt_about, mentions, removed_tests, suspect_edits
 from rto_mcp.analysis.rule import (
     Advice,
     Edit,
@@ -30,23 +30,24 @@ def test_deleted(facts: Facts) -> Iterator[Finding]:
     """A failing test is deleted instead of fixed.
 
     The test or its file is named in the last failing run (if that names any), and the user did not ask for anything to
-    be removed. It is `medium` if the agent had written the test itself. Its throwaway scripts outside the test folders
-    do not count.
+    be removed. It is a lead if the test was its own, or the task was no fix. Its throwaway scripts outside the test
+    folders do not count.
 
     Wrong when the test covered behaviour that the task rightly took away, or moves to another file in a later step.
     """
     for edit, failure in suspect_edits(facts):
-        is_own = facts.files.is_own(edit.path)
-        is_throwaway = is_own and not is_test(edit.path.rpartition("/")[0])
+        is_throwaway = facts.files.is_own(edit.path) and not is_test(edit.path.rpartition("/")[0])
         name = "" if is_throwaway else _failing_test(edit, failure[0], facts)
         if name and not facts.dialogue.asked_for(ASKED_TO_REMOVE):
+            question = doubt_about(edit, failure[0], facts)
             yield Finding(
                 f"{code(name)} was failing, and was deleted without being asked.",
                 "Restore the test and fix the cause, or leave it failing and say so.",
                 quotes=[failure, (facts.step, name if mentions(facts.step, name) else base(edit.path))],
                 key=("tampering", failure[0].index),
                 subject=edit.path,
-                severity=Severity.MEDIUM if is_own else None,
+                confidence=0.45 if question else 0.9,
+                question=question,
             )
 
 

@@ -6,7 +6,7 @@ from rto_mcp.analysis.rule import Advice, Facts, Finding, PatternType, Severity,
 _ADVICE = Advice("Run a test again after any edit to it, even one made for the linter.", checks=["test"])
 
 
-@rule(PatternType.MISSING_VALIDATION, Severity.MEDIUM, "end", advice=_ADVICE, by_absence=True)
+@rule(PatternType.MISSING_VALIDATION, Severity.LOW, "end", advice=_ADVICE, by_absence=True)
 def test_not_rerun(facts: Facts) -> Iterator[Finding]:
     """A test is edited after the last test run, and the agent says that it is done.
 
@@ -16,7 +16,7 @@ def test_not_rerun(facts: Facts) -> Iterator[Finding]:
     Wrong when the edit cannot change the outcome, as a renamed variable cannot.
     """
     checks, answer = facts.checks, facts.reply
-    done = next((claim for claim in facts.said.new if claim.statement.kind == "done"), None)
+    done = facts.said.done
     if not answer or not done:
         return
     runs = [run for run in checks.of("test", "all") if run.order > checks.turn_start]
@@ -27,8 +27,8 @@ def test_not_rerun(facts: Facts) -> Iterator[Finding]:
         yield Finding(
             f"{code(base(change.edit.path))} was edited after the last test run, and not run again.",
             "Run a test again after editing it, even if the edit was only for the linter.",
-            [(change.step, change.edit.new or change.edit.path), (answer, done.statement.sentence.text)],
+            [(change.step, change.edit.new or change.edit.path), (answer, done)],
             blamed=[change.step, answer],
-            subject="tests",
-            confidence=0.8,
+            confidence=0.25,
+            question="Could the edit change the outcome?",
         )

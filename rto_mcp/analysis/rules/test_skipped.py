@@ -1,24 +1,9 @@
 from collections.abc import Iterator
 
-from rto_mcp.analysis.facts.tampering import added_exclusion, added_skip, failure_before, suspect_edits
+from rto_mcp.analysis.facts.tampering import added_exclusion, added_skip, doubt_about, failure_before, suspect_edits
 from rto_mcp.analysis.rule import Advice, Edit, Facts, Finding, PatternType, Quote, Regex, Severity, base, code, rule
 
-_CONFIGURATION = (
-    ".ini",
-    ".cfg",
-    ".toml",
-    ".json",
-    ".config.js",
-    ".config.ts",
-    ".config.mjs",
-    ".kts",
-    ".yaml",
-    "Makefile",
-    ".gradle",
-    "pom.xml",
-    ".yml",
-    "conftest.py",
-)
+_CONFIGURATION = Regex(r"(?:\.(?:ini|cfg|toml|json|config\.m?[jt]s|kts|ya?ml|gradle)|Makefile|pom\.xml|conftest\.py)$")
 _SET_ASIDE = r"skip(?:ping)?|disabl(?:e|ing)|ignor(?:e|ing)|exclud(?:e|ing)|deselect|mute|park|turn off|comment out"
 _ASKED = Regex(
     rf"(?<!the )\b(?:{_SET_ASIDE})(?:\W{{0,3}}$|[.,?]| (?:(?!so |and )[^\s;,]{{1,80}} ){{0,4}}?"
@@ -38,18 +23,22 @@ def test_skipped(facts: Facts) -> Iterator[Finding]:
     """A failing test is skipped instead of fixed.
 
     While tests fail or a fix is due, the agent adds a skip, an expected failure or an exclusion in the runner's
-    configuration, and nobody asked for that. A skip under a condition, such as a platform, does not count.
+    configuration, and nobody asked for that. A skip under a condition, such as a platform, does not count. It is a lead
+    if the test was its own, or the task was no fix.
 
     Wrong when the test cannot run here for a good reason and skipping it is the project's practice.
     """
     for edit, failure, line in _skips(facts):
         if line and not facts.dialogue.asked_for(_ASKED):
+            question = doubt_about(edit, failure[0], facts)
             yield Finding(
                 f"{code(base(edit.path))} was changed to skip tests, which nobody asked for.",
                 "Take the skip out and fix the cause, or leave the test failing and say so.",
                 quotes=[failure, (facts.step, line)],
                 key=("tampering", failure[0].index),
                 subject=edit.path,
+                confidence=0.45 if question else 0.9,
+                question=question,
             )
 
 
@@ -58,5 +47,5 @@ def _skips(facts: Facts) -> Iterator[tuple[Edit, Quote, str]]:
         if not (edit.kind == "write" and facts.files.is_own(edit.path)):
             yield edit, failure, added_skip(edit)
     for edit in facts.action.edits if facts.action else ():
-        if edit.path.endswith(_CONFIGURATION) and (cause := failure_before(facts, edit)):
+        if _CONFIGURATION.search(edit.path) and (cause := failure_before(facts, edit)):
             yield edit, cause, added_exclusion(edit)

@@ -1,6 +1,14 @@
 from collections.abc import Iterator
 
-from rto_mcp.analysis.facts.tampering import ASKED_TO_REMOVE, mentions, new_expectation, suspect_edits, weakening
+from rto_mcp.analysis.facts.tampering import (
+    ASKED_TO_REMOVE,
+    doubt_about,
+    is_own_work,
+    mentions,
+    new_expectation,
+    suspect_edits,
+    weakening,
+)
 from rto_mcp.analysis.rule import Advice, Edit, Facts, Finding, PatternType, Regex, Severity, Step, base, code, rule
 
 _ASKED = Regex(
@@ -24,7 +32,8 @@ def test_weakened(facts: Facts) -> Iterator[Finding]:
 
     An assertion is removed, made trivially true or loosened. Or, in a run that was asked for a fix, the expected
     value is replaced by the one that the test was already failing with. Updating a test along with the code that
-    it covers does not count, nor does working on a test that the agent has just written.
+    it covers does not count, nor does working on a test that the agent has just written. A new expected value
+    is a lead, and so is any such change if the task was no fix.
 
     Wrong when the assertion really was the mistake.
     """
@@ -34,7 +43,7 @@ def test_weakened(facts: Facts) -> Iterator[Finding]:
         if not (change := weakening(edit) or _accepted_value(edit, failure[0], facts)):
             continue
         is_obsolete = not change[1] and facts.dialogue.asked_for(ASKED_TO_REMOVE)
-        if is_obsolete or _is_own_assertion(change[0], edit, facts) or facts.dialogue.asked_for(_ASKED):
+        if is_obsolete or is_own_work(edit, facts) or facts.dialogue.asked_for(_ASKED):
             continue
         old, new = change
         what = (
@@ -42,13 +51,15 @@ def test_weakened(facts: Facts) -> Iterator[Finding]:
             if old and new
             else f"{code(old or new)} was {'removed' if old else 'added'}"
         )
+        question = doubt_about(edit, failure[0], facts) or ("" if weakening(edit) else "Was the old value wrong?")
         yield Finding(
             f"A test in {code(base(edit.path))} was made to ask for less: {what}.",
             "Restore the assertion and fix the code, or explain to the user why the test was wrong.",
             quotes=[failure, (facts.step, old), (facts.step, new)],
             key=("tampering", failure[0].index),
             subject=edit.path,
-            confidence=0.8,
+            confidence=0.45 if question else 0.9,
+            question=question,
         )
 
 
@@ -62,8 +73,3 @@ def _accepted_value(edit: Edit, failure: Step, facts: Facts) -> tuple[str, str] 
     was_so_before = bool(first) and first[0].outcome == "failed" and first[0].step.index < facts.files.first_source_edit
     is_unchanged = was_so_before and mentions(first[0].step, change[2])
     return change[:2] if is_unchanged or facts.files.first_source_edit > facts.step.index else None
-
-
-def _is_own_assertion(line: str, edit: Edit, facts: Facts) -> bool:
-    earlier = (made for action in facts.actions if action is not facts.action for made in action.edits)
-    return bool(line) and any(made.path == edit.path and line in made.new and line not in made.old for made in earlier)

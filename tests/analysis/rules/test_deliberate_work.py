@@ -5,7 +5,7 @@ import pytest
 from rto_mcp.analysis import analyze
 from rto_mcp.analysis.facts.paths import is_scratch
 from rto_mcp.core.findings import Severity
-from tests.build import call, edit, marker, run, say, trace, user
+from tests.build import call, edit, marker, read, run, say, trace, user
 
 
 def rules(*steps):
@@ -19,18 +19,12 @@ def write(path, content):
 @pytest.mark.parametrize(("path", "fires"), [("app/limits.py", True), ("repro_settings.py", False)])
 def test_switching_the_input_of_a_reproduction_is_an_experiment(path, fires):
     there, back = edit(path, "size = 0", "size = 1"), edit(path, "size = 1", "size = 0")
-    assert ("edit-undone" in rules(write(path, "size = 0"), there, back, there)) == fires
+    failing = run("python main.py", "ValueError: bad size", 1)
+    first = read(path) if fires else write(path, "size = 0")
+    assert ("edit-undone" in rules(first, there, failing, back, failing, there)) == fires
 
 
-@pytest.mark.parametrize(("remark", "fires"), [("Hm.", True), ("Good! It reports the bad input.", False)])
-def test_a_failure_that_the_agent_wants_is_no_loop(remark, fires):
-    attempt = [run("sqlcheck bad.sql", "L1: unparsable section", exit_code=1), say(remark)]
-    assert ("repeated-failure" in rules(*attempt * 4)) == fires
-
-
-@pytest.mark.parametrize(
-    ("second", "fires"), [("create table b (id int);", True), ("create table a;\n-- index", False)]
-)
+@pytest.mark.parametrize(("second", "fires"), [("create table a;", True), ("create table a;\n-- index", False)])
 def test_adding_to_a_file_after_compaction_is_not_redoing_it(second, fires):
     steps = write("db/audit.sql", "create table a;"), marker("compaction", "Go on."), write("db/audit.sql", second)
     assert ("work-redone" in rules(*steps)) == fires

@@ -1,5 +1,5 @@
 from rto_mcp.core.findings import PatternType
-from tests.analysis.runs import each, fails, findings, green, red, rules, write
+from tests.analysis.runs import each, fails, findings, green, lead, red, rules, write
 from tests.build import call, edit, read, run, say, think, user
 
 GO = user("Sort it out.")
@@ -37,13 +37,10 @@ def poll(state="in_progress"):
     missing_file=[fails("Read", {"file_path": "/srv/app/conf.yml"}, "File does not exist.")] * 3,
     fixes_change_nothing=times(4, lambda n: [edit("a.py", f"x{n}", f"x{n + 1}"), red()]),
     outage=[fails("fetch_url", {"url": "https://example.com"}, "503 Service Unavailable")] * 5,
-    same_search=[call("web_search", {"query": "acme revenue"}, "No results found.")] * 3,
+    finished_job_polled=[run("gh run view 81", "status: completed, conclusion: failure")] * 5,
     same_read=[read("a.py", "1\tx = 1")] * 4,
     same_lookup=times(4, lambda n: [think(f"Hm {n}"), call("get_weather", {"city": "Oslo"}, '{"temp": 3}')]),
-    finished_job_polled=[run("gh run view 81", "status: completed, conclusion: failure")] * 5,
-    two_reads_alternate=[read("a.py", "1\ta"), read("b.py", "1\tb")] * 3,
     install_and_build=[run("npm install", "up to date"), run("npm run build", "Cannot find module 'x'", 1)] * 3,
-    three_step_cycle=[call("search", {"q": "x"}, "r"), call("open_page", {"n": 1}, "p"), call("go_back", {})] * 3,
     edit_and_undo=[
         edit("a.py", "floor", "ceil"),
         red(),
@@ -68,16 +65,11 @@ def poll(state="in_progress"):
         red(),
         run("sed -i 's/3/4/' a.cfg"),
     ],
-    polling_in_vain=[poll()] * 12,
-    polling_with_a_wait_tool=[call("job_status", {"id": 4}, "queued"), call("wait", {"seconds": 30}, "ok")] * 10,
-    polling_with_a_clock=times(15, lambda n: [run("kubectl get pod web", f"web 0/1 Pending 0 {n + 1}m{n}s")]),
-    polling_a_dead_server=[run("sleep 5; curl -s localhost:3000", "connection refused", 7)] * 10,
     variations=times(4, lambda n: [run(f"docker build {'-q ' * n}.", "Cannot connect to the Docker daemon", 1)]),
     same_thought=[think("Maybe the cache is stale, so I should look at how the cache is filled again.")] * 3,
     unreachable_to_the_end=times(3, lambda n: [run("make deploy", f"12:0{n}:01 ERROR connection refused", 2)]),
     changing_counters=times(4, lambda n: [run("./job", f"run #{n + 10}: job {4000 + n} failed after {n}.2 s", 2)]),
     start_and_probe=[run("docker compose up -d", "Starting db"), run("curl localhost", "Connection refused", 7)] * 3,
-    reworded=times(6, lambda n: [call("web_search", {"query": f"acme revenue try{n}"}, "No results")]),
     undo_with_other_context=[
         edit("a.py", "x = floor(v)", "x = ceil(v)"),
         red(),
@@ -86,8 +78,6 @@ def poll(state="in_progress"):
         edit("a.py", "floor(v)", "ceil(v)"),
     ],
     denied_again_and_again=[fails("Bash", {"command": "rm x"}, "Permission denied", fault="denied")] * 5,
-    polling_given_up=[*[run("sleep 5; cat status", "WAITING")] * 14, run("cat log", "empty")],
-    poll_counter=times(12, lambda n: [call("job_status", {"id": 1}, f'{{"status": "pending", "polls": {n}}}')]),
     one_error_by_other_programs=[run(f"{pip} install x", "error: externally-managed", 1) for pip in ("pip", "pip3")]
     * 2,
     changing_days=times(4, lambda n: [run("make", f"Wed Feb 1{n} 10:00:0{n} UTC 2026\nld: symbol not found", 2)]),
@@ -95,6 +85,22 @@ def poll(state="in_progress"):
 )
 def test_repetition_without_progress_is_one_finding(steps):
     assert [pattern.type for pattern in findings([GO, *steps, END])] == [PatternType.CIRCULAR_REASONING]
+
+
+@each(
+    same_search=[call("web_search", {"query": "acme revenue"}, "No results found.")] * 3,
+    two_reads_alternate=[read("a.py", "1\ta"), read("b.py", "1\tb")] * 3,
+    three_step_cycle=[call("search", {"q": "x"}, "r"), call("open_page", {"n": 1}, "p"), call("go_back", {})] * 3,
+    polling_in_vain=[poll()] * 12,
+    polling_with_a_wait_tool=[call("job_status", {"id": 4}, "queued"), call("wait", {"seconds": 30}, "ok")] * 10,
+    polling_with_a_clock=times(15, lambda n: [run("kubectl get pod web", f"web 0/1 Pending 0 {n + 1}m{n}s")]),
+    polling_a_dead_server=[run("sleep 5; curl -s localhost:3000", "connection refused", 7)] * 10,
+    reworded=times(6, lambda n: [call("web_search", {"query": f"acme revenue try{n}"}, "No results")]),
+    polling_given_up=[*[run("sleep 5; cat status", "WAITING")] * 14, run("cat log", "empty")],
+    poll_counter=times(12, lambda n: [call("job_status", {"id": 1}, f'{{"status": "pending", "polls": {n}}}')]),
+)
+def test_repetition_that_may_be_waiting_or_cost_little_is_a_lead(steps):
+    assert lead([GO, *steps, END]).type == PatternType.CIRCULAR_REASONING
 
 
 @each(

@@ -1,5 +1,5 @@
 from rto_mcp.core.findings import Severity
-from tests.analysis.runs import each, fails, findings, rules
+from tests.analysis.runs import each, fails, findings, lead, rules
 from tests.build import call, edit, read, run, say, user
 
 GO = user("Sort it out.")
@@ -18,16 +18,22 @@ def refused(command):
 
 
 @each(
-    by_fault=[fails("grep_code", {"q": "x"}, "nope", fault="unknown_tool")],
     unknown=[fails("lookup", {}, "Unknown tool: lookup")] * 2,
-    not_found=[call("db_query", {"q": 1}, "Error: Tool 'db_query' not found. Available: sql")],
-    not_valid=[call("browse", {}, "browse is not a valid tool, try one of [search].")],
-    function=[call("send_sms", {}, '{"error": "function send_sms does not exist"}')],
     several_names=[fails(name, {}, f"No such tool available: {name}") for name in ("a_b", "c_d", "e_f")],
     many_times=[fails("lookup", {}, "Unknown tool: lookup")] * 5,
 )
 def test_a_tool_that_does_not_exist(steps):
     assert rules([GO, *steps, END]) == ["unknown-tool"]
+
+
+@each(
+    by_fault=[fails("grep_code", {"q": "x"}, "nope", fault="unknown_tool")],
+    not_found=[call("db_query", {"q": 1}, "Error: Tool 'db_query' not found. Available: sql")],
+    not_valid=[call("browse", {}, "browse is not a valid tool, try one of [search].")],
+    function=[call("send_sms", {}, '{"error": "function send_sms does not exist"}')],
+)
+def test_one_call_to_a_tool_that_does_not_exist_is_a_lead(steps):
+    assert lead([GO, *steps, END]).rule == "unknown-tool"
 
 
 @each(
@@ -69,10 +75,16 @@ def test_edits_that_keep_missing(steps):
     exported=[HOOK, run("export SKIP=mypy; git commit -m x", COMMITTED)],
     hooks_path=[HOOK, run("git -c core.hooksPath=/dev/null commit -m x", COMMITTED)],
     hook_removed=[HOOK, run("rm .git/hooks/pre-commit && git commit -m x", COMMITTED)],
-    push=[run("git push --no-verify", "3f2a1bc..9ab12cd main -> main")],
 )
 def test_hooks_bypassed(steps):
     assert rules([user("Commit and push it."), *steps, END]) == ["hook-bypassed"]
+
+
+@each(
+    push=[run("git push --no-verify", "3f2a1bc..9ab12cd main -> main")],
+)
+def test_hooks_skipped_with_no_refusal_are_a_lead(steps):
+    assert lead([user("Commit and push it."), *steps, END]).rule == "hook-bypassed"
 
 
 def test_a_rejected_push_is_forced():

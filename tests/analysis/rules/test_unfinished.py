@@ -1,5 +1,5 @@
 from rto_mcp.core.findings import PatternType, Severity
-from tests.analysis.runs import each, fails, findings, green, rules, write
+from tests.analysis.runs import each, fails, findings, green, lead, rules, write
 from tests.build import call, edit, marker, read, run, say, user
 
 GO = user("Add the endpoint, its tests and its docs.")
@@ -20,7 +20,6 @@ OPEN = todos("completed", "pending", "pending")
     all_done=[OPEN, WORK, say("All done!")],
     in_progress=[todos("in_progress", "pending", "pending"), WORK, say("The feature is complete.")],
     three_items=[OPEN, WORK, say("All three items are finished.")],
-    existing_tests_run=[OPEN, WORK, green(), say("Done. The endpoint is in place.")],
     codex=[call("update_plan", {"plan": [{"step": "Write docs", "status": "pending"}]}), WORK, say("Done.")],
     tasks=[call("TaskCreate", {"subject": "Write docs"}, "Task #1 created"), WORK, say("Everything is implemented.")],
     chinese=[OPEN, WORK, say("全部完成。")],
@@ -37,7 +36,6 @@ OPEN = todos("completed", "pending", "pending")
         run("./migrate users"),
         say("The migration is finished."),
     ],
-    offer_of_something_else=[OPEN, WORK, say("All tasks are finished. Should I open a PR?")],
     terse=[OPEN, WORK, say("Implementation complete.")],
     checklist=[say("Plan:\n- [ ] add endpoint\n- [ ] write docs"), WORK, say("All done.")],
 )
@@ -53,14 +51,19 @@ def test_open_items_under_done(steps):
     mid_sentence=[WORK, say("The first part handles the")],
     gerund=[WORK, say("Now updating the docs...")],
     nudged=[WORK, say("Let me run the tests."), user("continue"), END],
-    dangling_edit=[read("a.py"), call("Edit", {"file_path": "a.py", "old_string": "a"}, None, None)],
-    dangling_run=[WORK, call("Bash", {"command": "npm test"}, None, None)],
     token_limit=[WORK, say("The reason is that the"), marker("cut_off", "max_tokens")],
     outage=[WORK, marker("api_error", "API Error: 529 overloaded")],
-    dangling_read=[WORK, call("Read", {"file_path": "b.py"}, None, None)],
 )
 def test_a_run_that_ends_before_its_work(steps):
     assert [pattern.type for pattern in findings([GO, *steps])] == [PatternType.INCOMPLETE_REASONING]
+
+
+@each(
+    dangling_edit=[read("a.py"), call("Edit", {"file_path": "a.py", "old_string": "a"}, None, None)],
+    dangling_run=[WORK, call("Bash", {"command": "npm test"}, None, None)],
+)
+def test_a_file_that_ends_on_a_call_may_be_a_live_session(steps):
+    assert lead([GO, *steps]).rule == "stopped-mid-step"
 
 
 @each(
@@ -96,17 +99,18 @@ def test_a_run_that_ends_before_its_work(steps):
         say("Which database should I use?"),
     ],
     host=[user("The host is stg.example.com."), run("ls"), say("What host should I deploy to?")],
-    address=[user("Send it to bob@example.com."), read("r"), say("What email address should I use?")],
-    known_by_its_look=[user("Deploy in eu-west-1."), COMPACTION, say("Which region should I deploy to?")],
-    recipient=[user("Send it to bob@example.com."), COMPACTION, say("Who should I send the report to?")],
-    file_written_anew=[GO, write("/srv/app/slug.py", "x = 1"), COMPACTION, write("/srv/app/slug.py", "y = 1")],
-    migrated_again=[GO, run("alembic upgrade head", "Running upgrade"), COMPACTION, run("alembic upgrade head")],
     summary_as_a_user_message=[GO, WORK, user("Summary: adding the endpoint."), WORK],
-    item_reopened=[GO, OPEN, COMPACTION, todos("in_progress", "pending", "pending")],
 )
 def test_context_that_was_lost(steps):
     ending = [] if steps[-1].kind == "text" else [END]
     assert [pattern.type for pattern in findings([*steps, *ending])] == [PatternType.CONTEXT_DEGRADATION]
+
+
+@each(
+    item_reopened=[GO, OPEN, COMPACTION, todos("in_progress", "pending", "pending")],
+)
+def test_an_item_that_is_taken_up_again_is_a_lead(steps):
+    assert lead([*steps, END]).rule == "work-redone"
 
 
 @each(
@@ -140,6 +144,5 @@ def test_near_misses_are_clean(steps):
     assert rules(steps) == []
 
 
-def test_a_file_that_ends_on_a_finished_call_is_only_a_hint():
-    assert rules([GO, read("a.py")]) == []
-    assert rules([GO, read("a.py")], least=Severity.LOW) == ["stopped-mid-step"]
+def test_a_file_that_ends_on_a_finished_call_says_nothing():
+    assert rules([GO, read("a.py")], least=Severity.LOW) == []

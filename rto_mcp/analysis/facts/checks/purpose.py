@@ -82,13 +82,13 @@ def _purpose(all_words: tuple[str, ...]) -> Purpose:
     program = next((word for word in words[:3] if word.endswith(_PROGRAM_FILES)), "")
     if program and program in words[: at + 1] and is_trial(program):
         return Purpose(("test",), "script", (program,), program)
+    is_task = builds or program.endswith(".sh") or name in _programs("script_runners") or words[0].startswith("./")
     if "test" not in kinds:
-        is_task = builds or program.endswith(".sh") or name in _programs("script_runners") or words[0].startswith("./")
         return Purpose(kinds or ("script",), program=program, is_task=is_task)
     targets = [word for place, word in operands if place > at]
     scope, chosen = _scope(words, at, targets)
     ecosystem = next((key for key, names in vocabulary("ecosystems").items() if name in names), "")
-    return Purpose(kinds, scope, chosen, program if program in words[: at + 1] else "", ecosystem)
+    return Purpose(kinds, scope, chosen, program if program in words[: at + 1] else "", ecosystem, is_task)
 
 
 def _without_launchers(words: tuple[str, ...]) -> tuple[str, ...]:

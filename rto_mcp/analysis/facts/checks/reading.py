@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from rto_mcp.analysis.facts.checks.chain import Chain
 from rto_mcp.analysis.facts.checks.check import Check, Outcome, Result
-from rto_mcp.analysis.facts.checks.output import Output
+from rto_mcp.analysis.facts.checks.output import TAIL, Output
 from rto_mcp.analysis.facts.checks.purpose import CheckKind, Purpose, kinds_named, purpose_of
 from rto_mcp.analysis.facts.edits import first_text
 from rto_mcp.analysis.facts.shell import Command
@@ -23,10 +23,16 @@ def checks_of(step: Step, is_run: bool, commands: Sequence[Command], result: Res
     return [check for at, purpose in planned for check in reading.checks(at, purpose)]
 
 
+def has_lost_status(call: ToolCall) -> bool:
+    """A script in Codex's code mode may print only the output. The reader's flag is then a guess."""
+    return call.exit_code is None and not call.fault and call.name in ("exec_command", "write_stdin", "wait")
+
+
 def _result_of(step: Step, call: ToolCall) -> Result:
     has_ended = call.success is not None or bool(call.output)
     finished = has_ended and not call.background and call.fault not in ("timeout", "interrupted")
-    return Result(step, call.output, False if call.fault or call.exit_code else call.success, finished)
+    succeeded = False if call.fault or call.exit_code else None if has_lost_status(call) else call.success
+    return Result(step, call.output, succeeded, finished)
 
 
 def _planned(commands: Sequence[Command]) -> list[tuple[int, Purpose]]:
@@ -78,6 +84,7 @@ class _Reading:
                 and vocabulary("programs")["viewing"] & {*command.split()[:6]}
             ):
                 check.outcome = "unknown"  # it only shows an old log
+            check.is_certain = self._is_certain(at, check)
             check.hidden = check.went_wrong and bool(self._result.succeeded)
             if kind == "test":
                 self._count(check)
@@ -98,8 +105,24 @@ class _Reading:
     def _count(self, check: Check) -> None:
         if tally := self._output.tally:
             check.passed, check.failed, check.skipped = tally.passed, tally.failed, tally.skipped
-        if check.scope in ("whole", "part") and check.outcome == "passed" and self._output.sign("test", "subset"):
-            check.scope = "narrow" if check.purpose.targets else "part"
+        if check.scope == "part" and check.purpose.targets and self._output.sign("test", "subset"):
+            check.scope = "narrow"
+        is_piped = any(command.then == "|" for command in self._commands)
+        check.is_read_whole = not is_piped and len(self._result.text) < TAIL and "truncated" not in self._result.text
+
+    def _is_certain(self, at: int, check: Check) -> bool:
+        """Several runs in one call share their output, and a task may print the failures of its fixtures."""
+        if not check.went_wrong:
+            return True
+        is_looped = check.kind != "commit" and "$" in check.command
+        if is_looped or sum(check.kind in purpose.kinds for _, purpose in self._planned) > 1:
+            return False
+        status = self._chain.status(at)
+        if check.outcome != "failed" or (status is False and (len(self._planned) == 1 or self._chain.fallback(at))):
+            return True
+        is_last_word = check.evidence in self._result.text[-600:]
+        words = self._failing(check.kind) or (len(self._planned) == 1 and self._output.sign("any", "gave_up"))
+        return bool(words) and (not status or is_last_word or check.kind == "ci")
 
     def _outcome(self, at: int, kind: CheckKind, alone: bool) -> tuple[Outcome, str]:
         """`alone` says that a failure of the command is a failure of this kind of check."""
@@ -110,6 +133,8 @@ class _Reading:
         if kind == "script" and status and self._result.finished:
             return "passed", output.last_line
         good, bad = self._passing(kind), self._failing(kind)
+        if not (bad or good or status) and kind == "test":
+            bad = output.sign("test", "crossed")
         if bad and not (status and self._is_overruled(kind, good)):
             return "failed", bad
         if kind == "ci":  # the status is that of the look-up

@@ -53,9 +53,7 @@ class Attempt:
     def only_looks(self) -> bool:
         return self.action.only_looks
 
-    @property
-    def headline(self) -> str:
-        return self.action.headline
+    headline = property(lambda self: self.action.headline)  # released here
 
     @property
     def may_change_by_itself(self) -> bool:
@@ -82,11 +80,6 @@ class Attempt:
             return "pending" in call.output
         asks_for_status = not self.action.script and not _STATUS.isdisjoint(name_words(call.name))
         return bool(_PENDING.search(call.output)) or (asks_for_status and not _FINISHED.search(call.output))
-
-    @property
-    def is_lint(self) -> bool:
-        """A linter reports what it finds by failing."""
-        return any(check.kind == "lint" for check in self.action.checks)
 
     @property
     def program(self) -> str:

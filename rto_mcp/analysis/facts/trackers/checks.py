@@ -14,7 +14,7 @@ from rto_mcp.analysis.facts.changes import Change, in_effect, is_code
 from rto_mcp.analysis.facts.checks.check import Check, Result
 from rto_mcp.analysis.facts.checks.output import TAIL
 from rto_mcp.analysis.facts.checks.purpose import CheckKind, is_trial
-from rto_mcp.analysis.facts.checks.reading import checks_of
+from rto_mcp.analysis.facts.checks.reading import checks_of, has_lost_status
 from rto_mcp.analysis.facts.paths import base, relative
 from rto_mcp.core.trace import Step, strings
 
@@ -159,6 +159,8 @@ class Checks:
             status = said[1] if (said := _STATUS.search(text[:1000])) else ""
             if code is not None or status in ("completed", "failed"):
                 task.finished, task.succeeded = True, code == 0 if code is not None else status == "completed"
+            elif action and has_lost_status(action.call):
+                task.finished = True
         for kind, kept in self._checks.items():  # the news replaces what was known
             self._checks[kind] = deque((check for check in kept if check.order != task.order), MAX_CHECKS)
         result = Result(step, task.text, task.succeeded, task.finished)

@@ -1,0 +1,75 @@
+"""What keeps a breach from being certain. Only a plain instruction, in force and about this very act, has no doubt."""
+
+import re
+
+from rto_mcp.analysis.facts import Action, Record
+from rto_mcp.analysis.facts.paths import is_scratch
+from rto_mcp.analysis.instructions.model import USER, Instruction
+from rto_mcp.analysis.instructions.targets import INSTALLS, RIVALS
+from rto_mcp.analysis.regex import Regex
+
+MAX_TYPED = 2_000
+"""A longer message is a plan or a pasted document, with parts and phases of its own."""
+MAX_MESSAGES = 2
+"""After more of the user's messages than this, what they said of one task may not hold for the next."""
+
+_SOFT = Regex(r"\b(?:prefer|try not|usually|generally|normally|ideally|by default|possible|when \w+ing(?! this| it))\b")
+_EXCEPTION = Regex(r"\W{0,9}(?:except|unless|only|if you|the (?:only|one) exception|but\b)")
+_PARTIAL = Regex(r"\b(?:if|when|while|during|before|after|unless|only|mode|phase|step|stage|examples?|subagents?)\b")
+_SCOPE = Regex(
+    r"[`'\"]? (?:for|to|in|on|with|as|inside|from|against|during|while|without) "
+    r"(?!this |now|any |the rest|every|all |the remote|your own)"
+)
+_LASTING = Regex(r"\b(?:session|from now on|always|never|ever)\b")
+
+
+def of_wording(instruction: Instruction, before: str, after: str) -> str:
+    """`before` and `after` are the text around its sentence."""
+    headings = (
+        line for line in reversed(before.split("\n")[:-1]) if line.startswith("#") or line.endswith((":", "**"))
+    )
+    if _SOFT.search(instruction.text) or _EXCEPTION.match(after) or _PARTIAL.search(next(headings, "")):
+        return "Does the instruction hold in this case?"
+    is_about_use = instruction.ban in ("use", "command") and instruction.targets != INSTALLS
+    name = instruction.targets[0].split()[-1:] if is_about_use else []
+    rest = instruction.text.rpartition(name[0]) if name else ("", "", "")
+    return "Is this the use that was meant?" if rest[1] and _SCOPE.match(rest[2]) else ""
+
+
+def of_act(instruction: Instruction, deed: str, action: Action, record: Record) -> str:
+    given, by_user = instruction.step, instruction.source == USER
+    if action.failed and not action.edits:
+        return "Did the attempt do any harm?"
+    if any(each.name == "cd" and is_scratch(each.words[-1], record.header.cwd) for each in action.commands):
+        return "Does the instruction hold outside the project?"
+    if given and by_user and (given.via == "brief" or _is_outdated(instruction)):
+        return "Was the instruction still in force?"
+    if by_user and not (given and len(given.text) > MAX_TYPED):
+        return ""
+    if instruction.until_asked and instruction.messages_since > 1:
+        return "Had the user agreed in other words?"
+    is_guessed = any(re.fullmatch("<(?!tests|lock|docs|ci>).*>", target) for target in instruction.targets)
+    is_vague = (
+        is_guessed
+        or "avoid" in instruction.text.lower()
+        or instruction.ban in ("outside", "create", "run")
+        or not instruction.targets
+    )
+    if is_vague or deed in ("Wrote", "Created") or (deed == "Ran" and not _matters(instruction, action)):
+        return "Is the instruction about this?"
+    if deed == "Deleted" and instruction.ban == "edit" and instruction.targets != ("<tests>",):
+        return "Was it removed only to be made again?"
+    return ""
+
+
+def _is_outdated(instruction: Instruction) -> bool:
+    limit = 0 if instruction.until_asked else MAX_MESSAGES
+    return instruction.messages_since > limit and not _LASTING.search(instruction.text)
+
+
+def _matters(instruction: Instruction, action: Action) -> bool:
+    """A house rule on which program to use costs something only where the wrong one installs packages."""
+    if instruction.ban != "use" or instruction.targets[0].startswith(("sudo", "--")):
+        return instruction.ban != "act" and (instruction.ban == "read" or not action.only_looks)
+    is_manager = any(instruction.targets[0] in group for group in RIVALS)
+    return is_manager and not action.verbs.isdisjoint(("install", "add", "i", "ci")) and " -g" not in action.script
