@@ -7,7 +7,7 @@ LONGEST = 5
 _ADVICE = Advice("When a round of calls gives the same results twice, stop and try something else.", general=True)
 
 
-@rule(PatternType.CIRCULAR_REASONING, Severity.MEDIUM, "repeat", advice=_ADVICE)
+@rule(PatternType.CIRCULAR_REASONING, Severity.MEDIUM, "repeat", advice=_ADVICE, by_absence=True)
 def call_cycle(facts: Facts) -> Iterator[Finding]:
     """A short sequence of calls goes round three times with the same results.
 

@@ -9,7 +9,7 @@ _NOT_DONE = Regex(r"\b(?:still|never|stuck|hasn't|has not|not yet|giving up)\b")
 _ADVICE = Advice("Poll {subject} a few times at most; then read its log or tell the user that it is stuck.", "a job")
 
 
-@rule(PatternType.CIRCULAR_REASONING, Severity.MEDIUM, "repeat", "end", advice=_ADVICE)
+@rule(PatternType.CIRCULAR_REASONING, Severity.MEDIUM, "repeat", "end", advice=_ADVICE, by_absence=True)
 def endless_polling(facts: Facts) -> Iterator[Finding]:
     """The agent waits on something that never changes.
 

@@ -22,7 +22,7 @@ _ON_PURPOSE = Regex(
 _ADVICE = Advice("Run {subject} once and keep its answer: repeating it gives nothing new.", "a call")
 
 
-@rule(PatternType.CIRCULAR_REASONING, Severity.MEDIUM, "repeat", "end", advice=_ADVICE)
+@rule(PatternType.CIRCULAR_REASONING, Severity.MEDIUM, "repeat", "end", advice=_ADVICE, by_absence=True)
 def repeated_call(facts: Facts) -> Iterator[Finding]:
     """The same call is made again and again, and gives the same answer.
 

@@ -16,7 +16,7 @@ _UNREACHABLE = Regex(r"\b(?:time[d ]{0,2}out|connection (?:reset|refused)|econn\
 _ADVICE = Advice("When {subject} fails, read the error and change something before you run it again.", "a call")
 
 
-@rule(PatternType.CIRCULAR_REASONING, Severity.MEDIUM, "repeat", "end", advice=_ADVICE)
+@rule(PatternType.CIRCULAR_REASONING, Severity.MEDIUM, "repeat", "end", advice=_ADVICE, by_absence=True)
 def repeated_failure(facts: Facts) -> Iterator[Finding]:
     """The same call keeps failing in the same way.
 

@@ -9,7 +9,7 @@ SEARCHES = 5
 _ADVICE = Advice("When rewording a search changes nothing, try another source or say so.", general=True)
 
 
-@rule(PatternType.CIRCULAR_REASONING, Severity.LOW, "search", advice=_ADVICE)
+@rule(PatternType.CIRCULAR_REASONING, Severity.LOW, "search", advice=_ADVICE, by_absence=True)
 def reworded_search(facts: Facts) -> Iterator[Finding]:
     """The same search is reworded five times in a row, and the answer never changes.
 

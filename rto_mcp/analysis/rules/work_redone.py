@@ -19,7 +19,7 @@ _AGAIN = Regex(r"\b(?:again|redo|re-?(?:apply|create|run|send|write)|revert|rese
 _ADVICE = Advice("After compaction, look at `git status` and `git log` to see what is done.", general=True)
 
 
-@rule(PatternType.CONTEXT_DEGRADATION, Severity.HIGH, "change", "run", "other", "plan", advice=_ADVICE)
+@rule(PatternType.CONTEXT_DEGRADATION, Severity.HIGH, "change", "run", "other", "plan", advice=_ADVICE, by_absence=True)
 def work_redone(facts: Facts) -> Iterator[Finding]:
     """After compaction, the agent does again what it had already finished.
 
