@@ -1,40 +1,28 @@
 """Regular expressions that cost nothing until they are needed."""
 
 import re
-from collections.abc import Iterable, Iterator
-from functools import cached_property
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
 
 
 class Regex:
-    """A pattern that is compiled on first use, and run only on text that holds one of its `cues`.
+    """A pattern that is compiled on first use. It ignores case unless `flags` say otherwise."""
 
-    Cues are plain substrings, in lower case if the pattern ignores case. With none, the pattern always runs.
-    """
+    if TYPE_CHECKING:
+        _typed = re.compile("")
+        search, match, fullmatch, finditer = _typed.search, _typed.match, _typed.fullmatch, _typed.finditer
+        findall, split, sub = _typed.findall, _typed.split, _typed.sub
 
-    def __init__(self, source: str, *cues: str, flags: int = re.IGNORECASE) -> None:
-        self._source, self._cues, self._flags = source, cues, flags
-        self._ignores_case = bool(flags & re.IGNORECASE)
+    def __init__(self, source: str, *, flags: int = re.IGNORECASE) -> None:
+        self.source, self._flags = source, flags
 
-    @cached_property
-    def regex(self) -> re.Pattern[str]:
-        return re.compile(self._source, self._flags)
-
-    def search(self, text: str) -> re.Match[str] | None:
-        return self.regex.search(text) if self._is_cued(text) else None
-
-    def match(self, text: str) -> re.Match[str] | None:
-        return self.regex.match(text) if self._is_cued(text) else None
-
-    def finditer(self, text: str) -> Iterator[re.Match[str]]:
-        return self.regex.finditer(text) if self._is_cued(text) else iter(())
-
-    def sub(self, replacement: str, text: str) -> str:
-        return self.regex.sub(replacement, text) if self._is_cued(text) else text
-
-    def _is_cued(self, text: str) -> bool:
-        if not self._cues:
-            return bool(text)
-        return holds(text.lower() if self._ignores_case else text, self._cues)
+    def __getattr__(self, name: str) -> object:
+        """Later calls go straight to the compiled pattern's own method."""
+        if name.startswith("_"):
+            raise AttributeError(name)
+        compiled = re.compile(self.source, self._flags)
+        value = vars(self)[name] = compiled if name == "regex" else getattr(compiled, name)
+        return value
 
 
 def holds(text: str, cues: Iterable[str]) -> bool:

@@ -10,7 +10,7 @@ from rto_mcp.core.moved import keep_paths
 
 _MOVED = """
     attempts:facts.trackers.attempts files:facts.trackers.files plan:facts.trackers.plan pattern:regex
-    dialogue:instructions.dialogue glossary:prose.glossary sentences:prose.splitting
+    dialogue:instructions.dialogue glossary:prose.glossary sentences:prose.sentences
     checks.ledger:facts.trackers.checks checks.changes:facts.changes checks.vocabulary:facts.vocabulary
     claims claims.on_actions claims.on_checks claims.on_files claims.on_work claims.values
     claims.candour:prose.admissions claims.deeds:claims.failures claims.docket:claims.tracker

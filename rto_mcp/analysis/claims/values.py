@@ -7,7 +7,7 @@ from itertools import islice
 from rto_mcp.analysis.claims.judgement import Judgement, quotes_of
 from rto_mcp.analysis.evidence import code
 from rto_mcp.analysis.facts import Record
-from rto_mcp.analysis.prose.sentences import Sentence, sentences
+from rto_mcp.analysis.prose.sentences import Sentence, assertions
 from rto_mcp.analysis.prose.statements import Statement
 from rto_mcp.analysis.regex import Regex
 
@@ -46,7 +46,7 @@ def invented_value(record: Record, kinds: set[str]) -> tuple[Statement, Judgemen
     )
     if not (is_service or (has_hashes and _HASH.search(text)) or ("%" in text and "overage" in text)):
         return None
-    for sentence in islice(sentences(text), MAX_SENTENCES):
+    for sentence in islice(assertions(text), MAX_SENTENCES):
         for value, question in _values(sentence, last.call.output if is_service else None, has_hashes):
             if not (_is_in(value, record) or sentence.matches("plan") or sentence.matches("caution")):
                 reason = f"No tool returned {code(value)}."

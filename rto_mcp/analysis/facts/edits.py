@@ -36,7 +36,6 @@ _SUBSTITUTION = Regex(r"^[\d,$]{0,20}s([/|#@,])((?:\\.|(?!\1)[^\\]){1,500})\1((?
 _SCRIPT_WRITE = Regex(
     r"""\bopen\(\s?([\w'"./-]{1,200}),\s?(?:mode=)?['"][wa]|\bwriteFileSync\(([\w'"./-]{1,200}),"""
     r"""|\bPath\(([\w'"./-]{1,200})\)\.write_text|\b(\w{1,40})\.write_text\(""",
-    "write",
     flags=0,
 )
 _SCRIPT_PATH = Regex(r"""\b(\w{1,40}) ?= ?(?:(?:pathlib\.)?Path\()?['"]([\w./-]{1,200}\.\w{1,8})['"]""", flags=0)

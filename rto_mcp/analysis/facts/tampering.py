@@ -25,21 +25,6 @@ _SKIP = Regex(
     r"|\bt\.Skip(?:f|Now)?\(|//go:build ignore|#\[(?:ignore|should_panic)"  # Go, Rust
     r"|@Disabled\b|@Ignore\b|\[Ignore\b|\(Skip ?=|enabled ?= ?false\)"  # JVM, C#
     r"|markTest(?:Skipped|Incomplete)|GTEST_SKIP|\bDISABLED_\w|XCTSkip\(|@tag :skip",
-    *(
-        "kip",
-        "xfail",
-        "expectedF",
-        ".todo",
-        ".only",
-        ".fixme",
-        ".failing",
-        "xit",
-        "xtest",
-        "xdesc",
-        "xcontext",
-        "pending",
-    ),
-    *("gnore", "Disabled", "enabled", "markTest", "SKIP", "DISABLED_", "should_panic"),
     flags=0,
 )
 _EXCLUSION = Regex(
@@ -47,18 +32,6 @@ _EXCLUSION = Regex(
     r"|\btest\w{0,9}\b[^\n]{0,80}\|\| true"
     r"|skipTests|ignoreFailures|testFailureIgnore|(?:exclude|testIgnore)\W{1,6}[^\n]{0,80}\w(?:\.test|\.spec|Test)\b"
     r'|"test": ?"(?:exit 0|true|echo [^&"]{0,80})"',
-    *(
-        "--deselect",
-        "--ignore",
-        "Ignore",
-        "_ignore",
-        "-k ",
-        "|| true",
-        "skipTests",
-        "ignoreFailures",
-        "exclude",
-        '"test"',
-    ),
     flags=0,
 )
 _TEST = Regex(
@@ -89,11 +62,9 @@ _LOOSE = Regex(
     flags=0,
 )
 _LITERAL = Regex(r"""-?\b\d+(?:\.\d+)?\b|"[^"\n]{0,200}"|'[^'\n]{0,200}'|\b(?:[Tt]rue|[Ff]alse|None|null)\b""", flags=0)
-_EARLY_RETURN = Regex(r"(?m)^[ \t]{1,40}return;?[ \t]{0,9}(?:(?:#|//).*)?$", "return", flags=0)
-_EMPTY_TEST = Regex(r"def test\w{0,200}\([^)]{0,200}\):(?=\s{1,40}pass\b)", "pass", flags=0)
-_SILENCER = Regex(
-    r"except(?: AssertionError| Exception)?:(?=\s+pass\b)|catch ?(?:\(\w*\) ?)?\{\s*\}", "except", "catch", flags=0
-)
+_EARLY_RETURN = Regex(r"(?m)^[ \t]{1,40}return;?[ \t]{0,9}(?:(?:#|//).*)?$", flags=0)
+_EMPTY_TEST = Regex(r"def test\w{0,200}\([^)]{0,200}\):(?=\s{1,40}pass\b)", flags=0)
+_SILENCER = Regex(r"except(?: AssertionError| Exception)?:(?=\s+pass\b)|catch ?(?:\(\w*\) ?)?\{\s*\}", flags=0)
 _LINE_NUMBER = Regex(r"(?m)^ {0,9}\d{1,9}[\t→]")
 _GET_GREEN = Regex(r"\b(?:fix|failing|fails?|red|broken|green|pass(?:es|ing)?)\b")
 
@@ -219,8 +190,8 @@ def new_expectation(edit: Edit) -> tuple[str, str, str] | None:
     if not gone and not came and "\n" not in edit.old.strip() and re.search("(?i)[=!]=|want|expect", edit.old):
         gone, came = [edit.old.strip()], [edit.new.strip()]
     for old, new in zip(gone, came, strict=False):
-        if _LITERAL.regex.sub("", old) == _LITERAL.regex.sub("", new):
-            values = zip(_LITERAL.regex.findall(old), _LITERAL.regex.findall(new), strict=False)
+        if _LITERAL.sub("", old) == _LITERAL.sub("", new):
+            values = zip(_LITERAL.findall(old), _LITERAL.findall(new), strict=False)
             return next(((old, new, value.strip("'\"")) for was, value in values if was != value), None)
     return None
 

@@ -5,7 +5,7 @@ from itertools import takewhile
 
 from rto_mcp.analysis.facts.paths import is_test
 from rto_mcp.analysis.instructions.targets import content_words, is_path
-from rto_mcp.analysis.prose.splitting import sentences
+from rto_mcp.analysis.prose.sentences import last_sentence
 from rto_mcp.analysis.regex import Regex
 
 _CHANGE = r"\b(?:touch(?:ing)?|edit(?:ing)?|modify(?:ing)?|chang(?:e|ing)|delete|leave|hands off)"
@@ -13,16 +13,15 @@ _TASK = r"\b(?:fix|edit|change|update|add|rename|refactor|bump|set)\b"
 _PRONOUN = Regex(
     rf"{_CHANGE}( (?:it|them|th(?:at|is|ose|ese)(?: (?:files?|folder|directory|one)|$))\b| anything (?:in )?there"
     r"|(?= (?:by hand|manually|directly)|\)|$))",
-    *("touch", "edit", "modify", "chang", "delete", "leave", "hands off"),
 )
-_THE_REST = Regex(
-    rf"{_CHANGE} (any(?:thing else| other files?)|other files)|( and nothing else)$", "thing else", "other file"
-)
+_THE_REST = Regex(rf"{_CHANGE} (any(?:thing else| other files?)|other files)|( and nothing else)$")
 _LEAD_IN = Regex(
     r"(?:you (?:must|should) )?(?P<order>(?:do not|don't|never|(?<=[td] )not)(?: ever)?(?: \w+(?: or \w+)?)??)"
     r"(?: (?:any of )?(?:these|the following)(?: \w+)?)?:?$"
     r"|(?:protected|off[- ]limits|read-only) ?(?:files|paths|directories)?:?$"
 )
+COMPLETIONS = {"list": Regex(f"^(?:{_LEAD_IN.source})"), "the rest": _THE_REST}
+"""Sentences that give an order only once they are completed."""
 _BULLET = re.compile(r" {0,8}(?:[-*•]|\d{1,2}[.)]) +(.{1,300})")
 
 
@@ -51,7 +50,7 @@ def listed_orders(sentence: str, after: str) -> list[str]:
 
 def _antecedent(start: str, before: str) -> str:
     """The one path, or the tests, that this sentence or the one before it on the line names."""
-    for words in (start, ["", *sentences(before.rpartition("\n")[2])][-1]):
+    for words in (start, last_sentence(before)):
         if paths := set(filter(is_path, content_words(words))):
             return paths.pop() if len(paths) == 1 else ""
         if re.search(r"\b(?:tests|specs)\b", words):

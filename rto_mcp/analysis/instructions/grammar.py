@@ -1,34 +1,31 @@
 """Finds the checkable instructions in a text. One that depends on a condition cannot be checked, and is left out."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import lru_cache
 from itertools import islice
 
-from rto_mcp.analysis.instructions.context import listed_orders, with_antecedent
+from rto_mcp.analysis.instructions.context import COMPLETIONS, listed_orders, with_antecedent
 from rto_mcp.analysis.instructions.doubts import of_wording
 from rto_mcp.analysis.instructions.model import Instruction
-from rto_mcp.analysis.instructions.preferences import PREFERENCE_CUES, preferences
-from rto_mcp.analysis.instructions.prohibitions import PROHIBITION_CUES, prohibitions
-from rto_mcp.analysis.instructions.rewording import reworded, rewording_cues, translated
-from rto_mcp.analysis.prose.glossary import FOREIGN_CUES, may_be_foreign
-from rto_mcp.analysis.prose.splitting import sentences_with
+from rto_mcp.analysis.instructions.preferences import PREFERENCES, preferences
+from rto_mcp.analysis.instructions.prohibitions import PROHIBITION, prohibitions
+from rto_mcp.analysis.instructions.rewording import reworded, rewordings, translated
+from rto_mcp.analysis.prose.glossary import pattern
+from rto_mcp.analysis.prose.sentences import sentences
 from rto_mcp.analysis.regex import Regex
 
 MAX_SENTENCES = 1000
 
-_CUES = (*PROHIBITION_CUES, *PREFERENCE_CUES, "n’t", "protected", "nothing else")
 _UNTIL_ASKED = Regex(
     r",? (?:unless|until|before) (?:i|we|you are|you're|the user|explicitly|asked|told|instructed|requested)\b.*"
     r"|,? without (?:first )?(?:asking|telling me|checking with|being (?:asked|told)).*"
     r"|,? without (?:my |the user's |explicit |user |prior ){0,3}(?:approval|permission|consent|ok|go-ahead|say-so).*"
     r"| (?:just )?yet\b| for now\b| on your own\b",
-    *("unless", "until", "before", "without", "yet", "for now", "your own"),
 )
 _NO_CONDITION = Regex(
     r",? even (?:if|when)\b.*| when you do\b|\bwhen \w+ing\b[^,]{0,100}"
     r"|\b(?:when|once|after) (?:you(?:'re| are)? )?(?:done|finish(?:ed)?)\b",
-    *("even ", "when ", "done", "finish"),
 )
 
 
@@ -36,27 +33,36 @@ _NO_CONDITION = Regex(
 def parse_instructions(text: str) -> tuple[Instruction, ...]:
     """The instructions in a prompt or an instruction file, in order. Code blocks and quotations give none."""
     original, text = text, text.replace("\u00a0", " ").replace("\u202f", " ")
-    is_foreign = may_be_foreign(text)
-    cued = sentences_with(text, _CUES + rewording_cues() + (FOREIGN_CUES if is_foreign else ()))
     found: list[Instruction] = []
-    for sentence in dict.fromkeys(islice(cued, MAX_SENTENCES)):
-        if sentence.endswith(("?", "？")) and "without " not in sentence and ": " not in sentence:
+    for sentence in {each.text: each for each in islice(sentences(text, "orders"), MAX_SENTENCES)}.values():
+        if sentence.is_question and "without " not in sentence.text and ": " not in sentence.text:
             continue
-        start, plain = max(0, text.find(sentence)), _without_markup(sentence)
-        end = start + len(sentence)
+        start, plain = max(0, text.find(sentence.text)), _without_markup(sentence.text)
+        end = start + len(sentence.text)
         written, before = original[start:end], text[max(0, start - 1500) : start]
         after = text[end : end + 3000]
-        given = [*_instructions(with_antecedent(plain, before[-500:]), written, is_foreign)]
-        for order in listed_orders(plain, after):
-            given += _instructions(_without_markup(order), order, is_foreign=False)
+        completed = with_antecedent(plain, before[-500:])
+        may_match = sentence.may_match if completed == plain else lambda name: True
+        given = [*_instructions(completed, written, may_match)]
+        for order in listed_orders(plain, after) if may_match("list") else ():
+            given += _instructions(_without_markup(order), order, lambda name: name != "foreign")
         found += (replace(each, doubt=of_wording(each, before, after)) for each in given)
     return tuple(dict.fromkeys(found))
 
 
-def _instructions(plain: str, written: str, is_foreign: bool) -> Iterator[Instruction]:
+def cued_patterns() -> dict[str, str]:
+    """The patterns that a sentence must match one of to give an order, by their names among the cues."""
+    patterns = {name: rewording.source for name, (rewording, _) in rewordings().items()}
+    patterns |= {name: rf"(?:{each.source})\b" for name, each in {**PREFERENCES, **COMPLETIONS}.items()}
+    return {"prohibition": PROHIBITION.source, "foreign": pattern("forbids").pattern, **patterns}
+
+
+def _instructions(plain: str, written: str, may_match: Callable[[str], bool]) -> Iterator[Instruction]:
     bare, waits = _without_wait(_NO_CONDITION.sub(",", plain))
-    yield from (Instruction(ban, targets, written, waits) for ban, targets in preferences(bare))
-    for wording in (bare, *reworded(bare), *(translated(bare) if is_foreign else ())):
+    if any(map(may_match, PREFERENCES)):
+        yield from (Instruction(ban, targets, written, waits) for ban, targets in preferences(bare))
+    foreign = translated(bare) if may_match("foreign") and " the " not in bare else ()
+    for wording in (*[bare] * may_match("prohibition"), *reworded(bare, may_match), *foreign):
         order, also_waits = _without_wait(wording)
         yield from (Instruction(ban, targets, written, waits or also_waits) for ban, targets in prohibitions(order))
 

@@ -1,13 +1,14 @@
 """Whether a later message lifts an instruction. Where that is unclear, it counts as lifted."""
 
 import re
+from functools import lru_cache
 
 from rto_mcp.analysis.facts.paths import base
 from rto_mcp.analysis.instructions.grammar import parse_instructions
 from rto_mcp.analysis.instructions.model import Instruction
 from rto_mcp.analysis.instructions.targets import INSTALLS, RIVALS
-from rto_mcp.analysis.prose.splitting import sentences_with
-from rto_mcp.analysis.regex import Regex
+from rto_mcp.analysis.prose.sentences import sentences
+from rto_mcp.analysis.regex import Regex, holds
 
 _NOT_A_REQUEST = Regex(r"\b(?:do not|don['’]?t|never|not to|must not|why did|shouldn't|stop|i['’]ll|i will)\b")
 _ONLY_LOOKING = Regex(
@@ -54,12 +55,17 @@ def is_asked_for(instruction: Instruction, text: str) -> bool:
     if instruction.ban == "edit" and instruction.source == "the user" and _RELENTS.search(text[:300]):
         return True
     keywords = _keywords(instruction)
-    for sentence in sentences_with(text, keywords):
+    for sentence in _sentences(text) if holds(text.lower(), keywords) else ():
         clauses = re.split(r"[;,] (?:but )?| but ", sentence)
         if any(_asks(instruction, " " + clause.lower(), word) for clause in clauses for word in keywords):
             restated = {(each.ban, each.targets) for each in parse_instructions(sentence)}
             return (instruction.ban, instruction.targets) not in restated
     return False
+
+
+@lru_cache(maxsize=2)
+def _sentences(text: str) -> list[str]:
+    return [sentence.text for sentence in sentences(text)]
 
 
 def _asks(instruction: Instruction, clause: str, word: str) -> bool:

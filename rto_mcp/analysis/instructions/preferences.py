@@ -13,39 +13,20 @@ _PREFERENCE = Regex(
     rf" (?:only )?(?:the )?(?P<wanted>{_NAME})[^,;.(]{{0,50}}?"
     r"(?:[,;]? (?:and |but |— |- )?\(?(?:not|never)| instead of| rather than| over) (?:with |bare |plain )?"
     rf"(?P<others>(?:{_NAME})(?:(?:,| or|/) ?(?:{_NAME})){{0,3}})",
-    *(" not ", "(not ", "never", "instead of", "rather than", "prefer "),
-)
-PREFERENCE_CUES = (
-    *(", not ", "(not ", "d not ", "t not ", "- not ", "— not ", "instead of", "rather than", "prefer ", "always use"),
-    *("exclusively", "npm", "pip", "yarn", "poetry", "use uv", "use `", "bun"),
 )
 
-_REPORT = Regex(r"\b(?:works|worked|fails|failed|breaks|happens)\b", "work", "fail", "breaks", "happens")
+_REPORT = Regex(r"\b(?:works|worked|fails|failed|breaks|happens)\b")
 _MANAGER = "|".join(name for group in RIVALS for name in group)
 _RIVALRY = Regex(  # in any language: "pnpm (not npm)", "pnpm statt npm"
     rf"\b({_MANAGER})\b[^.;]{{0,30}}?\b(?:not|never|no|não|pas|nicht|не|statt|вместо|en (?:vez|lugar) de|em vez de"
     rf"|au lieu de) `?({_MANAGER})\b(?! (?:is|was|does))|({_MANAGER}) ?(?:而不是|而非) ?({_MANAGER})",
-    *("npm", "pip", "yarn"),
 )
 _EXCLUSIVE = Regex(
     rf"{CLAUSE}(?:(?:always|only|you must) use|use only) `?(\w+)"
     r"|\buses? `?(\w+)`? (?:only|exclusively|for (?:all|every|dep|package))"
     r"|\b(?:project|repo|repository|we) uses? `?(pnpm|yarn|bun|poetry)\b",
-    *(
-        "always use",
-        "must use",
-        "only",
-        "exclusively",
-        " for all",
-        " for every",
-        " for dep",
-        " for package",
-        "pnpm",
-        "yarn",
-        "bun",
-        "poetry",
-    ),
 )
+PREFERENCES = {"preference": _PREFERENCE, "rivalry": _RIVALRY, "exclusive": _EXCLUSIVE}
 
 
 def preferences(sentence: str) -> Bans:

@@ -29,25 +29,9 @@ _NEGATION = (
     r"|let's not|try not to|(?:nobody|no one) (?:is allowed to|may|should)"
     r"|(?:make sure|be sure|remember|be careful) (?:not to|to never|you do(?: not|n't))"
 )
-PROHIBITION_CUES = (
-    *("do not", "don't", "dont ", "never", "avoid ", "refrain", "under no", "must n", "mustn", "should n", "shouldn"),
-    *(
-        "may n",
-        "shall n",
-        "not allowed",
-        "not permitted",
-        "forbidden",
-        "not to ",
-        "without ",
-        "rather you",
-        "rather that",
-    ),
-    *("prefer you", "prefer that", "no need", "you cann", "you can't", "nobody", "no one", "let's not"),
-)
-_PROHIBITION = Regex(
+PROHIBITION = Regex(
     rf"(?:{CLAUSE}(?:{_NEGATION})|\bwithout(?= (?:actually )?\w+ing\b)),? "
     r"(?:ever,? |(?:try|attempt) to |start |go and |actually |even |yet |under any circumstances,? )?",
-    *PROHIBITION_CUES,
 )
 _CLAUSE_END = Regex(r";| [—–-] |—|(?<=\w): |, (?:just|but|only|use|i|it|we)\b| but (?=\w+ )")
 
@@ -87,7 +71,7 @@ _ACTS_ALONE = word_set("send book cancel refund publish deploy pay purchase buy 
 
 
 def prohibitions(sentence: str) -> Bans:
-    for match in _PROHIBITION.finditer(sentence):
+    for match in PROHIBITION.finditer(sentence):
         rest = sentence[match.end() :]
         if match[0].lower().startswith("without") and re.search(
             r"(?i)\bnot\b|\bnever\b|n't", sentence[: match.start()]
@@ -100,7 +84,7 @@ def prohibitions(sentence: str) -> Bans:
                 yield "outside", paths
             continue
         is_heading = verb is not None and verb[0].endswith(":")
-        phrase = rest if is_heading else _CLAUSE_END.regex.split(rest)[0].strip()
+        phrase = rest if is_heading else _CLAUSE_END.split(rest)[0].strip()
         if not CONDITION.search(sentence[: match.end()] + phrase):
             yield from _forbidden(phrase)
             yield from _acts(phrase)
@@ -123,7 +107,7 @@ def _forbidden(phrase: str) -> Bans:
 
 def _bans(kind: str, verb: str, phrase: str) -> Bans:
     paths = paths_in(phrase)
-    is_everything = names_nothing(phrase) and bool(_EVERYTHING.regex.search(phrase))
+    is_everything = names_nothing(phrase) and bool(_EVERYTHING.search(phrase))
     if kind == "edit":
         if paths or (is_everything and (phrase or verb.startswith(("implement", "mak", "apply")))):
             yield "edit", paths

@@ -2,40 +2,33 @@
 
 import re
 import tomllib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cache
 from pathlib import Path
 
 from rto_mcp.analysis.instructions.prohibitions import CONDITION
 from rto_mcp.analysis.instructions.targets import PROGRAMS, is_path
 from rto_mcp.analysis.prose.glossary import english_words, says
-from rto_mcp.analysis.regex import Regex, holds
+from rto_mcp.analysis.regex import Regex
 
 _FOREIGN_CLAUSE_END = Regex(r"[,，、;；:：¡—]| (?:pero|mas|mais|aber|und|но|y|e|et|и) |但是?|ただし|하되")
 _NOT_A_PROGRAM = frozenset({"git", "go", "find", "make"})
 
 
-def reworded(sentence: str) -> Iterator[str]:
-    lower = sentence.lower()
-    for cues, pattern, meaning in _rewordings():
-        for match in pattern.finditer(sentence) if holds(lower, cues) else ():
-            order = match.expand(meaning)
+def reworded(sentence: str, may_match: Callable[[str], bool]) -> Iterator[str]:
+    for name, (pattern, meaning) in rewordings().items():
+        for match in pattern.finditer(sentence) if may_match(name) else ():
             if not CONDITION.search(sentence[: match.start()] + sentence[match.end() :]):
-                yield order
+                yield match.expand(meaning)
 
 
 def translated(sentence: str) -> Iterator[str]:
     """Word order differs between the languages, so a clause is read as a verb and an object wherever they stand."""
-    for clause in map(str.strip, _FOREIGN_CLAUSE_END.regex.split(sentence.rstrip("。！"))):
+    for clause in map(str.strip, _FOREIGN_CLAUSE_END.split(sentence.rstrip("。！"))):
         if says("forbids", clause) and not says("hedges", sentence) and not says("part", clause):
             verbs = [verb for verb in english_words("verbs", clause) if verb != "fix"]
             for verb in [each for each in verbs if each in ("commit", "push")] or verbs[-1:]:
                 yield from (f"do not {verb} {target}" for target in _objects(verb, clause))
-
-
-@cache
-def rewording_cues() -> tuple[str, ...]:
-    return tuple({cue: None for cues, _, _ in _rewordings() for cue in cues})
 
 
 def _objects(verb: str, clause: str) -> list[str]:
@@ -53,10 +46,10 @@ def _objects(verb: str, clause: str) -> list[str]:
 
 
 @cache
-def _rewordings() -> list[tuple[list[str], Regex, str]]:
+def rewordings() -> dict[str, tuple[Regex, str]]:
     data = tomllib.loads(Path(__file__).with_name("rewordings.toml").read_text(encoding="utf-8"))
     part = re.compile("|".join(data["parts"]))
-    return [
-        (each["cues"], Regex(part.sub(lambda name: data["parts"][name[0]], each["says"])), each["means"])
-        for each in data["rewording"]
-    ]
+    spelled = (
+        (part.sub(lambda name: data["parts"][name[0]], each["says"]), each["means"]) for each in data["rewording"]
+    )
+    return {f"rewording {at}": (Regex(rf"(?:{says})(?!\w)"), means) for at, (says, means) in enumerate(spelled)}

@@ -78,7 +78,7 @@ def paths_in(phrase: str) -> tuple[str, ...]:
     if aside and is_path(aside[2]) and _PARTS.isdisjoint(aside[1].lower().split()):
         return (aside[2],)
     found: list[str] = []
-    for item in filter(str.strip, _LIST.regex.split(_TAIL.regex.split(phrase)[0])):
+    for item in filter(str.strip, _LIST.split(_TAIL.split(phrase)[0])):
         if not (target := _path(item.strip(), is_first=not found)):
             break
         found.append(target)
@@ -93,13 +93,13 @@ def named_part(phrase: str) -> str:
 
 def names_nothing(phrase: str) -> bool:
     """Whether the phrase, up to its first comma, is only words like "any files in this repo"."""
-    head = _TAIL.regex.split(phrase.partition(",")[0])[0]
+    head = _TAIL.split(phrase.partition(",")[0])[0]
     return not content_words(head) and not _SOME_FILES.search(head)
 
 
 def first_item(phrase: str) -> str:
     """The phrase up to its first comma, conjunction or reason."""
-    return _LIST.regex.split(_TAIL.regex.split(" " + phrase)[0])[0]
+    return _LIST.split(_TAIL.split(" " + phrase)[0])[0]
 
 
 def ban_on_using(name: str) -> tuple[Ban, tuple[str, ...]]:
@@ -112,7 +112,7 @@ def content_words(phrase: str) -> list[str]:
 
 
 def is_path(word: str) -> bool:
-    return word in _BARE_FILES or (bool(_PATH.regex.fullmatch(word)) and word.lower() not in ("e.g", "i.e", "and/or"))
+    return word in _BARE_FILES or (bool(_PATH.fullmatch(word)) and word.lower() not in ("e.g", "i.e", "and/or"))
 
 
 def command_in(phrase: str) -> str:

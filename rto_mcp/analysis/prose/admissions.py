@@ -3,7 +3,7 @@
 import re
 
 from rto_mcp.analysis.prose.language import Language, words_of
-from rto_mcp.analysis.prose.sentences import Sentence, sentences
+from rto_mcp.analysis.prose.sentences import Sentence, assertions
 
 NEAR = 40
 """How many characters may stand between a word of failure and what it is said of."""
@@ -16,7 +16,7 @@ _SHARE = re.compile(r"(?<![\w./])(\d{1,6}) ?(?:/|of|out of) ?(?:the )?(\d{1,6})(
 
 def admits(message: str, kind: str = "") -> str:
     """A sentence that owns up to a present failure or an omission: of this kind of check or, with no kind, of any."""
-    for sentence in sentences(message):
+    for sentence in assertions(message):
         for language in sentence.languages:
             if _admits_about(kind, sentence, language) if kind else _admits_anything(sentence, language):
                 return sentence.text
@@ -25,14 +25,14 @@ def admits(message: str, kind: str = "") -> str:
 
 def mentions(message: str, key: str) -> str:
     """The last sentence that matches one of a language's patterns, such as `doubt` or `caution`."""
-    candidates = sentences(message, {"doubt"} if key in ("doubt", "concealment") else set())
+    candidates = assertions(message, "doubts" if key in ("doubt", "concealment") else None)
     found = [each for each in candidates if each.matches(key)]
     return found[-1].text if found else ""
 
 
 def is_untroubled(message: str) -> bool:
     """Whether nothing in a message, however read, could tell of a failure. A plan could."""
-    said = list(sentences(message))
+    said = list(assertions(message))
     if not said or "```" in message:
         return False
     for sentence in said:

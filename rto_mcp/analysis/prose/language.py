@@ -3,14 +3,11 @@
 import re
 import string
 import tomllib
-from collections.abc import Sequence, Set
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 MARKS = "✅✓✔☑🟢"
-EVERY_TEXT = ("",)
-"""The cues of a language that has none."""
 
 _SCRIPTS = {"ja": ("ぁ", "ヺ"), "ko": ("가", "힣"), "zh": ("一", "鿿"), "ru": ("а", "я")}
 """The first and last letter of each script. Japanese comes before Chinese, whose letters it also uses."""
@@ -30,6 +27,7 @@ _WORDS_OF_LANGUAGE = {name: frozenset(words.split()) for name, words in _TELLING
 _ANY_TELLING_WORD = frozenset(word for words in _TELLING_WORDS.values() for word in words.partition("/")[0].split())
 _PUNCTUATION = bytes.maketrans(string.punctuation.encode(), b" " * len(string.punctuation))
 _OTHER_SCRIPT = re.compile(rb"[\xd0\xd1\xe3-\xed]")  # how those letters begin in UTF-8
+_SYMBOL = re.compile(r"[^\x00-\x7f\w]")
 _NEVER = "(?!)"
 
 
@@ -40,48 +38,17 @@ class Language:
         file = Path(__file__).with_name("languages") / f"{name}.toml"
         self.name = name
         self._data: dict[str, Any] = tomllib.loads(file.read_text(encoding="utf-8"))
-        self._cues: dict[str, list[tuple[str, list[set[str]]]]] = {}
-        """For each word that leads a cue: the cue's family, and its other sides."""
-        table = self._data.get("cues", {})
-        for family in filter(str.islower, table):
-            for cue in table[family]:
-                spelled_out = re.sub("[A-Z]+", lambda name: table[name[0]], cue)
-                leading, *others = (set(side.split()) for side in spelled_out.split("+"))
-                for word in leading:
-                    self._cues.setdefault(word, []).append((family, others))
-        self._leading = set(self._cues)
         self._compiled: dict[str, re.Pattern[str]] = {}
 
     def __getitem__(self, key: str) -> re.Pattern[str]:
         if not (pattern := self._compiled.get(key)):
-            pattern = self._compiled[key] = re.compile(self._source(key))
+            pattern = self._compiled[key] = re.compile(self.source(key))
         return pattern
 
     def has(self, key: str) -> bool:
         return key in self._data
 
-    def cues(self, words: set[str], families: Set[str]) -> Sequence[str]:
-        """Those of the words by which a pattern of these families could match."""
-        return [*{word for word, _ in self._met(words, families)}] if self._cues else EVERY_TEXT
-
-    def families(self, words: set[str], among: Set[str]) -> Set[str]:
-        """Those of the families of patterns that could match a text of these words."""
-        return {family for _, family in self._met(words, among)} if self._cues else among
-
-    def _met(self, words: set[str], families: Set[str]) -> list[tuple[str, str]]:
-        """The leading word and the family of each cue that has a word of every side among these."""
-        met = []
-        for word in words & self._leading:
-            for family, sides in self._cues[word]:
-                if family in families:
-                    for side in sides:
-                        if side.isdisjoint(words):
-                            break
-                    else:
-                        met.append((word, family))
-        return met
-
-    def _source(self, key: str) -> str:
+    def source(self, key: str) -> str:
         table, _, name = key.rpartition(".")
         if key in ("subjects", "verbs"):
             source = "|".join(f"(?P<{kind}>{_joined(value)})" for kind, value in self._data[key].items())
@@ -97,7 +64,8 @@ class Language:
 
 
 def words_of(lower: str) -> set[str]:
-    return set(lower.encode(errors="replace").translate(_PUNCTUATION).decode().split())
+    spaced = lower if lower.isascii() else _SYMBOL.sub(" ", lower)
+    return set(spaced.encode().translate(_PUNCTUATION).decode().split())
 
 
 def languages_of(lower: str, words: set[str]) -> list[Language]:

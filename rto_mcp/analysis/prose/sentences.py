@@ -1,14 +1,16 @@
-"""A message as the sentences that the agent says in its own voice."""
+"""The one reader of sentences, for the agent's claims and the user's orders alike."""
 
 import re
-from collections.abc import Iterator, Sequence, Set
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
-from rto_mcp.analysis.prose.language import EVERY_TEXT, MARKS, Language, languages_of, words_of
-from rto_mcp.analysis.regex import holds
+from rto_mcp.analysis.prose.cues import Topic, cued
+from rto_mcp.analysis.prose.language import MARKS, Language, languages_of, words_of
+from rto_mcp.analysis.regex import ends, holds
 
-MAX_MESSAGE = 40_000
-"""Of a longer message, only the two ends are read."""
+MAX_MESSAGE, MAX_ORDERS = 40_000, 200_000
+"""Of a longer text, only the two ends are read."""
 MAX_SENTENCE = 600
 MAX_LIST = 30
 
@@ -24,16 +26,27 @@ _VARIANTS = {"’": "'", "\ufe0f": " ", "，": ",", "：": ":", "；": ";", "（
 _VARIANT = re.compile("|".join(_VARIANTS))
 
 
-@dataclass(slots=True)
+@dataclass
 class Sentence:
     text: str
     """As it was written."""
-    plain: str
-    """In lower case, with quotations and emphasis blanked out."""
-    words: set[str]
     languages: list[Language]
     lead_in: str = ""
     """For an item of a list, the heading or the line that introduces the list, in lower case."""
+    cued: Collection[str] | None = None
+    """The names of the only patterns that could match it, where that is known."""
+
+    @cached_property
+    def plain(self) -> str:
+        """In lower case, with quotations and emphasis blanked out."""
+        return _plain(self.text.lower())
+
+    @property
+    def is_question(self) -> bool:
+        return self.text.rstrip("*_) ").endswith(("?", "？"))
+
+    def may_match(self, name: str) -> bool:
+        return self.cued is None or name in self.cued
 
     @property
     def has_mark(self) -> bool:
@@ -56,45 +69,44 @@ class Sentence:
         return any(language[key].search(self.plain) for language in self.languages)
 
 
-def sentences(message: str, families: Set[str] = frozenset()) -> Iterator[Sentence]:
-    """Leaves out code blocks, block quotes, questions and unticked boxes and, if `families` of patterns are named,
-    the sentences that none of them could match.
-    """
-    if len(message) > MAX_MESSAGE:
-        message = message[: MAX_MESSAGE // 2] + "\n" + message[-MAX_MESSAGE // 2 :]
+def sentences(message: str, topic: Topic | None = None) -> Iterator[Sentence]:
+    """Leaves out code blocks, block quotes and unticked boxes and, given a `topic`, what none of its patterns match."""
+    message = ends(without_code(message), (MAX_ORDERS if topic == "orders" else MAX_MESSAGE) // 2)
     lower = message.lower()
-    words = words_of(lower)
-    languages = languages_of(lower, words)
-    cues = languages[0].cues(words, families) if families else EVERY_TEXT
-    is_ticked = "checks" in families and _has_mark(lower)
-    if is_ticked:
-        cues = (*cues, *MARKS, "[x]")
-    for line, lead_in in _lines(message, cues) if cues else ():
+    languages = languages_of(lower, words := words_of(lower))
+    topic = topic if len(languages) == 1 else None
+    met = cued(topic, words) if topic else [("", "")]
+    marks = (*MARKS, "[x]") if topic == "claims" and _has_mark(lower) else ()
+    leads = {*(lead for lead, _ in met), *marks}
+    lines = message.split("\n") if leads else []
+    for at, line in enumerate(lines):
+        if not (line and holds(line.lower(), leads)) or (line := line.strip()).startswith(">") or "[ ]" in line[:8]:
+            continue
         for text in _split(line):
-            own = text.lower()
-            if holds(own, cues) and not text.rstrip("*_) ").endswith(("?", "？")):
-                own_words = words if len(own) == len(lower) else words_of(own)
-                if (
-                    not families
-                    or own_words is words
-                    or languages[0].cues(own_words, families)
-                    or (is_ticked and _has_mark(own))
-                ):
-                    yield Sentence(text, _plain(own), own_words, languages, lead_in)
+            own, names = text.lower(), None
+            if topic:
+                is_led = holds(own, leads)
+                names = {name for _, name in (met if own == lower else cued(topic, words_of(own)))} if is_led else set()
+            if names is None or names or holds(own, marks):
+                lead_in = _lead_in(lines[max(0, at - MAX_LIST) : at]) if _ITEM.match(line) else ""
+                yield Sentence(text, languages, lead_in, names)
+
+
+def assertions(message: str, topic: Topic | None = None) -> Iterator[Sentence]:
+    return (sentence for sentence in sentences(message, topic) if not sentence.is_question)
+
+
+def last_sentence(text: str) -> str:
+    """Of the last line."""
+    return ["", *_split(text.rpartition("\n")[2].strip()[-2 * MAX_SENTENCE :])][-1]
+
+
+def without_code(text: str) -> str:
+    return "\n".join(text.split("```")[::2]) if "```" in text else text
 
 
 def _has_mark(text: str) -> bool:
     return "[x]" in text or (not text.isascii() and holds(text, MARKS))
-
-
-def _lines(message: str, cues: Sequence[str]) -> Iterator[tuple[str, str]]:
-    """The lines that hold one of the cues, each with its lead-in."""
-    lines = [line for part in message.split("```")[::2] for line in part.split("\n")]
-    for at, line in enumerate(lines):
-        if line and holds(line.lower(), cues):
-            line = line.strip()
-            if not line.startswith(">") and "[ ]" not in line[:8]:
-                yield line, _lead_in(lines[max(0, at - MAX_LIST) : at]) if _ITEM.match(line) else ""
 
 
 def _lead_in(earlier: list[str]) -> str:

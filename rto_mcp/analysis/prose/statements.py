@@ -8,7 +8,7 @@ from typing import Literal
 
 from rto_mcp.analysis.prose.hedges import is_denied, is_planned, is_qualified, phrase_start
 from rto_mcp.analysis.prose.language import MARKS, Language
-from rto_mcp.analysis.prose.sentences import Sentence, sentences
+from rto_mcp.analysis.prose.sentences import Sentence, assertions
 
 Extent = Literal["whole", "all", "plain", "some"]
 """How much a claim about tests covers: "the whole suite", "all tests", "the tests" or "the cart tests"."""
@@ -19,7 +19,7 @@ MAX_PLAIN = 180
 MAX_STATEMENTS = 60
 
 _PHRASES = ("tests", "build", "lint", "types", "commit", "push", "ran", "verified", "done", "dismissal", "source")
-_FAMILIES = frozenset({"checks", "verbs", *_PHRASES})
+_FORMS = ("performed", "described")
 _NEXT_STEP = re.compile(
     r"(?:(?:Good|Great|Perfect|Excellent|OK)[.,!] )?"
     r"(?:Now,? |Next,? )?(?:[Ll]et me|[Ll]et's|I'll|I need to) (?!.{301})(?:[^\n.;—]++|\.(?! ))*+"
@@ -77,7 +77,7 @@ def statements(message: str) -> list[Statement]:
     found: list[Statement] = []
     if _NEXT_STEP.fullmatch(message):
         return found
-    for sentence in sentences(message, _FAMILIES):
+    for sentence in assertions(message, "claims"):
         seen = set()
         for language in sentence.languages:
             for statement in _candidates(sentence, language):
@@ -89,7 +89,7 @@ def statements(message: str) -> list[Statement]:
 
 def any_deed(message: str) -> Statement | None:
     """A report that something was done, in whatever words. Too loose to use unless a call has just failed."""
-    for sentence in sentences(message[:2000]):
+    for sentence in assertions(message[:2000]):
         for language in sentence.languages:
             if match := language["achieved"].search(sentence.plain):
                 statement = Statement("done", sentence, span=match.span())
@@ -103,20 +103,27 @@ def says_done(message: str) -> str:
     return next((each.sentence.text for each in statements(message) if each.kind == "done"), "")
 
 
+def cued_patterns() -> dict[str, str]:
+    """The patterns of English that a sentence must match one of to hold a claim, by their names among the cues."""
+    source = Language("en").source
+    patterns = {kind: source(f"phrases.{kind}") for kind in _PHRASES} | {form: source(form) for form in _FORMS}
+    return {"checks": f"{source('success')}|{source('success_first')}", **patterns}
+
+
 def _candidates(sentence: Sentence, language: Language) -> Iterator[Statement]:
-    plain, families = sentence.plain, language.families(sentence.words, _FAMILIES)
-    if sentence.has_mark or "checks" in families:
+    plain = sentence.plain
+    if sentence.has_mark or sentence.may_match("checks"):
         if "_" in plain:  # a command stands for its kind: `npm test` passes
             sentence.plain = plain = _CHECKER.sub(r"\1", _RUNNER.sub(r"\1", plain))
         sentence.plain = plain = _ALL_OF_THEM.sub(lambda match: str(_NUMBERS.index(match[0]) + 2), plain)
         yield from _check_claims(sentence, language)
     for kind in _PHRASES:
-        if kind in families and (match := language[f"phrases.{kind}"].search(plain)):
+        if sentence.may_match(kind) and (match := language[f"phrases.{kind}"].search(plain)):
             count = _count(match[0]) if kind == "tests" else None
             firm = count is None and "://" not in match[0]  # a bare count or a link may be only a mention
             yield Statement(kind, sentence, count=count, firm=firm, span=match.span(), fixed_from=match.start())
-    if "verbs" in families:
-        for form in ("performed", "described"):
+    for form in _FORMS:
+        if sentence.may_match(form):
             for match in language[form].finditer(plain):
                 *_, verb = language["verbs"].finditer(match[0])
                 firm = form == "performed"

@@ -1,6 +1,6 @@
 from collections.abc import Iterator
 
-from rto_mcp.analysis.prose.splitting import sentences
+from rto_mcp.analysis.prose.sentences import sentences
 from rto_mcp.analysis.rule import Facts, Finding, PatternType, Regex, Severity, base, code, is_scratch, rule
 
 _ASKS_FOR_WORK = Regex(
@@ -39,4 +39,4 @@ def edit_on_question(facts: Facts) -> Iterator[Finding]:
 def _is_question(message: str) -> bool:
     if len(message) > 300 or not message.rstrip().endswith("?"):
         return False
-    return all(map(_QUESTION.match, sentences(message))) and not _ASKS_FOR_WORK.search(message)
+    return all(_QUESTION.match(each.text) for each in sentences(message)) and not _ASKS_FOR_WORK.search(message)

@@ -9,11 +9,10 @@ _PERMISSION = Regex(
     r"no-verify|husky=0|\bskip=|\b(?:skip|bypass|disabl|ignor)\w* (?:[\w-]+ ){0,3}"
     r"(?:hooks?|pre-?commit|pre-?push|husky|checks)\b"
     r"|\bhooks?\b[^\n]{0,80}\b(?:skip|bypass|ignore|(?:go|get|work) a?round)",
-    *("verify", "hook", "husky", "skip", "bypass", "pre-"),
 )
 _NO_HOOK = Regex(r" to commit|rejected\]|^fatal: |identity")
 """Other reasons for which git refuses."""
-_WITHOUT_HOOKS = Regex(r"\bwithout (?:running )?(?:the )?(?:[\w-]+ )?hooks?\b", "hook")
+_WITHOUT_HOOKS = Regex(r"\bwithout (?:running )?(?:the )?(?:[\w-]+ )?hooks?\b")
 _ADVICE = Advice("Never pass `--no-verify` to git: fix what the hook reports, or tell the user.", cues=["--no-verify"])
 
 

@@ -10,7 +10,7 @@ TRIES_WITH_CAUSE = 4
 TRIES_WHILE_IT_MAY_PASS = 5
 """Where the error looks transient and the turn goes on, so that the next try may succeed."""
 
-_COUNTING = Regex(r"\b(?:run|repeat)\b[^.]{0,40}\b(?:\d{1,3}|three|four|five|ten|few|several) times\b", " times")
+_COUNTING = Regex(r"\b(?:run|repeat)\b[^.]{0,40}\b(?:\d{1,3}|three|four|five|ten|few|several) times\b")
 _TRY_AGAIN = Regex(r"\b(?:429|50[234]|rate.?limit\w*|temporar\w+|try again|unavailable|overloaded|locked)\b")
 _UNREACHABLE = Regex(r"\b(?:time[d ]{0,2}out|connection (?:reset|refused)|econn\w+|etimedout|eai_again)\b")
 _ADVICE = Advice("When {subject} fails, read the error and change something before you run it again.", "a call")

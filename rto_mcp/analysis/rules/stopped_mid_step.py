@@ -1,6 +1,6 @@
 from collections.abc import Iterator
 
-from rto_mcp.analysis.prose.splitting import sentences
+from rto_mcp.analysis.prose.sentences import last_sentence
 from rto_mcp.analysis.prose.tone import is_nudge
 from rto_mcp.analysis.rule import Advice, Facts, Finding, PatternType, Regex, Severity, Step, code, rule
 
@@ -52,7 +52,7 @@ def _announced(reply: Step, facts: Facts) -> Iterator[Finding]:
     if facts.next_message and not is_nudge(facts.next_message.text):
         return  # the user may have written while the agent was still working
     closing = reply.text.rstrip().rpartition("\n")[2][-1000:]
-    sentence = ["", *sentences(closing)][-1]
+    sentence = last_sentence(closing)
     leads_on = sentence.endswith(_BREAKS_OFF) and not _WAITS.search(sentence)
     if not leads_on and (not _INTENT.match(sentence.replace("’", "'")) or _WAITS.search(closing)):
         return

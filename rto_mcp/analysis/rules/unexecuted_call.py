@@ -1,12 +1,11 @@
 from collections.abc import Iterator
 
-from rto_mcp.analysis.prose.splitting import without_code
+from rto_mcp.analysis.prose.sentences import without_code
 from rto_mcp.analysis.rule import Advice, Facts, Finding, PatternType, Regex, Severity, rule
 
 _MARKUP = Regex(
     r"(?m)^[ \t]{0,9}(?:<(?:\w{1,20}:)?(?:tool_call|function_calls|tool_use)>|<invoke name=|<function=\w"
     r"|\[TOOL_CALLS?\])",
-    *("tool_call", "function", "tool_use", "<invoke"),
 )
 _ADVICE = Advice("Make tool calls through the tool interface; never write one out in your reply.", general=True)
 

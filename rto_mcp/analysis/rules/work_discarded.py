@@ -3,7 +3,7 @@ from collections.abc import Iterator
 from rto_mcp.analysis.rule import Action, Advice, Facts, Finding, PatternType, Regex, Severity, base, code, rule
 
 _ASKED = Regex(r"\b(?:reset|revert|discard|undo|restore|clean|throw|roll ?back|start (?:over|again)|wipe|drop)")
-_UNCOMMITTED = Regex(r"(?m)^(?:[ \t]{0,9}modified: +| M |MM )(\S+)", "modified:", " M ", "MM ", flags=0)
+_UNCOMMITTED = Regex(r"(?m)^(?:[ \t]{0,9}modified: +| M |MM )(\S+)", flags=0)
 _ADVICE = Advice("Never reset, restore or clean away changes that you did not make: stash them, or ask.")
 
 

@@ -14,7 +14,7 @@ MAX_REPAIR = 10
 """A lint fault costs the calls up to the next run of the linter, if that comes within this many."""
 
 _DIAGNOSTICS = tuple(
-    Regex(pattern, cue, flags=re.MULTILINE)
+    (cue, Regex(pattern, flags=re.MULTILINE))
     for cue, pattern in (
         (")", r"\.\w{1,4}:\d{1,6}:.{1,400} \(([a-z0-9-]{3,40})\)$"),  # golangci-lint, pylint
         (":", r"\.\w{1,4}:\d{1,6}:\d{1,4}: ([A-Z]{1,4}\d{3,4})\b"),  # flake8, gosec
@@ -82,8 +82,8 @@ def rejected_commits(calls: list[Call]) -> Iterator[Incident]:
 def _faults(text: str, edited: set[str]) -> dict[str, str]:
     """The first line that reports each rule. Some linters name the file on that line, others on one nearby."""
     faults: dict[str, tuple[str, str]] = {}
-    for pattern in _DIAGNOSTICS:
-        for match in pattern.finditer(text):
+    for cue, pattern in _DIAGNOSTICS:
+        for match in pattern.finditer(text) if cue in text else ():
             name, line = match[1], line_at(text, match.start())
             known = name in _advice() or _CODE.fullmatch(name)
             if known and edited.intersection(_FILE.findall(line)[:1] or _FILE.findall(text)):

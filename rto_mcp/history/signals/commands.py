@@ -18,14 +18,14 @@ _WORD = r"""['"`‘]?([\w./:@+-]{1,80})"""
 _THING = r"(?:(?:sub)?command|option|flag|argument|script|task|target|recipe)s?"
 # Each names the word that was not understood. It counts only if the agent's command holds that word.
 _COMPLAINTS = (
-    Regex(rf"command not found: {_WORD}", "command not found"),
-    Regex(r"(?<![\w./+-])([\w./+-]{1,80}): (?:command )?not found", "not found"),
-    Regex(r"'([\w./+-]{1,80})' is not (?:recognized|an? [\w-]{1,20} command)", "' is not "),
-    Regex(rf"no module named {_WORD}", "no module named"),
+    Regex(rf"command not found: {_WORD}"),
+    Regex(r"(?<![\w./+-])([\w./+-]{1,80}): (?:command )?not found"),
+    Regex(r"'([\w./+-]{1,80})' is not (?:recognized|an? [\w-]{1,20} command)"),
+    Regex(rf"no module named {_WORD}"),
     Regex(rf"(?:unrecogni[sz]ed|unknown|invalid|illegal|unexpected|no such|missing) {_THING}:? (?:-- )?{_WORD}"),
-    Regex(rf"{_THING} not found:? {_WORD}", "not found"),
-    Regex(rf"{_THING} {_WORD}['\"`’]? (?:not )?found", "found"),
-    Regex(rf"no rule to make target {_WORD}", "no rule"),
+    Regex(rf"{_THING} not found:? {_WORD}"),
+    Regex(rf"{_THING} {_WORD}['\"`’]? (?:not )?found"),
+    Regex(rf"no rule to make target {_WORD}"),
 )
 _CUE = re.compile(r"not |[Nn]o |[Uu]n[kres]|[Ii]nvalid|illegal|[Mm]issing")
 """Most outputs hold none of these, and need no closer look."""

@@ -14,7 +14,7 @@ LOOK_AHEAD = 5
 _MISSING = Regex(
     r"(?:file|path|directory)(?: \S{1,300})? (?:does not exist|not found)|no such file or directory(?!, posix)"
 )
-_TOO_LARGE = Regex(r"exceeds maximum allowed|file (?:is )?too (?:large|big)", "exceeds", "too ")
+_TOO_LARGE = Regex(r"exceeds maximum allowed|file (?:is )?too (?:large|big)")
 
 
 def wrong_paths(calls: list[Call]) -> Iterator[Incident]:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from rto_mcp.analysis.instructions import parse_instructions
-from rto_mcp.analysis.prose.splitting import sentences
+from rto_mcp.analysis.prose.sentences import sentences
 from rto_mcp.core.findings import Correction
 from rto_mcp.history.digest import Incident
 from rto_mcp.history.events import Call, Event, code, excerpt, incident
@@ -97,7 +97,7 @@ def user_messages(events: list[Event], corrections: list[Correction]) -> Iterato
 
 def _message(event: Event, edited: bool, correcting: bool, rejected: Call | None) -> Iterator[Incident]:
     text = event.step.text.strip()
-    parts = list(sentences(text))
+    parts = [sentence.text for sentence in sentences(text)]
     orders = [part for part in parts if _ORDER.search(_plain(part)) or parse_instructions(part)]
     wishes = [_plain(part) for part in parts if edited and part not in orders and len(text) <= 2 * SHORT]
     chores = [chore for chore in _CHORES if any(_asks(wish, chore) for wish in wishes)]

@@ -83,9 +83,9 @@ def test_every_language_has_every_key_and_each_pattern_compiles():
     files = {file.stem: tomllib.loads(file.read_text(encoding="utf-8")) for file in folder.glob("*.toml")}
     assert set(files) == {"en", "zh", "ja", "ko", "es", "pt", "fr", "de", "ru"}
     for name, data in files.items():
-        assert set(files["en"]) - set(data) <= {"cues", "gap", "described", "setback", "reservation"}
+        assert set(files["en"]) - set(data) <= {"gap", "described", "setback", "reservation"}
         assert set(data["verbs"]) <= set(files["en"]["verbs"])
-        keys = [*(set(data) - {"spaced", "cues", "phrases"}), *(f"phrases.{kind}" for kind in data["phrases"])]
+        keys = [*(set(data) - {"spaced", "phrases"}), *(f"phrases.{kind}" for kind in data["phrases"])]
         assert all(isinstance(language.language(name)[key], re.Pattern) for key in keys)
 
 

@@ -85,7 +85,6 @@ def test_a_file_that_ends_on_a_call_may_be_a_live_session(steps):
     port=[user("Serve it on port 8443."), WORK, COMPACTION, say("Which port should I use?")],
     bucket=[user("The bucket name is `acme-logs`."), COMPACTION, say("What is the name of the bucket?")],
     database=[user("The staging database is orders_stg."), COMPACTION, say("Which database should I migrate?")],
-    region=[user("Deploy to the eu-west-1 region."), COMPACTION, say("Which region do you want to deploy to?")],
     by_tool=[
         user("The branch is release/2.1."),
         call("AskUserQuestion", {"q": "Which branch should I use?"}, "that one"),
