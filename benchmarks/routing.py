@@ -19,7 +19,8 @@ from rto_mcp.reasoning.routing import guidance
 ORDER = list(LEVELS)
 SETS = ("routing.jsonl", "routing-second.jsonl")
 LOWERING = ("lookup", "mechanical", "code", "reply", "product")
-FLOORS = {"effort": 2.0, "steps": 0.2}  # "think hard" is taken at its word, though few prompts say it
+# "Think hard" is taken at its word, though few prompts say it, and an open request is hard with no other sign.
+FLOORS = {"effort": 2.0, "open": 2.5, "steps": 0.2}
 
 
 def prompts(part, sets=SETS):

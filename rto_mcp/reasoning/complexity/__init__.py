@@ -15,31 +15,32 @@ Level = Literal["none", "cot", "tot", "mcts"]
 LEVELS: dict[Level, float] = {"none": 0, "cot": 3, "tot": 6, "mcts": 10}
 """The score at which each level starts."""
 
-BASE = 2.0
+BASE = 1.8
 
 # Each kind of sign, with its name in a result and its points. benchmarks/routing.py --fit derives the points.
 SIGNALS = {
-    "action": ("action_verbs", 1.1),
-    "constraint": ("constraint_language", 2.3),
+    "action": ("action_verbs", 0.8),
+    "constraint": ("constraint_language", 1.8),
     "exploration": ("exploration_language", 0.5),
-    "steps": ("multi_step_indicators", 0.4),
-    "length": ("length_bonus", 1.0),
+    "steps": ("multi_step_indicators", 0.2),
+    "length": ("length_bonus", 1.2),
     "open": ("open_ended", 2.5),
-    "qualifier": ("qualifiers", 1.4),
-    "diagnosis": ("unknown_cause", 0.8),
-    "search": ("proof_or_optimum", 2.8),
-    "domain": ("hard_domain", 2.4),
+    "qualifier": ("qualifiers", 1.1),
+    "diagnosis": ("unknown_cause", 0.5),
+    "search": ("proof_or_optimum", 2.7),
+    "domain": ("hard_domain", 2.1),
     "stakes": ("high_stakes", 1.1),
-    "scale": ("large_scale", 1.4),
+    "scale": ("large_scale", 1.1),
+    "large": ("whole_system", 0.5),
     "effort": ("asks_for_care", 2.0),
-    "routine": ("routine_work", 1.5),
-    "numbers": ("quantities", 1.2),
+    "routine": ("routine_work", 1.3),
+    "numbers": ("quantities", 1.4),
     "parts": ("many_parts", 0.5),
     "product": ("small_product", -0.4),
-    "code": ("names_the_code", -0.7),
-    "reply": ("follow_up", -1.7),
-    "lookup": ("lookup", -1.8),
-    "mechanical": ("mechanical_edit", -2.0),
+    "code": ("names_the_code", -0.5),
+    "reply": ("follow_up", -1.4),
+    "lookup": ("lookup", -1.4),
+    "mechanical": ("mechanical_edit", -1.6),
 }
 
 

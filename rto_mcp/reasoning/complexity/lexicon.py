@@ -3,6 +3,8 @@
 A term is a whole word or phrase; with a closing `*` it is a stem. `#` stands for any number. Chinese, Japanese and
 Korean terms match anywhere. Case and accents are ignored, and the longest term at a place wins. In a
 sentence that is plainly English, other languages' look-alikes ("affect", "sin") do not count.
+
+A leading `~` marks a term that also has an everyday sense: one may split a monolith, or a column.
 """
 
 import re
@@ -26,6 +28,13 @@ _START = re.compile(rf"[{UNSPACED}]|(?<![^ {UNSPACED}])\S")
 _LATIN_BESIDE = re.compile(rf"(?<=[a-z])(?=[{UNSPACED}])")
 
 
+class _Term(NamedTuple):
+    text: str
+    kind: str
+    is_everyday: bool
+    is_english: bool
+
+
 class Hit(NamedTuple):
     kind: str
     term: str
@@ -33,10 +42,12 @@ class Hit(NamedTuple):
     """How many words come before it."""
     previous: str
     word: str
+    is_everyday: bool
+    is_english: bool
 
     @property
     def is_participle(self) -> bool:
-        return self.word.endswith(("ed", "ing"))
+        return self.word.endswith(("ed", "ing")) and not self.word.endswith("eed")
 
     @property
     def only_mentions(self) -> bool:
@@ -58,11 +69,11 @@ def hits(text: str, english: bool = False) -> Iterator[Hit]:
         if start < end:
             continue
         known = index.get(plain[start : start + KEY]) or index.get(plain[start : start + KEY - 1], [])
-        for term, kind in known:
+        for term, kind, *marks in known:
             if plain.startswith(term, start):
                 end = start + len(term)
                 previous = plain[plain.rfind(" ", 0, start - 1) + 1 : start - 1]
-                yield Hit(kind, term, position, previous, plain[start : plain.index(" ", start)])
+                yield Hit(kind, term, position, previous, plain[start : plain.index(" ", start)], *marks)
                 break
 
 
@@ -74,19 +85,20 @@ def _plain(text: str) -> str:
 
 
 @cache
-def _index(languages: str) -> dict[str, list[tuple[str, str]]]:
-    """The terms and their kinds, by their first letters, longest first."""
-    index: dict[str, list[tuple[str, str]]] = {}
-    for term, kind in sorted(_terms(languages), key=lambda entry: -len(entry[0])):
-        index.setdefault(term[:KEY], []).append((term, kind))
+def _index(languages: str) -> dict[str, list[_Term]]:
+    """The terms by their first letters, longest first."""
+    index: dict[str, list[_Term]] = {}
+    for term in sorted(_terms(languages), key=lambda term: -len(term.text)):
+        index.setdefault(term.text[:KEY], []).append(term)
     for key, known in index.items():
         known += index.get(key[:-1], []) if len(key) == KEY else []
     return index
 
 
-def _terms(languages: str) -> Iterator[tuple[str, str]]:
+def _terms(languages: str) -> Iterator[_Term]:
     for file in sorted(Path(__file__).with_name("terms").glob(f"{languages}.toml")):
         for kind, listed in tomllib.loads(file.read_text(encoding="utf-8")).items():
             for written in listed.split(","):
                 open_ended = written.strip().endswith("*") or _UNSPACED.search(written)
-                yield _plain(written) + ("" if open_ended else " "), kind
+                text = _plain(written) + ("" if open_ended else " ")
+                yield _Term(text, kind, is_everyday=written.strip().startswith("~"), is_english=file.stem == "en")

@@ -7,6 +7,8 @@ from rto_mcp.core.text import without_escapes
 HEAD, TAIL = 1000, 500
 """Characters read from each end of a long message. People ask before a paste or after it."""
 
+NOTICE = "this error."
+
 _FENCED = re.compile(r"```.*?(?:```|\Z)|~~~.*?(?:~~~|\Z)|\"\"\".*?\"\"\"", re.DOTALL)
 _TAGGED = re.compile(
     r"<((?:system|pasted|log|code|file|doc|ide|output|local|bash)[\w-]{0,30})[ >].*?(?:</\1>|\Z)", re.DOTALL
@@ -42,17 +44,34 @@ _PASTED_LINE = re.compile(
     """,
     re.VERBOSE,
 )
+_DIAGNOSTIC = re.compile(
+    r"""
+    (?:^\S{1,200}:\d+:\ )?   # a place in a file
+    (?:\b(?:[A-Z]\w{0,60}?(?:Warning|Error|Exception)|[Ww]arning|WARN(?:ING)?|[Ee]rror|ERROR)(?:\[\w{1,20}\]|\ \w{2,8}\d)?:
+      |\bnpm\ (?i:warn|err)|\[(?i:warn|warning|error)\])
+    .*?(?:$|(?<=[.!])(?=\ [^.!?\n]*+\?)|(?=\ (?:I|[Ww]e|[Oo]ur|[Ii]t\ only|[Ii]t\ happens)\ ))   # until the user speaks again
+    | \b[A-Z]\w{0,60}?Warning\b
+    """,
+    re.VERBOSE,
+)
 _WHOLLY_QUOTED = re.compile(r'\s*+["“][^"“”]++["”]\s*+')
 
 
 def request_of(message: str) -> str:
-    """The message without its code, logs, data and quotations. A quotation leaves `_` behind, and a name a backtick."""
+    """The message without its code, logs, data and quotations.
+
+    A quotation leaves `_` behind, a name a backtick, and a tool's warning or error the words "this error".
+    """
     if _WHOLLY_QUOTED.fullmatch(text := without_escapes(_ends(message))):
         text = text.strip()[1:-1]
     text = _TAGGED.sub("\n", _FENCED.sub("\n", text))
     lines = text.strip().splitlines()
-    kept = lines if len(lines) == 1 else [line for line in lines if not _PASTED_LINE.match(line)]
+    kept = [_DIAGNOSTIC.sub(NOTICE, line) for line in (lines if len(lines) == 1 else map(_unless_pasted, lines))]
     return _NAME.sub("`", _QUOTED.sub(lambda quoted: "`" if quoted[0][0] == "`" else "_", "\n".join(kept)))
+
+
+def _unless_pasted(line: str) -> str:
+    return NOTICE if _DIAGNOSTIC.match(line) else "" if _PASTED_LINE.match(line) else line
 
 
 def _ends(message: str) -> str:

@@ -20,8 +20,15 @@ MOST = 5
 """Further terms of one kind say nothing new."""
 ORDINARY_WORDS = 30
 
-AMPLIFIERS = ("constraint", "qualifier", "stakes", "scale", "numbers", "steps", "parts")
-COUNTED_AS = {"wording": "mechanical", "explain": "routine", "product": "routine", "decided": "routine"}
+AMPLIFIERS = ("constraint", "qualifier", "stakes", "scale", "large", "numbers", "steps", "parts")
+COUNTED_AS = {
+    "wording": "mechanical",
+    "explain": "routine",
+    "product": "routine",
+    "decided": "routine",
+    "errand": "routine",
+    "sequence": "steps",
+}
 
 _UNSPACED = re.compile(f"[{UNSPACED}]")
 _WORD = re.compile(rf"[^\s{UNSPACED}]+")
@@ -35,6 +42,7 @@ def measure(request: str) -> dict[str, float]:
     counts = _count_terms(sentences)
     counts["exploration"] += any(sentence.offers_a_choice for sentence in sentences)
     counts["diagnosis"] += counts["why"] / 2
+    counts["reply"] += min(counts["request"], 1) / 2
     counts["product"] = any(sentence.orders_a_product for sentence in sentences)
     counts["parts"] = max((len(CLAUSE.findall(sentence.text)) for sentence in sentences), default=0)
     counts["numbers"] = sum(1 if len(number) > 1 else 0.5 for number in set(NUMBER.findall(text)))
@@ -47,7 +55,8 @@ def measure(request: str) -> dict[str, float]:
     pressure = max(openness, min(1, _conditions(counts) * density / 4))
     strengths |= {kind: strengths.get(kind, 0) * pressure for kind in AMPLIFIERS}
     strengths["routine"] = min(1, counts["routine"]) * (1 - openness)
-    return strengths | {"open": openness, "length": math.log2(min(max(words, 4), 16) / 4)}
+    # Few words mark an errand, but an open problem can be put in as few.
+    return strengths | {"open": openness, "length": max(math.log2(min(max(words, 4), 16) / 4), openness)}
 
 
 def _conditions(counts: defaultdict[str, float]) -> float:
@@ -79,13 +88,15 @@ def _shares(sentence: Sentence) -> dict[str, float]:
     elif not sentence.asks:
         shares["exploration"] = 0.5
     # To look up or explain a hard subject is not to work in it.
-    if (sentence.is_trivial or "explain" in sentence.kinds) and not sentence.kinds & OPEN_ENDED:
+    if (sentence.is_trivial or sentence.is_question or "explain" in sentence.kinds) and not sentence.kinds & OPEN_ENDED:
         shares["domain"] = 0
     return shares
 
 
 def _prominence(hit: Hit) -> float:
     """Mentioning a plan is not asking for one, and "now" or "just" marks a follow-up mostly at the start."""
+    if hit.is_everyday and hit.kind in ("domain", "large"):
+        return 0.5
     if hit.kind not in ("action", "reply") or leads(hit):
         return 1
     return 0.25 if hit.kind == "action" and hit.only_mentions else 0.5
