@@ -1,7 +1,7 @@
-"""How well `detect_complexity` agrees with the model-labelled prompts of two sets, beside length alone.
+"""How well `detect_complexity` agrees with the model-labelled prompts of routing.jsonl, beside length alone.
 
 python benchmarks/routing.py [--part tuning] [--sessions CORPUS/claude-code-sessions]
-python benchmarks/routing.py --fit        the points of each signal, from the tuning parts only
+python benchmarks/routing.py --fit        the points of each signal, from the tuning part only
 """
 
 import argparse
@@ -17,14 +17,13 @@ from rto_mcp.reasoning.complexity.signals import measure
 from rto_mcp.reasoning.routing import guidance
 
 ORDER = list(LEVELS)
-SETS = ("routing.jsonl", "routing-second.jsonl")
 LOWERING = ("lookup", "mechanical", "code", "reply", "product")
 # "Think hard" is taken at its word, though few prompts say it, and an open request is hard with no other sign.
 FLOORS = {"effort": 2.0, "open": 2.5, "steps": 0.2}
 
 
-def prompts(part, sets=SETS):
-    lines = [line for name in sets for line in Path(__file__).with_name(name).read_text(encoding="utf-8").splitlines()]
+def prompts(part):
+    lines = Path(__file__).with_suffix(".jsonl").read_text(encoding="utf-8").splitlines()
     return [(row["text"], ORDER.index(row["level"])) for row in map(json.loads, lines) if row["part"] == part]
 
 
@@ -84,10 +83,8 @@ def milliseconds(texts):
 def main(arguments):
     if arguments.fit:
         return print(fit(prompts("tuning")))
-    for name in SETS:
-        rows = prompts(arguments.part, [name])
-        report(f"{name}, rto", lambda text: ORDER.index(detect_complexity(text).level), rows)
-        report(f"{name}, length alone", by_length(), rows)
+    report("rto", lambda text: ORDER.index(detect_complexity(text).level), prompts(arguments.part))
+    report("length alone", by_length(), prompts(arguments.part))
     log = "Why does this crash?\n" + "2026-03-01 10:00:01 INFO worker 7 must retry the migration\n" * 18_000
     prose = "We compared the designs, and then we planned the move. " * 19_000
     print(f"CPU ms: a prompt {milliseconds([text for text, _ in prompts(arguments.part)]):.2f}", end=", ")

@@ -72,6 +72,26 @@ def test_a_term_counts_by_its_part_in_the_sentence(text, is_hard):
     assert (detect_complexity(text).level in ("tot", "mcts")) == is_hard
 
 
+STORY = "Hello, and sorry to bother you! We spent the week on the design of our distributed platform."
+
+
+@pytest.mark.parametrize(
+    ("easy", "hard"),
+    [
+        ("Download the data, then split it 80/20.", "Download the logs, then find out why the workers hang."),
+        ("Refactor this function without changing its behaviour.", "Refactor the billing system without downtime."),
+        ("Rewrite the uploader to use streams.", "Rewrite the upload service to use several regions."),
+        ("Refactoriza esta función para que use promesas.", "Refactoriza el sistema de pagos para varias regiones."),
+        (f"{STORY} Would you mind telling me what DNS stands for?", f"{STORY} Could you tell me what you would do?"),
+        ("Should I worry? UserWarning: the scheduler may deadlock", "We get this warning at random, then it hangs."),
+        ("Why is this shown?\nwarning: each key must be unique", "Why only in production?\nwarning: pool is full"),
+        ("Is Raft a consensus protocol?", "Design a URL shortener."),
+    ],
+)
+def test_a_hard_word_in_a_small_request_has_its_everyday_sense(easy, hard):
+    assert [detect_complexity(text).level in ("tot", "mcts") for text in (easy, hard)] == [False, True]
+
+
 def test_a_hard_request_is_found_at_either_end_of_a_paste():
     log = "12:00:00 tick\n" * 80_000
     assert detect_complexity(f"{HARD}\n{log}") == detect_complexity(log + HARD) == detect_complexity(HARD)

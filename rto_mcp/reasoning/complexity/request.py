@@ -46,10 +46,14 @@ _PASTED_LINE = re.compile(
 )
 _DIAGNOSTIC = re.compile(
     r"""
-    (?:^\S{1,200}:\d+:\ )?   # a place in a file
-    (?:\b(?:[A-Z]\w{0,60}?(?:Warning|Error|Exception)|[Ww]arning|WARN(?:ING)?|[Ee]rror|ERROR)(?:\[\w{1,20}\]|\ \w{2,8}\d)?:
-      |\bnpm\ (?i:warn|err)|\[(?i:warn|warning|error)\])
-    .*?(?:$|(?<=[.!])(?=\ [^.!?\n]*+\?)|(?=\ (?:I|[Ww]e|[Oo]ur|[Ii]t\ only|[Ii]t\ happens)\ ))   # until the user speaks again
+      (?:^\S{1,200}:\d+:\ )?                                  # a place in a file
+      (?:
+          \b(?:[A-Z]\w{0,60}?(?:Warning|Error|Exception)|[Ww]arning|WARN(?:ING)?|[Ee]rror|ERROR)
+          (?:\[\w{1,20}\]|\ \w{2,8}\d)?:                      # a label, perhaps with its code
+        | \bnpm\ (?i:warn|err) | \[(?i:warn|warning|error)\]
+      )
+      .*?(?:$ | (?<=[.!])(?=\ [^.!?\n]*+\?)                   # up to the user's question
+          | (?=\ (?:I|[Ww]e|[Oo]ur|[Ii]t\ only|[Ii]t\ happens)\ ))    # or own words
     | \b[A-Z]\w{0,60}?Warning\b
     """,
     re.VERBOSE,
