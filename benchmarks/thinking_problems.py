@@ -233,8 +233,10 @@ def text_of(name):
 
 @cache
 def is_right(name, answer):
+    if not (numbers := [int(number) for number in re.findall(r"-?\d+", answer)]):
+        return False
     _, solve, score, _ = build(name)
-    return score([int(number) for number in re.findall(r"-?\d+", answer)]) == score(solve())
+    return score(numbers) == score(solve())
 
 
 def is_confirmed(name):

@@ -17,7 +17,7 @@ LEVELS: dict[Level, float] = {"none": 0, "cot": 3, "tot": 6, "mcts": 10}
 
 BASE = 1.8
 
-# Each kind of sign, with its name in a result and its points. benchmarks/routing.py --fit derives the points.
+# Each kind of sign, with its name in a result and its points, which benchmarks/routing.py --fit gives to within 0.2.
 SIGNALS = {
     "action": ("action_verbs", 0.8),
     "constraint": ("constraint_language", 1.8),

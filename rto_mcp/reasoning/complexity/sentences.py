@@ -1,4 +1,4 @@
-"""Read a request sentence by sentence: what each asks for, and which of them matter."""
+"""Read a request sentence by sentence: what each asks for."""
 
 import re
 from itertools import pairwise, takewhile
@@ -11,8 +11,6 @@ OPENING = 4
 
 OBJECT = 5
 """A verb's object is among this many words after it."""
-PRESSED = 3
-"""So many terms of constraint, stakes or scale, and quantities, are a firm sign by themselves."""
 
 OPEN_ENDED = {"action", "exploration", "diagnosis", "search", "effort"}
 TRIVIAL = {"lookup", "mechanical", "wording"}
@@ -102,94 +100,11 @@ def leads(hit: Hit) -> bool:
     return ((hit.position < OPENING or hit.previous in BEFORE_AN_ORDER) and not hit.only_mentions) or hit.is_unspaced
 
 
-def sentences_of(request: str) -> list[Sentence]:
-    """When all that is asked is trivial, the story around it and the text that it is applied to do not count."""
-    sentences = [_read(text.strip()) for text in _SENTENCE.findall(request) if text.strip()]
-    if sentences and "decided" in sentences[0].kinds and sentences[0].introduces:
-        return sentences[:1]
-    sentences = _in_their_everyday_sense(_without_pleasantries(sentences))
-    asked = []
-    for sentence in sentences:
-        if sentence.is_trivial and sentence.introduces:
-            asked.append(sentence)
-            break
-        if sentence.asks:
-            asked.append(sentence)
-    if not asked or not all(sentence.is_trivial for sentence in asked):
-        return sentences
-    if _is_word_problem(asked, sentences):
-        return [Sentence(text, [_as_work(hit) for hit in found]) for text, found in sentences]
-    return asked
+def read_sentences(request: str) -> list[Sentence]:
+    return [read_sentence(text.strip()) for text in _SENTENCE.findall(request) if text.strip()]
 
 
-def _without_pleasantries(sentences: list[Sentence]) -> list[Sentence]:
-    """A courteous writer also tells a story. That matters only if what is asked does not say by itself what to do."""
-    if not any("courtesy" in sentence.kinds for sentence in sentences):
-        return sentences
-    kept = [each for each in sentences if each.asks or "courtesy" not in each.kinds or any(map(_is_firm, each.hits))]
-    asked = [ask for sentence in kept if (ask := _outright(sentence))]
-    kinds = {hit.kind for hit in _hits(asked)}
-    if any(map(_is_firm, _hits(asked))):
-        return kept
-    has_no_hard_story = sum(hit.kind != "large" and _is_firm(hit) for hit in _hits(kept)) < 2
-    is_trivial = kinds & TRIVIAL and not kinds & {*OPEN_ENDED, "why"}
-    return asked if is_trivial or (kinds & {"explain", "routine", *SMALL} and has_no_hard_story) else kept
-
-
-def _outright(sentence: Sentence) -> Sentence | None:
-    """An order or a question whole, and a polite request from the clause that makes it."""
-    if sentence.starts_with_an_order:
-        return sentence
-    clauses = CLAUSE.split(sentence.text)
-    for index, clause in enumerate(clauses):
-        if "request" in (rest := _read(clause)).kinds and rest.kinds - {"request", "courtesy"}:
-            return _read(",".join(clauses[index:]))
-    return sentence if sentence.is_question or "request" in sentence.kinds else None
-
-
-def _in_their_everyday_sense(sentences: list[Sentence]) -> list[Sentence]:
-    """Unless something else shows a problem to be hard, a term is taken in its everyday sense where that fits."""
-    found = _hits(sentences)
-    pressures = sum(hit.kind in ("scale", "stakes", "constraint", "qualifier") for hit in found)
-    quantities = sum(len(number) > 1 for sentence in sentences for number in NUMBER.findall(sentence.text))
-    if any(map(_is_firm, found)) or pressures + quantities >= PRESSED:
-        return sentences
-    is_on_a_notice = any(hit.kind == "notice" for hit in found)
-    return [_as_errand(each) if is_on_a_notice or _is_an_errand(each) else each for each in sentences]
-
-
-def _is_an_errand(sentence: Sentence) -> bool:
-    """Whether its doubtful terms act on a small thing, have their end state given, or are one of some plain steps."""
-    doubtful = [hit for hit in sentence.hits if hit.is_everyday and hit.kind in OPEN_ENDED]
-    if not doubtful:
-        return bool(sentence.kinds & SMALL) and not sentence.is_question
-    acts_on = {hit.kind for hit in sentence.object_of(doubtful[0])}
-    if acts_on & {"large", "scale"} or sentence.offers_a_choice:
-        return False
-    has_a_target = doubtful[0].kind == "action" and "target" in sentence.kinds
-    is_a_step = "sequence" in sentence.kinds and sum(hit.kind == "exploration" for hit in doubtful) < 2
-    return bool(acts_on & SMALL) or "`" in sentence.text or has_a_target or is_a_step
-
-
-def _as_errand(sentence: Sentence) -> Sentence:
-    def read(hit: Hit) -> Hit:
-        if hit.kind == "why" or (hit.is_everyday and hit.kind in OPEN_ENDED):
-            return hit._replace(kind="errand")
-        return hit._replace(kind="neutral") if hit.is_everyday or hit.kind == "choice" else hit
-
-    return Sentence(sentence.text, list(map(read, sentence.hits)))
-
-
-def _is_firm(hit: Hit) -> bool:
-    is_a_mention = hit.kind == "action" and hit.only_mentions
-    return hit.kind in (*OPEN_ENDED, "domain", "large") and not (hit.is_everyday or is_a_mention)
-
-
-def _hits(sentences: list[Sentence]) -> list[Hit]:
-    return [hit for sentence in sentences for hit in sentence.hits]
-
-
-def _read(text: str) -> Sentence:
+def read_sentence(text: str) -> Sentence:
     english = is_english(text)
     sentence = Sentence(text, [hit for clause in CLAUSE.split(text) for hit in _meant(clause, english)])
     if sentence.edits_wording:
@@ -208,16 +123,3 @@ def _meant(clause: str, english: bool) -> list[Hit]:
         if not (negated and hit.kind in ORDERS) and (is_verb or hit.kind != "mechanical"):
             found.append(hit)
     return found
-
-
-def _is_word_problem(asked: list[Sentence], sentences: list[Sentence]) -> bool:
-    """A closing "how many" or "who" is no look-up when quantities or conditions lead up to it."""
-    given = [sentence for sentence in sentences if sentence not in asked]
-    numbers = sum(len(NUMBER.findall(sentence.text)) for sentence in given)
-    conditions = sum(hit.kind in ("constraint", "search") for sentence in given for hit in sentence.hits)
-    only_looks_up = asked[0].kinds & TRIVIAL == {"lookup"}
-    return asked == sentences[-1:] and only_looks_up and (numbers >= 2 or conditions >= 3)
-
-
-def _as_work(hit: Hit) -> Hit:
-    return hit._replace(kind="routine") if hit.kind == "lookup" else hit

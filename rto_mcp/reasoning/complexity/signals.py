@@ -4,6 +4,7 @@ import math
 import re
 from collections import defaultdict
 
+from rto_mcp.reasoning.complexity.focus import sentences_of
 from rto_mcp.reasoning.complexity.lexicon import UNSPACED, Hit
 from rto_mcp.reasoning.complexity.sentences import (
     CLAUSE,
@@ -13,7 +14,6 @@ from rto_mcp.reasoning.complexity.sentences import (
     TRIVIAL,
     Sentence,
     leads,
-    sentences_of,
 )
 
 MOST = 5
