@@ -13,6 +13,7 @@ from rto_mcp.review.outline import Outline, search
 from rto_mcp.review.quotes import find_in
 from tests import runs
 from tests.build import call, edit, marker, read, run, say, think, trace, user
+from tests.conftest import ROOT
 
 KEY = "ghp_" + "Zq7" * 12
 
@@ -180,6 +181,27 @@ def test_a_streamed_session_gives_the_same_outline_and_places(home, monkeypatch)
     whole = outline_source(source).text(), find_in_source(source, "test OR invoice")
     monkeypatch.setattr("rto_mcp.api.sources.STREAMED_BYTES", 0)
     assert (outline_source(source).text(), find_in_source(source, "test OR invoice")) == whole
+
+
+def test_a_stream_beyond_the_limit_says_what_was_left_out(monkeypatch):
+    monkeypatch.setattr("rto_mcp.review.outline.document.MAX_STREAMED", 4)
+    made = trace(*busy(3))
+    assert "\n[4-8] left out" in Outline(made, analyze(made), iter(made.steps)).text()
+
+
+def test_the_review_that_is_under_way_takes_no_room():
+    skill = (ROOT / "SKILL.md").read_text(encoding="utf-8").split("---\n", 2)[2]
+    own = call("mcp__rto__analyze_trace", {"view": "outline"}, prose(500))
+    reviewer = call("Agent", {"subagent_type": "rto:reviewer"}, prose(20))
+    text = outline(
+        user("Go."), say("Done."), user("/reasoning-trace-optimizer"), marker("notice", skill), own, reviewer
+    )
+    assert len(text.text()) < 1600
+
+
+def test_the_skill_and_its_agent_read_a_run_in_the_same_way():
+    skill, agent = ((ROOT / name).read_text(encoding="utf-8") for name in ("SKILL.md", "agents/reviewer.md"))
+    assert re.search(r"1\. \*\*Read.*?\n\n", agent, re.DOTALL)[0] in skill
 
 
 @pytest.mark.parametrize("text", ["a", "3-1", ",", "1,,x", "1-2-3", "1," * 201])

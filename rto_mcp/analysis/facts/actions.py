@@ -86,7 +86,12 @@ class Action:
     @property
     def is_own_report(self) -> bool:
         """rto's reports quote the output of old calls, which must not be read as new."""
-        return "rto__" in self.call.name or ("rto " in self.script and any(c.name == "rto" for c in self.commands))
+        is_review = self.call.input.get("subagent_type") == "rto:reviewer"
+        return (
+            is_review
+            or "rto__" in self.call.name
+            or ("rto " in self.script and any(c.name == "rto" for c in self.commands))
+        )
 
     @property
     def headline(self) -> str:

@@ -43,6 +43,9 @@ class Room(Enum):
         least, most = self.value
         return float(max(least, most * detail))
 
+    def shows(self, detail: float) -> bool:
+        return self.at(detail) >= _SMALLEST
+
 
 _RESULTS = (Room.FAILURE, Room.OUTPUT)
 _SMALLEST = 100
@@ -82,7 +85,7 @@ class Passage:
     @classmethod
     def of(cls, text: str, room: Room, mark: str, ceiling: float, shorter: Callable[[str], str] = str) -> "Passage":
         """Keeps only what the detail `ceiling` can show. `shorter` is given the masked text before it is cut."""
-        if room.at(ceiling) < _SMALLEST:
+        if not room.shows(ceiling):
             return cls("", room, mark, len(text))
         text = masked(text).strip("\n")
         if ceiling < WHOLE:
@@ -90,9 +93,9 @@ class Passage:
         return cls(_cut(text, room, room.at(ceiling), CUT), room, mark, len(text))
 
     def lines(self, detail: float, step: str) -> list[str]:
-        limit = self.room.at(detail)
-        if limit < _SMALLEST or not self.text:
+        if not (self.room.shows(detail) and self.text):
             return []
+        limit = self.room.at(detail)
         is_long = limit >= Room.SPEECH.at(0)
         note = f"[… {self.length - limit:,.0f} more characters: steps={step} …]" if is_long else CUT
         return _cut(self.text, self.room, limit, note, was_cut=self.length > len(self.text)).split("\n")

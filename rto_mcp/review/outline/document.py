@@ -1,9 +1,10 @@
 """A run's outline, at the greatest detail that fits the room that its reader has."""
 
 from bisect import bisect_left
+from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import groupby
+from itertools import groupby, islice
 
 from rto_mcp.core.findings import AnalysisResult
 from rto_mcp.core.selection import Selection
@@ -23,6 +24,8 @@ PAGES = ((0.42, 1), (0.21, 0.5), (0, 0.3))
 """For one, two and three pages: the least detail for which they are enough, and the most that they are filled to."""
 LONG_RUN = 1500
 """Steps from which only the least detail is kept in memory."""
+MAX_STREAMED = 10_000
+"""Of a stream, later steps are left to be asked for, so that memory has a bound."""
 
 
 @dataclass(frozen=True)
@@ -53,7 +56,11 @@ class Outline:
         self._result, self._notes, self._is_whole_run = result, notes_of(result), selection is None
         given = trace.steps if steps is None else steps
         describer = Describer(trace.cwd, ceiling, focus_of(result))
-        entries = list(describer.entries(step for step in given if not selection or step in selection))
+        chosen = (step for step in given if not selection or step in selection)
+        entries = list(describer.entries(chosen if isinstance(given, list) else islice(chosen, MAX_STREAMED)))
+        if rest := deque(chosen, maxlen=1):
+            label = f"{entries[-1].step + 1 if entries else 0}-{rest[0].index}"
+            entries.append(Entry(rest[0].index, label, "left out, as the run is so long: read them with `steps`"))
         self.last_step = max(result.stats.steps - 1, 0)
         instructions = () if any(entry.title.startswith(INSTRUCTIONS) for entry in entries) else instructions
         if selection:

@@ -22,6 +22,7 @@ INSIDE_SUBAGENT = 0.25
 """The share of the detail that a subagent's own steps get."""
 
 INSTRUCTIONS = "standing instructions"
+SKILL_TITLE = "# Find out why a run went wrong"
 
 _MARKERS = {
     "compaction": ("context replaced by a summary", Room.REPORT),
@@ -101,7 +102,7 @@ class Describer:
             entry.title = f"{name(step.agent)}{f' to {name(step.to)}' if step.to else ''}, {entry.title}"
         if entry.is_heading and step.time:
             entry.title += f" {step.time:%m-%d %H:%M}"
-        if step.subagent:
+        if step.subagent and not entry.fold:
             inside = Describer(step.subagent.cwd or self._cwd, self._ceiling, within=f"{label}.")
             entry.inner = [each for each in inside.entries(step.subagent.steps) if self._is_close or not each.fold]
         return entry
@@ -113,7 +114,7 @@ class Describer:
         if _shows_files(action) and not action.went_wrong and entry.weight <= 1:
             entry.fold = one_line(self._short(action.script or _subject(action)), 90)
         elif action.is_own_report and action.kind != "run":
-            entry.fold = "rto's report"
+            entry.fold, entry.title = "a report by rto", "a review by rto, which is no part of the work"
         if entry.fold and not self._is_close:
             return
         if self._ceiling == WHOLE or not (action.kind == "edit" and action.attempted_edits):
@@ -145,11 +146,12 @@ class Describer:
                 self._add(entry, verb + self._short(path), Room.COMMAND)
             if action.failed and not self._is_close:
                 continue
-            before, after = masked(edit.old).split("\n"), masked(edit.new).split("\n")
+            room = Room.PLAN if edit.kind == "write" and _PLAN_FILE.search(path) else Room.DIFF
+            prepare = masked if room.shows(entry.detail(self._ceiling)) else str  # a secret may span lines
+            before, after = prepare(edit.old).split("\n"), prepare(edit.new).split("\n")
             old, new = _only_in(before, after), _only_in(after, before)
             self._add(entry, "\n".join(old), Room.FILE, "-")
-            is_plan = edit.kind == "write" and _PLAN_FILE.search(path)
-            self._add(entry, "\n".join(new), Room.PLAN if is_plan else Room.DIFF, "+")
+            self._add(entry, "\n".join(new), room, "+")
             added, removed = added + len(new), removed + len(old)
         if added + removed > 2:
             entry.title += f" (+{added} -{removed})"
@@ -217,6 +219,8 @@ def _speech(step: Step, previous: Step | None, following: Step | None) -> tuple[
         goes_on = following and following.kind in ("tool", "thinking", "text") and following.agent == step.agent
         to_another = step.agent and following and following.kind != "user"
         return "agent says", Room.SPEECH if to_another else Room.REMARK if goes_on else Room.CLOSING
+    if step.marker == "notice" and SKILL_TITLE in step.text[:1000]:
+        return "the skill that asks for this review", Room.NOTICE
     title, room = _MARKERS[step.marker or "notice"]
     is_command_body = step.marker == "notice" and previous and previous.kind == "user" and previous.text[:1] == "/"
     return title, Room.ATTACHED if is_command_body else room

@@ -131,5 +131,5 @@ def _own_signs(request: Request) -> Iterator[str]:
     if request.unchecked:
         yield "code left unchecked"
     yield from (effect.kind for effect in request.effects if effect.kind != "commit")
-    if request.ending not in ("answered", "asked"):
+    if request.tool_calls and request.ending not in ("answered", "asked"):
         yield request.ending.replace("_", " ")
