@@ -72,6 +72,7 @@ def skill_from_sessions(names: Sequence[str], access: Access) -> Skill:
     """What recurs across the sessions or, for a single run, its findings. Either may be none."""
     from rto_mcp.api.scan import scan
 
+    names = sources.with_recent(names, access)
     paths = [sources.locate(name, access) for name in names if "#" not in name or access.check(name).exists()]
     if len(paths) < len(names) or (len(paths) == 1 and not paths[0].is_dir()):
         traces = [trace for name in names for trace in sources.load_traces(name, access)]

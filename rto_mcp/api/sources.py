@@ -28,6 +28,7 @@ STREAMED_BYTES = 64 * 2**20
 """A larger session is read step by step instead of whole."""
 
 _TRACE_SUFFIXES = ("json", "jsonl", "ndjson", "traj", "eval", "gz", "log", "txt")
+_RECENT = re.compile(r"latest:([1-9][0-9]{0,5})")
 _PATH_START = re.compile(r"[/\\~]|\.{1,2}[/\\]|[A-Za-z]:[/\\]")
 _UNSPACED_SCRIPT = "[\u3040-\u30ff\u4e00-\u9fff]{6}"
 _SENTENCE_ENDS = tuple(".?!。？！")
@@ -88,6 +89,8 @@ def locate(source: str, access: Access) -> Path:
             f"no session of {assistants.NAMES} was found for {access.project}; "
             "go to the folder in which you ran the assistant, or name a file or a session id"
         )
+    if _RECENT.fullmatch(source):
+        raise InputError(f"{source} names several sessions, and one is needed here; give its file or its id")
     if stored := trace_file(source):
         return stored
     path = access.check(source)
@@ -99,12 +102,20 @@ def locate(source: str, access: Access) -> Path:
     raise InputError(f"no file, session or stored trace is called {shorten(source, 300)!r}{hint}")
 
 
-def recent_sessions(source: str, access: Access) -> list[Path]:
-    """For `latest:10`, the project's ten newest sessions. For any other source, none."""
-    if not (match := re.fullmatch(r"latest:([1-9][0-9]{0,5})", source)):
-        return []
-    locate("latest", access)
-    return [access.check(path) for path in find.project_sessions(access.project)[: int(match[1])]]
+def with_recent(names: Iterable[Path | str], access: Access) -> list[str]:
+    """The names, with each such as `latest:10` replaced by the project's ten newest sessions."""
+    found: list[Path | str] = []
+    for name in map(str, names):
+        if match := _RECENT.fullmatch(name):
+            locate("latest", access)  # for its error, if there is none
+            found += map(access.check, find.project_sessions(access.project)[: int(match[1])])
+        else:
+            found.append(name)
+    return list(map(str, found))
+
+
+def is_several(source: str, access: Access) -> bool:
+    return bool(_RECENT.fullmatch(source)) or is_folder(source, access)
 
 
 def trace_file(trace_id: str) -> Path | None:
@@ -117,10 +128,8 @@ def trace_file(trace_id: str) -> Path | None:
 
 def expand(source: str, access: Access) -> list[str]:
     """A folder stands for the trace files in it, and `latest:10` for ten sessions."""
-    if recent := recent_sessions(source, access):
-        return list(map(str, recent))
     if source == "-" or not is_folder(source, access):
-        return [source]
+        return with_recent([source], access)
     if files := [str(path) for path in find.trace_files([access.check(source)])]:
         return files
     raise InputError(f"{source} holds no trace files")

@@ -1,12 +1,12 @@
 """The sentences that every view of an analysis or a trace shares."""
 
-import json
 from collections import Counter
 
+from rto_mcp.core.calls import arguments, outcome
 from rto_mcp.core.findings import AnalysisResult, Pattern, Severity
-from rto_mcp.core.redaction import redact, redact_value
+from rto_mcp.core.redaction import redact
 from rto_mcp.core.text import count, printable, shorten
-from rto_mcp.core.trace import Step, ToolCall
+from rto_mcp.core.trace import Step
 
 MAX_LISTED_STEPS = 6
 
@@ -86,7 +86,7 @@ def claim_tally(result: AnalysisResult) -> str:
 def step_title(step: Step) -> str:
     """`user`, `thinking`, `Bash (exit 1)`, `compaction`."""
     if step.call:
-        title = f"{step.call.name}{_outcome(step.call)}"
+        title = f"{step.call.name}{outcome(step.call)}"
     else:
         title = step.marker or {"text": "assistant"}.get(step.kind, step.kind)
     who = f"{step.agent} to {step.to}".strip() if step.to else step.agent
@@ -97,26 +97,11 @@ def step_body(step: Step, limit: int | None = None) -> str:
     """A step's text, or its call and result, with secrets masked. Each part is cut to about `limit` characters."""
     parts = [step.text or ("(withheld by the provider)" if step.kind == "thinking" else "")]
     if step.call:
-        parts += [_arguments(step.call), step.call.output and f"→ {step.call.output}"]
+        parts += [arguments(step.call.input), step.call.output and f"→ {step.call.output}"]
     if step.subagent:
         inner = (f"{step.index}.{s.index} {step_title(s)}: {step_body(s, limit)}" for s in step.subagent.steps)
         parts.append("\n".join(["Subagent:", *inner]))
     return "\n".join(_without_middle(printable(redact(part)).strip("\n"), limit) for part in parts if part)
-
-
-def _outcome(call: ToolCall) -> str:
-    if call.fault:
-        return f" ({call.fault.replace('_', ' ')})"
-    if call.exit_code:
-        return f" (exit {call.exit_code})"
-    return {True: "", False: " (failed)", None: "" if call.result is not None else " (no result)"}[call.success]
-
-
-def _arguments(call: ToolCall) -> str:
-    return "\n".join(
-        f"{name}: {value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str)}"
-        for name, value in redact_value(call.input).items()
-    )
 
 
 def _without_middle(text: str, limit: int | None) -> str:

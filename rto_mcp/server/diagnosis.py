@@ -1,7 +1,6 @@
 """What `analyze_trace` answers: a page of findings or of steps, a folder's summary, or word of a job."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from pathlib import Path
+from collections.abc import Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
 from mcp.server.mcpserver import Context
@@ -46,17 +45,16 @@ async def answer(
         asked.source = str(await server.jobs.in_thread(sources.locate, "latest", access))
     if judge and (review or action or asked.view or asked.find):
         raise InputError("`judge` goes with `source` alone; read the outline or send a review in a call of its own")
-    if action or any(value != [] for value in review.values()) or (review and not (asked.view or asked.find)):
+    is_reading = asked.view or asked.find or asked.steps
+    if action or any(value != [] for value in review.values()) or (review and not is_reading):  # [] alone may be filler
         return await server.jobs.in_thread(reviewing.receipt, asked, review, action, access)
-    if (asked.view or asked.find) and not await server.jobs.in_thread(_many, asked.source, access):
+    if asked.find or (asked.view and not sources.is_several(asked.source, access)):
         return await server.jobs.in_thread(reviewing.text, asked, access, text_limit(meta_of(ctx)))
-    if asked.find:
-        raise InputError("`find` searches one run; name a file")
     if asked.steps:
         return await server.jobs.in_thread(_steps, asked, access)
     if asked.job:
         job = server.jobs.find("analysis", asked.job)
-    elif work := await server.jobs.in_thread(_long_work, server.options, asked.source, judge):
+    elif work := _long_work(server.options, asked.source, judge):
         job = server.jobs.start_new("analysis", work)
         asked = Cursor(job=job.id)
     else:
@@ -69,18 +67,13 @@ async def answer(
     return job.reply("analyze_trace", cursor=asked.encode())
 
 
-def _many(source: str, access: Access) -> Sequence[Path | str]:
-    """What to scan, if the source names more than one file."""
-    return [source] if sources.is_folder(source, access) else sources.recent_sessions(source, access)
-
-
 def _long_work(options: "Options", source: str, judge: bool) -> Work | None:
     settings, access = options.settings, options.access
 
     async def scan_folder(job: Job) -> dict[str, Any]:
         from rto_mcp.api.scan import brief, scan
 
-        return brief(scan(many, access=access, progress=job.report))
+        return brief(scan([source], access=access, progress=job.report))
 
     async def judge_run(job: Job, trace: Trace | None = None) -> AnalysisResult:
         from rto_mcp.api.analyze.judge import diagnose
@@ -94,7 +87,7 @@ def _long_work(options: "Options", source: str, judge: bool) -> Work | None:
         trace.source = trace.session_id
         return await judge_run(job, trace)
 
-    if many := _many(source, access):
+    if sources.is_several(source, access):
         if judge:
             raise InputError("the judge reads one run at a time; name a file, or call again without `judge`")
         return scan_folder

@@ -57,7 +57,7 @@ def scan(
     most runs that the summary lists under that name.
     """
     access, filters = access or Access(), _checked(filters or Filters())
-    roots = [Path(os.path.realpath(access.check(path))) for path in paths]
+    roots = [Path(os.path.realpath(access.check(path))) for path in sources.with_recent(paths, access)]
     files = filter(access.permits, find.trace_files(roots) if roots else _sessions(access, everywhere))
     reader = Reader(partial(_read, access, tuple(instructions)), partial(_settings_of, access), fingerprint())
     setup = short_hash(access.remote, access.allowed, sorted(project_config(access.project).muted), *instructions)
@@ -86,7 +86,7 @@ def brief(summary: Summary) -> dict[str, Any]:
     data["rules"] = {each.name: each.sessions for each in summary.rules[:8]}
     data["worst"] = [{"source": each.source[-300:], "score": each.score} for each in summary.worst[:2]]
     data["failures"] = [{"source": f.source[-200:], "error": shorten(f.error, 150)} for f in summary.failures[:2]]
-    data["next"] = "Read a lesson's evidence with analyze_trace(source, steps); generate_skill(source) writes a skill."
+    data["next"] = 'Read each run of to_review with view="outline". generate_skill(source) keeps the lessons.'
     data["to_review"] = [each.model_dump(include={"source", "why"}) for each in summary.to_review]
     while len(json.dumps(data["to_review"])) > BRIEF_BYTES // 2:
         data["to_review"].pop()

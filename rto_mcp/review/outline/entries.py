@@ -1,16 +1,14 @@
 """What the outline says of each step."""
 
-import json
 import re
 from collections.abc import Container, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import chain, pairwise
-from typing import Any
 
 from rto_mcp.analysis.facts.actions import Action, action_of
-from rto_mcp.core.redaction import redact_value
-from rto_mcp.core.trace import Step, ToolCall
+from rto_mcp.core.calls import arguments, outcome
+from rto_mcp.core.trace import Step
 from rto_mcp.review.outline.cuts import WHOLE, Passage, Room, masked, one_line
 from rto_mcp.review.outline.repeats import Repeats
 
@@ -186,26 +184,6 @@ def name(text: str) -> str:
 
 def title_of(step: Step) -> str:
     return name(step.call.name) + outcome(step.call) if step.call else _speech(step, None, None)[0]
-
-
-def outcome(call: ToolCall) -> str:
-    """How a call ended, in brackets, unless it simply succeeded."""
-    if call.fault:
-        return f" ({call.fault.replace('_', ' ')})"
-    if call.exit_code:
-        return f" (exit {call.exit_code})"
-    if call.success is False:
-        return " (failed)"
-    if call.background:
-        return " (left running)"
-    return " (no result)" if call.success is None and call.result is None else ""
-
-
-def arguments(given: dict[str, Any]) -> str:
-    return "\n".join(
-        f"{key}: {value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str)}"
-        for key, value in redact_value(given).items()
-    )
 
 
 def _speech(step: Step, previous: Step | None, following: Step | None) -> tuple[str, Room]:

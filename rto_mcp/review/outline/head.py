@@ -4,12 +4,13 @@ from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
+from rto_mcp.core.calls import arguments
 from rto_mcp.core.findings import AnalysisResult, Request, Severity
 from rto_mcp.core.text import count
 from rto_mcp.core.trace import ToolDefinition, Trace
 from rto_mcp.review.outline.body import finding_line
 from rto_mcp.review.outline.cuts import WHOLE, Passage, Room, one_line
-from rto_mcp.review.outline.entries import INSTRUCTIONS, UNFOLDED, Entry, arguments
+from rto_mcp.review.outline.entries import INSTRUCTIONS, UNFOLDED, Entry
 
 LEGEND = (
     "[N] is a step, and [N.M] a step of its subagent (cite N). Text after a step's colon, and lines that begin with "

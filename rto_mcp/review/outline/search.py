@@ -4,12 +4,13 @@ import re
 from collections.abc import Iterable, Iterator
 from itertools import islice
 
+from rto_mcp.core.calls import arguments
 from rto_mcp.core.errors import InputError
 from rto_mcp.core.text import count, without_escapes
 from rto_mcp.core.trace import Step, Trace
 from rto_mcp.review.outline.body import Block
 from rto_mcp.review.outline.cuts import masked, one_line
-from rto_mcp.review.outline.entries import arguments, title_of
+from rto_mcp.review.outline.entries import title_of
 from rto_mcp.review.outline.head import SYSTEM, gaps, system_text
 
 MAX_WORDS = 500
