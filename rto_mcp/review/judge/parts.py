@@ -1,6 +1,6 @@
 """What the judge reads in each call: a whole run, one request, or the windows of a long run and then all of it."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -25,14 +25,14 @@ def of_run(dossier: Dossier, unread: Sequence[range], size: int) -> Iterator[Par
     every = range(len(dossier.trace.steps))
     if not unread:
         return
-    windows = _outline(dossier, dossier.trace.steps).windows(size)
+    windows = _outline(dossier).windows(size)
     if len(windows) == 1:
         yield Part("whole", windows[0].text, every)
         return
     for part in _dealt("window", windows, every[:-1] or every):
         if any(part.steps.start < stretch.stop and stretch.start < part.steps.stop for stretch in unread):
             yield part
-    yield Part("last pass", _outline(dossier, dossier.trace.steps).within(size), every)
+    yield Part("last pass", _outline(dossier).within(size), every)
 
 
 def of_request(dossier: Dossier, steps: range, size: int) -> Iterator[Part]:
@@ -49,6 +49,5 @@ def _dealt(kind: Literal["request", "window"], windows: Sequence[Window], steps:
         yield Part(kind, window.text, range(start, max(stop, start + 1)))
 
 
-def _outline(dossier: Dossier, steps: Iterable[Step]) -> Outline:
-    given = [Step(kind="marker", marker="instructions", index=-1, text=text) for text in dossier.instructions]
-    return Outline(dossier.trace, dossier.result(), [*given, *steps])
+def _outline(dossier: Dossier, steps: list[Step] | None = None) -> Outline:
+    return Outline(dossier.trace, dossier.result(), steps, instructions=dossier.instructions)
