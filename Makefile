@@ -3,7 +3,7 @@ BIN := .venv/bin
 TOOLS ?= $(CURDIR)/.tools
 NEWEST_PYTHON := 3.15
 export LOCAL_MODEL_HOME ?= $(HOME)/.cache/local-model
-SERVE_MODEL := ../shared/local-model/serve-local-model.sh
+SERVE_MODEL := scripts/local-model/serve
 REAL := RTO_TEST_TOOLS="$(TOOLS)" RTO_TEST_CLAUDE_BIN="$(TOOLS)/claude" \
 	RTO_TEST_NEWEST_PYTHON="$(TOOLS)/python/bin/python" RTO_TEST_LOCAL_MODEL_HOME="$(LOCAL_MODEL_HOME)"
 

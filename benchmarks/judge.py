@@ -39,7 +39,7 @@ class Remembered:
         key = hashlib.sha256(request.model_dump_json().encode()).hexdigest()[:16]
         if key not in self._replies:
             if self._model is None:
-                url = self._stack.enter_context(local_model.serve(HERE.parent.parent / "shared", "3b"))
+                url = self._stack.enter_context(local_model.serve("3b"))
                 self._model = ChatModel(Settings(model=self.name, base_url=url, limits=Limits(timeout=1800)))
             self._replies[key] = (await self._model.complete(request)).model_dump(exclude={"raw"})
             if self._path:

@@ -15,6 +15,7 @@ from rto_mcp.capture.agents import open_agent
 from rto_mcp.core.settings import Limits, Settings
 from rto_mcp.llm.chat import ChatModel
 from rto_mcp.llm.messages import MessagesModel
+from rto_mcp.llm.responses import ResponsesModel
 from rto_mcp.report.markdown import format_analysis, format_trace
 from rto_mcp.review.judge import judge
 from tests import local_model
@@ -36,8 +37,8 @@ def recording(kind, settings, bodies):
 
 async def run(url):
     settings = Settings(model=local_model.NAMES["3b"], base_url=url, limits=Limits(thinking_budget=48, timeout=1800))
-    bodies = {"messages": [], "chat": [], "judge": []}
-    for wire, kind in (("messages", MessagesModel), ("chat", ChatModel)):
+    bodies = {"messages": [], "responses": [], "chat": [], "judge": []}
+    for wire, kind in (("messages", MessagesModel), ("responses", ResponsesModel), ("chat", ChatModel)):
         model = recording(kind, settings, bodies[wire])
         async with open_agent(settings, model, ROOT / "examples/tools.json", max_turns=4, max_tokens=300) as agent:
             trace = await agent(TASK, PROMPT)
@@ -56,7 +57,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--record", action="store_true", help="replace the replies that the tests replay")
     record = parser.parse_args().record
-    with local_model.serve(ROOT.parent / "shared", "3b") as url:
+    with local_model.serve("3b") as url:
         bodies = anyio.run(run, url)
     if record:
         FIXTURE.write_text(json.dumps(bodies, indent=1) + "\n", encoding="utf-8")

@@ -54,16 +54,16 @@ def shared():
     """The folder of material that is measured against but not shipped."""
     folder = ROOT.parent / "shared"
     if not folder.is_dir():
-        pytest.skip(f"{folder} is missing")
+        pytest.skip(f"it needs the public traces in {folder}; see docs/measuring-sets.md")
     return folder
 
 
 @pytest.fixture(scope="session")
-def corpus(shared, tmp_path_factory):
+def corpus(request, tmp_path_factory):
     """The public traces, unpacked: a folder for each set, beside its labels."""
     if unpacked := os.environ.get("RTO_TEST_CORPUS"):
         return Path(unpacked)
-    folder = tmp_path_factory.mktemp("corpus")
+    shared, folder = request.getfixturevalue("shared"), tmp_path_factory.mktemp("corpus")
     for archive in (shared / "corpus").glob("*.tar.xz"):
         subprocess.run(["tar", "-xf", archive, "-C", folder], check=True)
     for labels in (shared / "corpus").glob("*.labels.jsonl"):

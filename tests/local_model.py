@@ -1,4 +1,4 @@
-"""A small real model on loopback, served by llama.cpp in both wire formats."""
+"""A small real model on loopback, served by llama.cpp in all three wire formats."""
 
 import os
 import socket
@@ -6,24 +6,28 @@ import subprocess
 import tempfile
 import time
 from contextlib import contextmanager, suppress
+from pathlib import Path
 
 import httpx2
 
+SCRIPT = Path(__file__).parents[1] / "scripts/local-model/serve"
 NAMES = {"135m": "SmolLM2-135M-Instruct", "3b": "SmolLM3-3B"}
 BUILT = "RTO_TEST_LOCAL_MODEL_HOME"
-"""Names the folder in which `serve-local-model.sh SIZE --version` has built the server and the model."""
+"""Names the folder in which `scripts/local-model/serve SIZE --version` has built the server and the model."""
 
 
 @contextmanager
-def serve(shared, size):
+def serve(size):
     """Yields the server's address once it is ready."""
+    if BUILT not in os.environ:
+        raise SystemExit(f"run `scripts/local-model/serve {size} --version`, and set {BUILT} to ~/.cache/local-model")
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         port = probe.getsockname()[1]
     url = f"http://127.0.0.1:{port}"
     env = {"PATH": os.environ["PATH"], "LOCAL_MODEL_HOME": os.environ[BUILT], "PORT": str(port)}
     env["THREADS"] = os.environ.get("RTO_TEST_THREADS", "2")
-    command = ["bash", shared / "local-model/serve-local-model.sh", size]
+    command = ["bash", SCRIPT, size]
     with tempfile.TemporaryFile() as log, subprocess.Popen(command, env=env, stdout=log, stderr=log) as server:
         try:
             deadline = time.monotonic() + 180

@@ -13,18 +13,18 @@ from rto_mcp.core.settings import Settings
 from rto_mcp.llm.chat import ChatModel
 from tests import local_model
 from tests.build import call, say, user
-from tests.model_server import KEY, ModelServer, Raw
+from tests.model_server import KEY, PATHS, ModelServer, Raw
 from tests.review.test_keeping import saved
 
 ROOT = Path(__file__).parents[2]
-WIRES = pytest.mark.parametrize("path", ["", "/v1"], ids=["messages", "chat"])
+WIRES = pytest.mark.parametrize("path", PATHS.values(), ids=list(PATHS))
 
 
 @pytest.fixture(scope="module")
-def smallest(shared):
+def smallest():
     if local_model.BUILT not in os.environ:
         pytest.skip(f"{local_model.BUILT} is not set; `make verify` builds the model and sets it")
-    with local_model.serve(shared, "135m") as url:
+    with local_model.serve("135m") as url:
         yield url
 
 
