@@ -1,42 +1,63 @@
-"""CPU time of reading each set of a corpus, beside that of only decoding its JSON with the standard library.
+"""CPU time of reading each set of real files, in milliseconds for each MB, beside that of another installed version.
 
-usage: scripts/isolated python benchmarks/reading.py CORPUS
+The two take turns on each file, and each gets its best of a few passes, since other work can only add time.
+
+usage: scripts/isolated python benchmarks/reading.py OTHER_PYTHON FOLDER [FOLDER ...]
 """
 
-import json
+import math
+import subprocess
 import sys
-import time
+from collections import Counter, defaultdict
 from pathlib import Path
 
-from rto_mcp.readers import read_file
+from loading import codex_mode
 
-PASSES = 3
+from rto_mcp import read_file
+from rto_mcp.readers.find import trace_files
 
-
-def decode(path: Path) -> None:
-    data = path.read_bytes()
-    for part in data.splitlines() if path.suffix == ".jsonl" else [data]:
-        json.loads(part)
-
-
-def seconds(work, path: Path) -> float:
-    """The best of a few passes, since other work on the machine can only add time."""
-    times = []
-    for _ in range(PASSES):
-        start = time.process_time()
-        work(path)
-        times.append(time.process_time() - start)
-    return min(times)
+PASSES = 5
+TIMER = """
+import sys, time
+from rto_mcp import InputError, read_file
+for line in sys.stdin:
+    start = time.process_time()
+    try:
+        read_file(line[:-1])
+    except InputError:
+        start = float("nan")
+    print(time.process_time() - start, flush=True)
+"""
 
 
-def main(corpus: Path) -> None:
-    print(f"{'set':24} {'files':>5} {'MB':>5} {'read s':>7} {'MB/s':>5} {'json s':>7}")
-    for folder in sorted(path for path in corpus.iterdir() if path.is_dir()):
-        files = sorted(folder.rglob("*.json*"))
-        size = sum(path.stat().st_size for path in files) / 1e6
-        read, plain = (sum(seconds(work, path) for path in files) for work in (read_file, decode))
-        print(f"{folder.name:24} {len(files):5} {size:5.0f} {read:7.2f} {size / read:5.0f} {plain:7.2f}")
+def seconds(timer: subprocess.Popen, path: Path) -> float:
+    print(path.absolute(), file=timer.stdin, flush=True)
+    return float(timer.stdout.readline())
+
+
+def kind_of(path: Path) -> str:
+    format = read_file(path)[0].format
+    return f"codex, {codex_mode(path.read_bytes())}" if format == "codex" else format
+
+
+def main(other: str, folders: list[str]) -> None:
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    pythons = {"this": sys.executable, "other": other}
+    timers = {name: subprocess.Popen([python, "-I", "-c", TIMER], **pipes) for name, python in pythons.items()}
+    totals: dict[str, Counter[str]] = defaultdict(Counter)
+    for path in trace_files(folders):
+        passes = [{name: seconds(timer, path) for name, timer in timers.items()} for _ in range(PASSES)]
+        best = {name: min(times[name] for times in passes) for name in timers}
+        if path.suffix != ".md" and not any(map(math.isnan, best.values())):  # both read it
+            for kind in (kind_of(path), "all"):
+                totals[kind].update(best, MB=path.stat().st_size / 1e6)
+    for timer in timers.values():
+        timer.communicate()
+    print(f"{'format':28} {'MB':>5} {'this':>6} {'other':>6} {'ratio':>6}")
+    for kind, total in sorted(totals.items(), key=lambda pair: -pair[1]["MB"]):
+        this, that = (1000 * total[name] / total["MB"] for name in timers)
+        print(f"{kind:28} {total['MB']:5.1f} {this:6.1f} {that:6.1f} {this / that:6.2f}")
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    main(sys.argv[1], sys.argv[2:])

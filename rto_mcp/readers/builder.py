@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Iterator
+from copy import copy
 from datetime import datetime
 from typing import Any, NamedTuple
 
@@ -19,6 +20,11 @@ Place = tuple[int | None, datetime | None, str | None]
 """The arguments of `Builder.at`."""
 
 NO_TOKENS: Tokens = (0, 0, 0, 0)
+
+
+# Copying these and filling them in takes a third of the time of validating each new one.
+_BLANK_STEP = Step(kind="marker")
+_BLANK_CALL = ToolCall(id="", name="", input={})
 
 
 class Outcome(NamedTuple):
@@ -152,7 +158,8 @@ class Builder:
             self.coverage.opaque_calls += 1
             self.coverage.ran(name, {})
         id = id or f"call-{self.steps}"
-        call = ToolCall(id=id, name=name, input=_as_input(arguments), turn_index=(self.turns or 1) - 1)
+        call = copy(_BLANK_CALL)
+        vars(call).update(id=id, name=name, input=_as_input(arguments), turn_index=(self.turns or 1) - 1)
         step = self._act("tool", "", call)
         twin = self.open_calls.get(id)
         key = f"{id}#{step.index}" if twin and twin.turn == step.turn else id
@@ -271,10 +278,11 @@ class Builder:
         signature: str | None = None,
     ) -> Step:
         ref = f"{self._ref}:{self._steps_here}" if self._ref and self._steps_here else self._ref
-        step = Step(
-            kind=kind, index=self.steps, turn=turn, origin=self.origin, time=self._time, agent=self.agent, text=text,
-            call=call, marker=marker, ref=ref, signature=signature, to=self.to,
-        )  # fmt: skip
+        step = copy(_BLANK_STEP)
+        fields = vars(step)
+        fields["kind"], fields["index"], fields["turn"], fields["text"] = kind, self.steps, turn, text
+        fields["origin"], fields["time"], fields["ref"], fields["agent"] = self.origin, self._time, ref, self.agent
+        fields["call"], fields["marker"], fields["signature"], fields["to"] = call, marker, signature, self.to
         self._held.append(step)
         self.steps += 1
         self._steps_here += 1

@@ -4,7 +4,7 @@ import re
 from typing import Any
 
 from rto_mcp.core.trace import ToolDefinition, Trace
-from rto_mcp.readers.builder import Builder, Tokens
+from rto_mcp.readers.builder import NO_TOKENS, Builder, Tokens
 from rto_mcp.readers.values import check_nesting, dig, encode, first, integer, mapping, parsed, sequence, string
 
 PASS_MARK = 1 - 1e-6  # a full reward, as tau-bench counts it
@@ -20,9 +20,10 @@ def text_of(content: Any) -> str:
         return content
     if content is None:
         return ""
-    if isinstance(content, list) and (not content or any(_block_text(item) is not None for item in content)):
-        texts = (_block_text(item) for item in content)
-        return "\n".join(_json(item) if text is None else text for item, text in zip(content, texts, strict=True))
+    if isinstance(content, list):
+        texts = list(map(_block_text, content))
+        if texts.count(None) < len(texts) or not texts:
+            return "\n".join([_json(item) if text is None else text for item, text in zip(content, texts, strict=True)])
     text = _block_text(content)
     return _json(content) if text is None else text
 
@@ -48,15 +49,17 @@ def _json(value: Any) -> str:
 
 def tokens_of(usage: Any) -> Tokens:
     """Usage in Anthropic's or OpenAI's terms. OpenAI counts cached tokens as input, and Anthropic does not."""
-    usage = mapping(usage)
-    given = integer(first(usage, "prompt_tokens", "input_tokens")) or 0
-    output = integer(first(usage, "completion_tokens", "output_tokens")) or 0
-    read = integer(first(usage, "cache_read_input_tokens", "input_tokens_cache_read")) or 0
-    written = integer(first(usage, "cache_creation_input_tokens", "input_tokens_cache_write")) or 0
-    details = first(usage, "prompt_tokens_details", "input_tokens_details")
-    cached = integer(dig(details, "cached_tokens") or first(usage, "cached_input_tokens", "cached_tokens")) or 0
-    if included := integer(dig(details, "cache_write_tokens") or usage.get("cache_write_input_tokens")):
+    if not usage or not isinstance(usage, dict):
+        return NO_TOKENS
+    get = usage.get
+    given = integer(get("prompt_tokens") or get("input_tokens")) or 0
+    output = integer(get("completion_tokens") or get("output_tokens")) or 0
+    details = mapping(get("prompt_tokens_details") or get("input_tokens_details"))
+    cached = integer(details.get("cached_tokens") or get("cached_input_tokens") or get("cached_tokens")) or 0
+    if included := integer(details.get("cache_write_tokens") or get("cache_write_input_tokens")):
         return max(given - cached - included, 0), output, cached, included
+    read = integer(get("cache_read_input_tokens") or get("input_tokens_cache_read")) or 0
+    written = integer(get("cache_creation_input_tokens") or get("input_tokens_cache_write")) or 0
     if cached or "prompt_tokens" in usage:
         return max(given - (cached or read), 0), output, cached or read, written
     return given, output, read, written

@@ -25,7 +25,8 @@ def add_item(out: Builder, item: Object, outcome: Callable[[str, str], Outcome] 
     """`outcome` turns the text of a result and the name of its tool into how the call ended."""
     kind, id = item["type"], string(first(item, "call_id", "id"))
     if kind == "reasoning":
-        out.thinking(text_of(item.get("content")) or text_of(item.get("summary")))
+        thoughts = item.get("content") or item.get("summary")
+        out.thinking(text_of(thoughts) if thoughts else "")
     elif kind.endswith("_output"):
         step = out.open_calls.get(id)
         out.result(id, outcome(text_of(first(item, "output", "tools")), step.call.name if step and step.call else ""))

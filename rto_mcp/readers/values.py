@@ -87,9 +87,11 @@ def string(value: Any) -> str:
 
 def integer(value: Any) -> int | None:
     """A count or an exit status, however it is spelled."""
-    if isinstance(value, str) and len(value) < 20 and value.removeprefix("-").isdecimal():
-        return int(value)
-    return int(value) if type(value) in (int, float) and abs(value) < 2**63 else None
+    if value is None:
+        return None
+    if type(value) in (int, float):
+        return int(value) if abs(value) < 2**63 else None
+    return int(value) if isinstance(value, str) and len(value) < 20 and value.removeprefix("-").isdecimal() else None
 
 
 def first(record: Object, *keys: str) -> Any:

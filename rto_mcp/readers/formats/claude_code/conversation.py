@@ -69,7 +69,8 @@ class Conversation:
         kind = block.type
         if kind in _CALLS:
             key = self.out.call(block.id or "", block.name or "", block.input)
-            self.out.coverage.opaque_calls += not block.id  # its result could be any
+            if not block.id:  # its result could be any
+                self.out.coverage.opaque_calls += 1
             if key in self._early:
                 self._early_result(*self._early.pop(key))
         elif kind == "text":

@@ -1,5 +1,7 @@
 """Sends each record of a transcript to the part that understands it."""
 
+import re
+
 from rto_mcp.readers.base import NextRun, Source
 from rto_mcp.readers.builder import Builder
 from rto_mcp.readers.content import add_tools, text_of, tokens_of
@@ -24,6 +26,8 @@ _BOOKKEEPING = frozenset({
     "ended-by-model", "fork-request", "history-suppression", "host-row", "memory-mode", "session-owner",
     "prompt_suggestion",
 })  # fmt: skip
+# In some versions these are half of all lines, so they are not decoded.
+_IDLE_PROGRESS = re.compile(rb'"type":"progress","data":\{"type":"(?:hook|bash|mcp)_progress"')
 
 
 class Parser:
@@ -42,6 +46,8 @@ class Parser:
         self._deferred_tools: list[str] = []
 
     def feed(self, line: bytes, number: int) -> None:
+        if _IDLE_PROGRESS.search(line, 0, 500):
+            return
         record = decode(line, RECORD)
         kind = record.type
         if kind == "progress":

@@ -32,7 +32,7 @@ class Typeahead:
         """The latest that left the queue."""
         self._given: deque[str] = deque(maxlen=MAX_QUEUED)
         """Those that became steps when they left it."""
-        self.unrecorded: list[Queued] = []
+        self._unrecorded: list[Queued] = []
         """Those that began a turn, and have no record so far. A compaction at that moment swallows it."""
         self._has_attachments = False
 
@@ -50,7 +50,7 @@ class Typeahead:
             if queued.text.startswith(_NOT_MESSAGES):
                 return ""
             if record.operation == "dequeue":
-                self.unrecorded = [*self.unrecorded[-MAX_QUEUED:], queued]
+                self._unrecorded = [*self._unrecorded[-MAX_QUEUED:], queued]
             elif not (record.reason or self._has_attachments):  # versions that give a reason write an attachment
                 self._given.append(queued.text)
                 return queued.text
@@ -66,9 +66,9 @@ class Typeahead:
 
     def recorded(self, is_prompt: bool) -> None:
         """A message has a record. A prompt that did not come from the queue shows that nothing was waiting there."""
-        if is_prompt and not self.unrecorded and not self._left:
+        if is_prompt and not self._unrecorded and not self._left:
             self._queue = deque((one for one in self._queue if one.can_wait), MAX_QUEUED)
-        self.unrecorded = []
+        self._unrecorded = []
 
     def typed_after(self, text: str) -> int | None:
         """The last step before a message was typed, if the agent has replied since."""
@@ -76,7 +76,8 @@ class Typeahead:
         return typed.steps - 1 if typed and typed.steps and typed.turns < self._out.turns else None
 
     def reply_begins(self) -> None:
-        for queued in self.unrecorded:
-            add_user_text(self._out, [queued.text])
-        self.unrecorded = []
-        self._left.clear()
+        if self._left:
+            for queued in self._unrecorded:
+                add_user_text(self._out, [queued.text])
+            self._unrecorded = []
+            self._left.clear()

@@ -158,8 +158,9 @@ class CodeMode:
                 cell.is_shown = True
 
     def give_up(self) -> None:
-        self.show_unanswered()
-        self._asked.clear()
+        if self._asked:
+            self.show_unanswered()
+            self._asked.clear()
 
     def _add_steps(self, id: str, cell: _Cell, place: Place, report: _Report) -> list[Step]:
         cell.seconds += report.seconds

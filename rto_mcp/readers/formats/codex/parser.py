@@ -28,6 +28,10 @@ _BOOKKEEPING = frozenset({
     "inter_agent_communication_metadata",
 })  # fmt: skip
 _ROLES = ("user", "assistant", "developer", "system")
+# These repeat other records, and are not decoded. The end of a command matters only inside a script.
+_REPEATED = re.compile(
+    rb'"type":"(?:token_usage_record"|event_msg","payload":\{"type":"(?:agent_reasoning|(exec_command_end))")'
+)
 _ORDERED_ID = re.compile(r"[0-9a-f]{8}-[0-9a-f]{4}-7")  # such a UUID begins with the time
 _UNIQUE_ID = 16
 
@@ -65,6 +69,8 @@ class Parser:
         """A reply that was so far seen only as an event."""
 
     def feed(self, line: bytes, number: int | None) -> None:
+        if (known := _REPEATED.search(line, 0, 120)) and not (known[1] and self._scripts.is_waiting):
+            return
         record = decode(line, _RECORD)
         kind, payload = record.type, record.payload
         if payload is None:  # the first versions wrote a header and then bare items
@@ -142,14 +148,20 @@ class Parser:
         return self._is_inherited
 
     def _ref(self, payload: Object) -> str | None:
-        id = string(payload.get("call_id") or payload.get("id"))
-        opening = id or string(dig(payload, "content", 0, "text"))[:200]
+        id = payload.get("call_id") or payload.get("id")
+        if isinstance(id, str) and len(id) >= _UNIQUE_ID:
+            self._checksum = zlib.crc32(id.encode(), self._checksum)
+            return id
+        opening = string(id or ("role" in payload and dig(payload, "content", 0, "text")))[:200]
         self._checksum = zlib.crc32(f"{opening}\n".encode(), self._checksum)
-        return f"{self._root}:{self._checksum:016x}" if self._root and len(id) < _UNIQUE_ID else id or None
+        return f"{self._root}:{self._checksum:016x}" if self._root else string(id) or None
 
     def _item(self, item: Object) -> None:
         kind, role = string(first(item, "type", "record_type")), item.get("role")
-        if kind == "message" and (role not in _ROLES or "content" not in item):
+        if kind == "reasoning":
+            self._continue_reply()
+            add_item(self.out, item)
+        elif kind == "message" and (role not in _ROLES or "content" not in item):
             self.out.skip("message", ODD_SHAPE)
         elif role == "assistant":
             self._reply_event = ""
@@ -165,15 +177,15 @@ class Parser:
             self.out.marker("notice", text_of(item.get("content")))
         elif kind == "agent_message":
             self._from_agent(item)
-        elif not is_item(item := _with_usual_type(item)):
+        elif "call_id" not in item and not is_item(item):
             if kind not in _BOOKKEEPING:
                 self.out.skip("record", "of an unknown type", kind)
-        elif item["type"].endswith("_output"):
+        elif (item := _with_usual_type(item, kind))["type"].endswith("_output"):
             self._in_reply = False
             self._output(item)
         else:
             self._continue_reply()
-            if kind == "reasoning" or not self._scripts.call(item):
+            if not self._scripts.call(item):
                 add_item(self.out, item)
                 if isinstance(text := item.get("input"), str) and "*** Begin Patch" not in text[:100]:
                     self.out.coverage.opaque_calls += item.get("name") != "apply_patch"  # a script in some new form?
@@ -277,8 +289,8 @@ class Parser:
             self.out.usage(self._reply_tokens)
 
 
-def _with_usual_type(item: Object) -> Object:
+def _with_usual_type(item: Object, kind: str) -> Object:
     """An item of a new type that has the id of a call is a call, or its output."""
-    if "call_id" in item and not is_item(item):
-        return {**item, "type": "function_call_output" if "output" in item else "function_call"}
-    return item
+    if kind.endswith(("_call", "_output")) and "type" in item:
+        return item
+    return {**item, "type": "function_call_output" if "output" in item else "function_call"}

@@ -5,13 +5,15 @@ Nothing is run. Constants are followed through variables, templates, functions a
 """
 
 import json
+import re
 from collections import ChainMap
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import cache, lru_cache
 from typing import Any, NamedTuple
 
+import msgspec
 import tree_sitter_javascript
 from tree_sitter import Language, Node, Parser
 
@@ -36,6 +38,8 @@ _BRANCHES = ("while_statement", "do_statement", "switch_statement", "catch_claus
 _EXITS = ("throw_statement", "break_statement", "continue_statement")
 _FUNCTIONS = ("arrow_function", "function_expression", "function_declaration")
 _WRAPPERS = ("await_expression", "parenthesized_expression", "expression_statement", "template_substitution")
+_JSON = msgspec.json.Decoder()
+_FIRST_KEY = re.compile(rb"\A\{\s*(\w+):")
 _CONSTANTS = {"true": True, "false": False, "null": None, "undefined": None}
 
 Scope = ChainMap[str, Any]
@@ -164,6 +168,8 @@ class _Reading:
         return joined([*values, read(source[start:-1].decode())])
 
     def _object(self, node: Node, scope: Scope) -> dict[str, Any]:
+        with suppress(ValueError):  # most are JSON, or would be with their first key in quotes
+            return dict(_JSON.decode(_FIRST_KEY.sub(rb'{"\1":', node.text or b"", 1)))
         fields: dict[str, Any] = {}
         for child in node.named_children:
             if child.type == "pair":
@@ -359,6 +365,8 @@ class _Reading:
 
     def _plain(self, value: Any) -> Any:
         self._spend(1 + len(value) // 1000 if isinstance(value, str) else 1)
+        if _is_constant(value):
+            return value
         match value:
             case dict():
                 return {key: self._plain(item) for key, item in value.items()}
@@ -368,8 +376,6 @@ class _Reading:
                 return "".join(map(self._plain, pieces))
             case Json(inner):
                 return json.dumps(self._plain(inner), ensure_ascii=False)
-        if _is_constant(value):
-            return value
         self._unknowns += 1
         return f"${{{value.source if isinstance(value, Unknown) else ''}}}"
 
@@ -407,7 +413,7 @@ def _key(pair: Node) -> str:
 
 
 def _is_constant(value: Any) -> bool:
-    return value is None or isinstance(value, str | int)
+    return value is None or isinstance(value, (str, int, float))
 
 
 def _member(holder: Any, key: Any) -> Any:

@@ -68,7 +68,8 @@ class Messages:
             self._count(mapping(message.get("tokens")))
             if (text := prose_of(parts_of(message))).strip():
                 self._prose = self._out.text(text, instead_of=self._prose)
-            self._out.coverage.look_for_calls(message)
+            if not self._out.coverage.steps["tool"]:
+                self._out.coverage.look_for_calls(message)
         for number, call in enumerate(objects(message.get("toolCalls"))):
             id = string(call.get("id"))
             if is_latest and "status" in call and (id or str(number)) not in self._calls:
