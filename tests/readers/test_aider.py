@@ -61,13 +61,10 @@ def test_an_edit_that_was_only_proposed_is_no_call():
     assert outline(turn(BLOCK))[1:] == [("text", BLOCK)]
 
 
-def test_a_command_has_no_result_unless_it_was_refused():
+def test_a_command_has_no_result_and_one_that_was_declined_is_no_call():
     question = "Run shell command? (Y)es/(N)o [Yes]:"
     trace = turn("Try these.", "make", f"{question} y", "Running make", "make clean", f"{question} n")
-    assert [(call.input["command"], call.success, call.fault) for call in trace.tool_calls] == [
-        ("make", None, None),
-        ("make clean", False, "rejected"),
-    ]
+    assert [(call.input["command"], call.success, call.fault) for call in trace.tool_calls] == [("make", None, None)]
     assert trace.gaps == ["Aider does not record the output of the commands that it runs"]
 
 

@@ -24,7 +24,7 @@ _COUNT = re.compile(r"(\d[\d,]{0,12}(?:\.\d{1,3})?)(k?) (sent|received|cache hit
 _THINKING = re.compile(r"(</?)thinking-content-\w+>")
 _ECHOED = re.compile(r"/(?:ask|code|architect|context|help)\s+(.*)", re.DOTALL)
 _TYPED = re.compile(r"[(\[]y/n/instructions[)\]] (?!(?:y|n|yes|no)$)(.+)", re.IGNORECASE)
-_RUN = re.compile(r"Run shell command.*?\?.* ([a-z])$")
+_AGREED = re.compile(r"Run shell command.{0,200} [ya]$")
 _MISSED = re.compile(r"(?:match lines in|^UnifiedDiff\w+: hunk failed to apply!\s+) ?(\S+)", re.M)
 _SEARCH, _DIVIDER, _REPLACE = (re.compile(mark) for mark in (r"<{5,9} SEARCH", r"={5,9}\s*$", r">{5,9} REPLACE"))
 _FENCE = re.compile(r"(?:`{3,4}|</?(?:source|code|pre|codeblock|sourcecode)>)[\w+#.-]*\s*$")
@@ -86,8 +86,8 @@ def _blocks(lines: list[str], origin: int) -> list[_Block]:
     blocks = [_Block("aider", origin)]
     is_open = follows_blank = False
     for number, line in enumerate(lines[1:], origin + 1):
-        block, is_ended = blocks[-1], line.endswith(_BREAK) or not has_breaks
-        is_quote, is_heading = line.startswith("> ") or line.rstrip() == ">", line.rstrip().split(" ")[0] == "####"
+        block, mark = blocks[-1], line[:5].partition(" ")[0]
+        is_quote, is_heading, is_ended = mark == ">", mark == "####", line.endswith(_BREAK) or not has_breaks
         speaker = block.speaker
         if speaker == "model":
             is_sure = follows_blank and is_ended and (has_breaks or not has_counts)
@@ -180,7 +180,10 @@ def _change(path: str, edits: dict[str, list[Object]], reply: str) -> Object:
 
 
 def _add_notes(out: Builder, notes: _Block, is_after_reply: bool) -> None:
-    """What Aider itself said and did. Its commits and its checks are no calls of the model's."""
+    """What Aider itself said and did. Its commits and its checks are no calls of the model's.
+
+    Nor is a command that the user declined, since the model only suggested it and is not told.
+    """
     text = notes.text
     if model := _MODEL.search(text):
         out.trace.model = model[1]
@@ -191,11 +194,8 @@ def _add_notes(out: Builder, notes: _Block, is_after_reply: bool) -> None:
     for line in text.partition(_MALFORMED)[0].split("\n") if is_after_reply else notes.lines:
         if is_after_reply and line.startswith("Running "):
             _add_command(out, line.removeprefix("Running "))
-        elif (asked := _RUN.match(line)) and kept:
-            if asked[1] not in "ya":
-                out.result(out.call("", "shell", {"command": kept.pop()}), Outcome(line, False, fault="rejected"))
-            elif not says_running:
-                _add_command(out, kept.pop())
+        elif _AGREED.match(line) and kept and not says_running:
+            _add_command(out, kept.pop())
         elif words := _TYPED.search(line):
             typed = words[1]
         if line and not (is_after_reply and line.startswith(_NOISE)):
