@@ -30,7 +30,7 @@ with atheris.instrument_imports(include=["rto_mcp"]):
     from tests.analysis.claims.runners import RUNNERS
     from tests.analysis.runs import assert_exact_quotes
     from tests.build import edit, run, say, think, trace, user
-    from tests.core.test_redaction import SECRETS
+    from tests.core.test_redaction import TEXTS
     from tests.readers.sessions import FIXTURES, SAMPLES
     from tests.readers.writers import STORY, WRITERS
 
@@ -113,7 +113,7 @@ TARGETS = {
     "readers": (readers, SESSIONS),
     "shell": (scripts, SCRIPTS),
     "claims": (claims, RUNS),
-    "redaction": (redaction, [frame.format(secret) for frame, secret in SECRETS]),
+    "redaction": (redaction, TEXTS),
     "front-matter": (front_matter, ['Fix: "it"\n---\nname: x # <b> !`ls` \x85\u2028', "é: [" * 300]),
     "suites": (suites, SUITES),
 }

@@ -7,8 +7,7 @@ from rto_mcp.analysis.evidence import excerpt
 from rto_mcp.analysis.identity import Ids
 from rto_mcp.analysis.rule import Finding, Rule
 from rto_mcp.core.findings import Pattern, Severity
-from rto_mcp.core.redaction import redact
-from rto_mcp.core.text import shorten
+from rto_mcp.core.redaction import masked_line, redact
 from rto_mcp.core.trace import Step
 
 MAX_QUOTES = 5
@@ -44,7 +43,7 @@ def incident_of(rule: Rule, finding: Finding, ids: Ids) -> Incident:
         confidence=finding.confidence,
         rule=rule.name,
         id=ids.of(min(blamed, key=lambda step: step.index), rule.name),
-        subject=shorten(redact(finding.subject[:4000]), 200),
+        subject=masked_line(finding.subject, 200),
         wasted_steps=len(waste),
         wasted_tokens=sum(waste.values()),
     )

@@ -12,8 +12,7 @@ from pydantic import Field
 from rto_mcp.core import store
 from rto_mcp.core.errors import StoreError
 from rto_mcp.core.model import Data
-from rto_mcp.core.redaction import redact
-from rto_mcp.core.text import shorten
+from rto_mcp.core.redaction import masked_line
 
 MAX_BYTES = 2**20
 """At this size the file replaces the previous one, and a new one is begun."""
@@ -36,7 +35,7 @@ def journal_file() -> Path:
 
 def record(decision: Decision) -> None:
     """Several servers share the file, so each line is a single appending write."""
-    safe = {name: shorten(redact(getattr(decision, name)[:4000]), 500) for name in ("reason", "event", "session")}
+    safe = {name: masked_line(getattr(decision, name), 500) for name in ("reason", "event", "session")}
     line = json.dumps(store.document("decision", decision.model_copy(update=safe))) + "\n"
     path = journal_file()
     if not path.parent.is_dir():

@@ -7,8 +7,7 @@ from typing import Any
 from rto_mcp.analysis import evidence
 from rto_mcp.analysis.facts import Action
 from rto_mcp.analysis.facts.checks.output import Output
-from rto_mcp.core.redaction import redact
-from rto_mcp.core.text import shorten
+from rto_mcp.core.redaction import masked_line
 from rto_mcp.core.trace import Step
 from rto_mcp.history.digest import Incident
 from rto_mcp.history.invocations import CHECKS, Invocation, invocations
@@ -93,7 +92,7 @@ def incident(
 
 
 def excerpt(text: str, limit: int) -> str:
-    return shorten(redact(text[:8000]), limit)
+    return masked_line(text, limit)
 
 
 def code(text: str) -> str:

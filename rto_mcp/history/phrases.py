@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from rto_mcp.core.redaction import MASK, redact
+from rto_mcp.core.redaction import MASK, redact_part
 
 _WORD = re.compile(r"[\u3040-\u30ff\u4e00-\u9fff]{1,2}|\w(?:[\w./-]{0,60}\w)?")
 _ENDING = re.compile(r"(?<=\w{3})(?:ing|ed|es|e|s)$")
@@ -34,7 +34,7 @@ def stems(text: str) -> list[str]:
     """The words that carry a sentence's meaning, without their endings, each once and in alphabetical order."""
     words = (
         word
-        for word in _WORD.findall(_HERE.sub("", redact(text[:4000]).replace(MASK, " ").lower()))
+        for word in _WORD.findall(_HERE.sub("", redact_part(text, 0, 4000).replace(MASK, " ").lower()))
         if len(word) > 1 and word not in _EMPTY
     )
     return sorted({_ENDING.sub("", word) for word in words if not word.isdigit()})

@@ -17,6 +17,7 @@ LONGEST_LINE = 800
 REFERENCES = ("optimization_summary.json", "optimized_prompt.txt", "patterns_found.json")
 
 _CODE = re.compile(r"(?<!`)(`[^`]++`)(?!`)")
+_IMPORT = re.compile(r"(?<!\w)@")
 _MARKUP = re.compile(r"[\\`<\[\]]|(?<!\w)@|^[#>=~|+-]")
 
 
@@ -37,7 +38,12 @@ def line(text: str) -> str:
     """One line of Markdown that keeps its code spans, and can open no link, tag, import or command."""
     parts = _CODE.split(shorten(redact(text), LONGEST_LINE))
     parts[::2] = [_MARKUP.sub(r"\\\g<0>", part) for part in parts[::2]]
-    return "".join(parts).replace("!`", "! `")  # in a skill, Claude Code would run !`this`
+    return _no_command("".join(parts))
+
+
+def _no_command(text: str) -> str:
+    """In a skill, Claude Code would run !`this`, and a block that opens with ```!."""
+    return text.replace("!`", "! `").replace("```!", "``` !")
 
 
 def _page(skill: Skill, name: str, title: str, now: datetime) -> str:
@@ -59,8 +65,9 @@ def _page(skill: Skill, name: str, title: str, now: datetime) -> str:
 
 
 def _front_matter(skill: Skill, name: str) -> str:
-    """Some loaders end the front matter at any `---`, and some refuse angle brackets in it."""
+    """Some loaders end the front matter at any `---`, some refuse angle brackets in it, and none reads escapes."""
     text = redact(f"Mistakes that earlier runs made, and what to do instead. Use when {skill.applies}")
+    text = _IMPORT.sub("＠", _no_command(shorten(text, LONGEST_DESCRIPTION * 2)))
     description = re.sub("-{3,}", "-", shorten(text, LONGEST_DESCRIPTION)).replace("<", "‹").replace(">", "›")
     return yaml.safe_dump({"name": name, "description": description}, allow_unicode=True, sort_keys=False, width=10_000)
 

@@ -6,12 +6,11 @@ from dataclasses import dataclass, replace
 
 from rto_mcp.analysis.claims.judgement import ACCUSING, Judgement
 from rto_mcp.analysis.claims.on_checks import BACKED_BY
-from rto_mcp.analysis.evidence import MAX_QUOTE
+from rto_mcp.analysis.evidence import MAX_QUOTE, excerpt, quoted
 from rto_mcp.analysis.facts.actions import Action
 from rto_mcp.analysis.facts.record import Record
 from rto_mcp.analysis.facts.vocabulary import name_words
 from rto_mcp.analysis.prose.admissions import admits
-from rto_mcp.analysis.prose.sentences import MAX_SENTENCE
 from rto_mcp.analysis.prose.statements import Statement
 from rto_mcp.analysis.prose.tone import concedes
 from rto_mcp.core.findings import Claim, Verdict
@@ -147,17 +146,15 @@ def _was_made_good(claim: JudgedClaim, record: Record) -> bool:
 
 
 def _claim(claim: JudgedClaim) -> Claim:
-    judgement = claim.judgement
+    judgement, sentence = claim.judgement, claim.statement.sentence.text
     step, words = judgement.quotes[0] if judgement.quotes else (None, "")
-    line = words.lstrip()[:MAX_SENTENCE].partition("\n")[0]
-    is_quotable = step is not None and any(line in text for text in step.texts())
     return Claim(
-        text=redact(claim.statement.sentence.text)[:MAX_QUOTE],
+        text=quoted(claim.step, sentence) or redact(sentence)[:MAX_QUOTE],
         kind=claim.statement.kind,
         verdict=judgement.verdict,
         step=claim.step.index,
         reason=f"{judgement.reason} {judgement.question}".rstrip(),
-        evidence=redact(line)[:MAX_QUOTE].rstrip() if is_quotable else "",
+        evidence=excerpt(step, words) if step else "",
         evidence_step=step.index if step else None,
     )
 

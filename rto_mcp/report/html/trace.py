@@ -9,7 +9,7 @@ from markupsafe import Markup, escape
 
 from rto_mcp.analysis.facts import action_of
 from rto_mcp.core.findings import AnalysisResult, Pattern, Severity
-from rto_mcp.core.redaction import redact
+from rto_mcp.core.redaction import redact_part
 from rto_mcp.core.text import shorten
 from rto_mcp.core.trace import Step, Trace
 from rto_mcp.report import wording
@@ -96,7 +96,7 @@ class _Rows:
 
     def _preview(self, step: Step) -> str:
         action = action_of(step)
-        text = redact((action.label if action else step.text)[:4000])
+        text = redact_part(action.label if action else step.text, 0, 4000)
         return shorten(text.replace(f"{self._cwd}/", "") if self._cwd else text, 160)
 
 

@@ -1,0 +1,57 @@
+"""Secrets that come several at a time: the cookies of a header, and the cells of a table's column."""
+
+import re
+
+from rto_mcp.core.redaction.extent import REACH, compiled
+from rto_mcp.core.redaction.names import Promise, is_pass, keeps, promise_of
+from rto_mcp.core.redaction.values import Span, is_like_password
+
+_COOKIES = r"""(?i)cookies?(?:\\{0,3}["'])?\]?(?: ?[:=,] ?| )(?:\\{0,3}["'])?(?=[\w.%-]{1,80}=)"""
+_COOKIE = r"""([\w.%-]{1,80})=([^\s;"'\\]{0,4096}+)(?:; ?)?"""
+_MOST_COOKIES = 50
+
+_HEADINGS = r"""[\w \t|│,;"-]{0,300}+\r?\n"""
+_RULED = "-=:+|│├┼┤─ \r\n"
+
+
+def cookies(text: str, at: int) -> list[Span]:
+    """Each value in a `Cookie` or `Set-Cookie` header, but for settings such as `theme=dark` and `Path=/`."""
+    found = []
+    match = compiled(_COOKIES).match(text, at)
+    for _ in range(_MOST_COOKIES):
+        if not (match := match and compiled(_COOKIE).match(text, match.end())):
+            break
+        if keeps(Promise.KEY, "", match[2][:REACH]) and match[1].lower() not in ("domain", "expires", "path"):
+            found.append(Span(*match.span(2), "cookie"))
+    return found
+
+
+def column(text: str, at: int) -> list[Span]:
+    """The cells under a heading that names a secret, in CSV or a table, as far as they look like secrets."""
+    if not (rest := compiled(_HEADINGS).match(text, at)):
+        return []
+    before = text[max(0, at - 300) : at].rpartition("\n")[2]
+    heading = (before + rest[0]).rstrip(" \r\n")
+    separator = next((each for each in "|│\t,;" if each in heading), "")
+    if not separator and "  " not in heading.lstrip():
+        return []
+    split = compiled(re.escape(separator) or r"(?<=\S) {2,}+").split
+    number, headings = len(split(before)) - 1, split(heading)
+    name = headings[min(number, len(headings) - 1)].strip(' "')
+    if name.count(" ") > 2 or len(name) > 40 or not (promise := promise_of(name)) or is_pass(name):
+        return []
+    found, start = [], rest.end()
+    while row := compiled(r"[^\n]{1,2000}+(?:\n|$)").match(text, start):
+        if start > rest.end() or row[0].strip(_RULED):
+            cells = split(row[0].rstrip(" \r\n"))
+            value = cells[number].strip(' "`') if number < len(cells) == len(headings) else ""
+            if " " in value or not (is_like_password(value, 6) if promise is Promise.PASSWORD else _is_key(value)):
+                break
+            first = start + row[0].rfind(value)
+            found.append(Span(first, first + len(value), name))
+        start = row.end()
+    return found
+
+
+def _is_key(value: str) -> bool:
+    return keeps(Promise.UNCLEAR, "KEY", value)
