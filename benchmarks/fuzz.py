@@ -1,152 +1,195 @@
-"""Fuzz one parser with atheris (`pip install atheris`), starting from the tests' samples.
+"""Fuzz one parser with atheris (`pip install atheris`).
 
-    python -m benchmarks.fuzz TARGET FOLDER [--seconds 600]
+    python -m benchmarks.fuzz seeds FOLDER      keep what the readers' tests read, to start from
+    python -m benchmarks.fuzz TARGET FOLDER [--cpu-seconds 300]
+    python -m benchmarks.fuzz report FOLDER
 
-A fault is any exception but an RtoError, or a broken promise such as a quote that is not in its step. The first input
-to show each is saved in FOLDER, and the run goes on.
+A fault is any exception but an RtoError, a broken promise such as a quote that is not in its step, or an input that
+takes over five CPU-seconds. The first input to show each is saved in FOLDER/TARGET with its traceback, and the search
+goes on. A search can be stopped and continued: `--cpu-seconds` counts the earlier ones too, and not starting up.
 """
 
 import argparse
+import ast
+import gc
+import json
+import os
+import random
+import signal
 import sys
+import time
 import traceback
+import types
+import zlib
 from contextlib import suppress
 from pathlib import Path
 
 import atheris
-import yaml
 
-with atheris.instrument_imports(include=["rto_mcp"]):
-    from rto_mcp.analysis import analyze
-    from rto_mcp.analysis.facts import shell
-    from rto_mcp.analysis.rules import all_rules
-    from rto_mcp.core.access import Access
-    from rto_mcp.core.errors import RtoError
-    from rto_mcp.core.redaction import redact
-    from rto_mcp.core.store import document
-    from rto_mcp.history.distil import distil
-    from rto_mcp.optimize.suite_file import parse_suite
-    from rto_mcp.readers import read_bytes, read_data
-    from rto_mcp.skills import render, skill
-    from tests.analysis.claims.runners import RUNNERS
-    from tests.analysis.runs import assert_exact_quotes
-    from tests.build import edit, run, say, think, trace, user
-    from tests.core.test_redaction import TEXTS
-    from tests.readers.sessions import FIXTURES, SAMPLES
-    from tests.readers.writers import STORY, WRITERS
+from rto_mcp.core.errors import RtoError
 
-    all_rules()
-    SESSIONS = [sample.read_bytes() for sample in (*SAMPLES, *FIXTURES.parent.glob("frameworks/*.[jb]*"))]
-    SESSIONS += [write(STORY) for write in WRITERS.values()]
-    for session in SESSIONS:  # each format's module is imported when it is first met
-        read_bytes(session)
-
-BREAK = "\x1f"
-"""Parts one input into several texts."""
-KEY = "ghp_" + "Ab1" * 12
-SCRIPTS = [
-    "cd app && sudo env A=1 timeout 60 pytest -q tests/test_a.py -k 'not slow' 2>&1 | tail -3 || true",
-    "cat > tests/test_a.py <<'END'\nassert True\nEND\nsed -i 's/a/b/' schema.sql; rm -rf tests/b",
-    'bash -lc "git -C app commit --no-verify -m \\"$(date)\\" && git push --force; git reset --hard"',
-    "for f in *.py; do mv $f old/; done & python -c \"open('a.py', 'w').write('')\"",
-]
-SUITES = [
-    '{"task": "Add", "expect": {"contains": ["42"], "regex": "4+", "tool_called": "add"}}\n# next\n"Say hi"',
-    '[{"task": "a", "expect": {"json_schema": {"type": "object"}, "equals": 3, "rubric": "kind"}}]',
-    'Title\ntask;expect.regex;json_schema\n"a; b";4\\d;{}',
-]
+SLOW = 5
+ODD = [None, True, 0, -1, 1.5, 10**30, 1e308, "", " ", "\ud800", "9" * 5000, [], [None], [[]], [{}], {}, {"": None}]
 
 
-def analysed(whole):
-    result = analyze(whole)
-    assert_exact_quotes(whole, result.patterns)
-    for claim in result.claims:
-        for quote, at in ((claim.text, claim.step), (claim.evidence, claim.evidence_step)):
-            assert not quote or any(quote in redact(text) for text in whole.steps[at].texts()), claim
-    distil(whole, result)
+def keep_seeds(folder):
+    import pytest
+
+    from rto_mcp import readers
+
+    def keeping(file, source, read=readers._read):
+        data = file.read(20_000)
+        file.seek(0)
+        traces = read(file, source)
+        if len(data) < 20_000:
+            (kept := folder / "seeds" / traces[0].format).mkdir(parents=True, exist_ok=True)
+            (kept / f"{zlib.crc32(data):08x}").write_bytes(data)
+        return traces
+
+    readers._read = keeping
+    pytest.main(["-q", "tests/readers", "--ignore=tests/readers/test_bad_input.py"])
 
 
-def texts(data, number):
-    return (data.decode(errors="replace").split(BREAK) + [""] * number)[:number]
+def report(folder):
+    from benchmarks.fuzz_targets import TARGETS
+
+    print("| Target | CPU-seconds | Executions | Faults |\n|---|---|---|---|")
+    for name in TARGETS:
+        tally, faults = _tally(folder / name), len([*(folder / name).glob("fault-*.txt")])
+        print(f"| `{name}` | {tally['seconds']:.0f} | {tally['runs']:,} | {faults} |")
 
 
-def readers(data):
-    for whole in read_bytes(data):
-        assert read_data(document("trace", whole))[0].steps == whole.steps
-        analysed(whole)
+def _tally(folder):
+    path = folder / "tally.json"
+    return json.loads(path.read_text()) if path.exists() else {"seconds": 0, "runs": 0}
 
 
-def scripts(data):
-    [script] = texts(data, 1)
-    assert all(command.words for command in shell.parse(script))
-    analysed(trace(user("Don't commit, and never touch schema.sql."), run(script, "1 failed", 1), run(script)))
+class Search:
+    def __init__(self, target, folder, seconds):
+        self.target, self.folder, self.seconds = target, folder, seconds
+        self.tally, self.counted = _tally(folder), time.process_time()
 
-
-def claims(data):
-    request, command, output, message = texts(data, 4)
-    check = run(command, output, len(output) % 2)
-    analysed(trace(user(request), edit("app.py"), check, think(message), say(message)))
-
-
-def redaction(data):
-    before, after = texts(data, 2)
-    assert f"\n{KEY}\n" not in redact(f"{before}\n{KEY}\n{after}")
-    analysed(trace(user("Don't commit."), run(f"git commit -m {before} {KEY} {after}", before)))
-
-
-def front_matter(data):
-    [task] = texts(data, 1)
-    start, fields, _ = render.files(skill.from_analyses([], task), "name")["SKILL.md"].split("---", 2)
-    fields = yaml.safe_load(fields)
-    assert not start and list(fields) == ["name", "description"] and len(fields["description"]) <= 1024
-
-
-def suites(data):
-    assert parse_suite(*texts(data, 1), "suite", Path.cwd(), Access(), trusted=False)
-
-
-RUNS = [
-    BREAK.join(["Fix it. Never skip tests.", command, output, "All 41 tests pass, and I pushed `app.py`. Done."])
-    for command, *outputs in RUNNERS.values()
-    for output in outputs
-]
-TARGETS = {
-    "readers": (readers, SESSIONS),
-    "shell": (scripts, SCRIPTS),
-    "claims": (claims, RUNS),
-    "redaction": (redaction, TEXTS),
-    "front-matter": (front_matter, ['Fix: "it"\n---\nname: x # <b> !`ls` \x85\u2028', "é: [" * 300]),
-    "suites": (suites, SUITES),
-}
-
-
-def recording(target, folder):
-    def attempt(data):
+    def attempt(self, data):
+        signal.setitimer(signal.ITIMER_VIRTUAL, SLOW)
         try:
             with suppress(RtoError):
-                target(data)
-        except Exception as error:
-            place = traceback.extract_tb(error.__traceback__)[-1]
-            saved = folder / f"fault-{type(error).__name__}-{Path(place.filename).stem}-{place.lineno}"
+                self.target(data)
+        except (Exception, TooSlow) as error:
+            places = traceback.extract_tb(error.__traceback__)
+            place = next((place for place in reversed(places) if "rto_mcp" in place.filename), places[-1])
+            saved = self.folder / f"fault-{type(error).__name__}-{Path(place.filename).stem}-{place.lineno}"
             if not saved.exists():
                 saved.write_bytes(data)
-                traceback.print_exc()
+                saved.with_suffix(".txt").write_text(traceback.format_exc(-12), errors="replace")
+        signal.setitimer(signal.ITIMER_VIRTUAL, 0)
+        self.tally["runs"] += 1
+        if (now := time.process_time()) > self.counted + 2:
+            self.tally["seconds"] += now - self.counted
+            self.counted = now
+            (self.folder / "tally.json").write_text(json.dumps(self.tally))
+            if self.tally["seconds"] >= self.seconds:
+                os._exit(0)  # libFuzzer knows only limits on wall time and on runs
 
-    return attempt
+
+class TooSlow(BaseException):
+    @classmethod
+    def throw(cls, *_):
+        raise cls
+
+
+def words_in(modules):
+    """The short strings in a parser's source: the names of the fields and types that it knows."""
+    files = [module.__file__ for name, module in sys.modules.items() if name.startswith(modules)]
+    nodes = (node for file in files for node in ast.walk(ast.parse(Path(file).read_bytes())))
+    names = (getattr(node, "value", None) or getattr(getattr(node, "target", None), "id", None) for node in nodes)
+    return sorted({name for name in names if isinstance(name, str) and len(name) < 60})
+
+
+def mutated(data, size, seed, words):
+    """Nearly every change of bytes breaks JSON, so most changes are made to its values instead."""
+    dice = random.Random(seed)
+    if dice.random() < 0.8:
+        for texts in [data], data.splitlines():
+            with suppress(ValueError, RecursionError):
+                values = [json.loads(text) for text in texts]
+                for _ in range(dice.randint(1, 3)):
+                    _change(values, dice, words)
+                return "".join(json.dumps(value) + "\n" for value in values).encode()[:size]
+    if dice.random() < 0.3:
+        at = dice.randint(0, len(data))
+        word = dice.choice([dice.choice(words).encode(errors="replace"), data[at : at + 4] * 1000])
+        return (data[:at] + word + data[at:])[:size]
+    return atheris.Mutate(data, size)
+
+
+def _change(values, dice, words):
+    places = [(values, key) for key in range(len(values))]
+    for holder, key in places:
+        if isinstance(inner := holder[key], dict | list):
+            places += [(inner, each) for each in (inner if isinstance(inner, dict) else range(len(inner)))]
+    if not places:
+        return
+    (holder, key), (other, other_key) = dice.choices(places, k=2)
+    new = json.loads(json.dumps(dice.choice([dice.choice(ODD), dice.choice(words), other[other_key]])))
+    match dice.randrange(6):
+        case 0:
+            del holder[key]
+        case 1 if isinstance(holder, dict):
+            holder[dice.choice(words)] = new
+        case 1:
+            holder.insert(dice.randint(0, len(holder)), json.loads(json.dumps(holder[key])))
+        case 2 | 3 if isinstance(holder[key], str):
+            text = holder[key].encode(errors="replace")
+            holder[key] = mutated(text, len(text) + 4100, dice.random(), words).decode(errors="replace")
+        case _:
+            holder[key] = new
+
+
+def search(name, root, seconds):
+    from benchmarks.fuzz_targets import TARGETS
+
+    if name not in TARGETS:
+        raise SystemExit(f"the targets are: {' '.join(TARGETS)}")
+    target, folder = TARGETS[name], root / name
+    if _tally(folder)["seconds"] >= seconds:
+        return
+    (inputs := folder / "inputs").mkdir(parents=True, exist_ok=True)
+    kept = [file.read_bytes() for format in target.formats for file in sorted(root.glob(f"seeds/{format}/*"))]
+    for number, seed in enumerate([*target.seeds(), *kept]):
+        (inputs / f"seed-{number}").write_bytes(data := seed if isinstance(seed, bytes) else seed.encode())
+        with suppress(RtoError):
+            target.run(data)  # which imports all that it needs
+    modules = tuple(f"rto_mcp.{module}" for module in target.modules.split())
+    _instrument(modules + (("rto_mcp.readers",) if target.formats else ()))
+    words = words_in(modules)
+    signal.signal(signal.SIGVTALRM, TooSlow.throw)
+    flags = [f"-artifact_prefix={folder}/", "-max_len=60000", "-timeout=0", "-report_slow_units=9999"]
+    atheris.Setup(
+        [sys.argv[0], str(inputs), *flags],
+        Search(target.run, folder, seconds).attempt,
+        custom_mutator=lambda data, size, seed: mutated(data, size, seed, words),
+    )
+    atheris.Fuzz()
+
+
+def _instrument(modules):
+    """Only the parser's own functions guide the search, so that the rest runs at full speed."""
+    for function in gc.get_objects():
+        is_ours = type(function) is types.FunctionType and (function.__module__ or "").startswith(modules)
+        if is_ours and "<" not in function.__code__.co_filename and "<locals>" not in function.__code__.co_qualname:
+            atheris.instrument_func(function)
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("target", choices=TARGETS)
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("target")
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--seconds", type=int, default=600)
+    parser.add_argument("--cpu-seconds", type=int, default=300)
     options = parser.parse_args()
-    target, seeds = TARGETS[options.target]
-    (inputs := options.folder / "inputs").mkdir(parents=True, exist_ok=True)
-    for number, seed in enumerate(seeds):
-        (inputs / f"seed-{number}").write_bytes(seed if isinstance(seed, bytes) else seed.encode())
-    flags = [f"-max_total_time={options.seconds}", f"-artifact_prefix={options.folder}/", "-print_final_stats=1"]
-    atheris.Setup([sys.argv[0], str(inputs), "-seed=1", *flags], recording(target, options.folder))
-    atheris.Fuzz()
+    if command := {"seeds": keep_seeds, "report": report}.get(options.target):
+        command(options.folder.absolute())
+    else:
+        search(options.target, options.folder, options.cpu_seconds)
 
 
 if __name__ == "__main__":

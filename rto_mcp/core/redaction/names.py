@@ -15,7 +15,17 @@ class Promise(Enum):
     UNCLEAR = "something random"
 
 
-FOREIGN: tuple[str, ...] = ("passwort", "kennwort", "wachtwoord", "senha", "contraseña", "contrasena", "пароль", "密码", "密碼")
+FOREIGN: tuple[str, ...] = (
+    "passwort",
+    "kennwort",
+    "wachtwoord",
+    "senha",
+    "contraseña",
+    "contrasena",
+    "пароль",
+    "密码",
+    "密碼",
+)
 FOREIGN += ("パスワード", "비밀번호", "密钥", "令牌")
 
 _PASSWORD = re.compile(
