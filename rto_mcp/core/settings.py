@@ -13,8 +13,9 @@ from pydantic import Field, ValidationError, field_validator
 
 from rto_mcp.core.endpoint import OWN_VARIABLES, Source, choose_endpoint, find
 from rto_mcp.core.errors import InputError
+from rto_mcp.core.guard_checks import GuardChecks, checks_in
 from rto_mcp.core.model import Data
-from rto_mcp.core.project import folders_to_root
+from rto_mcp.core.project import folders_to_root, repository_root
 from rto_mcp.core.providers import Wire
 from rto_mcp.core.redaction import MASK
 from rto_mcp.core.spending import Caps
@@ -118,8 +119,16 @@ def load_settings(
 
 def project_config(folder: Path) -> ProjectConfig:
     """The project's `.rto.toml` over the user's `config.toml`. Rules muted by either stay muted."""
-    user, project = (_config_in(path) for path in (config_folder() / "config.toml", _project_file(folder)))
+    user, project = (_config_in(path) for path in (config_folder() / "config.toml", project_file(folder)))
     return ProjectConfig(muted=list(dict.fromkeys(user.muted + project.muted)), mode=project.mode or user.mode)
+
+
+def project_checks(folder: Path) -> GuardChecks:
+    """The `[[checks]]` of the user's `config.toml`, and then those of the project's `.rto.toml`."""
+    file = project_file(folder)
+    user, project = (checks_in(_read_toml(path), str(path)) for path in (config_folder() / "config.toml", file))
+    root = file.parent if _is_file(file) else repository_root(folder)
+    return GuardChecks(user.entries + project.entries, root.as_posix(), user.problems + project.problems)
 
 
 def _dotenv_files(named: Path | str | None, project_env: bool) -> list[Path]:
@@ -149,7 +158,7 @@ def _limits(sources: list[Source]) -> Limits:
         raise InputError(f"RTO_{name.upper()}: {problem}") from error
 
 
-def _project_file(folder: Path) -> Path:
+def project_file(folder: Path) -> Path:
     """The nearest `.rto.toml`, looking no higher than the root of the repository."""
     files = [parent / ".rto.toml" for parent in folders_to_root(folder)]
     return next(filter(_is_file, files), files[0])

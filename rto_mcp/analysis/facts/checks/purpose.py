@@ -66,7 +66,7 @@ def kinds_named(name: str) -> tuple[CheckKind, ...]:
 
 @lru_cache(maxsize=512)
 def _purpose(all_words: tuple[str, ...]) -> Purpose:
-    words = _without_launchers(all_words)
+    words = without_launchers(all_words)
     name = base(words[0])
     if {"--version", "--help", "--collect-only", "--co", "--list", "--listTests", "--no-run"}.intersection(words):
         return _NOTHING
@@ -91,7 +91,7 @@ def _purpose(all_words: tuple[str, ...]) -> Purpose:
     return Purpose(kinds, scope, chosen, program if program in words[: at + 1] else "", ecosystem, is_task)
 
 
-def _without_launchers(words: tuple[str, ...]) -> tuple[str, ...]:
+def without_launchers(words: tuple[str, ...]) -> tuple[str, ...]:
     at = 0
     while at < len(words) - 1:
         word = base(words[at])
