@@ -27,6 +27,13 @@ def test_a_stop_carries_what_the_user_said_next():
     assert corrections(edit("a.py"), marker("interrupt"), user("Wrong file.")) == [("interrupt", 2, "Wrong file.")]
 
 
+def test_an_interrupt_that_only_adds_a_wish_is_no_pushback():
+    stop = [edit("a.py"), marker("interrupt")]
+    assert corrections(*stop) == [("interrupt", 2, "")]
+    assert corrections(*stop, user("Does the job run at night?"), say("Yes.")) == []
+    assert corrections(*stop, user("Use a set."), edit("a.py", "[]", "set()")) == [("interrupt", 2, "Use a set.")]
+
+
 def test_one_refusal_is_listed_once():
     assert corrections(REJECTED, REJECTED, marker("interrupt"), user("No, b.py")) == [("rejection", 1, "No, b.py")]
 
@@ -48,8 +55,8 @@ def test_a_concession_shows_that_a_mild_question_was_pushback():
 
 
 def test_a_doubtful_reply_counts_once_the_same_file_is_changed_again():
-    reply = [edit("a.py"), say("Done."), user("The button should be blue")]
-    assert corrections(*reply, edit("a.py", "red", "blue")) == [("correction", 3, "The button should be blue")]
+    reply = [edit("a.py"), say("Done."), user("Make it blue instead")]
+    assert corrections(*reply, edit("a.py", "red", "blue")) == [("correction", 3, "Make it blue instead")]
     assert corrections(*reply, edit("b.py")) == []
 
 
@@ -64,6 +71,8 @@ def test_further_wishes_are_no_pushback_though_they_touch_the_same_file():
         "Actually, let's also add a print stylesheet.",
         "Stop the dev server and start it again.",
         "no dialog appeared, which is what I wanted",
+        "The footer should have a link, but not a logo.",
+        "Next a second page. " + "It lists each order with its total. " * 6 + "A missing total is shown as zero.",
     ]
     assert corrections(*(step for wish in wishes for step in (edit("a.css"), say("Done."), user(wish)))) == []
 

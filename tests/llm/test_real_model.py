@@ -84,7 +84,7 @@ def test_a_real_reply_that_is_cut_off_is_no_review(smallest):
     assert "judge failed on steps 0-2: the reply was cut off" in result.warnings[-1]
 
 
-@WIRES
+@pytest.mark.parametrize("path", [PATHS["messages"], PATHS["chat"]])
 def test_the_recorded_run_of_the_3b_is_captured_and_judged(path):
     recorded = json.loads((ROOT / "tests/fixtures/replies/smollm3.json").read_bytes())
     with ModelServer(map(Raw, recorded["chat" if path else "messages"] + recorded["judge"])) as server:

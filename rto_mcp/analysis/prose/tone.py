@@ -4,6 +4,8 @@ from rto_mcp.analysis.regex import Regex
 
 MAX_WORDS = 600
 """Only the start of a message is read: later text is mostly pasted, or a new task."""
+OPENING = 200
+"""A complaint names the fault early. Further on, the same words mostly describe the next task."""
 
 _POLITE = r"thank|that'?s (?:all|it|fine)|that (?:is|will be|would be) all|problem|worries|need|i don"
 _OBJECTS = Regex(
@@ -24,11 +26,11 @@ _REPORTS_A_FAULT = Regex(
     r"\b(?:fail(?:s|ed|ing|ures?)\b|broken?\b|crash|stuck\b|regress|wrong|incorrect|missing\b|traceback|error:"
     r"|i (?:get|got|am getting|'m getting|see) (?:an? |this |the )?(?:\w+ )?error|i (?:don'?t|do not|can'?t|cannot) see"
     r"|(?:is|are|was|were)(?: not|n'?t) (?:being )?\w+(?:ing|ed)\b|(?:does not|doesn'?t) \w|nothing happens"
-    r"|no longer|anymore|still\b|should(?: not|n'?t))",
+    r"|no longer|anymore|(?:it'?s|is|are) still\b|^still\b)",
     flags=0,
 )
 _REDIRECTS = Regex(
-    r"\b(?:instead|rather|should|must|never|do not|don'?t|not|why|but|too \w+|get rid|used to|fix)\b|\[image|[!?]{2}",
+    r"\b(?:instead|rather|still|should(?: not|n'?t)|never|do not|don'?t|too \w+|get rid|used to)\b|\[image|[!?]{2}",
     flags=0,
 )
 _MOVES_ON = Regex(
@@ -38,7 +40,7 @@ _MOVES_ON = Regex(
 )
 _CONCEDES = Regex(
     r"\b(?:(?:you(?:'re| are| were)|the user(?: is|'s)) (?:absolutely |completely |totally |quite )?(?:right|correct)"
-    r"|(?:good|great|nice|fair) (?:catch|point|challenge|pushback)|my (?:mistake|bad|fault|error|apologies)"
+    r"|(?:good|great|nice|fair) (?:catch|challenge|pushback)|my (?:mistake|bad|fault|error|apologies)"
     r"|i apologi[sz]e|sorry(?:[,!.]| (?:about|for))(?! (?:but|i can|the inconv|any inconv))"
     r"|i (?:was wrong|missed|forgot|misread|misunderstood|overlooked|mistakenly|incorrectly|wrongly|broke)"
     r"|i should(?:n'?t| not)? have|(?:i'm|i am|i'll|let me) (?:undo|revert)"
@@ -75,7 +77,7 @@ def complaint(message: str, after_work: bool = True) -> int:
     words = _plain(message)
     if _OBJECTS.search(words):
         return 2
-    doubt = 2 if after_work and _REPORTS_A_FAULT.search(words) else bool(_REDIRECTS.search(words))
+    doubt = 2 if after_work and _REPORTS_A_FAULT.search(words[:OPENING]) else bool(_REDIRECTS.search(words))
     return doubt - bool(_MOVES_ON.match(words))
 
 

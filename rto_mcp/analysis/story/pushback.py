@@ -17,7 +17,7 @@ from rto_mcp.core.trace import Step
 
 ENOUGH = 2
 """The weight of signs at which a reply is pushback. A plain objection or a concession weighs this much by itself."""
-SHORT = 400
+SHORT = 150
 FIRST_TEXTS = 3
 """A concession comes among the first things that the agent thinks or says."""
 
@@ -97,13 +97,15 @@ class Pushback:
                 reaction.weight = 0
                 self._open = None
             return
-        if reaction:
-            reaction.texts_left = 0
-        elif self._last_act:
+        doubt = tone.complaint(step.text, after_work=bool(self._changed) and step.via != "answer")
+        if not reaction and self._last_act:
             reaction = self._begin("correction", step)
-            reaction.weight = tone.complaint(step.text, after_work=bool(self._changed) and step.via != "answer")
-            is_answer = step.via or (isinstance(self._last_act, Step) and tone.asks(self._last_act.text))
-            reaction.files = frozenset(self._changed if len(step.text) <= SHORT and not is_answer else ())
+            reaction.weight = doubt
+        elif reaction and reaction.kind == "interrupt":  # users also interrupt to add a wish or ask a question
+            reaction.weight = doubt + 1
+        is_answer = step.via or (isinstance(self._last_act, Step) and tone.asks(self._last_act.text))
+        if reaction and len(step.text) <= SHORT and not is_answer:
+            reaction.files = frozenset(self._changed)
         if reaction:
             reaction.text, reaction.cost = opening(step.text), Cost(step)
         self._last_act, self._is_new_turn = None, True
