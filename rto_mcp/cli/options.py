@@ -39,9 +39,17 @@ def model_options(command: F, model_flag: str = "--model") -> F:
 
 def settings(*, project_env: bool = True) -> "Settings":
     """The settings for the running command."""
+    from rto_mcp.cli.output import tell
     from rto_mcp.core.settings import load_settings
 
-    return load_settings(**click.get_current_context().meta.get(__name__, {}), project_env=project_env)
+    meta = click.get_current_context().meta
+    loaded = load_settings(**meta.get(__name__, {}), project_env=project_env)
+    told = meta.setdefault(f"{__name__}.told", set())
+    for warning in loaded.warnings:
+        if warning not in told:
+            told.add(warning)
+            tell(f"rto: {warning}")
+    return loaded
 
 
 def text_of(argument: str) -> str:

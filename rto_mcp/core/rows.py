@@ -4,11 +4,14 @@ import csv
 import io
 import json
 import re
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 from typing import Any
 
 from rto_mcp.core.errors import InputError
+from rto_mcp.core.redaction import redact
+from rto_mcp.core.text import shorten
 
 Row = tuple[str, Any]
 """Where a row stands, and its fields."""
@@ -26,9 +29,11 @@ def json_rows(text: str, name: str, noun: str) -> Iterator[Row]:
     while (start := _next_value(text, position)) < len(text):
         line += text.count("\n", position, start)
         try:
-            value, position = json.JSONDecoder().raw_decode(text, start)
+            value, position = json.JSONDecoder(object_pairs_hook=once_each).raw_decode(text, start)
         except json.JSONDecodeError as error:
             raise InputError(f"{name}, line {error.lineno}: not valid JSON ({error.msg})") from error
+        except InputError as error:
+            raise InputError(f"{name}, line {line}: {error}") from error
         except (ValueError, RecursionError) as error:
             raise InputError(f"{name}, line {line}: a value is too long or too deeply nested") from error
         if isinstance(value, dict) and noun not in value and isinstance(value.get(f"{noun}s"), list):
@@ -55,6 +60,14 @@ def csv_rows(text: str, name: str, is_header: Callable[[list[str]], bool], other
                 return
     if text.strip():
         raise InputError(f"{name} {otherwise}")
+
+
+def once_each(fields: list[tuple[str, Any]]) -> dict[str, Any]:
+    """An object of JSON. Of two fields with one name, the decoder would keep the last in silence."""
+    if len(found := dict(fields)) < len(fields):
+        [(twice, _)] = Counter(name for name, _ in fields).most_common(1)
+        raise InputError(f"{shorten(redact(twice), 40)}: it is given twice")
+    return found
 
 
 def column(cell: str) -> str:

@@ -1,13 +1,11 @@
 """Settings, loaded in one place. Strongest first: flags, the environment, `.env`, the user's `config.toml`."""
 
-import io
 import json
 import os
 import re
-import tomllib
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, Literal, TypeVar
+from typing import Literal, TypeVar
 
 from pydantic import Field, ValidationError, field_validator
 
@@ -16,11 +14,11 @@ from rto_mcp.core.errors import InputError
 from rto_mcp.core.guard_checks import GuardChecks, checks_in
 from rto_mcp.core.model import Data
 from rto_mcp.core.project import folders_to_root, repository_root
-from rto_mcp.core.providers import Wire
+from rto_mcp.core.providers import PROVIDERS, Wire
 from rto_mcp.core.redaction import MASK
+from rto_mcp.core.settings_files import is_file, read_dotenv, read_toml, unknown_keys
 from rto_mcp.core.spending import Caps
 from rto_mcp.core.store import config_folder, first_problem
-from rto_mcp.core.text import read_text
 
 M = TypeVar("M", bound=Data)
 
@@ -64,6 +62,8 @@ class Settings(Data):
     problem: str = ""
     """Why the model that was set cannot be used. It matters only when one is called."""
     limits: Limits = Field(default_factory=Limits)
+    warnings: list[str] = Field(default_factory=list, exclude=True)
+    """What the files of settings hold that has no effect."""
 
     @property
     def has_model(self) -> bool:
@@ -90,6 +90,15 @@ class ProjectConfig(Data):
     muted: list[str] = Field(default_factory=list)
     mode: str = ""
     """The guard's mode, or empty for its default."""
+    warnings: list[str] = Field(default_factory=list, exclude=True)
+    """What the files hold that has no effect."""
+
+
+_GUARD_KEYS = [name for name in ProjectConfig.model_fields if name != "warnings"]
+_PROJECT_KEYS = [*_GUARD_KEYS, "guard", "checks"]
+_VARIABLES = [*OWN_VARIABLES, *(f"RTO_{name.upper()}" for name in Limits.model_fields)]
+_USER_KEYS = [*_PROJECT_KEYS, *(name.removeprefix("RTO_").lower() for name in _VARIABLES)]
+_VARIABLES += [name for one in PROVIDERS.values() for name in (*one.key_variables, *one.url_variables)]
 
 
 def load_settings(
@@ -103,13 +112,16 @@ def load_settings(
 ) -> Settings:
     """`project_env=False` leaves the working folder's `.env` unread, for code that runs in others' repositories."""
     flags = zip(OWN_VARIABLES, (provider, model, base_url, api_key), strict=True)
+    dotenvs = {path: read_dotenv(path, _VARIABLES) for path in _dotenv_files(env_file, project_env)}
+    config = read_toml(config_file := config_folder() / "config.toml")
+    warnings = [warning for _, each in dotenvs.values() for warning in each] + _unread(config_file, config, _USER_KEYS)
     sources = [
         Source("the arguments", {name: value for name, value in flags if value}),
         Source("the environment", environment),
-        *map(_dotenv_source, _dotenv_files(env_file, project_env)),
-        _config_source(config_folder() / "config.toml"),
+        *(Source(str(path), values, is_dotenv=True) for path, (values, _) in dotenvs.items()),
+        Source(str(config_file), {f"RTO_{key.upper()}": str(value) for key, value in config.items()}),
     ]
-    settings = Settings(explicit=bool(find(sources, *OWN_VARIABLES).value), limits=_limits(sources))
+    settings = Settings(explicit=bool(find(sources, *OWN_VARIABLES).value), limits=_limits(sources), warnings=warnings)
     try:
         endpoint = choose_endpoint(sources)
     except InputError as error:
@@ -119,34 +131,23 @@ def load_settings(
 
 def project_config(folder: Path) -> ProjectConfig:
     """The project's `.rto.toml` over the user's `config.toml`. Rules muted by either stay muted."""
-    user, project = (_config_in(path) for path in (config_folder() / "config.toml", project_file(folder)))
-    return ProjectConfig(muted=list(dict.fromkeys(user.muted + project.muted)), mode=project.mode or user.mode)
+    user = _config_in(config_folder() / "config.toml", _USER_KEYS)
+    project = _config_in(project_file(folder), _PROJECT_KEYS)
+    muted = list(dict.fromkeys(user.muted + project.muted))
+    return ProjectConfig(muted=muted, mode=project.mode or user.mode, warnings=user.warnings + project.warnings)
 
 
 def project_checks(folder: Path) -> GuardChecks:
     """The `[[checks]]` of the user's `config.toml`, and then those of the project's `.rto.toml`."""
     file = project_file(folder)
-    user, project = (checks_in(_read_toml(path), str(path)) for path in (config_folder() / "config.toml", file))
-    root = file.parent if _is_file(file) else repository_root(folder)
+    user, project = (checks_in(read_toml(path), str(path)) for path in (config_folder() / "config.toml", file))
+    root = file.parent if is_file(file) else repository_root(folder)
     return GuardChecks(user.entries + project.entries, root.as_posix(), user.problems + project.problems)
 
 
 def _dotenv_files(named: Path | str | None, project_env: bool) -> list[Path]:
     found = [Path(".env")] if project_env and not named else []
-    return ([Path(named)] if named else []) + [path for path in (*found, config_folder() / ".env") if _is_file(path)]
-
-
-def _dotenv_source(path: Path) -> Source:
-    """`${NAME}` is not expanded: that would let a file copy a key out of the environment."""
-    from dotenv.parser import parse_stream
-
-    bindings = parse_stream(io.StringIO(read_text(path)))
-    return Source(str(path), {line.key: line.value for line in bindings if line.key and line.value}, is_dotenv=True)
-
-
-def _config_source(path: Path) -> Source:
-    values = {f"RTO_{key.upper()}": str(value) for key, value in _read_toml(path).items()}
-    return Source(str(path), values)
+    return ([Path(named)] if named else []) + [path for path in (*found, config_folder() / ".env") if is_file(path)]
 
 
 def _limits(sources: list[Source]) -> Limits:
@@ -161,25 +162,21 @@ def _limits(sources: list[Source]) -> Limits:
 def project_file(folder: Path) -> Path:
     """The nearest `.rto.toml`, looking no higher than the root of the repository."""
     files = [parent / ".rto.toml" for parent in folders_to_root(folder)]
-    return next(filter(_is_file, files), files[0])
+    return next(filter(is_file, files), files[0])
 
 
-def _config_in(path: Path) -> ProjectConfig:
-    data = _read_toml(path)
-    guard = data.get("guard")
+def _config_in(path: Path, known: list[str]) -> ProjectConfig:
+    data = read_toml(path)
+    guard, warnings = data.get("guard"), _unread(path, data, known)
     try:
-        return ProjectConfig.model_validate({**data, **(guard if isinstance(guard, dict) else {})})
+        return ProjectConfig.model_validate(
+            {**data, **(guard if isinstance(guard, dict) else {}), "warnings": warnings}
+        )
     except ValidationError as error:
         raise InputError(f"{path}: {first_problem(error)}") from error
 
 
-def _read_toml(path: Path) -> dict[str, Any]:
-    text = read_text(path) if _is_file(path) else ""
-    try:
-        return tomllib.loads(text)
-    except (ValueError, RecursionError) as error:
-        raise InputError(f"{path} is not valid TOML: {error}") from error
-
-
-def _is_file(path: Path) -> bool:
-    return os.path.isfile(path)  # noqa: PTH113  (Path.is_file raises on a folder that may not be entered)
+def _unread(path: Path, data: Mapping[str, object], known: list[str]) -> list[str]:
+    """The keys that choose a model or a limit are read in either case."""
+    data = {key: value for key, value in data.items() if key.lower() not in set(known) - set(_PROJECT_KEYS)}
+    return list(unknown_keys(path, data, known, {"guard": _GUARD_KEYS}))

@@ -9,6 +9,7 @@ from rto_mcp.core.errors import InputError, LimitError
 
 MAX_TEXT_FILE = 64 * 2**20
 
+_OFFICE = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _ESCAPES = re.compile(r"\x1b(?:\[[0-?]{0,64}[ -/]{0,8}[@-~]|\][^\x07\x1b]{0,2048}(?:\x07|\x1b\\))")
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _SURROGATES = re.compile("[\ud800-\udfff]")
@@ -38,6 +39,8 @@ def read_stream(file: IO[bytes], name: str) -> str:
     data = file.read(MAX_TEXT_FILE + 1)
     if len(data) > MAX_TEXT_FILE:
         raise LimitError(f"{name} is over the limit of {MAX_TEXT_FILE >> 20} MB")
+    if data.startswith(_OFFICE):
+        raise InputError(f"{name} is a workbook, an Office document or an archive; export it as CSV or plain text")
     try:
         text = decode(data, "strict")
     except UnicodeDecodeError as error:

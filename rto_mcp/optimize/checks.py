@@ -31,7 +31,9 @@ def prepared(expect: Expect, base: Path, named: Collection[str]) -> Expect:
         except (regex.error, RecursionError) as error:
             raise InputError(f"{shorten(pattern, 80)!r} is not a regular expression: {error}") from error
     if expect.json_schema is not None:
-        _validator(json.dumps(expect.json_schema))
+        from rto_mcp.optimize.schemas import require_valid
+
+        require_valid(expect.json_schema)
     if expect.check and expect.check not in named:
         known = f"it has {', '.join(named)}" if named else "define it there, and pass the file with --tools"
         raise InputError(f"the tools file has no check called {shorten(expect.check, 80)!r}; {known}")
@@ -91,14 +93,9 @@ def _matches(reply: str, pattern: str) -> bool:
 
 
 def _schema_problem(reply: str, schema: object) -> str:
-    from referencing.exceptions import Unresolvable
+    from rto_mcp.optimize.schemas import problem_with
 
-    if (value := _json(reply)) is _NOT_JSON:
-        return "it is not JSON"
-    try:
-        return next((str(error.message) for error in _validator(json.dumps(schema)).iter_errors(value)), "")
-    except (Unresolvable, RecursionError) as error:
-        raise InputError("a json_schema has a $ref that cannot be followed; it must point inside it") from error
+    return "it is not JSON" if (value := _json(reply)) is _NOT_JSON else problem_with(value, schema, _matches)
 
 
 def _json(reply: str) -> Any:
@@ -109,20 +106,6 @@ def _json(reply: str) -> Any:
         return json.loads(reply)
     except (ValueError, RecursionError):
         return _NOT_JSON
-
-
-@cache
-def _validator(text: str) -> Any:
-    from jsonschema import SchemaError
-    from jsonschema.validators import validator_for
-    from referencing import Registry
-
-    kind = validator_for(schema := json.loads(text))
-    try:
-        kind.check_schema(schema)
-    except SchemaError as error:
-        raise InputError(f"json_schema is not a valid schema: {shorten(error.message, 200)}") from error
-    return kind(schema, registry=Registry())  # an empty registry fetches nothing
 
 
 @cache

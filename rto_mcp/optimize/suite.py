@@ -10,6 +10,7 @@ from pydantic import BeforeValidator, ConfigDict, Field, field_validator, model_
 
 from rto_mcp.core.errors import InputError
 from rto_mcp.core.model import Data
+from rto_mcp.core.rows import column
 from rto_mcp.core.statistics import FEWEST_PAIRS
 
 MOST_SEARCH_TASKS = 50
@@ -47,6 +48,17 @@ class Expect(Data):
         return any(value not in (None, "", []) for value in vars(self).values()) or self.equals is not None
 
 
+ANSWERS = ("expected", "answer", "expected_output", "expected_answer", "ground_truth", "target")
+"""What other tools call the expected answer."""
+_NOT_NOTES = (*Expect.model_fields, *ANSWERS, "expect", "folder", "split")
+
+
+def expected_answer(name: str, value: object) -> dict[str, Any]:
+    if isinstance(value, list) and len(value) > 1:
+        raise ValueError(f'{name!r} is a list, which may mean all or any; use "contains" for all, or "regex" for any')
+    return {"equals" if isinstance(value, dict | bool) else "contains": value}
+
+
 class Task(Data):
     task: str
     expect: Expect = Field(default_factory=Expect)
@@ -60,9 +72,13 @@ class Task(Data):
         """Other keys are the user's notes, but a check that is passed over would change every score."""
         if not isinstance(data, dict):
             return {"task": data}
-        for key in () if data.get("expect") else data.keys() - {"expect"}:
-            if get_close_matches(str(key).lower(), [*Expect.model_fields, "expect", "answer"], cutoff=0.8):
-                raise ValueError(f'{key!r} is not read here; write "expect": {{"contains": "42"}} or the like')
+        data = dict(data)
+        for key in [key for key in data if key not in cls.model_fields and data[key] not in (None, "")]:
+            name = column(str(key))
+            if name in ANSWERS and data.get("expect") in (None, "", {}):
+                data["expect"] = expected_answer(key, data[key])
+            elif name.startswith("expect") or get_close_matches(name, _NOT_NOTES, cutoff=0.8):
+                raise ValueError(f'{key!r} is not read here; put every check in one "expect", or rename it as a note')
         return data
 
     @field_validator("task")

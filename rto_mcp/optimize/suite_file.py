@@ -10,14 +10,16 @@ from pydantic import ValidationError
 
 from rto_mcp.core.access import Access
 from rto_mcp.core.errors import InputError, LimitError
-from rto_mcp.core.rows import Row, csv_rows, is_json, json_rows
+from rto_mcp.core.rows import Row, csv_rows, is_json, json_rows, once_each
 from rto_mcp.core.store import first_problem
 from rto_mcp.core.text import read_text, shorten, well_formed
 from rto_mcp.optimize import checks
-from rto_mcp.optimize.suite import Expect, Task
+from rto_mcp.optimize.suite import ANSWERS, Expect, Task, expected_answer
 
 MOST_TASKS = 10_000
 EXAMPLE = '{"task": "What is 17 + 25?", "expect": {"contains": "42"}}'
+
+_SEVERAL = ("contains", "not_contains", "regex", "tool_called")
 
 
 def read_suite(path: Path, access: Access, named: Collection[str] = (), trusted: bool = True) -> list[Task]:
@@ -79,22 +81,33 @@ def _csv_rows(text: str, name: str) -> Iterator[Row]:
     otherwise = f"is neither JSON nor CSV with a `task` column; a line looks like {EXAMPLE}"
     for place, cells in csv_rows(text, name, lambda header: "task" in header, otherwise):
         try:
-            yield place, _fields((_column(column), cell) for column, cell in cells)
-        except (json.JSONDecodeError, RecursionError) as error:
+            yield place, _fields(cells)
+        except (ValueError, RecursionError) as error:
             raise InputError(f"{name}, {place}: {error}") from error
 
 
-def _column(name: str) -> str:
-    return "expect" if name in ("expected", "answer") else re.sub(r"^expect[._]", "", name)
-
-
 def _fields(cells: Iterable[tuple[str, str]]) -> dict[str, Any]:
-    fields: dict[str, Any] = {"task": "", "expect": {}}
+    """A check that takes several texts may have several columns. Any other that is given twice is an error."""
+    fields: dict[str, Any] = {}
+    expect: dict[str, Any] = {}
     for column, cell in cells:
-        if column == "expect":
-            fields["expect"] |= json.loads(cell) if cell.startswith("{") else {"contains": cell}
-        elif column in Expect.model_fields:
-            fields["expect"][column] = json.loads(cell) if column == "json_schema" else cell
+        check = re.sub(r"^expect[._]", "", column)
+        if column in ("expect", "expected", "answer") and cell.startswith("{"):
+            given = json.loads(cell, object_pairs_hook=once_each)
+        elif column in ("expect", *ANSWERS):
+            given = expected_answer(column, json.loads(cell) if cell.startswith("{") else cell)
+        elif check in Expect.model_fields:
+            given = {check: json.loads(cell) if check == "json_schema" else cell}
+        elif column in fields and column in Task.model_fields:
+            raise ValueError(f"{column!r} is given twice")
         else:
-            fields[column] = cell
-    return fields
+            given, fields[column] = {}, cell
+        for check, value in given.items():
+            if check in expect and check not in _SEVERAL:
+                raise ValueError(f"{check!r} is given twice")
+            expect[check] = [*_listed(expect[check]), *_listed(value)] if check in expect else value
+    return {"task": "", **fields, "expect": expect}
+
+
+def _listed(value: object) -> list[object]:
+    return value if isinstance(value, list) else [value]

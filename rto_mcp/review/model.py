@@ -1,7 +1,6 @@
 """A review as a reader hands it in, and the receipt that the reader gets back."""
 
 import json
-from collections import Counter
 from typing import Annotated, Self
 
 from pydantic import BeforeValidator, ConfigDict, Field, ValidationError, model_validator
@@ -10,6 +9,7 @@ from rto_mcp.core.errors import InputError
 from rto_mcp.core.findings import AnalysisResult, Pattern, PatternType, Severity
 from rto_mcp.core.model import Data
 from rto_mcp.core.redaction import redact
+from rto_mcp.core.rows import once_each
 from rto_mcp.core.store import first_problem
 from rto_mcp.core.text import count, shorten
 
@@ -99,18 +99,11 @@ def parse_review(data: object) -> Review:
 def read_review(text: str, name: str) -> Review:
     """The review in the text of a file, which an error calls `name`."""
     try:
-        return parse_review(json.loads(text, object_pairs_hook=_once_each))
+        return parse_review(json.loads(text, object_pairs_hook=once_each))
     except InputError as error:
         raise InputError(f"{name}: {error}") from error
     except (ValueError, RecursionError) as error:
         raise InputError(f"{name} is not one JSON object: {shorten(str(error), 200)}") from error
-
-
-def _once_each(fields: list[tuple[str, object]]) -> dict[str, object]:
-    for field, times in Counter(field for field, _ in fields).items():
-        if times > 1:
-            raise InputError(f"{shorten(redact(field), 40)}: it is given twice. Nothing was stored.")
-    return dict(fields)
 
 
 class Rejection(Data):

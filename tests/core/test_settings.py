@@ -1,16 +1,21 @@
 """Where a request would go, and with which key. Nothing here connects."""
 
 import os
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
+from click.testing import CliRunner
 from hypothesis import HealthCheck, given
 from hypothesis import settings as hypothesis_settings
 from hypothesis import strategies as st
 
+from rto_mcp import analyze
+from rto_mcp.cli import main
 from rto_mcp.core.errors import InputError
 from rto_mcp.core.settings import load_settings, project_config
 from rto_mcp.core.store import config_folder
+from tests.build import trace, user
 
 MINIMAX = "https://api.minimax.io/anthropic"
 LOCAL = "http://127.0.0.1:9/v1"
@@ -196,8 +201,9 @@ def test_a_bad_limit_is_named(load):
     st.text(st.characters(codec="utf-8", min_codepoint=1)),
 )
 def test_any_dotenv_gives_a_model_or_a_reason(load, start, text):
-    settings = load(dotenv=start + text)
-    assert not (settings.has_model and settings.problem)
+    with suppress(InputError):
+        settings = load(dotenv=start + text)
+        assert not (settings.has_model and settings.problem)
 
 
 def test_a_projects_file_mutes_rules_and_chooses_no_endpoint(load):
@@ -214,3 +220,68 @@ def test_a_broken_project_file_is_named(text):
     Path(".rto.toml").write_text(text, encoding="utf-8")
     with pytest.raises(InputError, match=r"\.rto\.toml"):
         project_config(Path.cwd())
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "RTO_MAX_DOLLARS: 2",
+        "RTO_MAX_DOLLARS:2",
+        "RTO_MAX_DOLLARS 2",
+        "RTO_MAX_DOLLARS",
+        "set RTO_MAX_DOLLARS=2",
+        "$env:RTO_MAX_DOLLARS=2",
+        'RTO_MAX_DOLLARS="2\nRTO_API_KEY="hush"',
+        'OTHER="open\nRTO_MAX_DOLLARS=2\nMORE=shut"',
+        "RTO_MAX_DOLLAR=2",
+    ],
+)
+def test_a_line_of_dotenv_that_would_lose_a_cap_is_an_error(line):
+    Path(".env").write_text(f"A=1\n\n{line}\n")
+    with pytest.raises(InputError, match=r"\.env, line 3: .*RTO_MAX_DOLLARS") as caught:
+        load_settings()
+    assert "hush" not in str(caught.value)
+
+
+def test_dotenv_is_read_in_either_case_and_other_programs_lines_are_left_alone():
+    Path(".env").write_text(
+        "not ours\n# RTO_MAX_CALLS 1\nrto_max_calls=3\nRTO_RETRIES=1\nrto_retries=2\nA=${RTO_MODEL}"
+    )
+    settings = load_settings()
+    assert (settings.limits.max_calls, settings.limits.retries, settings.warnings) == (3, 1, [])
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "warning"),
+    [
+        (".env", "RTO_MODLE=a", "line 1: RTO_MODLE is not read here; did you mean RTO_MODEL?"),
+        (".env", "RTO_HOME=a", "RTO_HOME is read only from the environment"),
+        ("config.toml", "[limits]\nmax_calls = 1", "limits is not read here"),
+        ("config.toml", "[guard]\nmax_calls = 1", "max_calls has no effect under [guard]"),
+    ],
+)
+def test_a_setting_without_effect_is_named(name, text, warning):
+    user_file(name, text)
+    [given] = load_settings().warnings
+    assert warning in given
+
+
+@pytest.mark.parametrize(
+    ("text", "warning"),
+    [
+        ('mute = ["open-plan"]', "mute is not read here; did you mean muted?"),
+        ('[guard]\nmod = "off"', "[guard]: mod is not read here; did you mean mode?"),
+        ('guard = "off"', "write it as the heading [guard]"),
+        ("max_dollars = 2", "max_dollars is not read here"),
+        ('muted = ["open_plan"]', "open_plan is muted, but is no rule; did you mean open-plan?"),
+    ],
+)
+def test_an_analysis_names_what_has_no_effect_in_the_projects_file(text, warning):
+    Path(".rto.toml").write_text(text)
+    [given] = analyze(trace(user("Hello"))).warnings
+    assert warning in given
+
+
+def test_a_command_tells_of_a_setting_without_effect():
+    Path(".env").write_text("RTO_MODLE=a")
+    assert CliRunner().invoke(main, ["capture", "Hello"]).stderr.count("did you mean RTO_MODEL?") == 1

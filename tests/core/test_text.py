@@ -11,7 +11,7 @@ def test_text_reads_the_same_however_it_was_saved(tmp_path, encoding, newline):
     assert read_text(tmp_path / "prompt") == "café\n→"
 
 
-@pytest.mark.parametrize(("data", "cause"), [("café".encode("cp1252"), "not UTF-8"), (b"PK\3\4\0\0", "binary")])
+@pytest.mark.parametrize(("data", "cause"), [("café".encode("cp1252"), "not UTF-8"), (b"ELF\2\1\0\0", "binary")])
 def test_other_bytes_are_refused_with_the_cause(tmp_path, data, cause):
     (tmp_path / "prompt").write_bytes(data)
     with pytest.raises(InputError, match=cause):

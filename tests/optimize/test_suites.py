@@ -11,7 +11,7 @@ from rto_mcp.core.errors import InputError
 from rto_mcp.core.trace import Trace
 from rto_mcp.optimize import checks
 from rto_mcp.optimize.suite import split
-from rto_mcp.optimize.suite_file import given_suite, parse_suite
+from rto_mcp.optimize.suite_file import given_suite, parse_suite, read_suite
 from tests.build import call, trace
 from tests.optimizing import sums
 
@@ -32,6 +32,8 @@ def parsed(text, trusted=True, access=None):
         json.dumps({"tasks": [TASK]}),
         '{"id": 1, "task": "Add 17, 25", "expect": 42}',
         'task,contains\n"Add 17, 25",42\n',
+        *(f'task,{name}\n"Add 17, 25",42' for name in ("expected_output", "Ground Truth", "target")),
+        *(json.dumps({"task": "Add 17, 25", name: 42}) for name in ("expected_output", "ground_truth", "target")),
         "My suite\n\n Task ;Expected;notes\nAdd 17, 25; 42;easy\n;;\n",
         "task\texpect.contains\nAdd 17, 25\t42",
         'task,expect\n"Add 17, 25","{""contains"": ""42""}"',
@@ -56,6 +58,15 @@ def test_every_form_of_a_suite_reads_alike(text):
         ('{"task": "a", "folder": "nowhere"}', "not a folder"),
         ("task,contains\nAdd 17, 25,42", "line 2: it has more cells"),
         ("task,contain\nAdd,42", "'contain'"),
+        ("task,contains,not contain\nAdd,42,sorry", "'not_contain' is not read here"),
+        ("task,equals,equals\nAdd,4,5", "line 2: 'equals' is given twice"),
+        ("task,task\nAdd,Subtract", "'task' is given twice"),
+        ("task,expected_tools\nAdd,add", "'expected_tools' is not read here"),
+        ('{"task": "a", "expect": {"contains": "x"}, "not_contains": "y"}', "'not_contains' is not read here"),
+        ('{"task": "a", "expect": {"rubric": "x"}, "ground_truth": "y"}', "'ground_truth' is not read here"),
+        ('{"task": "a", "expect": {"contains": "x", "contains": "y"}}', "line 1: contains: it is given twice"),
+        ('{"task": "a", "target": ["x", "y"]}', "all or any"),
+        ('{"task": "a", "expect": {"json_schema": {"$schema": []}}}', "not a valid schema"),
         ("question,answer\na,b", "`task` column"),
     ],
 )
@@ -144,3 +155,46 @@ def test_repeats_of_a_task_stay_on_one_side_and_tasks_may_choose_theirs():
 def test_an_inline_table_may_end_its_lines_with_a_carriage_return():
     tasks = parse_suite("A title\rtask,contains\rAdd 1 and 2.,3", "suite", Path(), Access())
     assert [(each.task, each.expect.contains) for each in tasks] == [("Add 1 and 2.", ["3"])]
+
+
+def test_several_columns_of_one_check_all_count():
+    [task] = parsed("task,contains,contains,expected,notes,notes\nName them,Oslo,Rome,Bern,a,b")
+    assert task.expect.contains == ["Oslo", "Rome", "Bern"]
+
+
+def test_a_workbook_is_to_be_exported():
+    Path("suite.xlsx").write_bytes(b"PK\x03\x04\x14\x00")
+    with pytest.raises(InputError, match="export it as CSV"):
+        read_suite(Path("suite.xlsx"), Access())
+
+
+def schema_failures(schema, value):
+    [task] = given_suite([{"task": "a", "expect": {"json_schema": schema}}])
+    return list(checks.failures(task.expect, Trace(final_response=json.dumps(value))))
+
+
+ENDLESS, TRAP = "^(a|aa)+$", "a" * 80 + "!"
+DRAFT = "http://json-schema.org/draft-07/schema#"
+
+
+@pytest.mark.parametrize(
+    ("schema", "value"),
+    [
+        ({"pattern": ENDLESS}, TRAP),
+        ({"$schema": DRAFT, "pattern": ENDLESS, "items": {"$ref": "#"}}, [TRAP]),
+        ({"propertyNames": {"pattern": ENDLESS}}, {TRAP: 1}),
+        ({"additionalProperties": False, "patternProperties": {ENDLESS: {}}}, {TRAP: 1}),
+    ],
+)
+def test_a_pattern_in_a_schema_has_a_time_limit(schema, value, monkeypatch):
+    monkeypatch.setattr(checks, "REGEX_SECONDS", 0.05)
+    with pytest.raises(InputError, match="took over"):
+        schema_failures(schema, value)
+
+
+@pytest.mark.parametrize(
+    ("value", "fits"), [({"n1": 1, "s.": "ab"}, True), ({"n1": "1"}, False), ({"s": "b"}, False), ({"x": 1}, False)]
+)
+def test_the_patterns_of_a_schema_keep_their_meaning(value, fits):
+    by_pattern = {"^n": {"type": "integer"}, "^s": {"pattern": "^a"}}
+    assert (schema_failures({"patternProperties": by_pattern, "additionalProperties": False}, value) == []) is fits

@@ -12,6 +12,7 @@ from typing import TypeVar
 from rto_mcp.analysis import Analyzer
 from rto_mcp.analysis.facts import Action
 from rto_mcp.api import sources
+from rto_mcp.api.analyze.rules import config_warnings
 from rto_mcp.core.access import Access
 from rto_mcp.core.findings import AnalysisResult
 from rto_mcp.core.project import standing_instructions
@@ -32,15 +33,18 @@ class Terms:
 
     instructions: Sequence[str]
     muted: frozenset[str]
+    warnings: Sequence[str] = ()
+    """About the project's settings."""
 
     @classmethod
     def of(cls, trace: Trace, access: Access, instructions: Sequence[str] = (), muted: Collection[str] = ()) -> "Terms":
-        muted = [*muted, *project_config(access.project).muted]
+        configs = [project_config(access.project)]
         folder = Path(trace.cwd)
         if folder.is_absolute() and access.permits(folder) and sources.is_folder(trace.cwd, access):
             instructions = [*standing_instructions(folder, _last_written(trace), access.permits), *instructions]
-            muted = [*muted, *project_config(folder).muted]
-        return cls(instructions, frozenset(muted))
+            configs.append(project_config(folder))
+        warnings = dict.fromkeys(warning for config in configs for warning in config_warnings(config))
+        return cls(instructions, frozenset(muted).union(*(config.muted for config in configs)), list(warnings))
 
     def by_rules(
         self, header: Trace, steps: Iterable[Step], *also: Callable[[Step], None], actions: list[Action] | None = None
@@ -51,7 +55,9 @@ class Terms:
             analyzer.feed(step)
             for add in also:
                 add(step)
-        return analyzer.result()
+        result = analyzer.result()
+        result.warnings += self.warnings
+        return result
 
 
 def analyze_source(source: str, access: Access | None = None, instructions: Sequence[str] = ()) -> list[AnalysisResult]:

@@ -10,7 +10,7 @@ from functools import partial
 from pathlib import Path
 
 from rto_mcp import __version__
-from rto_mcp.analysis.rules import all_rules
+from rto_mcp.api.analyze.rules import config_warnings
 from rto_mcp.api.install import install, read_receipt
 from rto_mcp.api.install.clients import MANIFEST, Client, all_clients
 from rto_mcp.api.install.environment import seen_by_server
@@ -18,7 +18,6 @@ from rto_mcp.api.install.server_lists import NAME
 from rto_mcp.api.install.settings_file import SettingsFile
 from rto_mcp.core import store
 from rto_mcp.core.errors import InputError, RtoError
-from rto_mcp.core.findings import PatternType
 from rto_mcp.core.model import Data
 from rto_mcp.core.process import Child
 from rto_mcp.core.project import instruction_files
@@ -76,15 +75,15 @@ def _data() -> str:
 
 
 def _model(settings: Settings) -> str:
-    if settings.problem:
-        raise InputError(settings.problem)
+    if problems := [*filter(None, [settings.problem]), *settings.warnings]:
+        raise InputError("; ".join(problems))
     return f"{settings.provider} {settings.model}" if settings.has_model else "none; rules and hooks need none"
 
 
 def _guard(folder: Path) -> str:
     config = project_config(folder)
-    if unknown := set(config.muted) - {rule.name for rule in all_rules()} - set(PatternType):
-        raise InputError(f"{', '.join(sorted(unknown))} is muted, but is no rule; `rto rules` lists the names")
+    if warnings := config_warnings(config):
+        raise InputError("; ".join(warnings))
     files = ", ".join(os.path.relpath(file, folder) for file in instruction_files(folder))
     return f"mode {mode_of(config)}; muted: {', '.join(config.muted) or 'none'}; instructions: {files or 'none'}"
 

@@ -1,0 +1,81 @@
+"""Read `.env` and TOML settings. Whatever was meant for rto is read, refused or named in a warning."""
+
+import io
+import os
+import re
+import tomllib
+from collections.abc import Collection, Iterator, Mapping
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Any
+
+from rto_mcp.core.errors import InputError
+from rto_mcp.core.text import read_text, shorten
+
+_ONLY_IN_ENVIRONMENT = ("RTO_HOME", "RTO_GUARD", "RTO_TOKEN")
+
+
+def read_dotenv(path: Path, known: Collection[str]) -> tuple[dict[str, str], list[str]]:
+    """The values and any warnings. The file may be shared with other programs, whose lines are their own affair.
+
+    `${NAME}` is not expanded: that would let a file copy a key out of the environment.
+    """
+    from dotenv.parser import parse_stream
+
+    ours = re.compile(rf"""(?im)^[ \t]*+(?:(?:export|setx?|env)[ \t]++|\$env:|- |["'])?(RTO_\w+|{"|".join(known)})\b""")
+    values: dict[str, str] = {}
+    warnings = []
+    for entry in parse_stream(io.StringIO(read_text(path))):
+        text, name = entry.original.string, (entry.key or "").upper()
+        names = [found[1].upper() for found in ours.finditer(text)]
+        line = entry.original.line + text.count("\n", 0, len(text) - len(text.lstrip()))
+        if names and (entry.value is None or names != [name]):
+            raise InputError(
+                f"{path}, line {line}: {shorten(names[0], 40)} cannot be read; write NAME=value, and close any quote"
+            )
+        if name in _ONLY_IN_ENVIRONMENT:
+            warnings.append(f"{path}, line {line}: {name} is read only from the environment, and has no effect here")
+        elif names and name not in known:
+            warnings.append(unknown_setting(f"{path}, line {line}", name, known))
+        elif names and entry.value and (name == entry.key or name not in values):
+            values[name] = entry.value
+    return values, warnings
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    """Empty if there is no such file."""
+    text = read_text(path) if is_file(path) else ""
+    try:
+        return tomllib.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path} is not valid TOML: {error}") from error
+
+
+def unknown_keys(
+    path: Path, data: Mapping[str, Any], known: Collection[str], tables: Mapping[str, Collection[str]]
+) -> Iterator[str]:
+    """A warning for each key that nothing reads. A key below a table's heading belongs to that table."""
+    for key, value in data.items():
+        if key in tables and isinstance(value, dict):
+            for inner in (name for name in value if name not in tables[key]):
+                if inner in known:
+                    yield f"{path}: {inner} has no effect under [{key}]; move it above that heading"
+                else:
+                    yield unknown_setting(f"{path}, [{key}]", inner, tables[key])
+        elif key in tables:
+            yield f"{path}: {key} has no effect with a value; write it as the heading [{key}]"
+        elif key not in known:
+            yield unknown_setting(str(path), key, known)
+
+
+def unknown_setting(place: str, name: str, known: Collection[str]) -> str:
+    """A warning. A misspelt cap is an error instead, since going on without it would cost money."""
+    near = next(iter(get_close_matches(name[:100], known, cutoff=0.8)), "")
+    words = f"{place}: {shorten(name, 40)} is not read here" + (f"; did you mean {near}?" if near else "")
+    if "max_" in near.lower():
+        raise InputError(words)
+    return words
+
+
+def is_file(path: Path) -> bool:
+    return os.path.isfile(path)  # noqa: PTH113  (Path.is_file raises on a folder that may not be entered)
