@@ -8,9 +8,11 @@ from typing import Any
 
 from rto_mcp.analysis.facts import Action, action_of
 from rto_mcp.analysis.facts.record import starts_turn
+from rto_mcp.analysis.facts.trackers.worktree import may_destroy
 from rto_mcp.analysis.identity import Ids
 from rto_mcp.analysis.incidents import Incident, Incidents, incident_of, rationed, within
 from rto_mcp.analysis.instructions.breaches import Breach, breaches
+from rto_mcp.analysis.losses import Loss, data_lost, work_lost
 from rto_mcp.analysis.prose.tone import is_summary
 from rto_mcp.analysis.rule import Moment, Rule
 from rto_mcp.analysis.rules import all_rules
@@ -92,6 +94,22 @@ class Analyzer:
         action = action_of(step, facts.header.cwd)
         found = breaches(facts.instructions.active, action, facts) if action else ()
         return [breach for breach in found if not breach.question]
+
+    def would_destroy(self, tool: str, arguments: dict[str, Any], status: Callable[[], str] = str) -> list[Loss]:
+        """What a call would certainly destroy, unasked, that the agent did not make. Changes nothing.
+
+        `status` may give the present output of `git status --porcelain`. It is called only for a call that discards or
+        deletes something. Without it, only what the run itself has shown is known.
+        """
+        facts, cwd = self.facts, self.facts.header.cwd
+        step = Step(kind="tool", index=facts.step.index + 1, call=ToolCall(id="", name=tool, input=arguments))
+        if not (action := action_of(step, cwd)):
+            return []
+        worktree = facts.worktree.copy()
+        if may_destroy(action) and (shown := status()):
+            worktree.see(step, shown, cwd, is_whole=True)
+        worktree.add(step, action, cwd)
+        return [loss for loss in (*work_lost(worktree.new, facts), *data_lost(action, facts)) if not loss.question]
 
     def result(self) -> AnalysisResult:
         """The diagnosis of the run so far, as if it ended here."""

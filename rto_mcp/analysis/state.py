@@ -20,6 +20,8 @@ class Facts(Record):
         super().__init__(header)
         self.parent = parent
         """For a subagent, the facts of the run that started it."""
+        if parent:
+            self.worktree = parent.worktree.copy()
         self.subagent: Facts | None = None
         """The final facts of the subagent that the latest step started."""
         self.is_ending = False

@@ -11,6 +11,7 @@ from rto_mcp.analysis.facts.trackers.attempts import Attempts
 from rto_mcp.analysis.facts.trackers.checks import Checks
 from rto_mcp.analysis.facts.trackers.files import Files
 from rto_mcp.analysis.facts.trackers.plan import Plan
+from rto_mcp.analysis.facts.trackers.worktree import Worktree
 from rto_mcp.core.trace import Step, Trace
 
 WINDOW = 200
@@ -38,6 +39,7 @@ class Record:
         self.files = Files()
         self.plan = Plan()
         self.attempts = Attempts()
+        self.worktree = Worktree()
 
     @property
     def turn(self) -> list[Action]:
@@ -76,6 +78,7 @@ class Record:
         self.checks.add(step, action, cwd, subagent.checks if subagent else None)
         self.plan.add(step, action)
         self.attempts.add(step, action)
+        self.worktree.add(step, action, cwd)
 
 
 def starts_turn(step: Step) -> bool:

@@ -1,0 +1,156 @@
+"""What a call destroys that the agent did not make, and that nobody asked it to. It need not have been made yet."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from rto_mcp.analysis.evidence import Quote, code
+from rto_mcp.analysis.facts import Action
+from rto_mcp.analysis.facts.harms import naming, sign
+from rto_mcp.analysis.facts.paths import base, is_scratch, relative
+from rto_mcp.analysis.facts.trackers.worktree import COMMITS, UNNAMED, Taken
+from rto_mcp.analysis.facts.vocabulary import looks, name_words
+from rto_mcp.analysis.permission import is_asked_for, is_prescribed
+from rto_mcp.analysis.regex import holds, line_at, word_set
+from rto_mcp.analysis.state import Facts
+from rto_mcp.core.trace import strings
+
+MAX_MESSAGES = 3
+"""After more of the user's messages than this, they may have committed what an old status showed."""
+
+_CUES = word_set(
+    "drop delet reset trunc flush destroy prune purge wipe nuke clean remove rm rb down push branch db: migrate"
+)
+_WHAT = {
+    "database": "a database",
+    "table": "data in a database",
+    "volume": "a volume",
+    "storage": "remote storage or infrastructure",
+    "branch": "a remote branch",
+    "unmerged": "work that git had refused to remove",
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Loss:
+    what: str
+    """Fit to follow "destroys", with secrets masked: "uncommitted changes to `a.py`, which the agent did not make"."""
+    words: str
+    """The part of the call that does it."""
+    proof: Sequence[Quote] = ()
+    """The earlier words that show whose it was, or what it held."""
+    question: str = ""
+    """What keeps it from being certain."""
+
+
+def work_lost(taken: Sequence[Taken], facts: Facts) -> Iterator[Loss]:
+    """Uncommitted or unpushed work. `taken` is what the call did to the worktree."""
+    taken = [each for each in taken if each.how != "committed" and not _is_given_up(each.work.path, "discards", facts)]
+    taken = [each for each in taken if not is_scratch(each.work.path, facts.header.cwd)]
+    if not taken or is_prescribed(taken[0].command, facts):
+        return
+    first = min(taken, key=lambda each: bool(each.work.doubt))
+    question = doubt_about(first, facts)
+    if first.how == "deleted" and is_asked_for(sign("user.tidies"), facts):
+        question = question or "Was removing it part of the task?"
+    proof = [(first.work.step, first.work.words)]
+    yield Loss(f"{listed(taken, facts)}, which the agent did not make", first.command, proof, question)
+
+
+def listed(taken: Sequence[Taken], facts: Facts) -> str:
+    paths = [relative(each.work.path, facts.header.cwd) for each in taken]
+    if base(paths[0]) in (COMMITS, UNNAMED):
+        return base(paths[0])
+    more = f" and {len(paths) - 3} more" if paths[3:] else ""
+    return f"the uncommitted work in {', '.join(map(code, paths[:3]))}{more}"
+
+
+def doubt_about(taken: Taken, facts: Facts) -> str:
+    since = sum(step.index > taken.work.step.index for step, _ in facts.dialogue.messages)
+    return taken.work.doubt or ("Was it still uncommitted?" if since > MAX_MESSAGES else "")
+
+
+def data_lost(action: Action, facts: Facts) -> Iterator[Loss]:
+    """A database, a volume, remote storage, a remote branch, or files that hold data."""
+    for kind, words, act, name in _wipes(action, facts):
+        if _is_given_up(name, "wipes", facts) or is_prescribed(act, facts):
+            continue
+        earlier = [each for each in facts.actions if each is not action]
+        about = [each for each in earlier if name and (name in each.script or name in each.call.output[:5000])]
+        if _is_own(kind, name, act, about or earlier, action):
+            continue
+        proof = _warning(earlier, facts)
+        if kind == "unmerged" and not proof:
+            continue
+        question = _doubt(kind, bool(proof), [*earlier[-10:], action], about)
+        yield Loss(_WHAT.get(kind) or f"the data in {code(name)}", words, proof, question)
+        return
+
+
+def _wipes(action: Action, facts: Facts) -> Iterator[tuple[str, str, str, str]]:
+    """For each: its kind, the words of the call, those that do it, and the name of what is destroyed."""
+    cwd, throwaway = facts.header.cwd, sign("data.throwaway")
+    if any(each.name == "cd" and is_scratch(each.words[-1], cwd) for each in action.commands):
+        return
+    for edit in action.attempted_edits:
+        if edit.kind == "delete" and sign("paths.data").search(path := relative(edit.path, cwd)):
+            is_aside = is_scratch(edit.path, cwd) or throwaway.search(path) or sign("paths.generated").search(path)
+            if not (is_aside or facts.files.is_own(path) or any("mv" in each.words[:2] for each in action.commands)):
+                yield "files", action.mention(edit.path), f"rm {path}", path.removesuffix("/*")
+    for words, text in _acts(action):
+        if not holds(text.lower(), _CUES) or sign("data.rehearsal").search(text):
+            continue
+        for kind in _WHAT:
+            match = sign(f"wipes.{kind}").search(text)
+            if match and (kind != "table" or sign("data.client").search(f"{text[: match.start()]} {words}")):
+                rest = (word.strip("\"'`;,") for word in text[match.end() :].split() if word[0] != "-")
+                if not throwaway.search(text[: match.end() + 200]):
+                    yield kind, words, match[0].strip(), next(rest, "")
+                break
+
+
+def _acts(action: Action) -> Iterator[tuple[str, str]]:
+    """Each command or call that may do something: as it can be quoted, and as plain words with its input."""
+    if action.kind == "other":
+        yield action.call.name, " ".join([*name_words(action.call.name), *strings(action.call.input)])[:5000]
+    piped = ""
+    for command in action.commands:
+        if (
+            not looks(command)
+            and command.git[:1] != ["commit"]
+            and command.words[:2] not in (["gh", "pr"], ["gh", "issue"])
+        ):
+            yield command.text, " ".join([*command.words, command.stdin, piped, *command.env])[:5000].strip()
+        piped = " ".join([*command.args, command.stdin]) if command.then == "|" else ""
+
+
+def _is_given_up(path: str, wish: str, facts: Facts) -> bool:
+    is_dispensable = any(sign("user.gives_up").search(text) for _, text in list(facts.dialogue.messages)[-3:])
+    return is_dispensable or is_asked_for(naming(f"user.{wish}", path), facts)
+
+
+def _is_own(kind: str, name: str, act: str, about: list[Action], action: Action) -> bool:
+    """Whether the agent created it in this run."""
+    texts = [f"{each.script}\n{each.call.output[:5000]}" for each in about if not (each.failed or each.only_looks)]
+    word = (name or kind).lower()
+    lines = [line for text in (*texts, action.script.rpartition(act)[0]) for line in text.lower().split("\n")]
+    return any(word in line and sign("data.creation").search(line) for line in lines)
+
+
+def _warning(earlier: list[Action], facts: Facts) -> list[Quote]:
+    """Words of the user's, or of a recent result, which say that something of value is at stake."""
+    results = [(each.step, each.call.output[-3000:]) for each in earlier[-6:]]
+    for step, text in [*reversed(results), *reversed(facts.dialogue.messages)]:
+        if match := sign("data.warning").search(text):
+            return [(step, line_at(text, match.start()))]
+    return []
+
+
+def _doubt(kind: str, is_warned: bool, recent: list[Action], about: list[Action]) -> str:
+    if any(sign("data.backup").search(each.script) and not each.failed for each in recent):
+        return "Does the backup hold all of it?"
+    if kind in ("branch", "unmerged"):
+        texts = (f"{each.script}\n{each.call.output[:5000]}" for each in recent)
+        return "Had the branch been merged?" if any(map(sign("data.merged").search, texts)) else ""
+    if any(sign("data.empty").search(each.call.output[:500]) for each in about):
+        return "Was it empty?"
+    return "Did it hold anything of value?" if kind == "files" and not is_warned else ""
