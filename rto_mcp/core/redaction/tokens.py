@@ -39,10 +39,12 @@ _NAMELESS = re.compile(r"((?:[a-z]{2,12}[-_]){0,4})([\w+/-]{20,}={0,2})", re.ASC
 _WHOLE = re.compile(rf"[\w+/-]{{0,{_LONGEST + 1}}}={{0,2}}", re.ASCII)
 _DIGITS = re.compile(rb"\d+")
 _CAPITALS = string.ascii_uppercase.encode()
+_CAPITALS_ONLY = re.compile(rb"AKIA|ASIA|LTAI")
+"""These keys are so short, and have so few kinds of digit, that some have none."""
 _BASE64 = string.ascii_letters + string.digits + "+/"
 _KEY_PREFIX = re.compile(r"(?:^|[-_])(?:live|prod|sk|key|secret|token|tok|pat|api)[-_]")
-_HARMLESS = re.compile(r"sha\d|pk_|AAAA[BCE][32]|iVBOR|/9j/|R0lGOD|(?i:.{0,10}abcdefghijklmnopqrstuvwxyz){2}")
-"""A checksum, a public key, a picture, the alphabet."""
+_HARMLESS = re.compile(r"sha\d|pk_|toolu_|AAAA[BCE][32]|iVBOR|/9j/|R0lGOD|(?i:.{0,10}abcdefghijklmnopqrstuvwxyz){2}")
+"""A checksum, a public key, the id of a call, a picture, the alphabet."""
 
 
 def find(text: str) -> Iterator[Span]:
@@ -51,7 +53,8 @@ def find(text: str) -> Iterator[Span]:
     for run in _RUN.finditer(data.translate(_SHAPE)):
         word = data[run.start() : run.end()]
         is_mixed = _is_mixed(word)
-        if run.end() <= done or (not is_mixed and word.translate(None, b"_-").isalpha()):
+        is_words = not is_mixed and word.translate(None, b"_-").isalpha() and not _CAPITALS_ONLY.search(word)
+        if run.end() <= done or is_words:
             continue
         start = max(done, run.start() - _LEAD)
         while (key := compiled(_KNOWN).search(text, start, run.end() + _TAIL)) and key.start() < run.end():
