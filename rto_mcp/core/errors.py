@@ -19,6 +19,10 @@ class StoreError(RtoError):
     """Stored data cannot be read or written."""
 
 
+class DamagedError(StoreError):
+    """A stored file is not what rto wrote."""
+
+
 class ModelError(RtoError):
     """A model could not be reached, or gave no usable reply."""
 

@@ -12,7 +12,7 @@ from typing import IO, Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from rto_mcp.core.errors import InputError, StoreError
+from rto_mcp.core.errors import DamagedError, InputError, StoreError
 
 M = TypeVar("M", bound=BaseModel)
 
@@ -112,13 +112,13 @@ def document(kind: str, model: BaseModel) -> dict[str, Any]:
 def from_document(kind: str, model: type[M], data: object, name: str) -> M:
     """The reverse of `document`. `name` says in an error where the data came from."""
     if not isinstance(data, dict) or data.get("rto") != kind or not isinstance(data.get("format_version"), int):
-        raise StoreError(f"{name} is not a saved {kind}")
+        raise DamagedError(f"{name} is not a saved {kind}")
     if data["format_version"] > FORMAT_VERSION:
         raise StoreError(f"{name} was saved by a newer rto (format {data['format_version']}); upgrade rto to open it")
     try:
         return model.model_validate(data)
     except ValidationError as error:
-        raise StoreError(f"{name} is damaged: {first_problem(error)}") from error
+        raise DamagedError(f"{name} is damaged: {first_problem(error)}") from error
 
 
 def save(path: Path, kind: str, model: BaseModel) -> None:
@@ -131,7 +131,7 @@ def load(path: Path, kind: str, model: type[M]) -> M:
     except OSError as error:
         raise StoreError(f"cannot read {path}: {error.strerror}") from error
     except (ValueError, RecursionError) as error:
-        raise StoreError(f"{path} is damaged: {error}") from error
+        raise DamagedError(f"{path} is damaged: {error}") from error
     return from_document(kind, model, data, str(path))
 
 

@@ -53,6 +53,6 @@ def recent_decisions() -> list[Decision]:
     for path in (journal_file().with_suffix(".old"), journal_file()):
         with suppress(OSError):
             for line in path.read_bytes().splitlines():
-                with suppress(ValueError, StoreError):
+                with suppress(ValueError, RecursionError, StoreError):
                     decisions.append(store.from_document("decision", Decision, json.loads(line), str(path)))
     return decisions

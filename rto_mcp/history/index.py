@@ -7,6 +7,7 @@ scans at once write the same rows. Which files a scan covers is kept in temporar
 import os
 import sqlite3
 import time
+import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -23,6 +24,11 @@ PATIENCE = 120
 """Seconds to wait for another process to finish writing."""
 
 _SCHEMA = Path(__file__).with_name("index.sql")
+_COLUMNS = ("error", "source", "origin", "cwd", "project", "model", "started", "size", "instructions", "digest", "row")
+_CONTENT = (
+    f"SELECT {', '.join(f'CAST({name} AS BLOB)' for name in _COLUMNS)}"
+    " FROM files LEFT JOIN traces ON file = files.id WHERE files.id = ? ORDER BY traces.id"
+)
 
 
 class Outcome(NamedTuple):
@@ -47,11 +53,22 @@ class Index:
         db.execute("CREATE TEMP TABLE chosen (path BLOB PRIMARY KEY, waiting, stamp, size) WITHOUT ROWID")
 
     def known(self, path: str) -> Known | None:
-        rows = self.db.execute(
-            "SELECT stamp, cwd FROM files LEFT JOIN traces ON file = files.id WHERE path = ? AND setup = ?",
-            (os.fsencode(path), self.setup),
-        ).fetchall()
-        return Known(rows[0][0], [cwd for _, cwd in rows if cwd]) if rows else None
+        """None too if its rows are not as they were written, so that what was damaged is built again."""
+        query = "SELECT id, CAST(stamp AS BLOB) FROM files WHERE path = ? AND setup = ?"
+        if not (file := self.db.execute(query, (os.fsencode(path), self.setup)).fetchone()):
+            return None
+        stamp, _, checksum = (file[1] or b"").decode(errors="replace").rpartition("#")
+        if checksum != self._checksum(file[0]):
+            return None
+        return Known(
+            stamp, [cwd for (cwd,) in self.db.execute("SELECT cwd FROM traces WHERE file = ?", file[:1]) if cwd]
+        )
+
+    def _checksum(self, file: int | None) -> str:
+        checksum = 0
+        for cells in self.db.execute(_CONTENT, (file,)):
+            checksum = zlib.crc32(b"\0".join(cell or b"" for cell in cells), checksum)
+        return f"{checksum:08x}"
 
     def choose(self, path: str, waiting: bool, stamp: str, size: int) -> None:
         """Make a file part of this scan."""
@@ -82,6 +99,7 @@ class Index:
                 ).lastrowid
                 for entry in outcome.entries:
                     self._add(file, entry)
+                self.db.execute("UPDATE files SET stamp = stamp || '#' || ? WHERE id = ?", (self._checksum(file), file))
 
     def _add(self, file: int | None, entry: Entry) -> None:
         trace = self.db.execute(

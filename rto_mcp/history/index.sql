@@ -2,7 +2,8 @@ CREATE TABLE IF NOT EXISTS files (
     id INTEGER PRIMARY KEY,
     path BLOB NOT NULL,
     setup TEXT NOT NULL,
-    stamp TEXT NOT NULL,  -- changes with the file, its subagents, its reviews, the rules and its project's instructions
+    stamp TEXT NOT NULL,  -- changes with the file, its subagents, its reviews, the rules and its project's instructions,
+                          -- and ends with `#` and a checksum of its rows
     error TEXT NOT NULL,
     UNIQUE (path, setup)
 );

@@ -21,6 +21,7 @@ from multiprocessing import resource_tracker
 from typing import Protocol, TypeVar
 
 from rto_mcp.core.errors import InputError, RtoError
+from rto_mcp.core.process import WINDOWS
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -102,7 +103,7 @@ class Processes:
     crashes: tuple[type[BaseException], ...] = (BrokenExecutor,)
 
     def __init__(self, count: int) -> None:
-        self.count = count
+        self.count = min(count, 61) if WINDOWS else count  # all that a pool may have there
         self._pool: Executor | None = None
 
     def start(self) -> Executor:

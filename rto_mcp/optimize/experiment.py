@@ -86,6 +86,9 @@ class Experiment:
 
         self.evaluator.on_run = on_run
         self._done = sum(entry.run is not None for entry in journal.entries.values())
+        if journal.damaged:
+            skipped = count(len(journal.damaged), "entry", "entries")
+            self.warn(f"Skipped {skipped} of the journal, whose work may be paid for again: {journal.damaged[0]}")
         if journal.entries:
             self.warn(f"Resuming {journal.run_id}, with {count(self._done, 'run')} already done.")
         for warning in plan.forewarnings(self.tasks, parts, self.config):

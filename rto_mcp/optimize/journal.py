@@ -10,7 +10,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from rto_mcp.core import store
-from rto_mcp.core.errors import InputError, StoreError
+from rto_mcp.core.errors import DamagedError, InputError, StoreError
 from rto_mcp.core.model import Data
 from rto_mcp.core.redaction import redacted
 from rto_mcp.core.spending import Cost
@@ -36,7 +36,14 @@ class Journal:
         self.budget, self.folder = budget, folder
         self.run_id = folder.name if folder else ""
         files = folder.glob("journal/*.json") if folder else ()
-        self.entries = {path.stem: store.load(path, "journal entry", Entry) for path in files}
+        self.entries: dict[str, Entry] = {}
+        self.damaged: list[str] = []
+        """Why each entry that was passed over could not be read. Its work is done again."""
+        for path in files:
+            try:
+                self.entries[path.stem] = store.load(path, "journal entry", Entry)
+            except DamagedError as error:
+                self.damaged.append(str(error))
         costs = [entry.spent for entry in self.entries.values() if entry.spent]
         budget.spent = max([budget.spent, *costs], key=lambda cost: (cost.calls, cost.tokens))
         budget.keep = lambda cost: self._save("spent", Entry(spent=cost))

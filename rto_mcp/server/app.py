@@ -10,7 +10,8 @@ from typing import Any
 
 from mcp.server.mcpserver import Context, MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
-from mcp.types import Resource, Tool
+from mcp.shared.exceptions import MCPError
+from mcp.types import INVALID_PARAMS, Resource, Tool
 from pydantic import ValidationError
 
 from rto_mcp import __version__
@@ -22,6 +23,7 @@ from rto_mcp.core.store import first_problem
 from rto_mcp.core.text import shorten
 from rto_mcp.server import resources
 from rto_mcp.server.jobs import Jobs
+from rto_mcp.server.quota import MAX_STORE_MB, Quota
 from rto_mcp.server.schemas import flatten
 
 INSTRUCTIONS = """\
@@ -41,6 +43,8 @@ class Options:
     """Defines the toolsets and checks that clients may pick by name."""
     hooks: bool = False
     """Also offer the tool that the Claude Code plugin's hooks call."""
+    max_store: int = MAX_STORE_MB
+    """The megabytes in the data folder at which remote clients can store no more."""
 
 
 class Server(MCPServer[Any]):
@@ -48,6 +52,7 @@ class Server(MCPServer[Any]):
         super().__init__("rto", version=__version__, instructions=INSTRUCTIONS, log_level="WARNING", **sdk_options)
         self.options = options
         self.jobs = Jobs()
+        self._quota = Quota(options.max_store)
         self._started = time.time()
         self._arguments: dict[str, list[str]] = {}
         for module in pkgutil.iter_modules([str(Path(__file__).with_name("tools"))]):
@@ -68,6 +73,8 @@ class Server(MCPServer[Any]):
     async def call_tool(self, name: str, arguments: dict[str, Any], context: Context[Any, Any] | None = None) -> Any:
         await self._refuse_unknown(name, arguments)
         given = {key: value for key, value in arguments.items() if value is not None}
+        if self.options.access.remote:
+            await self._quota.admit(name, given)
         try:
             return await super().call_tool(name, given, context)
         except ToolError as error:
@@ -82,7 +89,8 @@ class Server(MCPServer[Any]):
         if name not in self._arguments:
             self._arguments = {tool.name: list(tool.input_schema["properties"]) for tool in await self.list_tools()}
         if name not in self._arguments:
-            raise ToolError(f"there is no tool {shorten(name, 80)!r}; the tools are {', '.join(self._arguments)}")
+            tools = ", ".join(self._arguments)
+            raise MCPError(INVALID_PARAMS, f"there is no tool {shorten(name, 80)!r}; the tools are {tools}")
         if unknown := [key for key in arguments if key not in self._arguments[name]]:
             known = ", ".join(self._arguments[name])
             raise ToolError(f"unknown argument {shorten(', '.join(unknown), 200)}; {name} takes {known}")

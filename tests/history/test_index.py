@@ -44,6 +44,26 @@ def test_only_new_and_changed_files_are_read():
     assert rows("SELECT count() FROM traces") == [(3,)]
 
 
+@pytest.mark.parametrize(
+    "damage",
+    [
+        "UPDATE traces SET digest = '{'",
+        """UPDATE traces SET row = '{"patterns": 3}'""",
+        "UPDATE traces SET started = 'never'",
+        "UPDATE traces SET cwd = CAST(x'ff' AS TEXT)",
+        "UPDATE files SET stamp = x'ff'",
+        "DELETE FROM traces",
+    ],
+)
+def test_a_damaged_row_is_built_again(damage):
+    write_many("runs", 2, *WRONG_RUNNER)
+    fresh = scan(["runs"], each=(before := []).append)
+    with closing(sqlite3.connect(index.index_path())) as db, db:
+        db.execute(f"{damage} WHERE id = 1")
+    assert scan(["runs"], each=(after := []).append) == fresh.model_copy(update={"files_read": 1})
+    assert after == before
+
+
 def test_a_change_that_keeps_the_size_and_the_date_is_seen():
     (path,) = write_many("runs", 1, *WRONG_RUNNER)
     before = path.stat()

@@ -37,6 +37,17 @@ def test_resuming_pays_for_nothing_twice_and_the_cap_covers_both_parts(cap):
     assert (last.run_id, last.verdict, last.cost.calls, len(speaker.requests)) == (first.run_id, "improved", 25, 25)
 
 
+@pytest.mark.parametrize("damage", ["", "[]", '{"rto": "journal entry", "format_version": 1, "run": 3}'])
+def test_a_damaged_entry_is_skipped_with_a_warning_and_what_was_spent_still_counts(damage):
+    speaker = model()
+    first = run(speaker, max_calls=6)
+    entries = run_folder(first.run_id).glob("journal/*.json")
+    next(entry for entry in entries if entry.stem != "spent").write_text(damage)
+    last = run(speaker)
+    assert (last.run_id, last.verdict, last.cost.calls) == (first.run_id, "improved", len(speaker.requests))
+    assert any("Skipped 1 entry of the journal" in warning for warning in last.warnings)
+
+
 def test_a_rewrite_that_came_at_the_second_try_is_not_asked_for_again():
     speaker = model(ModelError("HTTP 529"), GOOD)
     run(speaker, max_calls=10)

@@ -1,6 +1,7 @@
 import json
 import os
 import re
+import shutil
 import subprocess
 import sys
 
@@ -8,7 +9,13 @@ import httpx2
 import pytest
 from mcp import Client, StdioServerParameters
 from mcp.client.streamable_http import streamable_http_client
+from mcp.shared.exceptions import MCPError
 
+from rto_mcp.core import store
+from rto_mcp.core.access import Access
+from rto_mcp.core.settings import Settings
+from rto_mcp.server import quota
+from rto_mcp.server.app import Options, Server
 from tests import runs
 
 pytestmark = pytest.mark.anyio
@@ -69,3 +76,36 @@ def test_serving_beyond_loopback_needs_a_token():
     command = [sys.executable, "-m", "rto_mcp", "serve", "--http", "--server-name", "rto.example"]
     done = subprocess.run(command, capture_output=True, text=True, timeout=60)
     assert (done.returncode, "RTO_TOKEN" in done.stderr) == (2, True)
+
+
+async def test_an_unknown_tool_is_an_error_of_the_protocol(server):
+    async with Client(server) as client:
+        with pytest.raises(MCPError, match="the tools are") as caught:
+            await client.call_tool("analyse", {})
+    assert caught.value.code == -32602
+
+
+async def test_no_tool_that_runs_an_agent_or_replaces_files_is_called_harmless(server):
+    harmless = [
+        tool.name
+        for tool in await server.list_tools()
+        if tool.annotations and (tool.annotations.read_only_hint or tool.annotations.destructive_hint is False)
+    ]
+    assert sorted(harmless) == ["detect_complexity", "set_thinking_mode", "think"]
+
+
+async def test_http_clients_store_up_to_a_bound_and_can_still_read(monkeypatch):
+    async def imported(number):
+        return await client.call_tool(
+            "capture_trace", {"messages": [{"role": "user", "content": f"{number} " * 300_000}]}
+        )
+
+    async with Client(Server(Options(Settings(), Access.for_remote(), max_store=1))) as client:
+        first, _, refused = [await imported(number) for number in range(3)]
+        assert refused.is_error and "limit of 1 MB" in refused.content[0].text
+        assert not (await client.call_tool("analyze_trace", {"source": first.structured_content["trace_id"]})).is_error
+    monkeypatch.setattr(quota, "MEASURED_EVERY", 0)
+    async with Client(Server(Options(Settings(), Access.for_remote(), max_store=1))) as client:
+        assert (await imported(3)).is_error
+        shutil.rmtree(store.data_folder())
+        assert not (await imported(3)).is_error

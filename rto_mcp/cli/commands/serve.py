@@ -18,6 +18,12 @@ from rto_mcp.cli.output import tell
     help="A folder that HTTP clients may use. Default: the working folder, unless it holds your home.",
 )
 @click.option("--server-name", "names", multiple=True, help="A host name by which HTTP clients reach this server.")
+@click.option(
+    "--max-store",
+    type=click.IntRange(1),
+    metavar="MB",
+    help="The size of the data folder at which HTTP clients can store no more. Default: 2048.",
+)
 @click.option("--tools", "tools_file", type=FILE, help="The toolsets and checks that clients may pick by name.")
 @click.option("--hooks", is_flag=True, help="Also offer the tool that the Claude Code plugin's hooks call.")
 @model_options
@@ -27,6 +33,7 @@ def command(
     port: int,
     allow: tuple[Path, ...],
     names: tuple[str, ...],
+    max_store: int | None,
     tools_file: Path | None,
     hooks: bool,
 ) -> None:
@@ -40,7 +47,8 @@ def command(
     if http:
         access = Access.for_remote(allow)
         tell(f"HTTP clients may use: {', '.join(map(str, access.allowed)) or 'no folder'}. Port {port}, path /mcp.")
-        serve_http(Options(trusted, access, tools_file), host, port, os.environ.get("RTO_TOKEN", ""), names)
+        options = Options(trusted, access, tools_file, max_store=max_store or Options.max_store)
+        serve_http(options, host, port, os.environ.get("RTO_TOKEN", ""), names)
     else:
         project = Path(os.environ.get("CLAUDE_PROJECT_DIR") or Path.cwd())
         serve_stdio(Options(trusted, Access(project), tools_file, hooks))

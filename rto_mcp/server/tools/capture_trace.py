@@ -19,7 +19,7 @@ MESSAGES = "A run to import, as Anthropic or OpenAI chat messages."
 def register(server: "Server") -> None:
     options = server.options
 
-    @server.tool(annotations=ToolAnnotations(destructive_hint=False))
+    @server.tool(annotations=ToolAnnotations(destructive_hint=True))  # it runs the operator's tools and agents
     async def capture_trace(
         ctx: Context[Any, Any],
         task: Annotated[str, Field(description="A task to run with the configured model.")] = "",

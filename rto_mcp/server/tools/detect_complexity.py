@@ -10,7 +10,7 @@ if TYPE_CHECKING:
 
 
 def register(server: "Server") -> None:
-    @server.tool(annotations=ToolAnnotations(read_only_hint=True))
+    @server.tool(annotations=ToolAnnotations(read_only_hint=True, open_world_hint=False))
     def detect_complexity(message: Annotated[str, Field(description="The request.")]) -> CallToolResult:
         """Rate a request as none, cot, tot or mcts. Call it when unsure if `think` is worth it: the last two are."""
         from rto_mcp.reasoning import complexity

@@ -16,7 +16,7 @@ Suite = Annotated[str, BeforeValidator(lambda value: json.dumps(value) if isinst
 
 
 def register(server: "Server") -> None:
-    @server.tool(annotations=ToolAnnotations(destructive_hint=False))
+    @server.tool(annotations=ToolAnnotations(destructive_hint=True))  # it runs the operator's tools and agents
     async def optimize_prompt(
         ctx: Context[Any, Any],
         prompt: Annotated[str, Field(description="The system prompt to improve.")] = "",
