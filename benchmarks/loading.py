@@ -10,9 +10,10 @@ import json
 import re
 import sys
 from collections import Counter, defaultdict
+from collections.abc import Iterator
 from pathlib import Path
 
-from rto_mcp import InputError, Trace, read_file
+from rto_mcp import InputError, ToolCall, Trace, read_file
 from rto_mcp.readers.last_words import seems_failed
 
 COMMANDS = ("exec_command", "shell_command", "shell", "local_shell")
@@ -26,20 +27,40 @@ def codex_mode(data: bytes) -> str:
     return "code mode, with records" if b'"CommandExecution"' in data else "code mode, without"
 
 
-def comparison(indexed: int | None, traces: list[Trace], mode: str) -> str:
-    """`equal`, or what explains the difference."""
-    calls = [call for trace in traces for call in trace.tool_calls]
+def all_calls(trace: Trace) -> Iterator[ToolCall]:
+    for step in trace.steps:
+        yield from [step.call] if step.call else ()
+        yield from all_calls(step.subagent) if step.subagent else ()
+
+
+def comparison(indexed: int | None, traces: list[Trace], data: bytes) -> str:
+    """`equal`, or the reason under which rto's trace gives exactly the index's count."""
+    steps = [step for trace in traces for step in trace.steps]
+    calls = [step.call for step in steps if step.call]
+    nested = [call for trace in traces for call in all_calls(trace)]
+    own = [call for call in calls if call.name not in HOSTED]
+    counts = {
+        "not counted in the index": None,
+        "equal": len(calls),
+        "the index adds the subagents' calls": len(nested),
+        "the index leaves out the provider's own searches": len(own),
+    }
+    match traces[0].format:
+        case "codex":
+            scripts = {call.id.partition(".")[0] for call in own}
+            counts["the index counts scripts, and rto the calls in them"] = len(scripts)
+        case "specstory":
+            quoted = sum(text.count("<tool-use ") for step in steps for text in step.texts())
+            counts["the index adds the calls that the session only quotes"] = len(nested) + quoted
+        case "aider":
+            commands = len(re.findall(rb"^(?:#### /(?:run|test) |> Running )", data, re.MULTILINE))
+            applied = sum(bool(call.success) for call in calls)
+            counts["the index adds the user's commands, and leaves out edits that failed"] = applied + commands
+    if reason := next((reason for reason, count in counts.items() if count == indexed), None):
+        return reason
     warnings = " ".join(warning for trace in traces for warning in trace.warnings)
-    if indexed is None:
-        return "not counted in the index"
-    if len(calls) == indexed:
-        return "equal"
-    if sum(call.name not in HOSTED for call in calls) == indexed:
-        return "the index leaves out the provider's own searches"
-    if mode.startswith("code mode"):
-        return "the index counts scripts, and rto the calls in them"
     if len(calls) < indexed and ("rewound" in warnings or "twice" in warnings):
-        return "the index counts calls that were rewound or written twice"
+        return "fewer, in a file with steps that were rewound or written twice"
     return f"UNEXPLAINED: {len(calls)} for {indexed}"
 
 
@@ -55,8 +76,9 @@ def main(folder: Path) -> None:
         except InputError as error:
             noted[f"REFUSED: {str(error).removeprefix(f'{path}: ')[:100]}"] += 1
             continue
-        mode = codex_mode(path.read_bytes()) if row["agent"] == "codex" else ""
-        noted[f"calls: {comparison(row.get('tool_calls'), traces, mode)}"] += 1
+        data = path.read_bytes()
+        mode = codex_mode(data) if row["agent"] == "codex" else ""
+        noted[f"calls: {comparison(row.get('tool_calls'), traces, data)}"] += 1
         for trace in traces:
             for kind, texts in (("warning", trace.warnings), ("GAP", trace.gaps)):
                 noted.update(f"{kind}: {re.sub(r'[0-9][0-9,]*', 'N', text)}" for text in texts)

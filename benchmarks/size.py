@@ -2,7 +2,7 @@
 
 usage: scripts/isolated python benchmarks/size.py SESSIONS
 
-The session is made by joining the real transcripts under SESSIONS end to end, with new ids on each pass.
+The session is made by joining the real files under SESSIONS, Claude Code's or Codex's, with new ids on each pass.
 """
 
 import itertools
@@ -14,16 +14,16 @@ from pathlib import Path
 from measure import measure
 
 MEGABYTES = (50, 125, 250, 500)
-SESSION = re.compile(rb'"sessionId": ?"[^"]*"')
-IDS = re.compile(rb'("(?:uuid|parentUuid|logicalParentUuid|parentToolUseID|id|tool_use_id)": ?")')
+SESSION = re.compile(rb'("sessionId": ?"|"session_meta", ?"payload": ?\{"id": ?")[^"]*')
+IDS = re.compile(rb'("(?:uuid|parentUuid|logicalParentUuid|parentToolUseID|id|tool_use_id|call_id)": ?")')
 
 
 def grow(path: Path, parts, megabytes: int) -> None:
     with path.open("ab") as file:
         while file.tell() < megabytes * 1e6:
             number, part = next(parts)
-            lines = SESSION.sub(b'"sessionId":"one"', part.read_bytes().rstrip())
-            file.write(IDS.sub(rb"\g<1>%d-" % number, lines) + b"\n")
+            lines = IDS.sub(rb"\g<1>%d-" % number, part.read_bytes().rstrip())
+            file.write(SESSION.sub(rb"\g<1>one", lines) + b"\n")
 
 
 def main(sessions: Path) -> None:
