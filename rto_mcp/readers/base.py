@@ -44,6 +44,17 @@ class Source:
             return Source(str(path), path, self.permits, parents, self.callers)
         return None
 
+    def belongs_to(self, call: str) -> bool:
+        """Whether this subagent's file goes with this call. It stays with the first that asks."""
+        return self.path is not None and self.callers.setdefault(self.path, call) == call
+
+    def size(self) -> int:
+        """Of the file, or 0 if it is gone."""
+        try:
+            return self.path.stat().st_size if self.path else 0
+        except OSError:
+            return 0
+
 
 class Reader(Protocol):
     """A format that is read whole. `data` is a JSON document, or the list of the values in a JSON Lines file."""

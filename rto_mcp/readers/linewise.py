@@ -2,14 +2,16 @@
 
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 from itertools import chain, islice
 from pathlib import Path
 from typing import IO
 
-from rto_mcp.core.errors import LimitError
+from rto_mcp.core.errors import InputError, LimitError
 from rto_mcp.core.trace import Trace
 from rto_mcp.readers import streams
 from rto_mcp.readers.base import LineParser, LineReader, NextRun, Source
+from rto_mcp.readers.builder import Builder
 from rto_mcp.readers.coverage import NO_MESSAGES
 from rto_mcp.readers.limits import MAX_LINE
 from rto_mcp.readers.registry import line_reader, text_reader
@@ -73,12 +75,18 @@ def read_lines(reader: LineReader, lines: Iterable[bytes], source: Source) -> li
     return [*traces, _finish(parser)]
 
 
-def read_companion(source: Source) -> Trace | None:
-    """The first run in a file that another refers to, if it is of a line format."""
-    with streams.opened(source.path or Path()) as file:
+def read_subagent(source: Source, parent: Builder) -> Trace | None:
+    """The first run in a subagent's file. If it cannot be read, or is of no line format, the parent gets a warning."""
+    path = source.path or Path()
+    with suppress(InputError), streams.opened(path) as file:
         content = streams.as_utf8(file)
         reader, taken = sniff(content)
-        return read_lines(reader, chain(taken, streams.lines(content)), source)[0] if reader else None
+        if reader:
+            return read_lines(reader, chain(taken, streams.lines(content)), source)[0]
+        if not taken:  # it has only just been started
+            return None
+    parent.skip("subagent file", "that cannot be read", path.name, harmless=True)
+    return None
 
 
 def _finish(parser: LineParser) -> Trace:

@@ -5,13 +5,12 @@ from datetime import UTC, datetime, timedelta
 from itertools import islice
 from pathlib import Path
 
-from rto_mcp.core.errors import InputError
 from rto_mcp.core.trace import Marker, Step, Trace
 from rto_mcp.readers.base import Source
 from rto_mcp.readers.builder import Builder
 from rto_mcp.readers.content import add_prose, text_of
 from rto_mcp.readers.harness import add_user_text, between
-from rto_mcp.readers.linewise import read_companion
+from rto_mcp.readers.linewise import read_subagent
 from rto_mcp.readers.values import Object, dig, loads, mapping, objects, string
 
 MAX_SUBAGENTS = 1000
@@ -75,11 +74,8 @@ class Parser:
         folder = path.parent if path.parent.name == path.stem else path.with_suffix("")
         for file in sorted(set(islice(folder.glob("subagents/*.jsonl"), MAX_SUBAGENTS)) - self._read):
             self._read.add(file)
-            try:
-                if (source := self._source.companion(file)) and (trace := read_companion(source)):
-                    self._unclaimed.append(trace)
-            except InputError:
-                self.out.skip("subagent file", "that cannot be read", file.name, harmless=True)
+            if (source := self._source.companion(file)) and (trace := read_subagent(source, self.out)):
+                self._unclaimed.append(trace)
         for step in self._tasks:
             prompt = string(dig(step.call and step.call.input, "prompt")).strip()
             step.subagent = next((trace for trace in self._unclaimed if prompt and prompt in trace.task), None)

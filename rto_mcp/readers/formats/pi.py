@@ -1,16 +1,14 @@
 """Sessions of pi and of Oh My Pi, and the events that `pi --mode json` prints."""
 
 import re
-from contextlib import suppress
 
-from rto_mcp.core.errors import InputError
 from rto_mcp.core.trace import Trace
 from rto_mcp.readers.base import NextRun, Source
 from rto_mcp.readers.builder import Builder, Outcome, Position, Tokens
 from rto_mcp.readers.chat import add_system
 from rto_mcp.readers.content import add_prose, add_stop, add_tools, text_of
 from rto_mcp.readers.harness import add_harness_text, add_user_text
-from rto_mcp.readers.linewise import read_companion
+from rto_mcp.readers.linewise import read_subagent
 from rto_mcp.readers.outcomes import WINDOW, exited, fault_in
 from rto_mcp.readers.values import Object, dig, first, integer, loads, mapping, moment, objects, sequence, string
 
@@ -116,7 +114,7 @@ class Parser:
         step = out.result(id, outcome)
         out.spend(_tokens(message))
         if step and tool == "task":
-            step.subagent = self._subagents(details)
+            step.subagent = self._subagents(details, f"{self._source.name}:{out.origin}")
         elif tool == "ask":
             answers = objects(details.get("results")) or [details]
             chosen = [
@@ -126,10 +124,10 @@ class Parser:
         if nested := mapping(message.get("nestedCalls")):
             _add_nested(out, nested)
 
-    def _subagents(self, details: Object) -> Trace | None:
+    def _subagents(self, details: Object, call: str) -> Trace | None:
         """Oh My Pi keeps them in a folder named as the session. Several from one call become the calls of one run."""
         ids = (string(one.get("id")) for key in ("results", "progress") for one in objects(details.get(key)))
-        traces = [trace for id in dict.fromkeys(ids) if (trace := self._subagent(id))]
+        traces = [trace for id in dict.fromkeys(ids) if (trace := self._subagent(id, call))]
         if len(traces) < 2:
             return traces[0] if traces else None
         team = Builder("pi", self._source.name)
@@ -139,16 +137,10 @@ class Parser:
             team.result(key, Outcome(trace.final_response or "", trace.success is not False))
         return team.finish()
 
-    def _subagent(self, id: str) -> Trace | None:
+    def _subagent(self, id: str, call: str) -> Trace | None:
         path = self._source.path
         source = path and self._source.companion(path.with_suffix("") / f"{id}.jsonl")
-        if not source or not source.path or source.path in source.callers:
-            return None
-        source.callers[source.path] = id
-        with suppress(InputError):
-            return read_companion(source)
-        self.out.skip("subagent file", "that cannot be read", id, harmless=True)
-        return None
+        return read_subagent(source, self.out) if source and source.belongs_to(call) else None
 
 
 class _Tree:

@@ -10,7 +10,7 @@ from rto_mcp.readers import streams
 from rto_mcp.readers.base import Source
 from rto_mcp.readers.builder import Builder
 from rto_mcp.readers.limits import MB
-from rto_mcp.readers.linewise import read_companion
+from rto_mcp.readers.linewise import read_subagent
 from rto_mcp.readers.values import dig, loads, string
 
 KEPT_OUTPUT = MB // 8  # from each end of a persisted output
@@ -36,18 +36,12 @@ class Companions:
             return None
         folders = [*(folder / "subagents" for folder in self._session_folders()), path.parent]
         found = (self._source.companion(folder / f"agent-{agent_id}.jsonl") for folder in folders)
-        if (source := next(filter(None, found), None)) is None or source.path is None:
+        if (source := next(filter(None, found), None)) is None or not source.belongs_to(call_id):
             return None
-        if source.callers.setdefault(source.path, call_id) != call_id:
+        if (size := source.size()) == self._sizes.get(agent_id):
             return None
-        try:
-            if (size := source.path.stat().st_size) == self._sizes.get(agent_id):
-                return None
-            self._sizes[agent_id] = size
-            return read_companion(source)
-        except (InputError, OSError):
-            self._out.skip("subagent file", "that cannot be read", source.path.name, harmless=True)
-            return None
+        self._sizes[agent_id] = size
+        return read_subagent(source, self._out)
 
     def full_output(self, preview: str) -> str:
         """The output that a `<persisted-output>` stands for, since a test run's verdict is at its end."""

@@ -1,7 +1,5 @@
 """Sends each record of a transcript to the part that understands it."""
 
-import re
-
 from rto_mcp.readers.base import NextRun, Source
 from rto_mcp.readers.builder import Builder
 from rto_mcp.readers.content import add_tools, text_of, tokens_of
@@ -27,7 +25,8 @@ _BOOKKEEPING = frozenset({
     "prompt_suggestion",
 })  # fmt: skip
 # In some versions these are half of all lines, so they are not decoded.
-_IDLE_PROGRESS = re.compile(rb'"type":"progress","data":\{"type":"(?:hook|bash|mcp)_progress"')
+_PROGRESS = b'"type":"progress","data":{"type":"'
+_IDLE = (b"hook_", b"bash_", b"mcp_")
 
 
 class Parser:
@@ -46,7 +45,7 @@ class Parser:
         self._deferred_tools: list[str] = []
 
     def feed(self, line: bytes, number: int) -> None:
-        if _IDLE_PROGRESS.search(line, 0, 500):
+        if (at := line.find(_PROGRESS, 0, 500)) > 0 and line.startswith(_IDLE, at + len(_PROGRESS)):
             return
         record = decode(line, RECORD)
         kind = record.type

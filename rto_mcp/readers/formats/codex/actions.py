@@ -65,6 +65,10 @@ def action_of(record: Object) -> Action | None:
     return Action(id, tool, arguments, outcome, process)
 
 
+def has_failed(record: Object) -> bool:
+    return record.get("success") is not True and bool((action := action_of(record)) and not action.outcome.success)
+
+
 def _command(record: Object) -> Object:
     words = [string(word) for word in sequence(record.get("command"))]
     is_script = len(words) > 2 and words[-2].lower() in _SHELL_FLAGS

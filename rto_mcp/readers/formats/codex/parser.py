@@ -15,7 +15,7 @@ from rto_mcp.readers.builder import NO_TOKENS, Builder, add_tokens
 from rto_mcp.readers.content import add_tools, text_of, tokens_of
 from rto_mcp.readers.coverage import ODD_SHAPE
 from rto_mcp.readers.formats.codex import threads
-from rto_mcp.readers.formats.codex.actions import action_of, outcome_of
+from rto_mcp.readers.formats.codex.actions import action_of, has_failed, outcome_of
 from rto_mcp.readers.formats.codex.code_mode import CodeMode
 from rto_mcp.readers.formats.codex.messages import Messages
 from rto_mcp.readers.responses import add_item, is_item
@@ -265,7 +265,7 @@ class Parser:
             thread = first(record, "agent_thread_id", "new_thread_id") or dig(record, "receiver_thread_ids", 0)
             if thread and step.call.name.endswith("spawn_agent"):
                 self._subagents.start(step, string(thread))
-            elif "command" not in record and (action := action_of(record)) and not action.outcome.success:
+            elif "command" not in record and has_failed(record):
                 self._failed.append(id)
         elif (id.startswith("exec-") or self._scripts.is_waiting) and (action := action_of(record)):
             self._scripts.action(action)

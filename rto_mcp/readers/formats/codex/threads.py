@@ -12,7 +12,7 @@ from rto_mcp.core.trace import Step
 from rto_mcp.readers import streams
 from rto_mcp.readers.base import Source
 from rto_mcp.readers.builder import Builder
-from rto_mcp.readers.linewise import read_companion
+from rto_mcp.readers.linewise import read_subagent
 from rto_mcp.readers.values import Object, dig, integer, loads, mapping, string
 
 MAX_EARLIER_FILES = 200
@@ -130,11 +130,6 @@ class Subagents:
     def _read(self, thread: str) -> None:
         step, source, size = self._started[thread]
         source = source or _companion(self._source, thread)
-        call = step.call.id if step.call else ""
-        if source and source.path and source.callers.setdefault(source.path, call) == call:
-            try:
-                if (grown := source.path.stat().st_size) != size:
-                    self._started[thread] = (step, source, grown)
-                    step.subagent = read_companion(source)
-            except (InputError, OSError):
-                self._out.skip("subagent file", "that cannot be read", source.path.name, harmless=True)
+        if source and step.call and source.belongs_to(step.call.id) and (grown := source.size()) != size:
+            self._started[thread] = (step, source, grown)
+            step.subagent = read_subagent(source, self._out) or step.subagent

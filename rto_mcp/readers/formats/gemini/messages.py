@@ -3,7 +3,6 @@
 import re
 from typing import Any
 
-from rto_mcp.core.errors import InputError
 from rto_mcp.core.trace import Step
 from rto_mcp.readers.base import Source
 from rto_mcp.readers.builder import Builder
@@ -11,7 +10,7 @@ from rto_mcp.readers.content import text_of
 from rto_mcp.readers.coverage import ODD_SHAPE, UNMATCHED
 from rto_mcp.readers.formats.gemini import results
 from rto_mcp.readers.harness import add_user_text, between
-from rto_mcp.readers.linewise import read_companion
+from rto_mcp.readers.linewise import read_subagent
 from rto_mcp.readers.values import Object, dig, integer, mapping, objects, string
 
 _ATTACHED = "--- Content from referenced files ---"
@@ -115,11 +114,8 @@ class Messages:
         if agent and (path := self._source.path):
             source = self._source.companion(path.parent / self._out.trace.session_id / f"{agent}.jsonl")
             source = source or self._source.companion(path.parent / f"{agent}.jsonl")
-            if source and source.path and source.callers.setdefault(source.path, str(step.index)) == str(step.index):
-                try:
-                    step.subagent = read_companion(source)
-                except InputError:
-                    self._out.skip("subagent file", "that cannot be read", source.path.name, harmless=True)
+            if source and source.belongs_to(str(step.index)):
+                step.subagent = read_subagent(source, self._out)
 
     def _user(self, parts: list[Any], typed: str) -> None:
         """`typed` is what the user saw, where a command or a named file made the message longer."""
