@@ -14,7 +14,7 @@ from pathlib import Path
 from measure import measure
 
 MEGABYTES = (50, 125, 250, 500)
-SESSION = re.compile(rb'("sessionId": ?"|"session_meta", ?"payload": ?\{"id": ?")[^"]*')
+SESSION = re.compile(rb'("sessionId": ?"|"session_meta", ?"payload": ?\{(?:"session_id":"[^"]*",)?"id": ?")[^"]*')
 IDS = re.compile(rb'("(?:uuid|parentUuid|logicalParentUuid|parentToolUseID|id|tool_use_id|call_id)": ?")')
 
 

@@ -57,12 +57,17 @@ def tokens_of(usage: Any) -> Tokens:
     details = mapping(get("prompt_tokens_details") or get("input_tokens_details"))
     cached = integer(details.get("cached_tokens") or get("cached_input_tokens") or get("cached_tokens")) or 0
     if included := integer(details.get("cache_write_tokens") or get("cache_write_input_tokens")):
-        return max(given - cached - included, 0), output, cached, included
+        return cache_apart(given, output, cached, included)
     read = integer(get("cache_read_input_tokens") or get("input_tokens_cache_read")) or 0
     written = integer(get("cache_creation_input_tokens") or get("input_tokens_cache_write")) or 0
     if cached or "prompt_tokens" in usage:
         return max(given - (cached or read), 0), output, cached or read, written
     return given, output, read, written
+
+
+def cache_apart(given: int, output: int, read: int, written: int) -> Tokens:
+    """Usage whose count of input includes what was read from the cache and written to it."""
+    return max(given - read - written, 0), output, read, written
 
 
 def add_prose(out: Builder, text: str) -> None:
@@ -90,9 +95,8 @@ def add_tools(trace: Trace, tools: Any, is_complete: bool = True) -> None:
     """The tools on offer: a list of names, or of definitions in any provider's shape. Only all make `trace.tools`."""
     known = {*trace.tools, *(tool.name for tool in trace.tool_definitions)}
     for group in sequence(tools):
-        for tool in sequence(first(mapping(group), "tools", "functionDeclarations", "function_declarations")) or [
-            group
-        ]:
+        members = sequence(first(mapping(group), "tools", "functionDeclarations", "function_declarations"))
+        for tool in members or [group]:
             fields = mapping(dig(tool, "function") or tool)
             name = string(first(fields, "name", "title", "type") or tool)
             if name and name not in known:

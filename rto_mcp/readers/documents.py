@@ -21,9 +21,10 @@ SNIFFED = 5000  # lines or entries with nothing known in them, after which a fil
 
 def read_document(data: bytes, source: Source) -> list[Trace]:
     if reader := text_reader(data):
+        data = data.replace(b"\r\n" if b"\n" in data else b"\r", b"\n")
         if data.count(b"\n") > MAX_TEXT_LINES:
             raise LimitError(f"the Markdown is over the limit of {MAX_TEXT_LINES:,} lines; split it")
-        return list(reader.read(data.decode(errors="replace").replace("\r\n", "\n"), source))
+        return list(reader.read(data.decode(errors="replace"), source))
     value, damaged = _parse(data)
     traces = read_value(value, source)
     if not traces:

@@ -265,3 +265,13 @@ def test_the_output_of_an_evaluation_keeps_its_task_and_outcome(name):
         {"instance_id": "cart-7", "resolved": False, **(data if isinstance(data, dict) else {"history": data})}
     )
     assert (trace.task_id, trace.passed) == ("cart-7", False)
+
+
+@pytest.mark.parametrize(("reward", "passed"), [(1.0, True), (0.5, False), (None, None)])
+def test_a_benchmarks_task_trial_and_outcome_are_kept(reward, passed):
+    messages = [{"role": "user", "content": "Go"}, {"role": "assistant", "content": "Done."}]
+    run = {"task_id": 7, "trial": 2}
+    simulation = {**run, "messages": messages, "reward_info": {"reward": reward}, "termination_reason": "user_stop"}
+    for data in ({**run, "traj": messages, "reward": reward}, {"info": {}, "simulations": [simulation]}):
+        [trace] = read_data(data)
+        assert (trace.task_id, trace.trial, trace.reward, trace.passed) == ("7", 2, reward, passed)

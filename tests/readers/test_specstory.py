@@ -114,3 +114,26 @@ def test_an_edit_with_no_change_is_a_gap_and_a_file_with_no_speakers_an_error():
     assert trace.gaps == ["SpecStory does not record what the edits changed"]
     with pytest.raises(InputError, match="no line names the user or the agent"):
         read_bytes(START.encode() + b"\n\n## Person\n\nGo" * 5)
+
+
+def test_what_claude_code_sends_after_a_command_a_skill_or_a_picture_is_not_the_user():
+    command = "<command-message>review</command-message>\n<command-name>/review</command-name>"
+    skill = tool("Skill", fenced("Launching skill: tidy"))
+    trace = session(
+        *("Ready.", "---", USER, command, USER, "Review the branch.", "---", AGENT, skill),
+        *(
+            "---",
+            USER,
+            "Tidy every file.",
+            "---",
+            AGENT,
+            "Done.",
+            "---",
+            USER,
+            "See this",
+            USER,
+            "[Image: source: /a.png]",
+        ),
+    )
+    assert [step.text for step in trace.steps if step.kind == "user"] == ["Go", "/review", "See this"]
+    assert [step.marker for step in trace.steps if step.marker] == ["notice", "notice", "attachment"]

@@ -87,3 +87,9 @@ def test_the_rules_know_what_each_agents_tools_do(kind, name):
 def test_the_rules_see_each_agents_edits(name, arguments, edit):
     [made] = action_of(call(name, arguments), "/" if name == "Shell" else "/srv").edits
     assert (made.path, made.kind, made.new) == ("/srv/a.py", *edit)
+
+
+@pytest.mark.parametrize("form", ["aider", "specstory"])
+def test_markdown_may_have_carriage_returns_alone(form):
+    data = WRITERS[form](STORY)
+    assert read_bytes(data.replace(b"\n", b"\r"))[0].steps == read_bytes(data)[0].steps

@@ -11,7 +11,7 @@ from typing import Literal
 from rto_mcp.core.trace import Trace
 from rto_mcp.readers.base import Source
 from rto_mcp.readers.builder import Builder, Outcome, Tokens
-from rto_mcp.readers.content import add_prose
+from rto_mcp.readers.content import add_prose, cache_apart
 from rto_mcp.readers.values import Object, dig, moment
 
 NO_OUTPUT = "Aider does not record the output of the commands that it runs"
@@ -216,10 +216,9 @@ def _add_command(out: Builder, command: str) -> None:
 
 
 def _tokens(line: str) -> Tokens:
-    """Large counts are rounded to thousands. What was sent includes what was cached."""
+    """Large counts are rounded to thousands."""
     counts = {
         name: round(float(number.replace(",", "")) * (1000 if unit else 1))
         for number, unit, name in _COUNT.findall(line)
     }
-    sent, received, read, written = (counts.get(name, 0) for name in ("sent", "received", "cache hit", "cache write"))
-    return max(sent - read - written, 0), received, read, written
+    return cache_apart(*(counts.get(name, 0) for name in ("sent", "received", "cache hit", "cache write")))

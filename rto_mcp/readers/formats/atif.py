@@ -108,10 +108,8 @@ class _Trajectory:
         add_prose(out, text)
         for id, name, arguments in calls:
             keys = string(dig(arguments, "keystrokes"))
-            out.coverage.opaque_calls += name == "bash_command" and not mapping(arguments).keys() & {
-                "keystrokes",
-                "command",
-            }
+            if name == "bash_command" and mapping(arguments).keys().isdisjoint(("keystrokes", "command")):
+                out.coverage.opaque_calls += 1
             out.call(id, name, {**arguments, "command": keys.strip()} if keys else arguments)
         if len(results) == 1 and not results[0].get("source_call_id"):
             # One screen shows the outcome of all the keystrokes, and goes with the last of them.

@@ -5,7 +5,7 @@ import re
 from rto_mcp.core.trace import Fault, Step
 from rto_mcp.readers.base import NextRun, Source
 from rto_mcp.readers.builder import NO_TOKENS, Builder, Outcome, Tokens, add_tokens
-from rto_mcp.readers.content import add_prose, add_stop, text_of
+from rto_mcp.readers.content import add_prose, add_stop, cache_apart, text_of
 from rto_mcp.readers.harness import add_harness_text, add_user_text, between
 from rto_mcp.readers.outcomes import WINDOW, exited, fault_in
 from rto_mcp.readers.values import Object, dig, first, integer, loads, mapping, moment, objects, string
@@ -241,7 +241,5 @@ def _outcome(data: Object, tool: str) -> Outcome:
 
 
 def _tokens(usage: object) -> Tokens:
-    """The input includes what was cached."""
     keys = ("inputTokens", "outputTokens", "cacheReadTokens", "cacheWriteTokens")
-    given, output, read, written = (integer(dig(usage, key)) or 0 for key in keys)
-    return max(given - read - written, 0), output, read, written
+    return cache_apart(*(integer(dig(usage, key)) or 0 for key in keys))

@@ -7,7 +7,7 @@ from rto_mcp.core.trace import Trace
 from rto_mcp.readers.base import Source
 from rto_mcp.readers.builder import Builder, Outcome
 from rto_mcp.readers.chat import add_message, close_finish
-from rto_mcp.readers.content import add_grade
+from rto_mcp.readers.content import add_grade, cache_apart
 from rto_mcp.readers.values import Object, dig, first, integer, mapping, objects, string
 
 _ROLES = {"Human": "user", "AI": "assistant", "System": "system", "Tool": "tool", "Function": "tool"}
@@ -68,6 +68,6 @@ def _add_reply(out: Builder, fields: Object) -> None:
         read, written = (
             integer(dig(usage, "input_token_details", key)) or 0 for key in ("cache_read", "cache_creation")
         )
-        out.usage((max(given - read - written, 0), output, read, written))
+        out.usage(cache_apart(given, output, read, written))
     for call in invalid:
         out.result(string(call.get("id")), Outcome(string(call.get("error")), False, fault="invalid_input"))

@@ -7,7 +7,7 @@ from rto_mcp.core.trace import Fault, Trace
 from rto_mcp.readers.base import Source
 from rto_mcp.readers.builder import Builder, Outcome, Tokens
 from rto_mcp.readers.chat import add_result, add_system
-from rto_mcp.readers.content import add_grade, add_prose, add_stop, text_of
+from rto_mcp.readers.content import add_grade, add_prose, add_stop, cache_apart, text_of
 from rto_mcp.readers.values import Object, dig, first, integer, mapping, moment, objects, parsed, string
 
 _FAULTS: dict[str, Fault] = {"denied": "denied", "interrupted": "interrupted", "skipped": "cancelled"}
@@ -88,7 +88,6 @@ def _prompt_text(item: Any) -> str:
 
 
 def _tokens(usage: Object) -> Tokens:
-    """The input includes what was cached."""
     given = integer(first(usage, "input_tokens", "request_tokens")) or 0
     read, written = (integer(usage.get(key)) or 0 for key in ("cache_read_tokens", "cache_write_tokens"))
-    return max(given - read - written, 0), integer(first(usage, "output_tokens", "response_tokens")) or 0, read, written
+    return cache_apart(given, integer(first(usage, "output_tokens", "response_tokens")) or 0, read, written)

@@ -133,9 +133,8 @@ def _from_openinference(entry: Object) -> Object:
     message = mapping(entry.get("message"))
     blocks = [dig(part, "message_content") for part in _in_order(message.get("contents"))]
     calls = objects([dig(call, "tool_call") for call in _in_order(message.get("tool_calls"))])
-    calls = [
-        {**call, "function": {"arguments": {}, **mapping(call.get("function"))}} for call in calls
-    ]  # `{}` is left out
+    # Empty arguments are left out of the attributes.
+    calls = [{**call, "function": {"arguments": {}, **mapping(call.get("function"))}} for call in calls]
     return {**message, "content": message.get("content") or objects(blocks), "tool_calls": calls}
 
 

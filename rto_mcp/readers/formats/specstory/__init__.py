@@ -8,7 +8,7 @@ from rto_mcp.readers.base import Source
 from rto_mcp.readers.builder import Builder
 from rto_mcp.readers.formats.specstory.calls import read_call
 from rto_mcp.readers.formats.specstory.layout import Heading, Piece, pieces
-from rto_mcp.readers.harness import add_user_text
+from rto_mcp.readers.harness import add_harness_text, add_user_text
 
 NO_CHANGES = "SpecStory does not record what the edits changed"
 MIXED = "several subagents ran at once, and SpecStory does not record which of them took each step"
@@ -61,6 +61,8 @@ class _Agent:
         self.delegations: list[Step] = []
         """The calls whose subagent has not spoken yet."""
         self._last = "user"
+        self._awaits_body = False
+        """Whether a command or a skill was just called, whose text Claude Code then sends in the user's name."""
 
     @property
     def is_finished(self) -> bool:
@@ -76,9 +78,13 @@ class _Agent:
         """The Markdown does not show which pieces were one reply, so each call ends one."""
         out = self.out
         out.at(piece.origin, heading.time)
+        is_body, self._awaits_body = self._awaits_body, False
         if heading.is_user:
-            add_user_text(out, [piece.text])
-            self._last = "user"
+            if is_body:
+                add_harness_text(out, piece.text)
+            else:
+                add_user_text(out, [piece.text])
+            self._last, self._awaits_body = "user", piece.text.startswith("<command-message>")
         elif heading.model == "<synthetic>":  # Claude Code speaks in the model's name
             out.marker("api_error" if "Error" in piece.text else "notice", piece.text)
         else:
@@ -95,6 +101,7 @@ class _Agent:
         key = out.call("", call.name, call.arguments)
         if call.name in _DELEGATING and call.outcome and call.outcome.success:
             self.delegations.append(out.open_calls[key])
+        self._awaits_body = call.name == "Skill" and bool(call.outcome and call.outcome.success)
         if call.hides_change:
             out.gap(NO_CHANGES)
         if call.outcome:
