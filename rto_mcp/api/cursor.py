@@ -18,6 +18,7 @@ class Cursor(Data):
     view: str = ""
     steps: str = ""
     find: str = ""
+    outcomes: str = ""
     job: str = ""
     detail: float = Field(default=0, ge=0)
     """That of an outline's first page. The later ones keep it, though the session may grow."""

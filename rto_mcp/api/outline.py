@@ -4,19 +4,23 @@ from collections.abc import Iterable
 
 from rto_mcp.api import sources
 from rto_mcp.api.analyze import Terms, analyze_loaded, analyze_source, each_run
+from rto_mcp.api.outcomes import Outcomes
 from rto_mcp.core.access import Access
 from rto_mcp.core.selection import Selection
 from rto_mcp.core.trace import Step, Trace
 from rto_mcp.review.outline import SYSTEM, Block, Outline, search, system_text
 
 
-def outline_source(source: str, steps: str = "", access: Access | None = None) -> Outline:
+def outline_source(
+    source: str, steps: str = "", access: Access | None = None, outcomes: Outcomes | None = None
+) -> Outline:
     """The outline of a run with its findings and its stored review. `steps` is a list such as `3,7,20-25`."""
     selection, access = Selection.parse(steps) if steps else None, access or Access()
-    known = sources.only(analyze_source(source, access), source) if sources.large_session(source, access) else None
+    outcomes, is_large = outcomes or Outcomes(access=access), sources.large_session(source, access)
+    known = sources.only(analyze_source(source, access, outcomes=outcomes), source) if is_large else None
 
     def outline(trace: Trace, stream: Iterable[Step]) -> Outline:
-        result = known or analyze_loaded(trace, access)
+        result = known or analyze_loaded(trace, access, outcomes=None if selection else outcomes)
         if selection:
             selection.check(result.stats.steps)
         return Outline(trace, result, stream, selection, Terms.of(trace, access).instructions)

@@ -19,6 +19,9 @@ FILE = click.Path(dir_okay=False, path_type=Path)
 FOLDER = click.Path(file_okay=False, path_type=Path)
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object a line, and nothing else.")
+outcomes_option = click.option(
+    "--outcomes", "outcome_files", type=FILE, multiple=True, help="Which runs passed: JSON Lines or CSV."
+)
 
 
 def model_options(command: F, model_flag: str = "--model") -> F:

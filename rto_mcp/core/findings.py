@@ -6,6 +6,7 @@ from typing import Literal
 from pydantic import Field
 
 from rto_mcp.core.model import Data, Record
+from rto_mcp.core.outcomes import Grade, Sibling
 
 
 class PatternType(StrEnum):
@@ -198,6 +199,9 @@ class AnalysisResult(Record):
     reviewed: bool = False
     """Whether a reader went over the run. If not, an empty `patterns` means only that no rule fired."""
     review: Reviewed | None = None
+    outcome: Grade | None = None
+    """Whether the task was solved, where that is known."""
+    sibling: Sibling | None = None
 
     def at_least(self, severity: Severity) -> list[Pattern]:
         return [pattern for pattern in self.patterns if pattern.severity.at_least(severity)]

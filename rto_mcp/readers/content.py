@@ -3,11 +3,10 @@
 import re
 from typing import Any
 
+from rto_mcp.core.outcomes import PASS_MARK
 from rto_mcp.core.trace import ToolDefinition, Trace
 from rto_mcp.readers.builder import NO_TOKENS, Builder, Tokens
 from rto_mcp.readers.values import check_nesting, dig, encode, first, integer, mapping, parsed, sequence, string
-
-PASS_MARK = 1 - 1e-6  # a full reward, as tau-bench counts it
 
 _MEDIA = ("image", "image_url", "input_image", "document", "file", "input_file", "audio", "input_audio", "video")
 _THINK = re.compile(r"\s*<(think|thinking)>")

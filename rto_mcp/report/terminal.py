@@ -27,6 +27,7 @@ def analysis_lines(result: AnalysisResult, everything: bool = False) -> Iterator
     for gap in result.gaps:
         yield from (style(line, fg="yellow") for line in _wrapped(gap))
     yield style(f"{_line(result.source or result.trace_id)} ({result.format}): {wording.size(result)}", dim=True)
+    yield from _sibling(result)
     for pattern in shown:
         yield ""
         yield from _finding(pattern)
@@ -62,6 +63,12 @@ def _finding(pattern: Pattern) -> Iterator[str]:
             yield style("    " if number else "  > ", dim=True) + style(line, fg="cyan")
     if pattern.suggestion:
         yield from _wrapped(f"Try: {pattern.suggestion}", "  ")
+
+
+def _sibling(result: AnalysisResult) -> Iterator[str]:
+    if result.sibling:
+        yield from ("", style("A run that passed the same task: ", bold=True) + _line(result.sibling.source))
+        yield from (f"  {shorten(line, 2 * WIDTH)}" for line in result.sibling.parting())
 
 
 def _requests(result: AnalysisResult) -> Iterator[str]:

@@ -32,7 +32,13 @@ def verdict(result: AnalysisResult) -> str:
         found = f"No problems found in {steps}, by the rules or by the review. {score}"
     partly = "Much of this run could not be read. " if result.gaps else ""
     pushback = f" The user pushed back {count(len(result.corrections), 'time')}." if result.corrections else ""
-    return partly + found + pushback
+    return partly + _solved(result) + found + pushback
+
+
+def _solved(result: AnalysisResult) -> str:
+    if not result.outcome:
+        return ""
+    return "The task was solved. " if result.outcome.passed else "The task was not solved. "
 
 
 def unreviewed_steps(result: AnalysisResult) -> int:

@@ -54,7 +54,7 @@ async def answer(
         return await server.jobs.in_thread(_steps, asked, access)
     if asked.job:
         job = server.jobs.find("analysis", asked.job)
-    elif work := _long_work(server.options, asked.source, judge):
+    elif work := _long_work(server.options, asked, judge):
         job = server.jobs.start_new("analysis", work)
         asked = Cursor(job=job.id)
     else:
@@ -67,8 +67,8 @@ async def answer(
     return job.reply("analyze_trace", cursor=asked.encode())
 
 
-def _long_work(options: "Options", source: str, judge: bool) -> Work | None:
-    settings, access = options.settings, options.access
+def _long_work(options: "Options", asked: Cursor, judge: bool) -> Work | None:
+    settings, access, source = options.settings, options.access, asked.source
 
     async def scan_folder(job: Job) -> dict[str, Any]:
         from rto_mcp.api.scan import brief, scan
@@ -78,7 +78,8 @@ def _long_work(options: "Options", source: str, judge: bool) -> Work | None:
     async def judge_run(job: Job, trace: Trace | None = None) -> AnalysisResult:
         from rto_mcp.api.analyze.judge import diagnose
 
-        return await diagnose(settings, trace or sources.load_trace(source, access), access)
+        outcomes = reviewing.outcomes_of(asked, access)
+        return await diagnose(settings, trace or sources.load_trace(source, access), access, outcomes=outcomes)
 
     async def run_task(job: Job) -> AnalysisResult:
         from rto_mcp.api.capture import capture_task
@@ -103,7 +104,7 @@ def _long_work(options: "Options", source: str, judge: bool) -> Work | None:
 
 
 def _findings(asked: Cursor, access: Access) -> dict[str, Any]:
-    first, *others = analyze_source(asked.source, access)
+    first, *others = analyze_source(asked.source, access, outcomes=reviewing.outcomes_of(asked, access))
     if others:
         first.warnings.insert(0, f"This is run 1 of {len(others) + 1}. Add #2 to `source` for the next.")
     return _result_page(first, asked)
@@ -113,6 +114,9 @@ def _result_page(result: AnalysisResult, asked: Cursor) -> dict[str, Any]:
     """Problems come first, then pushback, leads and doubtful claims. What the record backs comes last."""
     fields = {"source", "trace_id", "overall_score"} if asked.offset else set(AnalysisResult.model_fields) - {*_LISTS}
     head = result.model_dump(mode="json", include=fields - {"weaknesses", "analyzer_thinking"})
+    head = {name: value for name, value in head.items() if value or name not in ("outcome", "sibling")}
+    if result.sibling and not asked.offset:
+        head["sibling"] = {"source": result.sibling.source, "parting": result.sibling.parting()}
     patterns = wording.worst_first(result.patterns)
     items = [
         *_items("patterns", (each for each in patterns if each.severity.at_least(Severity.MEDIUM))),

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from rto_mcp.api.analyze.reviews import remove_review, submit_review
+from rto_mcp.api.outcomes import Outcomes
 from rto_mcp.api.outline import find_in_source, outline_source
 from rto_mcp.core.access import Access
 from rto_mcp.core.errors import InputError
@@ -20,10 +21,14 @@ Then hand in the review: the same `source`, steps="0-{last}" (what you read), an
 sound=true."""
 
 
+def outcomes_of(asked: Cursor, access: Access) -> Outcomes:
+    return Outcomes(filter(None, [asked.outcomes]), access)
+
+
 def text(asked: Cursor, access: Access, limit: int = TEXT_BYTES) -> str:
     if asked.find:
         return text_page(find_in_source(asked.source, asked.find, asked.steps, access), asked, limit)
-    outline = outline_source(asked.source, asked.steps, access)
+    outline = outline_source(asked.source, asked.steps, access, outcomes_of(asked, access))
     asked.detail = asked.detail or outline.usual_detail()
     last = outline.last_step
     ending = [] if asked.steps else [Block(last, last, HAND_IN.format(last=last))]

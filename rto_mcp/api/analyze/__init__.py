@@ -13,6 +13,7 @@ from rto_mcp.analysis import Analyzer
 from rto_mcp.analysis.facts import Action
 from rto_mcp.api import sources
 from rto_mcp.api.analyze.rules import config_warnings
+from rto_mcp.api.outcomes import Outcomes
 from rto_mcp.core.access import Access
 from rto_mcp.core.findings import AnalysisResult
 from rto_mcp.core.project import standing_instructions
@@ -60,22 +61,29 @@ class Terms:
         return result
 
 
-def analyze_source(source: str, access: Access | None = None, instructions: Sequence[str] = ()) -> list[AnalysisResult]:
+def analyze_source(
+    source: str, access: Access | None = None, instructions: Sequence[str] = (), outcomes: Outcomes | None = None
+) -> list[AnalysisResult]:
     """One result for each run in a file, `-`, a session or trace id, or `latest`."""
     access = access or Access()
-    return each_run(source, access, partial(analyze_steps, access=access, instructions=instructions))
+    outcomes = outcomes or Outcomes(access=access)
+    return each_run(source, access, partial(analyze_steps, access=access, instructions=instructions, outcomes=outcomes))
 
 
 def analyze_loaded(
-    trace: Trace, access: Access | None = None, instructions: Sequence[str] = (), actions: list[Action] | None = None
+    trace: Trace,
+    access: Access | None = None,
+    instructions: Sequence[str] = (),
+    actions: list[Action] | None = None,
+    outcomes: Outcomes | None = None,
 ) -> AnalysisResult:
-    """What `rto analyze` says of a trace: with the project's instructions and muted rules, and any stored review."""
-    return analyze_steps(trace, trace.steps, access or Access(), instructions, actions=actions)
+    """With the project's instructions and muted rules, and any stored review. Only `outcomes` finds a sibling."""
+    return analyze_steps(trace, trace.steps, access or Access(), instructions, actions=actions, outcomes=outcomes)
 
 
 def analyze(trace: Trace, instructions: Sequence[str] = (), muted: Collection[str] = ()) -> AnalysisResult:
     """What `rto analyze` says of a trace. `instructions` and `muted` add to those of its project."""
-    return analyze_steps(trace, trace.steps, Access(), instructions, muted)
+    return analyze_steps(trace, trace.steps, Access(), instructions, muted, outcomes=Outcomes())
 
 
 def each_run(source: str, access: Access, consume: Callable[[Trace, Iterable[Step]], T]) -> list[T]:
@@ -101,9 +109,11 @@ def analyze_steps(
     instructions: Sequence[str],
     muted: Collection[str] = (),
     actions: list[Action] | None = None,
+    outcomes: Outcomes | None = None,
 ) -> AnalysisResult:
     terms, lookup = Terms.of(header, access, instructions, muted), Lookup(header)
-    return lookup.applied_to(terms.by_rules(header, steps, lookup.add, actions=actions), terms.muted)
+    result = lookup.applied_to(terms.by_rules(header, steps, lookup.add, actions=actions), terms.muted)
+    return (outcomes or Outcomes()).told(header, result, compare=outcomes is not None and steps is header.steps)
 
 
 def _last_written(trace: Trace) -> float:

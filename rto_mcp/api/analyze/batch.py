@@ -1,5 +1,6 @@
 """Diagnose several sources and tasks in turn. A bad one is reported, and the rest go on."""
 
+import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, partial
@@ -9,6 +10,7 @@ from typing import TYPE_CHECKING
 from rto_mcp.api import sources
 from rto_mcp.api.analyze import analyze_loaded, analyze_source
 from rto_mcp.api.analyze.reviews import remove_review, submit_review
+from rto_mcp.api.outcomes import Outcomes
 from rto_mcp.core.access import Access
 from rto_mcp.core.errors import RtoError
 from rto_mcp.core.findings import AnalysisResult
@@ -46,13 +48,15 @@ class Batch:
     access: Access = field(default_factory=Access)
     replace: bool = False
     """A new review takes the place of the stored one."""
+    outcomes: Outcomes = field(default_factory=Outcomes)
 
     def hand_in(self, source: str, review: Review) -> Iterator[Diagnosis | Failure]:
         def work(source: str) -> Iterator[Diagnosis]:
-            trace = sources.load_trace(source, self.access) if self.keep_traces else None
+            trace = sources.load_trace(source, self.access) if self.keep_traces or self.outcomes.table.rows else None
             receipt = submit_review(trace or source, review, self.access, self.instructions, replace=self.replace)
             receipt.result.warnings += (f"review: {each}" for each in receipt.rejected)
-            yield Diagnosis(receipt.result, trace, receipt.lines(with_rejected=False))
+            result = self.outcomes.told(trace, receipt.result) if trace else receipt.result
+            yield Diagnosis(result, trace, receipt.lines(with_rejected=False))
 
         return _or_failure(source, work)
 
@@ -60,7 +64,7 @@ class Batch:
         def work(source: str) -> Iterator[Diagnosis]:
             trace = sources.load_trace(source, self.access)
             note = "The review was removed." if remove_review(trace) else "This run has no review to remove."
-            yield Diagnosis(analyze_loaded(trace, self.access, self.instructions), trace, [note])
+            yield Diagnosis(self._analysed(trace), trace, [note])
 
         return _or_failure(source, work)
 
@@ -72,16 +76,20 @@ class Batch:
 
     def _source(self, name: str) -> Iterator[Diagnosis | Failure]:
         for file in sources.expand(name, self.access):
-            yield from _or_failure(file, self._file)
+            if os.path.realpath(file) not in self.outcomes.table.files:
+                yield from _or_failure(file, self._file)
 
     def _file(self, source: str) -> Iterator[Diagnosis]:
         if self.judge:
             yield from map(self._judged, sources.load_traces(source, self.access))
         elif self.keep_traces:
             for trace in sources.load_traces(source, self.access):
-                yield Diagnosis(analyze_loaded(trace, self.access, self.instructions), trace)
+                yield Diagnosis(self._analysed(trace), trace)
         else:
-            yield from map(Diagnosis, analyze_source(source, self.access, self.instructions))
+            yield from map(Diagnosis, analyze_source(source, self.access, self.instructions, self.outcomes))
+
+    def _analysed(self, trace: Trace) -> AnalysisResult:
+        return analyze_loaded(trace, self.access, self.instructions, outcomes=self.outcomes)
 
     def _task(self, task: str) -> Iterator[Diagnosis]:
         from rto_mcp.api.capture import capture_task
@@ -95,7 +103,7 @@ class Batch:
         from rto_mcp.api.analyze.judge import diagnose
         from rto_mcp.core.sync import run_sync
 
-        judged = partial(diagnose, model=self._model, replace=self.replace)
+        judged = partial(diagnose, model=self._model, replace=self.replace, outcomes=self.outcomes)
         return Diagnosis(run_sync(judged, self.settings(), trace, self.access, self.instructions), trace)
 
     @cached_property

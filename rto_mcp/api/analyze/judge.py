@@ -6,6 +6,7 @@ from rto_mcp import llm
 from rto_mcp.api import sources
 from rto_mcp.api.analyze import Terms, analyze_loaded
 from rto_mcp.api.connection import Connected
+from rto_mcp.api.outcomes import Outcomes
 from rto_mcp.core import pricing, providers
 from rto_mcp.core.access import Access
 from rto_mcp.core.findings import AnalysisResult, Pattern
@@ -34,9 +35,11 @@ async def diagnose(
     max_tokens: int = REPLY_TOKENS,
     *,
     replace: bool = False,
+    outcomes: Outcomes | None = None,
 ) -> AnalysisResult:
     """The analysis, with the judge's review. What this model has already read is not sent again, unless `replace`."""
-    judge, dossier = judge_of(settings, model, max_tokens), dossier_of(trace, access, instructions, replace=replace)
+    judge = judge_of(settings, model, max_tokens)
+    dossier = dossier_of(trace, access, instructions, replace=replace, outcomes=outcomes)
     await judge.read(dossier, judge.name)
     return settings.without_key(dossier.result())
 
@@ -75,12 +78,17 @@ def judge_of(settings: Settings, model: Model | None = None, max_tokens: int = R
 
 
 def dossier_of(
-    trace: Trace, access: Access | None = None, instructions: Sequence[str] = (), *, replace: bool = False
+    trace: Trace,
+    access: Access | None = None,
+    instructions: Sequence[str] = (),
+    *,
+    replace: bool = False,
+    outcomes: Outcomes | None = None,
 ) -> Dossier:
     """The review of a trace that exists only in memory is not stored."""
     terms, is_saved = Terms.of(trace, access or Access(), instructions), bool(sources.trace_file(trace.session_id))
+    rules = (outcomes or Outcomes(access=access)).told(trace, terms.by_rules(trace, trace.steps))
     run = in_steps(redacted(trace) if is_saved else trace)  # as it was saved
-    rules = terms.by_rules(trace, trace.steps)
     return Dossier(run, rules, terms.instructions, terms.muted, is_saved or bool(trace.source), replace)
 
 

@@ -3,7 +3,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from rto_mcp.cli.options import FILE, json_option, model_options, settings, text_of
+from rto_mcp.cli.options import FILE, json_option, model_options, outcomes_option, settings, text_of
 from rto_mcp.cli.output import complain, print_json, print_lines, tell
 from rto_mcp.core.findings import Severity
 from rto_mcp.core.redaction import redact
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 @click.option("-s", "--system-prompt", default="You are a helpful assistant.", help="The system prompt for a task.")
 @click.option("--tools", "tools_file", type=FILE, help="The tools for a task.")
 @click.option("--instructions", type=FILE, multiple=True, help="A file of standing instructions that the agent had.")
+@outcomes_option
 @click.option("--judge", is_flag=True, help="Have a model review the run. This sends it there, with secrets masked.")
 @click.option("--findings", type=FILE, help="Check and store a reader's review: one JSON object, or - to pipe it.")
 @click.option("--replace", is_flag=True, help="With --findings or --judge: take the place of the stored review.")
@@ -34,6 +35,7 @@ def command(
     system_prompt: str,
     tools_file: Path | None,
     instructions: tuple[Path, ...],
+    outcome_files: tuple[Path, ...],
     judge: bool,
     findings: Path | None,
     replace: bool,
@@ -50,6 +52,7 @@ def command(
     """
     from rto_mcp.api.analyze.batch import Batch, Failure
     from rto_mcp.api.analyze.reports import write_analyses
+    from rto_mcp.api.outcomes import Outcomes
     from rto_mcp.core.store import require_writable
     from rto_mcp.report.terminal import analysis_lines
 
@@ -62,8 +65,8 @@ def command(
         require_writable(path)
         if findings and path.resolve() == findings.resolve():
             raise click.UsageError(f"{path} is the review itself; choose another name for the report")
-    given = [*map(read_text, instructions)]
-    batch = Batch(settings, given, judge, bool(outputs), system_prompt, tools_file, replace=replace)
+    given, outcomes = [*map(read_text, instructions)], Outcomes(outcome_files)
+    batch = Batch(settings, given, judge, bool(outputs), system_prompt, tools_file, replace=replace, outcomes=outcomes)
     if findings:
         results = batch.hand_in(sources[0], _review(findings, sources[0]))
     else:

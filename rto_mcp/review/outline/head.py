@@ -6,6 +6,7 @@ from itertools import groupby
 
 from rto_mcp.core.calls import arguments
 from rto_mcp.core.findings import AnalysisResult, Request, Severity
+from rto_mcp.core.outcomes import Sibling
 from rto_mcp.core.text import count
 from rto_mcp.core.trace import ToolDefinition, Trace
 from rto_mcp.review.outline.body import finding_line
@@ -49,8 +50,10 @@ def facts(trace: Trace, result: AnalysisResult) -> Iterator[str]:
     about = [trace.format, trace.model, count(result.stats.steps, "step"), trace.cwd and f"in {trace.cwd}"]
     about += [trace.branch and f"begun on the branch {trace.branch}"]
     yield f"{TITLE}{one_line(trace.session_id, 80)}: {one_line(', '.join(filter(None, about)), 300)}"
-    if trace.passed is not None:
-        yield f"! Known outcome: the task was {'solved' if trace.passed else 'NOT solved'}."
+    if (passed := result.outcome.passed if result.outcome else trace.passed) is not None:
+        yield f"! Known outcome: the task was {'solved' if passed else 'NOT solved'}."
+    if result.sibling:
+        yield from _sibling(result.sibling)
     if trace.error:
         yield f"! The run ended with: {one_line(trace.error, 300)}"
     elif result.requests and (ending := _ENDINGS.get(result.requests[-1].ending)):
@@ -61,6 +64,14 @@ def facts(trace: Trace, result: AnalysisResult) -> Iterator[str]:
         found = sum(pattern.origin == "judge" for pattern in result.patterns)
         yield f"! An earlier review read up to step {review.last_step}, with {count(found, 'finding')}."
         yield from (f"! It dismissed: {finding_line(pattern)[2:]}" for pattern in review.dismissed)
+
+
+def _sibling(sibling: Sibling) -> Iterator[str]:
+    yield f"! Another run passed the same task: {one_line(sibling.source, 300)}"
+    yield "! Where their actions part is a lead: the fault may lie earlier. Quote only this run."
+    yield from (f"| {one_line(line, 600)}" for line in sibling.parting())
+    for who, moves in (("this run", sibling.only_here), ("the passed run", sibling.only_there)):
+        yield from (f"| Also only in {who}, step {move.step}: {one_line(move.text, 160)}" for move in moves[1:3])
 
 
 def setting(trace: Trace, instructions: Sequence[str], ceiling: float) -> list[Entry]:

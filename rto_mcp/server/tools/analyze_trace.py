@@ -32,6 +32,7 @@ def register(server: "Server") -> None:
         view: Literal["", "outline"] = "",
         steps: Annotated[str, Field(description="Such as 3,7,20-25, user or system.")] = "",
         find: Annotated[str, Field(description="Words to search the run for.")] = "",
+        outcomes: Annotated[str, Field(description="A file that says which runs passed.")] = "",
         cursor: Annotated[str, Field(description="For the rest of a reply.")] = "",
         findings: Findings = None,
         dismiss: Annotated[Ids, Field(description="Ids of wrong findings.")] = None,
@@ -49,6 +50,6 @@ def register(server: "Server") -> None:
 
         given = {"findings": findings, "dismiss": dismiss, "critical_step": critical_step, "sound": sound or None}
         verdict = {name: value for name, value in given.items() if value is not None}
-        asked = Cursor(source=source.strip(), view=view, steps=steps.strip(), find=find)
+        asked = Cursor(source=source.strip(), view=view, steps=steps.strip(), find=find, outcomes=outcomes.strip())
         result = await answer(server, ctx, Cursor.decode(cursor) if cursor else asked, judge, verdict, review)
         return plain(result) if isinstance(result, str) else reply(result)
