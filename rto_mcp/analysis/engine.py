@@ -19,7 +19,7 @@ from rto_mcp.analysis.rules import all_rules
 from rto_mcp.analysis.score import rescore
 from rto_mcp.analysis.state import Facts
 from rto_mcp.analysis.strengths import strengths
-from rto_mcp.analysis.tally import Tally
+from rto_mcp.analysis.tally import StepCounter
 from rto_mcp.core.findings import AnalysisResult, Pattern, Severity
 from rto_mcp.core.trace import Step, ToolCall, Trace
 
@@ -50,7 +50,7 @@ class Analyzer:
         self._muted = frozenset(muted)
         self._incidents = Incidents()
         self._ids = Ids(header)
-        self._tally = Tally()
+        self._tally = StepCounter()
         self._due = _rulebook(all_rules(), self._muted)
 
     def feed(self, step: Step) -> list[Pattern]:

@@ -7,7 +7,7 @@ from rto_mcp.core.findings import Stats
 from rto_mcp.core.trace import Step, Trace
 
 
-class Tally:
+class StepCounter:
     def __init__(self) -> None:
         self.steps = self.tool_calls = self.tool_errors = self.turns = self.user_messages = self.subagents = 0
         self.reasoning: Literal["visible", "hidden", "none"] = "none"
@@ -28,3 +28,6 @@ class Tally:
 
     def stats(self, header: Trace) -> Stats:
         return Stats(**vars(self), tokens=header.total_tokens or header.usage.total)
+
+
+Tally = StepCounter  # its name in 0.1.0

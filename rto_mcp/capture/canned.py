@@ -5,7 +5,7 @@ from typing import Any, Self
 
 from pydantic import Field, model_validator
 
-from rto_mcp.capture.tools import Outcome, as_text, read_tool
+from rto_mcp.capture.tools import ToolReply, as_text, read_tool
 from rto_mcp.core.model import Data
 from rto_mcp.llm.base import Tool
 
@@ -46,11 +46,11 @@ class CannedTools:
         self._canned = list(canned)
         self.tools = [each.tool for each in self._canned]
 
-    async def call(self, name: str, arguments: dict[str, Any]) -> Outcome:
+    async def call(self, name: str, arguments: dict[str, Any]) -> ToolReply:
         for canned in (result for each in self._canned if each.tool.name == name for result in each.results):
             if canned.fits(arguments):
-                return Outcome.of(canned.result) if canned.error is None else Outcome.failure(canned.error)
-        outcome = Outcome.failure(f"{name} has no result for these arguments")
+                return ToolReply.of(canned.result) if canned.error is None else ToolReply.failure(canned.error)
+        outcome = ToolReply.failure(f"{name} has no result for these arguments")
         outcome.notes.append("has no canned result that fits the call")
         return outcome
 

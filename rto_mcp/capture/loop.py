@@ -10,7 +10,7 @@ from typing import Any
 
 import anyio
 
-from rto_mcp.capture.tools import Outcome, Toolbox, Toolboxes
+from rto_mcp.capture.tools import Toolbox, Toolboxes, ToolReply
 from rto_mcp.core.errors import BudgetError, InputError, ModelError
 from rto_mcp.core.text import count, well_formed
 from rto_mcp.core.trace import Marker, Step, ToolCall, Trace
@@ -133,7 +133,7 @@ class _Run:
 
     def _end(self, reply: Reply, calls: list[ToolCall]) -> None:
         for call in calls:
-            self._settle(call, Outcome.failure("not run, because the reply was not complete", "cancelled"))
+            self._settle(call, ToolReply.failure("not run, because the reply was not complete", "cancelled"))
         self.trace.final_response = "\n".join(b.text for b in reply.blocks if b.kind == "text").strip() or None
         detail = f" ({reply.stop_detail})" if reply.stop_detail else ""
         if reply.stop == "refusal":
@@ -167,24 +167,24 @@ class _Run:
         finally:
             for call in calls:
                 if call.success is None:
-                    self._settle(call, Outcome.failure("the run was interrupted", "interrupted"))
+                    self._settle(call, ToolReply.failure("the run was interrupted", "interrupted"))
         if interrupts:
             raise interrupts[0]
         return [
             ToolResult(id=call.id, content=call.output or "(no output)", is_error=not call.success) for call in calls
         ]
 
-    async def _outcome(self, block: Block) -> Outcome:
+    async def _outcome(self, block: Block) -> ToolReply:
         names = self.trace.tools
         if names and block.name not in names:
-            return Outcome.failure(f"there is no tool named {block.name}; use {', '.join(names)}", "unknown_tool")
+            return ToolReply.failure(f"there is no tool named {block.name}; use {', '.join(names)}", "unknown_tool")
         if block.problem:
-            return Outcome.failure(block.problem, "invalid_input")
+            return ToolReply.failure(block.problem, "invalid_input")
         with anyio.move_on_after(self.tool_seconds):
             return await self.toolbox.call(block.name, block.input)
-        return Outcome.failure(f"{block.name} timed out after {self.tool_seconds:g} seconds", "timeout")
+        return ToolReply.failure(f"{block.name} timed out after {self.tool_seconds:g} seconds", "timeout")
 
-    def _settle(self, call: ToolCall, outcome: Outcome) -> None:
+    def _settle(self, call: ToolCall, outcome: ToolReply) -> None:
         call.result, call.success, call.fault = well_formed(outcome.text), outcome.error is None, outcome.fault
         call.error = outcome.error and well_formed(outcome.error)
         self.trace.warnings += [f"turn {call.turn_index}: {call.name} {note}" for note in outcome.notes]

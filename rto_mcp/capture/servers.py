@@ -20,7 +20,7 @@ from mcp.client.stdio import stdio_client
 from mcp.client.streamable_http import streamable_http_client
 from mcp.types import CallToolResult, EmbeddedResource, TextContent, TextResourceContents
 
-from rto_mcp.capture.tools import Outcome, Toolbox
+from rto_mcp.capture.tools import Toolbox, ToolReply
 from rto_mcp.capture.toolsfile import McpServer
 from rto_mcp.core.errors import InputError
 from rto_mcp.core.redaction import redact
@@ -46,13 +46,13 @@ class ServerTools:
             name = re.sub(r"[^A-Za-z0-9_-]", "_", name)[-64:]
             self._own_names[name], tool.name = tool.name, name
 
-    async def call(self, name: str, arguments: dict[str, Any]) -> Outcome:
+    async def call(self, name: str, arguments: dict[str, Any]) -> ToolReply:
         try:
             result = await self._client.call_tool(self._own_names[name], arguments)
         except Exception as error:
-            return Outcome.failure(f"the MCP server {self.name} failed: {_cause(error)}")
+            return ToolReply.failure(f"the MCP server {self.name} failed: {_cause(error)}")
         text = _text(result)
-        return Outcome(text=text, error=text) if result.is_error else Outcome.of(text)
+        return ToolReply(text=text, error=text) if result.is_error else ToolReply.of(text)
 
 
 @asynccontextmanager

@@ -24,7 +24,7 @@ Executor = Callable[[str, dict[str, Any]], Any]
 ERROR_OPENINGS = ("error:", "error -", "error executing", "exception:", "failed:", "traceback (most recent call last)")
 
 
-class Outcome(Data):
+class ToolReply(Data):
     """What a call gave. `text` goes back to the model."""
 
     text: str
@@ -34,11 +34,11 @@ class Outcome(Data):
     """What the tool did besides, each as the end of a sentence that starts with its name."""
 
     @classmethod
-    def failure(cls, error: str, fault: Fault | None = None) -> "Outcome":
+    def failure(cls, error: str, fault: Fault | None = None) -> "ToolReply":
         return cls(text=f"Error: {error}", error=error, fault=fault)
 
     @classmethod
-    def of(cls, value: object) -> "Outcome":
+    def of(cls, value: object) -> "ToolReply":
         """A returned value, which may itself report an error."""
         text = as_text(value)
         return cls(text=text, error=text if _reports_error(text) else None)
@@ -47,7 +47,7 @@ class Outcome(Data):
 class Toolbox(Protocol):
     tools: list[Tool]
 
-    async def call(self, name: str, arguments: dict[str, Any]) -> Outcome: ...
+    async def call(self, name: str, arguments: dict[str, Any]) -> ToolReply: ...
 
 
 class FunctionTools:
@@ -59,16 +59,16 @@ class FunctionTools:
         self.tools = [tool if isinstance(tool, Tool) else read_tool(tool) for tool in tools or ()]
         self._executor, self._inline = executor, inline
 
-    async def call(self, name: str, arguments: dict[str, Any]) -> Outcome:
+    async def call(self, name: str, arguments: dict[str, Any]) -> ToolReply:
         if self._executor is None:
-            return Outcome.failure(f"{name} was not run, because no tool executor was given", "cancelled")
+            return ToolReply.failure(f"{name} was not run, because no tool executor was given", "cancelled")
         with recorded_stdout() as printed:
             try:
                 value = await self._run(self._executor, name, deepcopy(arguments))
             except (Exception, SystemExit) as error:
-                outcome = Outcome.failure(f"{type(error).__name__}: {error}")
+                outcome = ToolReply.failure(f"{type(error).__name__}: {error}")
             else:
-                outcome = Outcome.of(value)
+                outcome = ToolReply.of(value)
                 if not isinstance(value, str):
                     outcome.notes.append(f"returned {type(value).__name__}, not a string")
         if printed:
@@ -96,9 +96,9 @@ class Toolboxes:
                 self.tools.append(tool)
                 self._owners[tool.name] = box
 
-    async def call(self, name: str, arguments: dict[str, Any]) -> Outcome:
+    async def call(self, name: str, arguments: dict[str, Any]) -> ToolReply:
         if name not in self._owners:
-            return Outcome.failure(f"there is no tool named {name}", "unknown_tool")
+            return ToolReply.failure(f"there is no tool named {name}", "unknown_tool")
         return await self._owners[name].call(name, arguments)
 
 
@@ -131,3 +131,6 @@ def _reports_error(text: str) -> bool:
             failed = data.get("success") is False or data.get("ok") is False or data.get("status") == "error"
             return failed or bool(data.get("error"))
     return text.lstrip()[:40].lower().startswith(ERROR_OPENINGS)
+
+
+Outcome = ToolReply  # its name in 0.1.0

@@ -51,7 +51,7 @@ class ClaudeAgent(Data, extra="forbid"):
     """Give each run its own copy of the folder."""
 
 
-class Check(Data, extra="forbid"):
+class NamedCheck(Data, extra="forbid"):
     command: list[str] = Field(min_length=1)
     timeout: float = Field(default=60, gt=0)
 
@@ -66,7 +66,7 @@ class ToolsFile(Toolset):
 
     toolsets: dict[str, Toolset] = Field(default_factory=dict)
     agents: dict[str, ClaudeAgent] = Field(default_factory=dict)
-    checks: dict[str, Check] = Field(default_factory=dict)
+    checks: dict[str, NamedCheck] = Field(default_factory=dict)
     folder: Path = Path()
     """Where the file is. Relative paths in it start from here."""
 
@@ -97,3 +97,6 @@ def load_tools_file(path: Path) -> ToolsFile:
         return ToolsFile.model_validate(data | {"folder": path.absolute().parent})
     except ValidationError as error:
         raise InputError(f"{path}: {first_problem(error)}") from error
+
+
+Check = NamedCheck  # its name in 0.1.0

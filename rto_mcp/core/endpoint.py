@@ -13,7 +13,7 @@ OWN_VARIABLES = ("RTO_PROVIDER", "RTO_MODEL", "RTO_BASE_URL", "RTO_API_KEY")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Source:
+class SettingsSource:
     """One place that settings come from, with its values under their environment names."""
 
     name: str
@@ -24,7 +24,7 @@ class Source:
 class Found(NamedTuple):
     value: str = ""
     variable: str = ""
-    source: Source | None = None
+    source: SettingsSource | None = None
 
 
 class Endpoint(NamedTuple):
@@ -35,7 +35,7 @@ class Endpoint(NamedTuple):
     api_key: str = ""
 
 
-def find(sources: Sequence[Source], *variables: str) -> Found:
+def find(sources: Sequence[SettingsSource], *variables: str) -> Found:
     """The value from the strongest source that has one of the variables."""
     for source in sources:
         for variable in variables:
@@ -44,7 +44,7 @@ def find(sources: Sequence[Source], *variables: str) -> Found:
     return Found()
 
 
-def choose_endpoint(sources: Sequence[Source]) -> Endpoint | None:
+def choose_endpoint(sources: Sequence[SettingsSource]) -> Endpoint | None:
     """None when nothing is set. Raises `InputError` when what is set cannot be used, or not safely."""
     named = _named_provider(sources)
     if named:
@@ -66,7 +66,7 @@ def choose_endpoint(sources: Sequence[Source]) -> Endpoint | None:
     return Endpoint(vendor.name, wire, model or vendor.model, address.rstrip("/"), key)
 
 
-def _named_provider(sources: Sequence[Source]) -> Provider | None:
+def _named_provider(sources: Sequence[SettingsSource]) -> Provider | None:
     name = find(sources, "RTO_PROVIDER").value.lower()
     if name and name not in PROVIDERS:
         raise InputError(
@@ -75,15 +75,15 @@ def _named_provider(sources: Sequence[Source]) -> Provider | None:
     return PROVIDERS.get(name)
 
 
-def _without_other_provider(source: Source, chosen: Provider) -> Source:
+def _without_other_provider(source: SettingsSource, chosen: Provider) -> SettingsSource:
     """A model, address and key that were written down for another provider do not carry over."""
     if find([source], "RTO_PROVIDER").value.lower() in ("", chosen.name):
         return source
     values = {name: value for name, value in source.values.items() if name not in OWN_VARIABLES}
-    return Source(source.name, values, source.is_dotenv)
+    return SettingsSource(source.name, values, source.is_dotenv)
 
 
-def _implied_provider(sources: Sequence[Source], model: str) -> Provider | None:
+def _implied_provider(sources: Sequence[SettingsSource], model: str) -> Provider | None:
     key = find(sources, "RTO_API_KEY").value
     with_key = [one for source in sources for one in PROVIDERS.values() if find([source], *one.key_variables).value]
     if url := _checked(find(sources, "RTO_BASE_URL")).value:
@@ -104,7 +104,7 @@ def _implied_provider(sources: Sequence[Source], model: str) -> Provider | None:
     return next(iter(with_key), None)
 
 
-def _url(sources: Sequence[Source], provider: Provider) -> Found:
+def _url(sources: Sequence[SettingsSource], provider: Provider) -> Found:
     url = find(sources, "RTO_BASE_URL")
     if not url.value:
         url = find(sources, *provider.url_variables)
@@ -127,7 +127,7 @@ def _checked(url: Found) -> Found:
     return url
 
 
-def _key(sources: Sequence[Source], provider: Provider, vendor: Provider, url: Found) -> str:
+def _key(sources: Sequence[SettingsSource], provider: Provider, vendor: Provider, url: Found) -> str:
     variables = _key_variables(provider, vendor, url)
     key = _first(sources, variables)
     if url.source and url.source.is_dotenv:
@@ -160,6 +160,9 @@ def _key_variables(provider: Provider, vendor: Provider, url: Found) -> list[str
     return list(dict.fromkeys(["RTO_API_KEY", *vendor.key_variables, *partners, *borrowed]))
 
 
-def _first(sources: Sequence[Source], variables: Sequence[str]) -> Found:
+def _first(sources: Sequence[SettingsSource], variables: Sequence[str]) -> Found:
     """Unlike `find`, the order of the variables counts before that of the sources."""
     return next((found for name in variables if (found := find(sources, name)).value), Found())
+
+
+Source = SettingsSource  # its name in 0.1.0

@@ -9,7 +9,7 @@ from typing import Literal, TypeVar
 
 from pydantic import Field, ValidationError, field_validator
 
-from rto_mcp.core.endpoint import OWN_VARIABLES, Source, choose_endpoint, find
+from rto_mcp.core.endpoint import OWN_VARIABLES, SettingsSource, choose_endpoint, find
 from rto_mcp.core.errors import InputError
 from rto_mcp.core.guard_checks import GuardChecks, checks_in
 from rto_mcp.core.model import Data
@@ -116,10 +116,10 @@ def load_settings(
     config = read_toml(config_file := config_folder() / "config.toml")
     warnings = [warning for _, each in dotenvs.values() for warning in each] + _unread(config_file, config, _USER_KEYS)
     sources = [
-        Source("the arguments", {name: value for name, value in flags if value}),
-        Source("the environment", environment),
-        *(Source(str(path), values, is_dotenv=True) for path, (values, _) in dotenvs.items()),
-        Source(str(config_file), {f"RTO_{key.upper()}": str(value) for key, value in config.items()}),
+        SettingsSource("the arguments", {name: value for name, value in flags if value}),
+        SettingsSource("the environment", environment),
+        *(SettingsSource(str(path), values, is_dotenv=True) for path, (values, _) in dotenvs.items()),
+        SettingsSource(str(config_file), {f"RTO_{key.upper()}": str(value) for key, value in config.items()}),
     ]
     settings = Settings(explicit=bool(find(sources, *OWN_VARIABLES).value), limits=_limits(sources), warnings=warnings)
     try:
@@ -150,7 +150,7 @@ def _dotenv_files(named: Path | str | None, project_env: bool) -> list[Path]:
     return ([Path(named)] if named else []) + [path for path in (*found, config_folder() / ".env") if is_file(path)]
 
 
-def _limits(sources: list[Source]) -> Limits:
+def _limits(sources: list[SettingsSource]) -> Limits:
     values = {name: value for name in Limits.model_fields if (value := find(sources, f"RTO_{name.upper()}").value)}
     try:
         return Limits.model_validate(values)

@@ -31,7 +31,7 @@ _CONTENT = (
 )
 
 
-class Outcome(NamedTuple):
+class FileReading(NamedTuple):
     """What came of reading one file. With no stamp, it is read again by the next scan."""
 
     path: str
@@ -89,7 +89,7 @@ class Index:
             yield from ((os.fsdecode(path), stamp, size) for path, stamp, size in page)
             last = page[-1][0]
 
-    def save(self, outcomes: Iterable[Outcome]) -> None:
+    def save(self, outcomes: Iterable[FileReading]) -> None:
         with self.transaction("IMMEDIATE"):
             for outcome in outcomes:
                 key = (os.fsencode(outcome.path), self.setup)
@@ -187,3 +187,6 @@ def _remedy(error: sqlite3.DatabaseError) -> str:
     if name.startswith(("SQLITE_READONLY", "SQLITE_CANTOPEN")):
         return "set RTO_HOME to a writable folder"
     return "delete it, and the next scan builds it again"
+
+
+Outcome = FileReading  # its name in 0.1.0

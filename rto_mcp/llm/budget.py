@@ -21,7 +21,7 @@ from rto_mcp.core.settings import Settings
 from rto_mcp.core.spending import Caps, Cost
 from rto_mcp.core.trace import Usage
 from rto_mcp.llm.base import Model, OnDelta, Reply, Request
-from rto_mcp.llm.failures import Failure, retried
+from rto_mcp.llm.failures import FailedAttempt, retried
 
 SHORTEST_REPLY = 64
 """A call is not started with room for fewer output tokens than this."""
@@ -47,7 +47,7 @@ def input_tokens(request: Request) -> int:
 
 
 @dataclass(eq=False)
-class Attempt:
+class ModelAttempt:
     """One request to a model. Until it is told otherwise, it costs the most that it can."""
 
     model_name: str
@@ -92,7 +92,7 @@ class Budget(Caps):
     keep: Callable[[Cost], object] = lambda cost: None
     """Before and after each attempt, this is given what to start from should the process be killed."""
     _started: float = PrivateAttr(default_factory=time.monotonic)
-    _running: list[Attempt] = PrivateAttr(default_factory=list)
+    _running: list[ModelAttempt] = PrivateAttr(default_factory=list)
     _lock: threading.Lock = PrivateAttr(default_factory=threading.Lock)
 
     @classmethod
@@ -125,7 +125,7 @@ class Budget(Caps):
     def seconds_left(self) -> float | None:
         return None if self.max_seconds is None else self.max_seconds - (time.monotonic() - self._started)
 
-    def admit(self, attempt: Attempt) -> bool:
+    def admit(self, attempt: ModelAttempt) -> bool:
         """Make room for an attempt, with a shorter reply if that is all that is left. False: wait for a running one."""
         with self._lock:
             self._refuse_outright(attempt)
@@ -139,7 +139,7 @@ class Budget(Caps):
             self._running.append(attempt)
             return True
 
-    def settle(self, attempt: Attempt) -> None:
+    def settle(self, attempt: ModelAttempt) -> None:
         with self._lock:
             self._running.remove(attempt)
             self.spent += attempt.cost
@@ -149,7 +149,7 @@ class Budget(Caps):
     def _at_worst(self) -> Cost:
         return sum((attempt.cost for attempt in self._running), self.spent)
 
-    def _refuse_outright(self, attempt: Attempt) -> None:
+    def _refuse_outright(self, attempt: ModelAttempt) -> None:
         if self.max_calls is not None and self.calls + len(self._running) >= self.max_calls:
             raise BudgetError(f"the cap of {self.max_calls:,} model calls is reached")
         if (seconds := self.seconds_left) is not None and seconds <= 0:
@@ -160,7 +160,7 @@ class Budget(Caps):
                 "give it one in RTO_PRICES, or cap tokens instead"
             )
 
-    def _cap_passed_by(self, attempt: Attempt) -> str:
+    def _cap_passed_by(self, attempt: ModelAttempt) -> str:
         worst = self._at_worst() + attempt.cost
         if self.max_tokens is not None and worst.tokens > self.max_tokens:
             return f"{self.max_tokens:,} tokens"
@@ -170,7 +170,7 @@ class Budget(Caps):
 
 
 @asynccontextmanager
-async def admitted(attempt: Attempt, budgets: Sequence[Budget]) -> AsyncIterator[None]:
+async def admitted(attempt: ModelAttempt, budgets: Sequence[Budget]) -> AsyncIterator[None]:
     """Make the attempt inside this block, which ends with `BudgetError` when time runs out."""
     with ExitStack() as settling:
         try:
@@ -213,13 +213,13 @@ class Metered:
         schema = estimate_tokens(json.dumps(request.json_schema)) if request.json_schema else 0  # vendors bill it
         estimate = input_tokens(request) + schema
         most = Usage(input_tokens=estimate + (self._unseen or 0), output_tokens=request.max_tokens)
-        attempt = Attempt(self.name, pricing.price_of(self._settings, self.name), most)
+        attempt = ModelAttempt(self.name, pricing.price_of(self._settings, self.name), most)
         async with admitted(attempt, self._budgets):
             allowed = request.model_copy(update={"max_tokens": attempt.most.output_tokens})
             try:
                 reply = await self._model.complete(allowed, on_delta)
             except ModelError as error:
-                failure = error if isinstance(error, Failure) else Failure("", billed=False)
+                failure = error if isinstance(error, FailedAttempt) else FailedAttempt("", billed=False)
                 (attempt.lost if failure.billed else attempt.used)(failure.usage)
                 raise
             self._charge(attempt, reply, estimate)
@@ -227,7 +227,7 @@ class Metered:
             raise BudgetError("the cap on tokens or dollars was reached in the middle of a reply")
         return reply
 
-    def _charge(self, attempt: Attempt, reply: Reply, estimate: int) -> None:
+    def _charge(self, attempt: ModelAttempt, reply: Reply, estimate: int) -> None:
         """A reply with no usage, from a server that does report it, lost its end and stays at its worst case."""
         attempt.price = pricing.price_of(self._settings, reply.model, self.name)
         if reply.usage.total:

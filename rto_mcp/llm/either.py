@@ -6,7 +6,7 @@ from rto_mcp.core import providers
 from rto_mcp.core.settings import Settings
 from rto_mcp.llm.base import OnDelta, Reply, Request
 from rto_mcp.llm.chat import ChatModel
-from rto_mcp.llm.failures import Failure
+from rto_mcp.llm.failures import FailedAttempt
 from rto_mcp.llm.responses import ResponsesModel
 
 NO_SUCH_ROUTE = (404, 405, 501)
@@ -26,7 +26,7 @@ class EitherFormat:
         client = self._client
         try:
             reply = await client.complete(request, on_delta)
-        except Failure as failure:
+        except FailedAttempt as failure:
             if self._url.endswith(client.route):
                 raise
             if client is self._responses and failure.status in NO_SUCH_ROUTE and not providers.owner_of_url(self._url):

@@ -7,7 +7,7 @@ import httpx2
 
 from rto_mcp.core.text import decode
 from rto_mcp.llm.blocks import load_json
-from rto_mcp.llm.failures import Failure, check_for_error
+from rto_mcp.llm.failures import FailedAttempt, check_for_error
 
 Json = dict[str, Any]
 
@@ -46,6 +46,6 @@ def _decoded(text: str) -> Json:
     except (ValueError, RecursionError):
         data = None
     if not isinstance(data, dict):
-        raise Failure(f"a reply that is not a valid JSON object: {text or '(empty)'}")
+        raise FailedAttempt(f"a reply that is not a valid JSON object: {text or '(empty)'}")
     check_for_error(data)
     return data

@@ -43,7 +43,7 @@ _NO_MONEY = re.compile(r"insufficient_quota|billing_(?:error|hard_limit)|spend(?
 
 
 @dataclass(eq=False)
-class Failure(ModelError):
+class FailedAttempt(ModelError):
     """One attempt failed. With no status, the connection or the reply was at fault."""
 
     detail: str
@@ -79,13 +79,13 @@ class Failure(ModelError):
 
 async def retried(attempt: Callable[[], Awaitable[Reply]], retries: int) -> Reply:
     """The first reply that an attempt gives."""
-    failures: list[Failure] = []
+    failures: list[FailedAttempt] = []
     while True:
         try:
             reply = await attempt()
         except BudgetError as error:
             raise BudgetError(f"{error}. Before that, {failures[-1]}") if failures else error from None
-        except Failure as failure:
+        except FailedAttempt as failure:
             if failure.mended:
                 continue
             pause = failure.wait(len(failures))
@@ -98,14 +98,14 @@ async def retried(attempt: Callable[[], Awaitable[Reply]], retries: int) -> Repl
             return reply.model_copy(update={"notes": [*reply.notes, LOST_REPLY]}) if lost else reply
 
 
-def status_failure(status: int, headers: Mapping[str, str], body: bytes) -> Failure:
+def status_failure(status: int, headers: Mapping[str, str], body: bytes) -> FailedAttempt:
     text = message = decode(body[:100_000])
     with suppress(ValueError, RecursionError):
         if isinstance(data := load_json(text), dict):
             message = _message(data.get("error") or data)
     if 300 <= status < 400:
         message = "a redirect, which is not followed because it would carry the key; set the final address"
-    return Failure(
+    return FailedAttempt(
         message,
         status,
         retry_after(headers),
@@ -122,10 +122,10 @@ def check_for_error(data: dict[str, Any]) -> None:
         code = fields.get("code")
         named = STATUS_OF_ERROR.get(str(code)) or STATUS_OF_ERROR.get(str(fields.get("type")))
         status = code if isinstance(code, int) and 400 <= code < 600 else named
-        raise Failure(_message(error), status, billed=status is None, no_money=bool(_NO_MONEY.search(str(error))))
+        raise FailedAttempt(_message(error), status, billed=status is None, no_money=bool(_NO_MONEY.search(str(error))))
     if isinstance(outcome := data.get("base_resp"), dict) and (code := outcome.get("status_code")):
         status = STATUS_OF_MINIMAX_CODE.get(code) if isinstance(code, int) else None
-        raise Failure(f"{outcome.get('status_msg', 'error')} ({code})", status, billed=status is None)
+        raise FailedAttempt(f"{outcome.get('status_msg', 'error')} ({code})", status, billed=status is None)
 
 
 def retry_after(headers: Mapping[str, str]) -> float | None:
@@ -140,7 +140,7 @@ def retry_after(headers: Mapping[str, str]) -> float | None:
     return None
 
 
-def _given_up(failure: Failure, attempts: int) -> ModelError:
+def _given_up(failure: FailedAttempt, attempts: int) -> ModelError:
     parts = [failure.detail]
     if attempts > 1:
         parts.append(f"gave up after {count(attempts, 'attempt')}")
@@ -152,3 +152,6 @@ def _given_up(failure: Failure, attempts: int) -> ModelError:
 
 def _message(error: object) -> str:
     return str(error.get("message") or error) if isinstance(error, dict) else str(error)
+
+
+Failure = FailedAttempt  # its name in 0.1.0

@@ -20,7 +20,7 @@ from rto_mcp.core.trace import Usage
 from rto_mcp.llm.base import REPLY_TOKENS, OnDelta, Reply, Request
 from rto_mcp.llm.blocks import announce
 from rto_mcp.llm.events import Json, body_of
-from rto_mcp.llm.failures import Failure, status_failure
+from rto_mcp.llm.failures import FailedAttempt, status_failure
 
 T = TypeVar("T")
 
@@ -101,7 +101,7 @@ class HttpModel(ABC):
         body = _merged(self._body(sent), options) | ({"stream": True} if streamed else {})
         try:
             reply = await self._send(body, on_delta)
-        except Failure as failure:
+        except FailedAttempt as failure:
             explained = replace(failure, detail=self._explained(failure), mended=self._learn(failure, options, room))
         else:
             return reply.model_copy(update={"notes": notes, "model": reply.model or self.name})
@@ -117,7 +117,7 @@ class HttpModel(ABC):
                 notes.append(f"{self.name} rejected {alternatives[0].name}; {instead}")
         return options, notes
 
-    def _learn(self, failure: Failure, options: list[Option], room: int) -> bool:
+    def _learn(self, failure: FailedAttempt, options: list[Option], room: int) -> bool:
         """Whether the failure was about something that the next attempt can do without."""
         if failure.status not in (400, 402, 422) or failure.no_money:
             return False
@@ -146,7 +146,7 @@ class HttpModel(ABC):
                     return await self._read(response, on_delta)
             except httpx2.HTTPError as error:
                 raise _connection_failure(error) from None
-        raise Failure(f"no reply within {seconds:g} seconds; RTO_TIMEOUT sets the limit", should_retry=False)
+        raise FailedAttempt(f"no reply within {seconds:g} seconds; RTO_TIMEOUT sets the limit", should_retry=False)
 
     async def _read(self, response: httpx2.Response, on_delta: OnDelta | None) -> Reply:
         if isinstance(body := await body_of(response), dict):
@@ -164,14 +164,14 @@ class HttpModel(ABC):
                 _parsed(stream.feed, event)
                 pass_on()
             if (data := _parsed(lambda _: stream.finish(), {})) is None:
-                raise Failure("the stream ended before the reply did")
+                raise FailedAttempt("the stream ended before the reply did")
             pass_on()
             return _parsed(self._reply, data)
-        except (Failure, httpx2.HTTPError) as error:
-            failure = error if isinstance(error, Failure) else _connection_failure(error)
+        except (FailedAttempt, httpx2.HTTPError) as error:
+            failure = error if isinstance(error, FailedAttempt) else _connection_failure(error)
             raise replace(failure, billed=failure.billed or begun, usage=stream.usage()) from None
 
-    def _explained(self, failure: Failure) -> str:
+    def _explained(self, failure: FailedAttempt) -> str:
         address = urlsplit(self.settings.base_url).netloc.rpartition("@")[2]
         detail = shorten(redact(self.settings.mask(failure.detail)), 400)
         parts = [f"HTTP {failure.status}: {detail}" if failure.status else detail, failure.remedy]
@@ -186,12 +186,12 @@ def prompt_cache(request: Request) -> list[Option]:
     return [Option("prompt caching", {"cache_control": {"type": "ephemeral"}}, "cache.control")] if may_go_on else []
 
 
-def _connection_failure(error: httpx2.HTTPError) -> Failure:
+def _connection_failure(error: httpx2.HTTPError) -> FailedAttempt:
     if "CERTIFICATE_VERIFY_FAILED" in str(error):
-        return Failure(f"its certificate is not trusted ({error})", should_retry=False, billed=False)
+        return FailedAttempt(f"its certificate is not trusted ({error})", should_retry=False, billed=False)
     if isinstance(error, httpx2.ConnectError | httpx2.ConnectTimeout):
-        return Failure(f"cannot connect ({error or 'timed out'}); check that the server is running", billed=False)
-    return Failure(f"the connection was dropped ({str(error) or type(error).__name__})")
+        return FailedAttempt(f"cannot connect ({error or 'timed out'}); check that the server is running", billed=False)
+    return FailedAttempt(f"the connection was dropped ({str(error) or type(error).__name__})")
 
 
 def _merged(body: Json, options: list[Option]) -> Json:
@@ -206,7 +206,7 @@ def _parsed(read: Callable[[Json], T], data: Json) -> T:
     try:
         return read(data)
     except (LookupError, TypeError, AttributeError, ValueError):
-        raise Failure(f"a reply that is not in this wire format: {json.dumps(data)}") from None
+        raise FailedAttempt(f"a reply that is not in this wire format: {json.dumps(data)}") from None
 
 
 # Loading the certificates is most of the cost of a client, and a client cannot outlive its event loop.

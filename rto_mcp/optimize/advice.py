@@ -22,7 +22,7 @@ ECHO_WORDS = 5
 _QUOTED = re.compile(r'`[^`\n]{1,400}`|"[^"\n]{1,400}"|“[^”\n]{1,400}”|\bhttps?://\S{1,400}')
 
 
-class Advice(Data):
+class Mistake(Data):
     """One kind of mistake, and what to do instead."""
 
     type: str
@@ -68,7 +68,7 @@ class ToolText:
 
 def advice_from(
     analyses: Sequence[AnalysisResult], traces: Sequence[Trace] = (), iterations: Sequence[int] = ()
-) -> list[Advice]:
+) -> list[Mistake]:
     """Like findings are merged, and the gravest come first. With no traces, any evidence may be a tool's words."""
     found = [
         (pattern, analysis.trace_id, iteration)
@@ -76,7 +76,7 @@ def advice_from(
         for pattern in analysis.patterns
     ]
     tool_text = ToolText(traces, () if traces else (quote for pattern, _, _ in found for quote in pattern.evidence))
-    merged: dict[tuple[str, str], Advice] = {}
+    merged: dict[tuple[str, str], Mistake] = {}
     for pattern, trace_id, iteration in sorted(found, key=lambda each: -each[0].severity.rank):
         mistake, remedy = IN_GENERAL[pattern.type]
         description, suggestion = (shorten(redact(text), 400) for text in (pattern.description, _standing(pattern)))
@@ -85,7 +85,7 @@ def advice_from(
         if (key := (pattern.type, suggestion)) in merged:
             merged[key].occurrences += 1
             continue
-        merged[key] = Advice(
+        merged[key] = Mistake(
             **pattern.model_dump(mode="json", include={"type", "severity", "rule", "steps"}),
             description=tool_text.without(description) or mistake,
             suggestion=suggestion,
@@ -95,7 +95,7 @@ def advice_from(
     return sorted(merged.values(), key=lambda each: (-Severity(each.severity).rank, -each.occurrences))
 
 
-def untested_edits(prompt: str, advice: Sequence[Advice]) -> OptimizationResult:
+def untested_edits(prompt: str, advice: Sequence[Mistake]) -> OptimizationResult:
     """The prompt with a rule added for each mistake that it does not yet speak of."""
     said = _words(prompt)
     new = [each for each in advice if each.suggestion and _words(each.suggestion) not in said][:MOST_LINES]
@@ -128,3 +128,6 @@ def _all_steps(trace: Trace) -> Iterable[Step]:
 
 def _words(text: str) -> str:
     return " ".join(["", *re.findall(r"[^\W_]+", text.casefold()), ""])
+
+
+Advice = Mistake  # its name in 0.1.0

@@ -15,7 +15,7 @@ from rto_mcp.core.redaction import redact
 from rto_mcp.core.settings import Settings
 from rto_mcp.core.text import shorten
 from rto_mcp.core.trace import Trace, Usage
-from rto_mcp.llm.budget import Attempt, Budget, admitted, estimate_tokens
+from rto_mcp.llm.budget import Budget, ModelAttempt, admitted, estimate_tokens
 from rto_mcp.optimize.journal import Entry, Journal, digest
 from rto_mcp.optimize.programs import Agent
 from rto_mcp.optimize.scoring import Run, Scorer
@@ -133,7 +133,7 @@ def metered(agent: Agent, budget: Budget, name: str) -> Agent:
     async def counted(prompt: str, task: str, folder: Path | None) -> Trace:
         nonlocal dearest
         expected = Usage(input_tokens=max(dearest.total if dearest else 0, estimate_tokens(prompt + task)))
-        attempt = Attempt(name, pricing.price_of(Settings(), name), expected)
+        attempt = ModelAttempt(name, pricing.price_of(Settings(), name), expected)
         async with admitted(attempt, [budget]):
             trace = await agent(prompt, task, folder)
             attempt.price = pricing.price_of(Settings(), trace.model, name)

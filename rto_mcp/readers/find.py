@@ -179,7 +179,7 @@ def _with_sessions(path: Path) -> list[Path]:
         return [path]
 
 
-def _newest_first(sessions: Iterable[stores.Session]) -> list[Path]:
+def _newest_first(sessions: Iterable[stores.StoredSession]) -> list[Path]:
     dated = set()
     for _, path, updated in sessions:
         with suppress(OSError):

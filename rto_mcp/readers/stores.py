@@ -19,7 +19,7 @@ _SLUG_START = re.compile(r"-|[A-Za-z]--")
 _HEAD = 1000  # lines of a session that are searched for a field
 
 
-class Session(NamedTuple):
+class StoredSession(NamedTuple):
     id: str
     path: Path
     updated: float | None = None
@@ -30,12 +30,12 @@ Projects = set[str] | None
 """The spellings of the folder whose sessions are wanted. None stands for every folder."""
 
 
-def sessions(projects: Projects = None) -> Iterator[Session]:
+def sessions(projects: Projects = None) -> Iterator[StoredSession]:
     """Those that a user began."""
     return (session for store in (_codex, *_OTHERS) for session in store(projects))
 
 
-def with_ids() -> Iterator[Session]:
+def with_ids() -> Iterator[StoredSession]:
     """All that an id can name, which the subagents of Codex can too."""
     return chain(_codex_threads(), *(store(None) for store in _OTHERS))
 
@@ -50,7 +50,7 @@ def field(path: Path, *keys: str, lines: int = _HEAD) -> str:
     return ""
 
 
-def _claude_code(projects: Projects) -> Iterator[Session]:
+def _claude_code(projects: Projects) -> Iterator[StoredSession]:
     """A project's folder is named by its slug, or by `CLAUDE_CODE_PROJECT_DIR_NAME`, which rto may not be given."""
     slugs = {_slug(project) for project in projects or ()}
     for folder in (assistants.claude_folder() / "projects").glob("*"):
@@ -58,7 +58,7 @@ def _claude_code(projects: Projects) -> Iterator[Session]:
         if projects is None or is_theirs or not _SLUG_START.match(folder.name):
             for path in folder.glob("*.jsonl"):
                 if not path.name.startswith("agent-") and (projects is None or _was_in(path, projects, is_theirs)):
-                    yield Session(path.stem, path)
+                    yield StoredSession(path.stem, path)
 
 
 def _was_in(session: Path, projects: set[str], has_their_slug: bool) -> bool:
@@ -73,7 +73,7 @@ def _slug(folder: str) -> str:
     return re.sub(r"[^A-Za-z0-9]", lambda match: "-" if ord(match[0]) <= 0xFFFF else "--", folder)[:_SLUG_LENGTH]
 
 
-def _codex(projects: Projects) -> Iterator[Session]:
+def _codex(projects: Projects) -> Iterator[StoredSession]:
     """Not the threads of subagents and of the approval reviewer."""
     for session in _codex_threads():
         header = threads.header_of(session.path)
@@ -81,19 +81,19 @@ def _codex(projects: Projects) -> Iterator[Session]:
             yield session
 
 
-def _codex_threads() -> Iterator[Session]:
+def _codex_threads() -> Iterator[StoredSession]:
     folders = (assistants.codex_folder() / name for name in ("sessions", "archived_sessions"))
     for path in threads.live(path for folder in folders for path in folder.rglob("rollout-*.jsonl*")):
-        yield Session(threads.thread_id(path), path)
+        yield StoredSession(threads.thread_id(path), path)
 
 
-def _gemini(projects: Projects) -> Iterator[Session]:
+def _gemini(projects: Projects) -> Iterator[StoredSession]:
     """A session that was resumed after the change to JSON Lines exists in both forms."""
     for folder in (assistants.gemini_folder() / "tmp").glob("*"):
         if projects is None or _is_gemini_project(folder, projects):
             for path in folder.glob("chats/session-*.json*"):
                 if path.suffix == ".jsonl" or (path.suffix == ".json" and not path.with_suffix(".jsonl").exists()):
-                    yield Session(_gemini_id(path), path)
+                    yield StoredSession(_gemini_id(path), path)
 
 
 def _is_gemini_project(folder: Path, projects: set[str]) -> bool:
@@ -113,7 +113,7 @@ def _gemini_id(path: Path) -> str:
     return ""
 
 
-def _opencode(projects: Projects) -> Iterator[Session]:
+def _opencode(projects: Projects) -> Iterator[StoredSession]:
     """A database that cannot be read must not hide the sessions of other assistants. A scan of all names its fault."""
     for database in filter(streams.is_database, assistants.opencode_databases()):
         from rto_mcp.readers.formats.opencode.store import sessions_in
@@ -121,21 +121,21 @@ def _opencode(projects: Projects) -> Iterator[Session]:
         try:
             listed = sessions_in(database)
         except InputError:
-            yield from [Session("", database)] if projects is None else []
+            yield from [StoredSession("", database)] if projects is None else []
             continue
         for path, cwd, updated in listed:
             if projects is None or cwd in projects or str(Path(cwd)) in projects:
-                yield Session(path.name, path, updated)
+                yield StoredSession(path.name, path, updated)
 
 
-def _copilot(projects: Projects) -> Iterator[Session]:
+def _copilot(projects: Projects) -> Iterator[StoredSession]:
     folder = assistants.copilot_folder() / "session-state"
     for path in (*folder.glob("*/events.jsonl"), *folder.glob("*.jsonl")):
         if projects is None or field(path, "data", "context", "cwd", lines=1) in projects:
-            yield Session(path.stem if path.parent == folder else path.parent.name, path)
+            yield StoredSession(path.stem if path.parent == folder else path.parent.name, path)
 
 
-def _cursor(projects: Projects) -> Iterator[Session]:
+def _cursor(projects: Projects) -> Iterator[StoredSession]:
     """Only the name of its folder tells a session's project, so those that differ in punctuation alone share theirs."""
 
     def words(name: str) -> tuple[str, ...]:
@@ -144,15 +144,15 @@ def _cursor(projects: Projects) -> Iterator[Session]:
     for folder in (assistants.cursor_folder() / "projects").glob("*"):
         if projects is None or words(folder.name) in map(words, projects):
             for path in (*folder.glob("agent-transcripts/*/*.jsonl"), *folder.glob("agent-transcripts/*.jsonl")):
-                yield Session(path.stem, path)
+                yield StoredSession(path.stem, path)
 
 
-def _pi(projects: Projects) -> Iterator[Session]:
+def _pi(projects: Projects) -> Iterator[StoredSession]:
     """Oh My Pi puts a line for the title before the header."""
     for folder, pattern in assistants.pi_session_folders().items():
         for path in folder.glob(pattern):
             if projects is None or field(path, "cwd", lines=2) in projects:
-                yield Session(path.stem.partition("_")[2], path)
+                yield StoredSession(path.stem.partition("_")[2], path)
 
 
 _OTHERS = (_claude_code, _gemini, _opencode, _copilot, _cursor, _pi)

@@ -1,12 +1,12 @@
 """Tree of Thought: grow the best few nodes of each level, and prune the rest."""
 
-from rto_mcp.reasoning.modes import Limits
-from rto_mcp.reasoning.tree import HOPELESS, Node, Task, Tree
+from rto_mcp.reasoning.modes import ModeLimits
+from rto_mcp.reasoning.tree import HOPELESS, Node, SearchTask, Tree
 
 MAX_TRIES = 3
 
 
-def next_tasks(tree: Tree, limits: Limits, latest: list[Node]) -> list[Task]:
+def next_tasks(tree: Tree, limits: ModeLimits, latest: list[Node]) -> list[SearchTask]:
     """Keep the best of the `latest` level. There is no task once an answer is rated above every open step."""
     steps = sorted((node for node in latest if not node.answer), key=lambda node: -node.worth)
     beam = [node for node in steps if node.worth >= HOPELESS and tree.can_grow(node, limits.depth)][: limits.width]
@@ -17,10 +17,12 @@ def next_tasks(tree: Tree, limits: Limits, latest: list[Node]) -> list[Task]:
     to_beat = beam[0].worth if beam else HOPELESS
     if latest and any(node.worth >= to_beat for node in tree.answers() if tree.is_sound(node)):
         return []
-    return [Task(action="propose", parent=node.id, count=limits.children) for node in beam or _retreat(tree, limits)]
+    return [
+        SearchTask(action="propose", parent=node.id, count=limits.children) for node in beam or _retreat(tree, limits)
+    ]
 
 
-def _retreat(tree: Tree, limits: Limits) -> list[Node]:
+def _retreat(tree: Tree, limits: ModeLimits) -> list[Node]:
     """After a dead end, try again from the most promising nodes that were kept, or else from the start."""
     kept = [
         node

@@ -10,7 +10,7 @@ from rto_mcp.core.model import Data
 from rto_mcp.core.prompts import render
 from rto_mcp.core.text import shorten
 from rto_mcp.reasoning.search import Search
-from rto_mcp.reasoning.tree import Action, Candidate, CheckOutcome, Task
+from rto_mcp.reasoning.tree import Action, Candidate, CheckOutcome, SearchTask
 
 INSTRUCTIONS = Path(__file__).with_name("prompts") / "caller.md"
 MAX_TRIED = 8
@@ -101,7 +101,7 @@ def _as_one_chain(candidates: Sequence[Candidate]) -> Sequence[Candidate]:
     return [last.model_copy(update={"steps": [step for candidate in candidates for step in candidate.steps]})]
 
 
-def _assignment(search: Search, task: Task, show: Callable[[str], str]) -> Assignment:
+def _assignment(search: Search, task: SearchTask, show: Callable[[str], str]) -> Assignment:
     node, failures = search.tree.nodes[task.parent], search.failures_for(task)
     refuted = {failure.text for failure in failures}
     return Assignment(

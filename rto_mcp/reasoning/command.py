@@ -17,29 +17,36 @@ PHRASES: dict[Mode, tuple[str, ...]] = {
 }
 
 
-class Command(NamedTuple):
+class ThinkCommand(NamedTuple):
     action: Literal["help", "status", "off", "set", "solve"]
     mode: Mode | None = None
     problem: str = ""
 
 
-def parse_command(text: str) -> Command:
+def parse_command(text: str) -> ThinkCommand:
     """`off`, `status` and `help` are commands only when they stand alone."""
     text = text.strip()
     word, *rest = text.split(maxsplit=1) or ["help"]
     word, problem = word.lower(), "".join(rest)
     mode = next((mode for mode in MODES if mode == word.removesuffix(":")), None)
     if not problem:
-        alone: dict[str, Command] = {"help": Command("help"), "status": Command("status"), "off": Command("off")}
-        return Command("set", mode) if mode else alone.get(word, Command("solve", problem=text))
+        alone: dict[str, ThinkCommand] = {
+            "help": ThinkCommand("help"),
+            "status": ThinkCommand("status"),
+            "off": ThinkCommand("off"),
+        }
+        return ThinkCommand("set", mode) if mode else alone.get(word, ThinkCommand("solve", problem=text))
     following = problem.split(maxsplit=1)[0].rstrip(".,:?")
     if mode and (word != mode or following not in PHRASES[mode]):
-        return Command("solve", mode, problem)
-    return Command("solve", problem=text)
+        return ThinkCommand("solve", mode, problem)
+    return ThinkCommand("solve", problem=text)
 
 
-def parse_words(words: Sequence[str]) -> Command:
+def parse_words(words: Sequence[str]) -> ThinkCommand:
     """A shell's arguments. A mode's name followed by one quoted problem is that mode, whatever the problem says."""
     if len(words) == 2 and words[0].lower() in MODES and " " in words[1].strip():
         return parse_command(f"{words[0]}: {words[1]}")
     return parse_command(" ".join(words))
+
+
+Command = ThinkCommand  # its name in 0.1.0

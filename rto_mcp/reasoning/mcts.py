@@ -9,15 +9,15 @@ Selection alone would spend a few dozen expansions on the first three levels.
 
 from math import sqrt
 
-from rto_mcp.reasoning.modes import Limits
-from rto_mcp.reasoning.tree import CONVINCING, HOPELESS, Node, Task, Tree
+from rto_mcp.reasoning.modes import ModeLimits
+from rto_mcp.reasoning.tree import CONVINCING, HOPELESS, Node, SearchTask, Tree
 
 EXPLORATION = 0.3
 HOLDS_UP = 0.75
 """A playout goes on from a step that is worth this share of its parent."""
 
 
-def next_tasks(tree: Tree, limits: Limits, latest: list[Node], rounds_done: int) -> list[Task]:
+def next_tasks(tree: Tree, limits: ModeLimits, latest: list[Node], rounds_done: int) -> list[SearchTask]:
     """Up to `limits.width` tasks at different nodes: a repair of a failed check, the playout, then by selection."""
     if rounds_done >= limits.min_rounds and _convinced(tree):
         return []
@@ -26,7 +26,7 @@ def next_tasks(tree: Tree, limits: Limits, latest: list[Node], rounds_done: int)
         node = _select(tree, tree.root, limits, {task.parent for task in tasks})
         if node is None:
             break
-        tasks.append(Task(action="propose", parent=node.id, count=limits.children))
+        tasks.append(SearchTask(action="propose", parent=node.id, count=limits.children))
     return tasks
 
 
@@ -34,7 +34,7 @@ def _convinced(tree: Tree) -> bool:
     return any(node.answer and node.worth >= CONVINCING and tree.is_sound(node) for node in tree.nodes)
 
 
-def _refinement(tree: Tree, limits: Limits) -> list[Task]:
+def _refinement(tree: Tree, limits: ModeLimits) -> list[SearchTask]:
     """Ask for a repair of the most promising answer that failed a check."""
     if sum(node.refined for node in tree.nodes) >= limits.refinements:
         return []
@@ -47,10 +47,10 @@ def _refinement(tree: Tree, limits: Limits) -> list[Task]:
     if not failures:
         return []
     node, parent = max(failures, key=lambda pair: (pair[1].value, pair[0].rating or 0))
-    return [Task(action="refine", parent=parent.id, failed=node.id, count=limits.children)]
+    return [SearchTask(action="refine", parent=parent.id, failed=node.id, count=limits.children)]
 
 
-def _playout(tree: Tree, limits: Limits, latest: list[Node]) -> list[Task]:
+def _playout(tree: Tree, limits: ModeLimits, latest: list[Node]) -> list[SearchTask]:
     promising = [
         node
         for node in latest
@@ -60,10 +60,10 @@ def _playout(tree: Tree, limits: Limits, latest: list[Node]) -> list[Task]:
     if not promising:
         return []
     node = max(promising, key=lambda node: (node.depth, node.worth))
-    return [Task(action="propose", parent=node.id, count=limits.children)]
+    return [SearchTask(action="propose", parent=node.id, count=limits.children)]
 
 
-def _select(tree: Tree, node: Node, limits: Limits, taken: set[int]) -> Node | None:
+def _select(tree: Tree, node: Node, limits: ModeLimits, taken: set[int]) -> Node | None:
     """Follow the best arms down to a node that can be expanded and is not `taken` by this round."""
     arms = [
         (_score(child.value, child.worth, child.visits, node.visits), child)

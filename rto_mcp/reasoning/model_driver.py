@@ -14,7 +14,7 @@ from rto_mcp.llm.structured import UnusableReply
 from rto_mcp.reasoning import questions
 from rto_mcp.reasoning.replies import read_chain, read_judgement, read_proposals
 from rto_mcp.reasoning.search import Search, Stop
-from rto_mcp.reasoning.tree import Candidate, Check, Task
+from rto_mcp.reasoning.tree import Candidate, Check, SearchTask
 from rto_mcp.reasoning.verifier import Verifier, verify
 
 T = TypeVar("T")
@@ -78,11 +78,11 @@ class ModelDriver:
             last = any(share + 2 * (share - before[cap]) >= 1 for cap, share in self._spent().items())
         return "settled"
 
-    async def _round(self, tasks: list[Task]) -> bool:
+    async def _round(self, tasks: list[SearchTask]) -> bool:
         """Whether any task got a reply. What has arrived is told to the search even if the round is cut short."""
         found: dict[int, list[Candidate]] = {}
 
-        async def expand(task: Task) -> None:
+        async def expand(task: SearchTask) -> None:
             if (candidates := await self._propose(task)) is not None:
                 found[task.parent] = candidates
                 for candidate in candidates:
@@ -99,7 +99,7 @@ class ModelDriver:
             self._search.tell(candidates, unanswered=[task for task in tasks if task.parent not in found])
         return bool(found)
 
-    async def _propose(self, task: Task) -> list[Candidate] | None:
+    async def _propose(self, task: SearchTask) -> list[Candidate] | None:
         """None when there is no usable reply."""
         search, request = self._search, questions.to_propose(self._search, task)
         read = (lambda reply: [read_chain(reply)]) if task.action == "finish" else read_proposals
@@ -116,7 +116,7 @@ class ModelDriver:
             distinct.setdefault(candidate.key, candidate)
         return list(distinct.values())[: task.count]
 
-    async def _judge(self, task: Task, candidate: Candidate) -> None:
+    async def _judge(self, task: SearchTask, candidate: Candidate) -> None:
         if candidate.answer and self._verifier:
             candidate.check = await self._check(self._verifier, candidate.answer)
         is_decided = candidate.check and (candidate.check.settles or not candidate.check.passed)

@@ -15,7 +15,7 @@ METHOD_NAMES: dict[Method, str] = {
 }
 
 
-class Limits(Data):
+class ModeLimits(Data):
     method: Method
     depth: int
     children: int
@@ -34,20 +34,20 @@ class Limits(Data):
     seconds: float
 
 
-MODES: dict[Mode, Limits] = {
-    "shallow": Limits(
+MODES: dict[Mode, ModeLimits] = {
+    "shallow": ModeLimits(
         method="cot", depth=3, children=1, width=1, refinements=0, min_rounds=1,
         rounds=1, patience=0, calls=6, tokens=40_000, seconds=180,
     ),
-    "medium": Limits(
+    "medium": ModeLimits(
         method="tot", depth=6, children=3, width=2, refinements=0, min_rounds=1,
         rounds=3, patience=1, calls=60, tokens=50_000, seconds=420,
     ),
-    "deep": Limits(
+    "deep": ModeLimits(
         method="mcts", depth=10, children=4, width=2, refinements=4, min_rounds=3,
         rounds=8, patience=2, calls=150, tokens=150_000, seconds=900,
     ),
-    "exhaustive": Limits(
+    "exhaustive": ModeLimits(
         method="mcts", depth=15, children=5, width=3, refinements=8, min_rounds=5,
         rounds=14, patience=4, calls=300, tokens=400_000, seconds=1800,
     ),
@@ -65,3 +65,6 @@ def deeper(mode: Mode) -> Mode | None:
     """The next mode up, if there is one."""
     order = list(MODES)
     return order[order.index(mode) + 1] if mode != order[-1] else None
+
+
+Limits = ModeLimits  # its name in 0.1.0

@@ -7,7 +7,7 @@ from rto_mcp.core.prompts import render
 from rto_mcp.llm.base import REPLY_TOKENS, Request
 from rto_mcp.llm.structured import NUMBER, TEXT, object_schema
 from rto_mcp.reasoning.search import Search
-from rto_mcp.reasoning.tree import Candidate, Task
+from rto_mcp.reasoning.tree import Candidate, SearchTask
 
 PROMPTS = Path(__file__).with_name("prompts")
 MAX_TRIED = 20
@@ -20,14 +20,14 @@ SHAPES = {
 }
 
 
-def to_propose(search: Search, task: Task) -> Request:
+def to_propose(search: Search, task: SearchTask) -> Request:
     position = _position(search, task, tried=search.tried_for(task)[-MAX_TRIED:], failures=search.failures_for(task))
     if task.action == "finish":
         return _request("finish", position, max_tokens=REPLY_TOKENS, temperature=0.7, thinking=True)
     return _request("propose", position, max_tokens=6144, temperature=0.7, thinking=False)
 
 
-def to_rate(search: Search, task: Task, candidate: Candidate) -> Request:
+def to_rate(search: Search, task: SearchTask, candidate: Candidate) -> Request:
     """Each candidate is judged alone, by a call that did not write it."""
     name = "rate_answer" if candidate.answer else "rate_step"
     return _request(
@@ -35,7 +35,7 @@ def to_rate(search: Search, task: Task, candidate: Candidate) -> Request:
     )
 
 
-def _position(search: Search, task: Task, **details: object) -> str:
+def _position(search: Search, task: SearchTask, **details: object) -> str:
     values = {"tried": [], "failures": [], "candidate": None, **details}
     path = search.tree.path(search.tree.nodes[task.parent])
     return render(PROMPTS / "position.md", problem=search.problem.statement(), path=path, task=task, **values)

@@ -16,7 +16,7 @@ class Alternative(Data):
     objection: str = ""
 
 
-class Stats(Data):
+class SearchStats(Data):
     rounds: int
     nodes: int
     rated: int
@@ -47,7 +47,7 @@ class ReasoningResult(Data):
     """The steps to the answer or, with no answer, the most promising steps so far."""
     alternatives: list[Alternative]
     tree: str
-    stats: Stats
+    stats: SearchStats
     warnings: list[str]
     check: CheckOutcome | None = None
     objection: str = ""
@@ -99,9 +99,9 @@ def _alternative(node: Node) -> Alternative:
     return Alternative(answer=node.answer, rating=node.rating, check=node.outcome, objection=node.objection)
 
 
-def _stats(search: Search) -> Stats:
+def _stats(search: Search) -> SearchStats:
     nodes = search.tree.nodes
-    return Stats(
+    return SearchStats(
         rounds=search.rounds,
         nodes=len(nodes) - 1,
         rated=sum(bool(node.ratings) for node in nodes),
@@ -112,3 +112,6 @@ def _stats(search: Search) -> Stats:
         tokens=search.tokens,
         seconds=round(search.seconds, 3),
     )
+
+
+Stats = SearchStats  # its name in 0.1.0

@@ -6,8 +6,8 @@ challenged, then improved if the challenge leaves room, and only then does the t
 
 from collections.abc import Callable
 
-from rto_mcp.reasoning.modes import Limits
-from rto_mcp.reasoning.tree import CONVINCING, FAIR, HOPELESS, Node, Task, Tree
+from rto_mcp.reasoning.modes import ModeLimits
+from rto_mcp.reasoning.tree import CONVINCING, FAIR, HOPELESS, Node, SearchTask, Tree
 
 CLOSE = 0.1
 """Answers that are rated this near the best are challenged with it, since a challenge lowers most ratings."""
@@ -15,7 +15,9 @@ FEW = 2
 """Candidates for a task that needs one good idea, not a spread."""
 
 
-def next_tasks(tree: Tree, limits: Limits, rounds_done: int, explore: Callable[[Limits], list[Task]]) -> list[Task]:
+def next_tasks(
+    tree: Tree, limits: ModeLimits, rounds_done: int, explore: Callable[[ModeLimits], list[SearchTask]]
+) -> list[SearchTask]:
     """`explore` gives the tasks of the mode's own method."""
     limits = limits.model_copy(update={"refinements": 0})
     answers = [node for node in tree.answers() if tree.is_sound(node) and node.worth >= HOPELESS]
@@ -37,9 +39,9 @@ def next_tasks(tree: Tree, limits: Limits, rounds_done: int, explore: Callable[[
         return []
     if not best.challenged_in:
         rivals = [node for node in answers if not node.challenged_in and round(best.worth - node.worth, 6) <= CLOSE]
-        return [Task(action="challenge", parent=node.id) for node in rivals[: limits.width]]
+        return [SearchTask(action="challenge", parent=node.id) for node in rivals[: limits.width]]
 
-    tasks = [] if best.refined else [Task(action="improve", parent=best.id, count=FEW)]
+    tasks = [] if best.refined else [SearchTask(action="improve", parent=best.id, count=FEW)]
     if best.worth < FAIR or has_better_steps:
         return (tasks + explore(limits))[: limits.width]
     if tasks or rounds_done - best.challenged_in >= limits.patience:
@@ -47,7 +49,7 @@ def next_tasks(tree: Tree, limits: Limits, rounds_done: int, explore: Callable[[
     return explore(limits.model_copy(update={"children": FEW, "width": 1}))
 
 
-def _repair(tree: Tree) -> list[Task]:
+def _repair(tree: Tree) -> list[SearchTask]:
     """With nothing else to go on, one repair of the likeliest answer that failed. A refuted step is only dropped."""
 
     def is_first_failure(node: Node) -> bool:
@@ -55,4 +57,4 @@ def _repair(tree: Tree) -> list[Task]:
         return tree.is_sound(parent) and not any(child.refined and child.failed for child in tree.children(parent))
 
     failures = [node for node in tree.answers() if node.failed and is_first_failure(node)]
-    return [Task(action="refine", parent=node.parent or 0, failed=node.id, count=FEW) for node in failures[:1]]
+    return [SearchTask(action="refine", parent=node.parent or 0, failed=node.id, count=FEW) for node in failures[:1]]

@@ -8,9 +8,9 @@ from pydantic import Field
 from rto_mcp.core.errors import InputError
 from rto_mcp.core.model import Data
 from rto_mcp.reasoning import beam, mcts, scrutiny
-from rto_mcp.reasoning.modes import MODES, Limits, Method, Mode, deeper
+from rto_mcp.reasoning.modes import MODES, Method, Mode, ModeLimits, deeper
 from rto_mcp.reasoning.problem import Problem
-from rto_mcp.reasoning.tree import FAIR, Action, Candidate, Node, Task, Tree
+from rto_mcp.reasoning.tree import FAIR, Action, Candidate, Node, SearchTask, Tree
 
 MAX_FAILURES = 3
 
@@ -28,7 +28,7 @@ class Search(Data):
     auto_escalate: bool = False
     driver: Literal["caller", "model"] = "caller"
     tree: Tree = Field(default_factory=Tree)
-    tasks: list[Task] = Field(default_factory=list)
+    tasks: list[SearchTask] = Field(default_factory=list)
     rounds: int = 0
     rounds_in_mode: int = 0
     pauses: int = 0
@@ -46,10 +46,10 @@ class Search(Data):
         return self.modes[-1]
 
     @property
-    def limits(self) -> Limits:
+    def limits(self) -> ModeLimits:
         return self.limits_of(self.mode)
 
-    def limits_of(self, mode: Mode) -> Limits:
+    def limits_of(self, mode: Mode) -> ModeLimits:
         limits = MODES[mode]
         return limits.model_copy(update={"method": self.method}) if self.method and mode != "shallow" else limits
 
@@ -76,7 +76,7 @@ class Search(Data):
             return 1
         return best.rating if self.tree.is_sound(best) else 0
 
-    def ask(self, last: bool = False) -> list[Task]:
+    def ask(self, last: bool = False) -> list[SearchTask]:
         """The tasks of the next round, or none when this mode has nothing more to try.
 
         `last` says that the budget allows only one more round, which then asks for complete answers.
@@ -84,21 +84,21 @@ class Search(Data):
         self.tasks = self._plan()
         explores = self.tasks and self.tasks[0].action not in ("challenge", "improve")
         if (last and explores) or not (self.tasks or self.best or self.stop):
-            self.tasks = [Task(action="finish", parent=node.id) for node in self._most_promising()]
+            self.tasks = [SearchTask(action="finish", parent=node.id) for node in self._most_promising()]
         return self.tasks
 
-    def tried_for(self, task: Task) -> list[str]:
+    def tried_for(self, task: SearchTask) -> list[str]:
         """What a task need not propose again."""
         return [child.text for child in self.tree.children(self.tree.nodes[task.parent]) if child.id != task.failed]
 
-    def failures_for(self, task: Task) -> list[Node]:
+    def failures_for(self, task: SearchTask) -> list[Node]:
         """The failed checks that a task should learn from."""
         if task.failed is not None:
             return [self.tree.nodes[task.failed]]
         nodes = self.tree.nodes if task.action == "finish" else self.tree.children(self.tree.nodes[task.parent])
         return [node for node in nodes if node.failed][-MAX_FAILURES:]
 
-    def tell(self, candidates: Sequence[Candidate], unanswered: Sequence[Task] = ()) -> None:
+    def tell(self, candidates: Sequence[Candidate], unanswered: Sequence[SearchTask] = ()) -> None:
         """End a round. A candidate that names no parent belongs to the first task.
 
         `unanswered` tasks met an outage, which says nothing about their nodes.
@@ -156,17 +156,17 @@ class Search(Data):
     def _verified(self) -> bool:
         return any(node.verified for node in self.tree.nodes)
 
-    def _plan(self) -> list[Task]:
+    def _plan(self) -> list[SearchTask]:
         limits = self.limits
         if self.stop or self._verified():
             return []
         if limits.method == "cot":
-            return [] if self.best else [Task(action="finish", parent=self._chain_end().id)]
+            return [] if self.best else [SearchTask(action="finish", parent=self._chain_end().id)]
         if self.driver == "model":  # each of its answers is judged by a call of its own, or checked by the verifier
             return self._explore(limits)
         return scrutiny.next_tasks(self.tree, limits, self.rounds, self._explore)
 
-    def _explore(self, limits: Limits) -> list[Task]:
+    def _explore(self, limits: ModeLimits) -> list[SearchTask]:
         leaves = (node for node in self.tree.nodes[1:] if not node.children)
         is_under_way = self.rounds_in_mode > self.pauses
         latest = [node for node in leaves if node.round >= self.rounds - self.pauses] if is_under_way else []

@@ -15,7 +15,7 @@ from rto_mcp.core.errors import InputError
 from rto_mcp.core.model import Data
 from rto_mcp.core.project import repository_root
 from rto_mcp.reasoning.modes import MODES, Mode
-from rto_mcp.reasoning.result import ReasoningResult, Stats
+from rto_mcp.reasoning.result import ReasoningResult, SearchStats
 
 KIND = "thinking state"
 CLIENT_ID = re.compile(r"client-[0-9a-f]{32}")
@@ -47,7 +47,7 @@ class ThinkingState(Data):
     mode: Mode | None = None
     auto_detect: bool = True
     usage: ReasoningUsage = Field(default_factory=ReasoningUsage)
-    last: Stats | None = None
+    last: SearchStats | None = None
 
 
 @dataclass(frozen=True)

@@ -52,7 +52,7 @@ class Candidate(Data):
         return _key(" ".join(self.steps), self.answer)
 
 
-class Task(Data):
+class SearchTask(Data):
     """What a search wants next below `parent`: next steps, a repair of the node `failed`, or a whole ending.
 
     To `challenge` and to `improve`, `parent` is an answer.
@@ -249,3 +249,6 @@ def _key(step: str, answer: str) -> tuple[bool, str]:
 def _answer_key(answer: str) -> str:
     """Case always matters in an answer, and so does the spacing of one that has several lines, such as code."""
     return answer.strip() if "\n" in answer.strip() else " ".join(answer.split())
+
+
+Task = SearchTask  # its name in 0.1.0

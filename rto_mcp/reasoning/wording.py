@@ -3,7 +3,7 @@
 from rto_mcp.core.redaction import redact
 from rto_mcp.core.text import count, printable, shorten
 from rto_mcp.reasoning.modes import METHOD_NAMES, MODES, Mode
-from rto_mcp.reasoning.result import Alternative, ReasoningResult, Stats
+from rto_mcp.reasoning.result import Alternative, ReasoningResult, SearchStats
 from rto_mcp.reasoning.search import Stop
 from rto_mcp.reasoning.state import ThinkingState
 
@@ -89,7 +89,7 @@ def _limits(mode: Mode) -> str:
     )
 
 
-def _spent(stats: Stats) -> str:
+def _spent(stats: SearchStats) -> str:
     by_model = f", {count(stats.calls, 'model call')}, {count(stats.tokens, 'token')}" if stats.calls else ""
     return f"{count(stats.rounds, 'round')}, {count(stats.nodes, 'node')}{by_model}, {stats.seconds:.1f} s"
 

@@ -9,13 +9,13 @@ from rto_mcp.core.findings import AnalysisResult, Pattern, Severity
 from rto_mcp.core.redaction import redact
 from rto_mcp.core.text import count, printable, shorten
 from rto_mcp.core.trace import Step, Trace, strings
-from rto_mcp.review.model import SYSTEM, Finding, Quote, Rejection, Review
+from rto_mcp.review.model import SYSTEM, Quote, Rejection, Review, ReviewFinding
 from rto_mcp.review.quotes import SHORTEST, Quotable, find_in
 from rto_mcp.review.stored import Content, Dismissal, Excerpt, Kept, digest, load_all, run_key
 from rto_mcp.review.trail import Trail
 
 
-class Check:
+class ReviewCheck:
     """Is given every step of the run, and then says what holds. `reader` names the model, if rto called one."""
 
     def __init__(self, review: Review, header: Trace, reader: str = "", instructions: Sequence[str] = ()) -> None:
@@ -74,7 +74,7 @@ class Check:
             raise InputError(f"{what}, so nothing was stored. {'. '.join(map(str, self.rejected))}.")
         return kept
 
-    def _finding(self, finding: Finding, field: str) -> Kept | None:
+    def _finding(self, finding: ReviewFinding, field: str) -> Kept | None:
         excerpts = [
             excerpt
             for number, quote in enumerate(finding.evidence)
@@ -146,7 +146,7 @@ class Check:
         return Dismissal(id=pattern.id, rule=pattern.rule, severity=pattern.severity, places=places)
 
 
-def _has_problem(findings: Iterable[Finding | Kept]) -> bool:
+def _has_problem(findings: Iterable[ReviewFinding | Kept]) -> bool:
     return any(finding.severity.at_least(Severity.MEDIUM) for finding in findings)
 
 

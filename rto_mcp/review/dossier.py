@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from rto_mcp.core.errors import StoreError
 from rto_mcp.core.findings import AnalysisResult
 from rto_mcp.core.trace import Trace
-from rto_mcp.review.check import Check
+from rto_mcp.review.check import ReviewCheck
 from rto_mcp.review.keeping import Lookup, keep
 from rto_mcp.review.merge import applied, joined, unread
 from rto_mcp.review.model import Review
@@ -40,9 +40,9 @@ class Dossier:
         readings = (each for each in self.content.readings if reader in (None, each.reader))
         return [range(first, last + 1) for first, last in unread(readings, len(self.trace.steps))]
 
-    def add(self, review: Review, reader: str) -> Check:
+    def add(self, review: Review, reader: str) -> ReviewCheck:
         """An `InputError` if it does not hold. One that was paid for is not lost because it cannot be stored."""
-        check = Check(review, self.trace, reader, self.instructions)
+        check = ReviewCheck(review, self.trace, reader, self.instructions)
         for step in self.trace.steps:
             check.add(step)
         self.content = joined(self.content, check.content(self.rules, self.content), review.sound)

@@ -9,7 +9,7 @@ from rto_mcp.core.errors import StoreError
 from rto_mcp.core.findings import AnalysisResult
 from rto_mcp.core.text import count
 from rto_mcp.core.trace import Step, Trace
-from rto_mcp.review.check import Check
+from rto_mcp.review.check import ReviewCheck
 from rto_mcp.review.merge import applied, joined
 from rto_mcp.review.model import Receipt
 from rto_mcp.review.stored import KIND, Content, StoredReview, digest, folder_of, load_all, run_key
@@ -61,7 +61,7 @@ class Lookup:
         return bool(paths)
 
 
-def keep(check: Check, rules: AnalysisResult, muted: Collection[str] = (), *, replace: bool) -> Receipt:
+def keep(check: ReviewCheck, rules: AnalysisResult, muted: Collection[str] = (), *, replace: bool) -> Receipt:
     """Store what holds of a review, beside the run's earlier ones or in their place."""
     trail, key = check.trail, run_key(check.trail.header)
     path = folder_of(key) / f"{digest(trail.source, trail.header.number, *trail.marks)}.json"

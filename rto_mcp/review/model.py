@@ -54,7 +54,7 @@ class Quote(_Strict):
     quote: str = Field(max_length=MAX_TEXT)
 
 
-class Finding(_Strict):
+class ReviewFinding(_Strict):
     evidence: list[Quote] = Field(min_length=1, max_length=MAX_QUOTES)
     type: Annotated[PatternType, _FOLDED]
     severity: Annotated[Severity, _FOLDED] = Severity.MEDIUM
@@ -64,7 +64,7 @@ class Finding(_Strict):
 
 
 class Review(_Strict):
-    findings: list[Finding] = Field(default_factory=list, max_length=MAX_FINDINGS)
+    findings: list[ReviewFinding] = Field(default_factory=list, max_length=MAX_FINDINGS)
     dismiss: list[str] = Field(default_factory=list, max_length=10 * MAX_FINDINGS)
     """The ids of findings that are wrong: a rule's, or an earlier review's."""
     critical_step: StepNumber | None = None

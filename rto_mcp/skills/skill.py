@@ -12,7 +12,7 @@ from rto_mcp.core.redaction import redact
 from rto_mcp.core.text import count, shorten
 from rto_mcp.core.trace import Trace
 from rto_mcp.history.lessons import Lesson
-from rto_mcp.optimize.advice import MOST_LINES, Advice, ToolText, advice_from
+from rto_mcp.optimize.advice import MOST_LINES, Mistake, ToolText, advice_from
 from rto_mcp.optimize.results import LoopResult
 
 MOST_LESSONS = 10
@@ -33,7 +33,7 @@ class Practice(Data):
 class Skill(Data):
     applies: str
     """Ends the sentence "Use when ..."."""
-    findings: list[Advice]
+    findings: list[Mistake]
     practices: list[Practice]
     source: str
     benefit: str
@@ -102,10 +102,10 @@ def _new_lessons(lessons: Sequence[Lesson]) -> list[Lesson]:
     return list(distinct.values())[:MOST_LESSONS]
 
 
-def _lesson_advice(lesson: Lesson, name_project: bool) -> Advice:
+def _lesson_advice(lesson: Lesson, name_project: bool) -> Mistake:
     """The evidence is cited and never quoted: it can be a tool's output."""
     where = f"In {_project(lesson)}: " if name_project and lesson.project and not lesson.general else ""
-    advice = Advice(type=lesson.kind, description=where + lesson.problem, suggestion=where + lesson.advice)
+    advice = Mistake(type=lesson.kind, description=where + lesson.problem, suggestion=where + lesson.advice)
     advice.rule, advice.occurrences = lesson.rule, lesson.sessions
     if lesson.evidence:
         advice.trace_id, advice.steps = lesson.evidence[0].trace_id, [lesson.evidence[0].step]
@@ -120,17 +120,19 @@ def _like(task: str) -> str:
     return f"working on a task like: {shorten(redact(task), 600)}" if task.strip() else "an agent works with tools"
 
 
-def _practices(findings: Sequence[Advice]) -> list[Practice]:
+def _practices(findings: Sequence[Mistake]) -> list[Practice]:
     numbered = enumerate(findings, 1)
     return [Practice(text=each.suggestion, finding=number) for number, each in numbered if each.suggestion]
 
 
-def _failed_checks(result: LoopResult) -> list[Advice]:
-    failed: dict[str, Advice] = {}
+def _failed_checks(result: LoopResult) -> list[Mistake]:
+    failed: dict[str, Mistake] = {}
     for iteration in result.iterations:
         for failure in iteration.failures:
             text, suggestion = _failed_check(failure)
-            advice = Advice(type="failed_check", description=text, suggestion=suggestion, iteration=iteration.iteration)
+            advice = Mistake(
+                type="failed_check", description=text, suggestion=suggestion, iteration=iteration.iteration
+            )
             if failed.setdefault(text, advice) is not advice:
                 failed[text].occurrences += 1
     return list(failed.values())[:MOST_LINES]
@@ -153,7 +155,7 @@ def _added_lines(result: LoopResult, tool_text: ToolText) -> list[str]:
     return [line for line in dict.fromkeys(added) if not tool_text.is_in(line)][:MOST_PROVEN_LINES]
 
 
-def _behind(line: str, findings: Sequence[Advice], result: LoopResult) -> int:
+def _behind(line: str, findings: Sequence[Mistake], result: LoopResult) -> int:
     """The finding that the rewriter gave for this line. One that is not listed was a failed check, which comes last."""
     diffs = (diff for each in result.iterations if each.optimization for diff in each.optimization.diffs)
     cited = " ".join(d.finding for d in diffs if d.optimized and (line in d.optimized or d.optimized in line))

@@ -75,7 +75,7 @@ STREAMING = [
     sys.executable,
     "-c",
     "from rto_mcp.llm import failures, http; from rto_mcp.cli import main\n"
-    "http.REPLY_TOKENS = 0; failures.Failure.wait = lambda *_: 0; main()",
+    "http.REPLY_TOKENS = 0; failures.FailedAttempt.wait = lambda *_: 0; main()",
 ]
 """The command, with even a short reply streamed, and no pause before a retry."""
 

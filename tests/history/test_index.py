@@ -139,7 +139,7 @@ def test_a_full_disk_stops_the_scan_and_keeps_what_was_finished(monkeypatch):
     prepare = index._prepare
     with monkeypatch.context() as full:
         full.setattr(index, "_prepare", lambda db, path: (prepare(db, path), db.execute("PRAGMA max_page_count = 11")))
-        full.setattr(refresh, "_batches", lambda waiting: ([refresh.Job(*job[:2])] for job in waiting))
+        full.setattr(refresh, "_batches", lambda waiting: ([refresh.FileToRead(*job[:2])] for job in waiting))
         with pytest.raises(StoreError, match="free some space"):
             scan(["runs"])
     summary = scan(["runs"])

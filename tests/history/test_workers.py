@@ -13,7 +13,7 @@ from rto_mcp.api.scan import scan
 from rto_mcp.core.errors import InputError, RtoError
 from rto_mcp.history import refresh, workers
 from rto_mcp.history.index import index_path
-from rto_mcp.history.refresh import Job, Reader, fingerprint
+from rto_mcp.history.refresh import FileToRead, ScanWork, fingerprint
 from tests.history.sessions import WRONG_RUNNER, write_many
 
 FRAGILE = "import os\ndef double(numbers):\n    return [os._exit(9) if n == 3 else 2 * n for n in numbers]\n"
@@ -45,17 +45,17 @@ def test_where_no_process_can_start_the_scan_is_done_without(monkeypatch):
 
 def test_a_fault_in_a_rule_costs_one_file_and_is_not_remembered():
     Path("a").touch()
-    (outcome,) = Reader(lambda path: 1 / 0, str, fingerprint())([Job("a", "stamp")])
+    (outcome,) = ScanWork(lambda path: 1 / 0, str, fingerprint())([FileToRead("a", "stamp")])
     assert (outcome.stamp, "ZeroDivisionError" in outcome.error) == ("", True)
 
 
 def test_a_worker_with_other_rules_is_refused():
     with pytest.raises(InputError, match="another version"):
-        Reader(list, str, "other")([])
+        ScanWork(list, str, "other")([])
 
 
 def test_a_worker_that_does_not_see_the_file_says_so():
-    assert "same paths" in Reader(list, str, fingerprint())([Job("elsewhere.jsonl", "stamp")])[0].error
+    assert "same paths" in ScanWork(list, str, fingerprint())([FileToRead("elsewhere.jsonl", "stamp")])[0].error
 
 
 def test_a_missing_extra_names_its_install_command(monkeypatch):

@@ -2,18 +2,18 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rto_mcp.reasoning.command import Command, parse_command, parse_words
+from rto_mcp.reasoning.command import ThinkCommand, parse_command, parse_words
 
 
 @pytest.mark.parametrize(
     ("text", "command"),
     [
-        (" ", Command("help")),
-        ("OFF", Command("off")),
-        ("status\n", Command("status")),
-        ("Deep", Command("set", "deep")),
-        ("deep why is it\n  slow?", Command("solve", "deep", "why is it\n  slow?")),
-        ("deep: learning rates", Command("solve", "deep", "learning rates")),
+        (" ", ThinkCommand("help")),
+        ("OFF", ThinkCommand("off")),
+        ("status\n", ThinkCommand("status")),
+        ("Deep", ThinkCommand("set", "deep")),
+        ("deep why is it\n  slow?", ThinkCommand("solve", "deep", "why is it\n  slow?")),
+        ("deep: learning rates", ThinkCommand("solve", "deep", "learning rates")),
     ],
 )
 def test_commands(text, command):
@@ -32,12 +32,12 @@ def test_commands(text, command):
     ],
 )
 def test_a_problem_that_begins_like_a_command_is_a_problem(text):
-    assert parse_command(text) == Command("solve", None, text)
+    assert parse_command(text) == ThinkCommand("solve", None, text)
 
 
 def test_a_shells_quotes_separate_the_mode_from_the_problem():
-    assert parse_words(["deep", "copy a graph"]) == Command("solve", "deep", "copy a graph")
-    assert parse_words(["deep copy a graph"]) == Command("solve", None, "deep copy a graph")
+    assert parse_words(["deep", "copy a graph"]) == ThinkCommand("solve", "deep", "copy a graph")
+    assert parse_words(["deep copy a graph"]) == ThinkCommand("solve", None, "deep copy a graph")
 
 
 @given(st.sampled_from(["", "deep ", "off ", "status"]), st.text())

@@ -68,27 +68,27 @@ _USAGE = Regex(
 _TELLING = Regex(r"error|\bfail|fatal|exception|not found|no such|denied|refused|can(?:no|')t|unable|invalid|missing")
 
 
-class Outcome(NamedTuple):
+class CallEnding(NamedTuple):
     status: Status = "ok"
     cause: Fault | None = None
     error_line: str = ""
     is_inferred: bool = False
 
 
-_OK, _PENDING = Outcome(), Outcome("pending")
+_OK, _PENDING = CallEnding(), CallEnding("pending")
 
 
-def outcome_of(call: ToolCall, kind: ActionKind, commands: Sequence[Command], checks: Sequence[Check]) -> Outcome:
+def outcome_of(call: ToolCall, kind: ActionKind, commands: Sequence[Command], checks: Sequence[Check]) -> CallEnding:
     """The source's own flag is believed, but for a search that found nothing. Without one, the output is read."""
     output = call.output
     if call.fault in ("rejected", "denied", "interrupted", "cancelled"):
-        return Outcome("refused", call.fault, first_line(output))
+        return CallEnding("refused", call.fault, first_line(output))
     wrong = next((check for check in checks if check.went_wrong and check.kind != "ci"), None) if checks else None
     if call.fault or call.exit_code or call.success is False:
         if not wrong and _found_nothing(call, commands):
-            return Outcome(is_inferred=True)
+            return CallEnding(is_inferred=True)
         line = _telling_line(output, wrong) if kind == "run" else first_line(output)
-        return Outcome("failed", call.fault or _cause(call, kind), line, has_lost_status(call))
+        return CallEnding("failed", call.fault or _cause(call, kind), line, has_lost_status(call))
     if call.background or (call.success is None and not output):
         return _PENDING
     if wrong:
@@ -97,7 +97,7 @@ def outcome_of(call: ToolCall, kind: ActionKind, commands: Sequence[Command], ch
         return _OK
     else:
         line = _hidden_error(output, commands) if kind == "run" else _unflagged_error(call, kind)
-    return Outcome("failed", _cause(call, kind), line, True) if line else _OK
+    return CallEnding("failed", _cause(call, kind), line, True) if line else _OK
 
 
 def first_line(output: str) -> str:

@@ -31,7 +31,7 @@ class Diagnosis:
 
 
 @dataclass(frozen=True)
-class Failure:
+class UnreadSource:
     source: str
     error: RtoError
 
@@ -50,7 +50,7 @@ class Batch:
     """A new review takes the place of the stored one."""
     outcomes: Outcomes = field(default_factory=Outcomes)
 
-    def hand_in(self, source: str, review: Review) -> Iterator[Diagnosis | Failure]:
+    def hand_in(self, source: str, review: Review) -> Iterator[Diagnosis | UnreadSource]:
         def work(source: str) -> Iterator[Diagnosis]:
             trace = sources.load_trace(source, self.access) if self.keep_traces or self.outcomes.table.rows else None
             receipt = submit_review(trace or source, review, self.access, self.instructions, replace=self.replace)
@@ -60,7 +60,7 @@ class Batch:
 
         return _or_failure(source, work)
 
-    def remove_review(self, source: str) -> Iterator[Diagnosis | Failure]:
+    def remove_review(self, source: str) -> Iterator[Diagnosis | UnreadSource]:
         def work(source: str) -> Iterator[Diagnosis]:
             trace = sources.load_trace(source, self.access)
             note = "The review was removed." if remove_review(trace) else "This run has no review to remove."
@@ -68,13 +68,13 @@ class Batch:
 
         return _or_failure(source, work)
 
-    def run(self, names: Iterable[str], tasks: Iterable[str] = ()) -> Iterator[Diagnosis | Failure]:
+    def run(self, names: Iterable[str], tasks: Iterable[str] = ()) -> Iterator[Diagnosis | UnreadSource]:
         for name in names:
             yield from _or_failure(name, self._task if sources.is_task(name, self.access) else self._source)
         for task in tasks:
             yield from _or_failure(task, self._task)
 
-    def _source(self, name: str) -> Iterator[Diagnosis | Failure]:
+    def _source(self, name: str) -> Iterator[Diagnosis | UnreadSource]:
         for file in sources.expand(name, self.access):
             if os.path.realpath(file) not in self.outcomes.table.files:
                 yield from _or_failure(file, self._file)
@@ -114,8 +114,13 @@ class Batch:
         return connect(self.settings())
 
 
-def _or_failure(source: str, work: Callable[[str], Iterable[Diagnosis | Failure]]) -> Iterator[Diagnosis | Failure]:
+def _or_failure(
+    source: str, work: Callable[[str], Iterable[Diagnosis | UnreadSource]]
+) -> Iterator[Diagnosis | UnreadSource]:
     try:
         yield from work(source)
     except RtoError as error:
-        yield Failure(source, error)
+        yield UnreadSource(source, error)
+
+
+Failure = UnreadSource  # its name in 0.1.0

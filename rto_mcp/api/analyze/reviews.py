@@ -8,7 +8,7 @@ from rto_mcp.api.analyze import Terms, each_run
 from rto_mcp.core.access import Access
 from rto_mcp.core.findings import AnalysisResult
 from rto_mcp.core.trace import Step, Trace
-from rto_mcp.review.check import Check
+from rto_mcp.review.check import ReviewCheck
 from rto_mcp.review.keeping import Lookup, keep
 from rto_mcp.review.model import Receipt, Review, parse_review
 from rto_mcp.review.stored import Content
@@ -30,9 +30,9 @@ def submit_review(
     """
     given, access = parse_review(review), access or Access()
 
-    def read(header: Trace, steps: Iterable[Step]) -> tuple[Check, AnalysisResult, Terms]:
+    def read(header: Trace, steps: Iterable[Step]) -> tuple[ReviewCheck, AnalysisResult, Terms]:
         terms = Terms.of(header, access, instructions)
-        check = Check(given, header, instructions=terms.instructions)
+        check = ReviewCheck(given, header, instructions=terms.instructions)
         return check, terms.by_rules(header, steps, check.add), terms
 
     check, rules, terms = _of_run(source, access, read)

@@ -19,7 +19,7 @@ from rto_mcp.core.model import Data
 RECEIPT = ".rto-install.json"
 
 
-class Receipt(Data):
+class Installation(Data):
     """What an installation did. It is kept in the skill folder."""
 
     files: dict[str, str] = Field(default_factory=dict)
@@ -30,14 +30,14 @@ class Receipt(Data):
     """The folders and the settings file that did not exist before."""
 
 
-class Change(Data):
+class FileChange(Data):
     action: Literal["create", "update", "remove", "back up"]
     path: Path
     text: str = Field(default="", repr=False)
     private: bool = False
 
 
-def install(client_name: str, dry_run: bool = False, *, save_key: bool = False) -> list[Change]:
+def install(client_name: str, dry_run: bool = False, *, save_key: bool = False) -> list[FileChange]:
     """The changes made or, in a dry run, needed. None are needed the second time.
 
     `save_key` copies the model's key from the environment to the user's own `.env`, which every server reads.
@@ -45,7 +45,7 @@ def install(client_name: str, dry_run: bool = False, *, save_key: bool = False) 
     client = find_client(client_name)
     old, files = read_receipt(client), client.skill_files()
     changes = _skill_changes(client, old, files)
-    receipt = Receipt(files={name: _digest(text.encode()) for name, text in files.items()})
+    receipt = Installation(files={name: _digest(text.encode()) for name, text in files.items()})
     needed = [client.folder, client.skill_folder.parent]
     if client.settings:
         settings = SettingsFile(*client.settings)
@@ -63,33 +63,33 @@ def install(client_name: str, dry_run: bool = False, *, save_key: bool = False) 
     return changes
 
 
-def uninstall(client_name: str, dry_run: bool = False) -> list[Change]:
+def uninstall(client_name: str, dry_run: bool = False) -> list[FileChange]:
     client = find_client(client_name)
     receipt = read_receipt(client)
     changes = _skill_changes(client, receipt, {})
     if client.settings and (settings := SettingsFile(*client.settings)).command:
         settings.unregister(receipt.added)
         if settings.path in receipt.created and not settings.text:
-            changes.append(Change(action="remove", path=settings.path))
+            changes.append(FileChange(action="remove", path=settings.path))
         else:
             changes += _writing(settings.path, settings.content)
     if not dry_run:
         _check_writable(changes)
         _apply(changes)
         if receipt.files:
-            _apply([Change(action="remove", path=client.skill_folder / RECEIPT)])
+            _apply([FileChange(action="remove", path=client.skill_folder / RECEIPT)])
             for folder in sorted([*client.skill_folder.glob("**"), *receipt.created], reverse=True):
                 with suppress(OSError):  # it holds something of the user's
                     folder.rmdir()
     return changes
 
 
-def read_receipt(client: Client) -> Receipt:
+def read_receipt(client: Client) -> Installation:
     path = client.skill_folder / RECEIPT
-    return store.load(path, "installation", Receipt) if path.exists() else Receipt()
+    return store.load(path, "installation", Installation) if path.exists() else Installation()
 
 
-def _skill_changes(client: Client, old: Receipt, files: dict[str, str]) -> list[Change]:
+def _skill_changes(client: Client, old: Installation, files: dict[str, str]) -> list[FileChange]:
     """Bring the skill folder from what `old` lists to `files`. A file that the user edited is kept as a backup."""
     changes = []
     for name in sorted({*old.files, *files}):
@@ -99,18 +99,20 @@ def _skill_changes(client: Client, old: Receipt, files: dict[str, str]) -> list[
         if saved is not None and name not in old.files:
             raise InputError(f"{path} exists and was not put there by rto; move {client.skill_folder} away first")
         if saved is not None and _digest(saved) != old.files[name]:
-            changes.append(Change(action="back up", path=path))
+            changes.append(FileChange(action="back up", path=path))
         elif saved is not None and name not in files:
-            changes.append(Change(action="remove", path=path))
+            changes.append(FileChange(action="remove", path=path))
         if name in files:
             changes += _writing(path, files[name])
     return changes
 
 
-def _writing(path: Path, text: str) -> list[Change]:
+def _writing(path: Path, text: str) -> list[FileChange]:
     saved = _content(path)
     return (
-        [] if saved == text.encode() else [Change(action="create" if saved is None else "update", path=path, text=text)]
+        []
+        if saved == text.encode()
+        else [FileChange(action="create" if saved is None else "update", path=path, text=text)]
     )
 
 
@@ -127,13 +129,13 @@ def _digest(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()
 
 
-def _check_writable(changes: list[Change]) -> None:
+def _check_writable(changes: list[FileChange]) -> None:
     for change in changes:
         if change.action == "update" and not os.access(change.path, os.W_OK):
             raise InputError(f"{change.path} is read-only; make it writable and try again. Nothing was changed")
 
 
-def _apply(changes: list[Change]) -> None:
+def _apply(changes: list[FileChange]) -> None:
     """A settings file keeps its permissions, and a link to one stays a link."""
     for change in changes:
         path = change.path
@@ -147,3 +149,7 @@ def _apply(changes: list[Change]) -> None:
                 store.write_atomic(path.resolve(), change.text, mode)
         except OSError as error:
             raise StoreError(f"cannot {change.action} {path}: {error.strerror}") from error
+
+
+Change = FileChange  # its name in 0.1.0
+Receipt = Installation  # its name in 0.1.0

@@ -31,19 +31,19 @@ from rto_mcp.guard.modes import mode_of
 START_SECONDS = 60
 
 
-class Check(Data):
+class HealthCheck(Data):
     name: str
     ok: bool
     detail: str
 
 
-class Diagnosis(Data):
-    checks: list[Check]
+class Health(Data):
+    checks: list[HealthCheck]
     journal: Path
     decisions: list[Decision]
 
 
-def diagnose(folder: Path, settings: Callable[[], Settings], last: int = 10) -> Diagnosis:
+def diagnose(folder: Path, settings: Callable[[], Settings], last: int = 10) -> Health:
     """Gives the `last` decisions of any kind, and as many again of those that were not silence."""
     probes: dict[str, Callable[[], str]] = {
         "rto": lambda: f"{__version__} on Python {platform.python_version()} ({sys.executable})",
@@ -56,14 +56,14 @@ def diagnose(folder: Path, settings: Callable[[], Settings], last: int = 10) -> 
     spoken = [place for place, decision in enumerate(decisions) if decision.action != "silent"]
     shown = sorted({*spoken[-last:], *range(len(decisions))[-last:]})
     checks = [_check(name, probe) for name, probe in probes.items()]
-    return Diagnosis(checks=checks, journal=journal_file(), decisions=[decisions[place] for place in shown])
+    return Health(checks=checks, journal=journal_file(), decisions=[decisions[place] for place in shown])
 
 
-def _check(name: str, probe: Callable[[], str]) -> Check:
+def _check(name: str, probe: Callable[[], str]) -> HealthCheck:
     try:
-        return Check(name=name, ok=True, detail=redact(probe()))
+        return HealthCheck(name=name, ok=True, detail=redact(probe()))
     except RtoError as error:
-        return Check(name=name, ok=False, detail=redact(str(error)))
+        return HealthCheck(name=name, ok=False, detail=redact(str(error)))
 
 
 def _data() -> str:
@@ -152,3 +152,7 @@ def _failure_to_start(command: list[str]) -> str:
         return str(error)
     last_line = decode(server.stderr).strip().rpartition("\n")[2]
     return (last_line or f"exit status {status}") if status else ""
+
+
+Check = HealthCheck  # its name in 0.1.0
+Diagnosis = Health  # its name in 0.1.0

@@ -23,7 +23,7 @@ from rto_mcp.core.trace import Step, Trace
 from rto_mcp.history.digest import Entry, short_hash
 from rto_mcp.history.index import open_index
 from rto_mcp.history.lessons import Kind, Lesson
-from rto_mcp.history.refresh import Progress, Reader, fingerprint, refresh
+from rto_mcp.history.refresh import Progress, ScanWork, fingerprint, refresh
 from rto_mcp.history.sessions import Selection
 from rto_mcp.history.summarize import MAX_TO_REVIEW, summarize
 from rto_mcp.history.summary import Failure, Filters, Order, Row, Split, Summary
@@ -59,7 +59,7 @@ def scan(
     access, filters = access or Access(), _checked(filters or Filters())
     roots = [Path(os.path.realpath(access.check(path))) for path in sources.with_recent(paths, access)]
     files = filter(access.permits, find.trace_files(roots) if roots else _sessions(access, everywhere))
-    reader = Reader(partial(_read, access, tuple(instructions)), partial(_settings_of, access), fingerprint())
+    reader = ScanWork(partial(_read, access, tuple(instructions)), partial(_settings_of, access), fingerprint())
     setup = short_hash(access.remote, access.allowed, sorted(project_config(access.project).muted), *instructions)
     with open_index(setup) as index:
         refresh(index, files, reader, jobs, scheduler, progress)

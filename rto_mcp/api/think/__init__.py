@@ -6,9 +6,9 @@ from pathlib import Path
 from rto_mcp.core.access import Access
 from rto_mcp.core.model import Data
 from rto_mcp.reasoning import wording
-from rto_mcp.reasoning.command import Command, parse_command
-from rto_mcp.reasoning.modes import MODES, Limits
-from rto_mcp.reasoning.result import Stats
+from rto_mcp.reasoning.command import ThinkCommand, parse_command
+from rto_mcp.reasoning.modes import MODES, ModeLimits
+from rto_mcp.reasoning.result import SearchStats
 from rto_mcp.reasoning.routing import TAG, guidance
 from rto_mcp.reasoning.state import ReasoningUsage, Scope
 
@@ -20,9 +20,9 @@ class ModeReport(Data):
     mode: str
     """A mode, or `off`."""
     auto_detect: bool
-    limits: Limits | None
+    limits: ModeLimits | None
     usage: ReasoningUsage
-    last_search: Stats | None
+    last_search: SearchStats | None
 
 
 def scope_of(access: Access, given: str = "") -> Scope:
@@ -32,13 +32,13 @@ def scope_of(access: Access, given: str = "") -> Scope:
     return Scope.of_project(access.project) if given in ("", "project") else Scope.named(given)
 
 
-def parse_line(line: str) -> Command:
+def parse_line(line: str) -> ThinkCommand:
     """A `/think` line, with or without that word."""
     name = THINK_COMMAND.match(line)
     return parse_command(line[name.end() if name else 0 :])
 
 
-def apply_command(command: Command, scope: Scope, auto_detect: bool | None = None) -> ModeReport:
+def apply_command(command: ThinkCommand, scope: Scope, auto_detect: bool | None = None) -> ModeReport:
     """Do all of a `/think` command but the solving, so that a mode stays even if that fails."""
     changes: dict[str, object] = {} if auto_detect is None else {"auto_detect": auto_detect}
     if command.mode or command.action == "off":

@@ -11,7 +11,7 @@ from rto_mcp.core.settings import load_settings
 from rto_mcp.core.spending import Caps
 from rto_mcp.llm.base import Model
 from rto_mcp.reasoning import wording
-from rto_mcp.reasoning.command import Command
+from rto_mcp.reasoning.command import ThinkCommand
 from rto_mcp.reasoning.modes import Mode, mode_named
 from rto_mcp.reasoning.result import ReasoningResult
 from rto_mcp.reasoning.state import Scope
@@ -95,4 +95,6 @@ def get_active_thinking_mode() -> Mode | None:
 def set_active_thinking_mode(mode: str | None) -> None:
     """As `/think MODE` does. None or `off` clears it."""
     is_off = mode is None or mode.strip().lower() == "off"
-    apply_command(Command("off") if is_off else Command("set", mode_named(mode or "")), Scope.of_project(Path.cwd()))
+    apply_command(
+        ThinkCommand("off") if is_off else ThinkCommand("set", mode_named(mode or "")), Scope.of_project(Path.cwd())
+    )

@@ -50,7 +50,7 @@ def command(
     SOURCE is a file, a folder, - for standard input, a session or trace id, or `latest`, the default: the newest
     session of this folder. A sentence is a task, as with --task.
     """
-    from rto_mcp.api.analyze.batch import Batch, Failure
+    from rto_mcp.api.analyze.batch import Batch, UnreadSource
     from rto_mcp.api.analyze.reports import write_analyses
     from rto_mcp.api.outcomes import Outcomes
     from rto_mcp.core.store import require_writable
@@ -73,7 +73,7 @@ def command(
         results = batch.remove_review(sources[0]) if remove_review else batch.run(sources, tasks)
     status, kept = 0, []
     for number, found in enumerate(results):
-        if isinstance(found, Failure):
+        if isinstance(found, UnreadSource):
             status = max(status, found.error.exit_status)
             complain(found.error)
             if as_json:

@@ -16,7 +16,7 @@ from pydantic import BaseModel
 
 from rto_mcp.core.redaction import assignments, names, tables, tokens
 from rto_mcp.core.redaction.places import PLACES
-from rto_mcp.core.redaction.values import MASK, Confidence, Span, confidence_in
+from rto_mcp.core.redaction.values import MASK, Confidence, Stretch, confidence_in
 from rto_mcp.core.text import shorten, without_escapes
 
 __all__ = [
@@ -41,7 +41,7 @@ _REREAD = 40
 
 _SPELT_COLOUR = re.compile(r"(?:\\+(?:u001[bB]|x1[bB]|033|e)|\^\[)\[[\d;]{0,20}[mK]")
 
-_Finder = Callable[[str, int], list[Span]]
+_Finder = Callable[[str, int], list[Stretch]]
 _CUED: list[tuple[str, _Finder]] = [
     *((place.cues, place.find) for place in PLACES),
     ("cookie", tables.cookies),
@@ -145,7 +145,7 @@ def _masked_arguments(items: list[Any] | tuple[Any, ...]) -> Iterable[Any]:
     return words
 
 
-def _masked(text: str, spans: list[Span], start: int, end: int) -> str:
+def _masked(text: str, spans: list[Stretch], start: int, end: int) -> str:
     parts = []
     for span in spans:
         if span.end > start and span.start < end:
@@ -154,13 +154,13 @@ def _masked(text: str, spans: list[Span], start: int, end: int) -> str:
     return "".join(parts) + text[start:end]
 
 
-def _spans(text: str) -> list[Span]:
+def _spans(text: str) -> list[Stretch]:
     """Finds that overlap become one, which is called what the surer of them is."""
     if len(text) < _SHORTEST:
         return []
     if any(map(text.__contains__, ("1b[", "1B[", "33[", "\\e[", "^[["))):
         text = _SPELT_COLOUR.sub(lambda code: " " * len(code[0]), text)
-    merged: list[Span] = []
+    merged: list[Stretch] = []
     for span in sorted([*tokens.find(text), *_after_cues(text)]):
         if merged and span.start < merged[-1].end:
             surer = min(merged[-1], span, key=lambda each: each.at_best)  # the words happen to sort by sureness
@@ -170,7 +170,7 @@ def _spans(text: str) -> list[Span]:
     return merged
 
 
-def _after_cues(text: str) -> Iterator[Span]:
+def _after_cues(text: str) -> Iterator[Stretch]:
     """One pass finds the words that may lead to a secret. What follows each is read only so far, or else is masked and
     skipped, so the time is linear whatever the text.
     """

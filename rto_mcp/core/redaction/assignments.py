@@ -9,7 +9,7 @@ from rto_mcp.core.redaction.extent import REACH, Value, compiled, value_at
 from rto_mcp.core.redaction.names import FOREIGN, Promise, is_pass, is_public, keeps, promise_of
 from rto_mcp.core.redaction.values import (
     MASK,
-    Span,
+    Stretch,
     is_code,
     is_like_password,
     is_path,
@@ -55,7 +55,7 @@ _WORD_WITH_DIGIT = (
 )
 
 
-def find(text: str, at: int) -> list[Span]:
+def find(text: str, at: int) -> list[Stretch]:
     """The value of the name that has a cue at this place."""
     before = text[max(0, at - 48) : at]
     start = at - len(before) + len(before.rstrip(_NAME_CHARACTERS))
@@ -70,7 +70,7 @@ def find(text: str, at: int) -> list[Span]:
     value = mention.assigned() or mention.said()
     found = []
     while value:
-        found.append(Span(*value.span_in(text), name.strip("-.")))
+        found.append(Stretch(*value.span_in(text), name.strip("-.")))
         value = mention.next_in_list(found[-1].end)
     return found
 

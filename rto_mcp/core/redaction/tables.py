@@ -4,7 +4,7 @@ import re
 
 from rto_mcp.core.redaction.extent import REACH, compiled
 from rto_mcp.core.redaction.names import Promise, is_pass, keeps, promise_of
-from rto_mcp.core.redaction.values import Span, is_like_password
+from rto_mcp.core.redaction.values import Stretch, is_like_password
 
 _COOKIES = r"""(?i)cookies?(?:\\{0,3}["'])?\]?(?: ?[:=,] ?| )(?:\\{0,3}["'])?(?=[\w.%-]{1,80}=)"""
 _COOKIE = r"""([\w.%-]{1,80})=([^\s;"'\\]{0,4096}+)(?:; ?)?"""
@@ -14,7 +14,7 @@ _HEADINGS = r"""[\w \t|│,;"-]{0,300}+\r?\n"""
 _RULED = "-=:+|│├┼┤─ \r\n"
 
 
-def cookies(text: str, at: int) -> list[Span]:
+def cookies(text: str, at: int) -> list[Stretch]:
     """Each value in a `Cookie` or `Set-Cookie` header, but for settings such as `theme=dark` and `Path=/`."""
     found = []
     match = compiled(_COOKIES).match(text, at)
@@ -22,11 +22,11 @@ def cookies(text: str, at: int) -> list[Span]:
         if not (match := match and compiled(_COOKIE).match(text, match.end())):
             break
         if keeps(Promise.KEY, "", match[2][:REACH]) and match[1].lower() not in ("domain", "expires", "path"):
-            found.append(Span(*match.span(2), "cookie"))
+            found.append(Stretch(*match.span(2), "cookie"))
     return found
 
 
-def column(text: str, at: int) -> list[Span]:
+def column(text: str, at: int) -> list[Stretch]:
     """The cells under a heading that names a secret, in CSV or a table, as far as they look like secrets."""
     if not (rest := compiled(_HEADINGS).match(text, at)):
         return []
@@ -48,7 +48,7 @@ def column(text: str, at: int) -> list[Span]:
             if " " in value or not (is_like_password(value, 6) if promise is Promise.PASSWORD else _is_key(value)):
                 break
             first = start + row[0].rfind(value)
-            found.append(Span(first, first + len(value), name))
+            found.append(Stretch(first, first + len(value), name))
         start = row.end()
     return found
 

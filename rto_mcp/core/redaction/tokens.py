@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from rto_mcp.core.redaction.extent import compiled
 from rto_mcp.core.redaction.names import is_public
-from rto_mcp.core.redaction.values import Span, is_random
+from rto_mcp.core.redaction.values import Stretch, is_random
 
 _FORMATS = (
     r"(?<!-)(?:sk|xai)-(?=[\w-]{0,80}[A-Z\d])[\w-]{20,}",
@@ -47,7 +47,7 @@ _HARMLESS = re.compile(r"sha\d|pk_|toolu_|AAAA[BCE][32]|iVBOR|/9j/|R0lGOD|(?i:.{
 """A checksum, a public key, the id of a call, a picture, the alphabet."""
 
 
-def find(text: str) -> Iterator[Span]:
+def find(text: str) -> Iterator[Stretch]:
     data = text.encode("ascii", "replace")
     done = 0
     for run in _RUN.finditer(data.translate(_SHAPE)):
@@ -59,13 +59,13 @@ def find(text: str) -> Iterator[Span]:
         start = max(done, run.start() - _LEAD)
         while (key := compiled(_KNOWN).search(text, start, run.end() + _TAIL)) and key.start() < run.end():
             start = done = (compiled(_KNOWN).match(text, key.start()) or key).end()
-            yield Span(key.start(), done, "key in a vendor's format", "certain")
+            yield Stretch(key.start(), done, "key in a vendor's format", "certain")
         if not is_mixed and done < run.end() and _is_hex_setting(text, *run.span()):
-            yield Span(*run.span(), "random string", "possible")
+            yield Stretch(*run.span(), "random string", "possible")
         if is_mixed and done < run.end():
             start, done = _widened(text, *run.span())
             if is_nameless(text[start:done]) and not _is_public(text[max(0, start - 200) : start]):
-                yield Span(start, done, "random string", "possible")
+                yield Stretch(start, done, "random string", "possible")
 
 
 def is_nameless(word: str) -> bool:

@@ -8,7 +8,7 @@ MASK = "[secret]"
 Confidence = Literal["certain", "likely", "possible"]
 
 
-class Span(NamedTuple):
+class Stretch(NamedTuple):
     start: int
     end: int
     kind: str

@@ -7,7 +7,7 @@ from rto_mcp.reasoning.complexity.sentences import (
     OPEN_ENDED,
     SMALL,
     TRIVIAL,
-    Sentence,
+    ScoredSentence,
     read_sentence,
     read_sentences,
 )
@@ -16,7 +16,7 @@ PRESSED = 3
 """So many terms of constraint, stakes or scale, and quantities, are a firm sign by themselves."""
 
 
-def sentences_of(request: str) -> list[Sentence]:
+def sentences_of(request: str) -> list[ScoredSentence]:
     """When all that is asked is trivial, the story around it and the text that it is applied to do not count."""
     sentences = read_sentences(request)
     if sentences and "decided" in sentences[0].kinds and sentences[0].introduces:
@@ -32,11 +32,11 @@ def sentences_of(request: str) -> list[Sentence]:
     if not asked or not all(sentence.is_trivial for sentence in asked):
         return sentences
     if _is_word_problem(asked, sentences):
-        return [Sentence(text, [_as_work(hit) for hit in found]) for text, found in sentences]
+        return [ScoredSentence(text, [_as_work(hit) for hit in found]) for text, found in sentences]
     return asked
 
 
-def _without_pleasantries(sentences: list[Sentence]) -> list[Sentence]:
+def _without_pleasantries(sentences: list[ScoredSentence]) -> list[ScoredSentence]:
     """A courteous writer also tells a story. That matters only if what is asked does not say by itself what to do."""
     if not any("courtesy" in sentence.kinds for sentence in sentences):
         return sentences
@@ -50,7 +50,7 @@ def _without_pleasantries(sentences: list[Sentence]) -> list[Sentence]:
     return asked if is_trivial or (kinds & {"explain", "routine", *SMALL} and has_no_hard_story) else kept
 
 
-def _outright(sentence: Sentence) -> Sentence | None:
+def _outright(sentence: ScoredSentence) -> ScoredSentence | None:
     """An order or a question whole, and a polite request from the clause that makes it."""
     if sentence.starts_with_an_order:
         return sentence
@@ -61,7 +61,7 @@ def _outright(sentence: Sentence) -> Sentence | None:
     return sentence if sentence.is_question or "request" in sentence.kinds else None
 
 
-def _in_their_everyday_sense(sentences: list[Sentence]) -> list[Sentence]:
+def _in_their_everyday_sense(sentences: list[ScoredSentence]) -> list[ScoredSentence]:
     """Unless something else shows a problem to be hard, a term is taken in its everyday sense where that fits."""
     found = _hits(sentences)
     pressures = sum(hit.kind in ("scale", "stakes", "constraint", "qualifier") for hit in found)
@@ -72,7 +72,7 @@ def _in_their_everyday_sense(sentences: list[Sentence]) -> list[Sentence]:
     return [_as_errand(each) if is_on_a_notice or _is_an_errand(each) else each for each in sentences]
 
 
-def _is_an_errand(sentence: Sentence) -> bool:
+def _is_an_errand(sentence: ScoredSentence) -> bool:
     """Whether its doubtful terms act on a small thing, have their end state given, or are one of some plain steps."""
     doubtful = [hit for hit in sentence.hits if hit.is_everyday and hit.kind in OPEN_ENDED]
     if not doubtful:
@@ -85,13 +85,13 @@ def _is_an_errand(sentence: Sentence) -> bool:
     return bool(acts_on & SMALL) or "`" in sentence.text or has_a_target or is_a_step
 
 
-def _as_errand(sentence: Sentence) -> Sentence:
+def _as_errand(sentence: ScoredSentence) -> ScoredSentence:
     def read(hit: Hit) -> Hit:
         if hit.kind == "why" or (hit.is_everyday and hit.kind in OPEN_ENDED):
             return hit._replace(kind="errand")
         return hit._replace(kind="neutral") if hit.is_everyday or hit.kind == "choice" else hit
 
-    return Sentence(sentence.text, list(map(read, sentence.hits)))
+    return ScoredSentence(sentence.text, list(map(read, sentence.hits)))
 
 
 def _is_firm(hit: Hit) -> bool:
@@ -99,11 +99,11 @@ def _is_firm(hit: Hit) -> bool:
     return hit.kind in (*OPEN_ENDED, "domain", "large") and not (hit.is_everyday or is_a_mention)
 
 
-def _hits(sentences: list[Sentence]) -> list[Hit]:
+def _hits(sentences: list[ScoredSentence]) -> list[Hit]:
     return [hit for sentence in sentences for hit in sentence.hits]
 
 
-def _is_word_problem(asked: list[Sentence], sentences: list[Sentence]) -> bool:
+def _is_word_problem(asked: list[ScoredSentence], sentences: list[ScoredSentence]) -> bool:
     """A closing "how many" or "who" is no look-up when quantities or conditions lead up to it."""
     given = [sentence for sentence in sentences if sentence not in asked]
     numbers = sum(len(NUMBER.findall(sentence.text)) for sentence in given)

@@ -25,7 +25,7 @@ CLAUSE = re.compile(r"(?<!\d),|,(?!\d)|[;，、；]")
 _SENTENCE = re.compile(r"(?:[^.?!:\n。？！：]|[.:](?=\S))++[.?!:。？！：]?")
 
 
-class Sentence(NamedTuple):
+class ScoredSentence(NamedTuple):
     text: str
     hits: list[Hit]
 
@@ -100,15 +100,15 @@ def leads(hit: Hit) -> bool:
     return ((hit.position < OPENING or hit.previous in BEFORE_AN_ORDER) and not hit.only_mentions) or hit.is_unspaced
 
 
-def read_sentences(request: str) -> list[Sentence]:
+def read_sentences(request: str) -> list[ScoredSentence]:
     return [read_sentence(text.strip()) for text in _SENTENCE.findall(request) if text.strip()]
 
 
-def read_sentence(text: str) -> Sentence:
+def read_sentence(text: str) -> ScoredSentence:
     english = is_english(text)
-    sentence = Sentence(text, [hit for clause in CLAUSE.split(text) for hit in _meant(clause, english)])
+    sentence = ScoredSentence(text, [hit for clause in CLAUSE.split(text) for hit in _meant(clause, english)])
     if sentence.edits_wording:
-        return Sentence(text, [hit for hit in sentence.hits if hit.kind in (*TRIVIAL, "routine")])
+        return ScoredSentence(text, [hit for hit in sentence.hits if hit.kind in (*TRIVIAL, "routine")])
     return sentence
 
 
@@ -123,3 +123,6 @@ def _meant(clause: str, english: bool) -> list[Hit]:
         if not (negated and hit.kind in ORDERS) and (is_verb or hit.kind != "mechanical"):
             found.append(hit)
     return found
+
+
+Sentence = ScoredSentence  # its name in 0.1.0

@@ -12,7 +12,7 @@ from rto_mcp.reasoning.complexity.sentences import (
     OPEN_ENDED,
     PRESSURES,
     TRIVIAL,
-    Sentence,
+    ScoredSentence,
     leads,
 )
 
@@ -66,7 +66,7 @@ def _conditions(counts: defaultdict[str, float]) -> float:
     return sum(counts[kind] for kind in PRESSURES) + implied
 
 
-def _count_terms(sentences: list[Sentence]) -> defaultdict[str, float]:
+def _count_terms(sentences: list[ScoredSentence]) -> defaultdict[str, float]:
     weights: dict[tuple[str, str], float] = {}
     for sentence in sentences:
         shares = _shares(sentence)
@@ -79,7 +79,7 @@ def _count_terms(sentences: list[Sentence]) -> defaultdict[str, float]:
     return counts
 
 
-def _shares(sentence: Sentence) -> dict[str, float]:
+def _shares(sentence: ScoredSentence) -> dict[str, float]:
     """The kinds of term that count for less in this sentence."""
     shares: dict[str, float] = dict.fromkeys(TRIVIAL, sentence.is_trivial)
     shares["product"] = not sentence.is_trivial

@@ -27,7 +27,7 @@ _TONES = ("thinking", "marker", "text", "tool", "failed", "user")
 
 
 @dataclass
-class Row:
+class StepRow:
     anchor: str
     number: str
     tone: str
@@ -35,7 +35,7 @@ class Row:
     preview: str
     body: Markup
     findings: list[Pattern]
-    children: list["Row"]
+    children: list["StepRow"]
 
 
 class Bar(NamedTuple):
@@ -78,12 +78,12 @@ class _Rows:
             self._quotes[str(claim.step)].append(claim.text)
             self._quotes[str(claim.evidence_step)].append(claim.evidence)
 
-    def of(self, steps: Sequence[Step], parent: str = "") -> Iterator[Row]:
+    def of(self, steps: Sequence[Step], parent: str = "") -> Iterator[StepRow]:
         for step in steps:
             number = f"{parent}{step.index}"
             quotes = self._quotes.get(number, [])
             own = step.model_copy(update={"subagent": None}) if step.subagent else step
-            yield Row(
+            yield StepRow(
                 anchor=f"step-{number}",
                 number=number,
                 tone="failed" if step.call and step.call.success is False else step.kind,
@@ -113,3 +113,6 @@ def _marked(text: str, quotes: list[str]) -> Markup:
             parts += [escape(text[done:start]), Markup("<mark>%s</mark>") % text[start : start + length]]
             done = start + length
     return Markup().join([*parts, escape(text[done:])])
+
+
+Row = StepRow  # its name in 0.1.0

@@ -15,7 +15,7 @@ from rto_mcp.llm.budget import estimate_tokens
 from rto_mcp.llm.structured import UnusableReply, ask_with_reply
 from rto_mcp.review.dossier import Dossier
 from rto_mcp.review.judge import parts
-from rto_mcp.review.judge.parts import Part
+from rto_mcp.review.judge.parts import RunPart
 from rto_mcp.review.judge.verdict import SCHEMA, Verdict, finding_of
 from rto_mcp.review.model import MAX_FINDINGS, MAX_REASONING, Review
 from rto_mcp.review.questions import QUESTIONS
@@ -60,7 +60,7 @@ class Judge:
         """What `read` will send, if no reply has to be asked for again."""
         return [self.request(part) for part in parts.of_run(dossier, dossier.unread(), self.room)]
 
-    def request(self, part: Part, notes: Sequence[str] = (), refusal: str = "") -> Request:
+    def request(self, part: RunPart, notes: Sequence[str] = (), refusal: str = "") -> Request:
         record = self.mask(part.text).replace("</record", "<\\/record")
         return Request(
             system=_system(),
@@ -127,7 +127,7 @@ class _Sitting:
     """What it thought of each window, for the last pass."""
     error: ModelError | None = None
 
-    async def read(self, parts_of: Callable[[int], Iterator[Part]]) -> ModelError | None:
+    async def read(self, parts_of: Callable[[int], Iterator[RunPart]]) -> ModelError | None:
         size = self.judge.room
         waiting = parts_of(size)
         while (part := next(waiting, None)) and not (part.kind == "last pass" and self.error):
@@ -145,7 +145,7 @@ class _Sitting:
                 waiting = parts_of(size)
         return self.error
 
-    async def _read(self, part: Part, size: int) -> None:
+    async def _read(self, part: RunPart, size: int) -> None:
         notes = [shorten(note, size // 12 // len(self.notes) + 20) for note in self.notes if part.kind == "last pass"]
         try:
             await self._ask(part, self.judge.request(part, notes))
@@ -159,7 +159,7 @@ class _Sitting:
             except ModelError as error:
                 raise _Unproven(f"{refusal} Asked again: {error}") from error
 
-    async def _ask(self, part: Part, request: Request) -> None:
+    async def _ask(self, part: RunPart, request: Request) -> None:
         verdict, reply = await ask_with_reply(self.judge.model, request, Verdict)
         review = self._review(verdict, part, reply.thinking)
         try:
@@ -171,7 +171,7 @@ class _Sitting:
         suspect = "" if verdict.critical_step is None else f" (decisive there: step {verdict.critical_step})"
         self.notes.append(f"Steps {part.steps[0]}-{part.steps[-1]}{suspect}: {verdict.reasoning}")
 
-    def _review(self, verdict: Verdict, part: Part, thinking: str) -> Review:
+    def _review(self, verdict: Verdict, part: RunPart, thinking: str) -> Review:
         steps, known = self.dossier.trace.steps, self.dossier.result()
         proposed = (finding_of(item, steps[part.steps.start : part.steps.stop]) for item in verdict.findings)
         findings = [finding for finding in proposed if finding][:MAX_FINDINGS]
@@ -196,7 +196,7 @@ class _Sitting:
             reasoning="\n\n".join(filter(None, (thinking, verdict.reasoning)))[-MAX_REASONING:],
         )
 
-    def _missed(self, part: Part, error: ModelError, *, and_the_rest: bool = False) -> None:
+    def _missed(self, part: RunPart, error: ModelError, *, and_the_rest: bool = False) -> None:
         self.error = error if self.error is None or not isinstance(error, _Unproven) else self.error
         last = len(self.dossier.trace.steps) - 1 if and_the_rest and part.kind == "window" else part.steps[-1]
         where = "its last pass" if part.kind == "last pass" else f"steps {part.steps[0]}-{last}"

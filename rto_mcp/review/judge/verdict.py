@@ -11,7 +11,7 @@ from rto_mcp.core.model import Data
 from rto_mcp.core.text import well_formed
 from rto_mcp.core.trace import Step
 from rto_mcp.llm.structured import object_schema
-from rto_mcp.review.model import DEFAULT_CONFIDENCE, MAX_QUOTES, MAX_TEXT, SYSTEM, Finding, Quote
+from rto_mcp.review.model import DEFAULT_CONFIDENCE, MAX_QUOTES, MAX_TEXT, SYSTEM, Quote, ReviewFinding
 from rto_mcp.review.quotes import find_in
 
 _TEXT = {"type": "string"}
@@ -59,7 +59,7 @@ class Verdict(Data):
         }
 
 
-def finding_of(item: dict[str, Any], steps: Sequence[Step]) -> Finding | None:
+def finding_of(item: dict[str, Any], steps: Sequence[Step]) -> ReviewFinding | None:
     """None if it has no known type, or no quote. A quote that names no one step is sought among `steps`."""
     kind = re.sub(r"[\s-]+", "_", str(_first(item, "type", "pattern_type", "pattern")).strip().lower())
     given = _listed(_first(item, "evidence", "quotes", "quote"))[:MAX_QUOTES]
@@ -67,7 +67,7 @@ def finding_of(item: dict[str, Any], steps: Sequence[Step]) -> Finding | None:
     if kind not in list(PatternType) or not evidence:
         return None
     severity, confidence = str(item.get("severity")).lower(), item.get("confidence")
-    return Finding(
+    return ReviewFinding(
         evidence=evidence,
         type=PatternType(kind),
         severity=Severity(severity) if severity in list(Severity) else Severity.MEDIUM,

@@ -8,7 +8,7 @@ from rto_mcp.readers.content import add_stop, text_of
 from rto_mcp.readers.coverage import UNMATCHED
 from rto_mcp.readers.formats.claude_code import results
 from rto_mcp.readers.formats.claude_code.companions import Companions
-from rto_mcp.readers.formats.claude_code.records import Block, Message, Record
+from rto_mcp.readers.formats.claude_code.records import Message, RawBlock, RawRecord
 from rto_mcp.readers.harness import add_harness_text, add_user_text, without_reminders
 from rto_mcp.readers.values import Object, dig, first, mapping, string
 
@@ -26,9 +26,9 @@ class Conversation:
         self._reply_id: str | None = None
         self._tokens = NO_TOKENS
         self._compaction: Step | None = None
-        self._early: dict[str, tuple[Record, Block, int | None]] = {}
+        self._early: dict[str, tuple[RawRecord, RawBlock, int | None]] = {}
 
-    def add(self, record: Record, message: Message) -> None:
+    def add(self, record: RawRecord, message: Message) -> None:
         if record.type == "assistant":
             self.assistant(record, message)
         else:
@@ -39,7 +39,7 @@ class Conversation:
         self._compaction = self.out.marker("compaction")
         self.out.hold(self._compaction)
 
-    def assistant(self, record: Record, message: Message) -> None:
+    def assistant(self, record: RawRecord, message: Message) -> None:
         out = self.out
         if message.model == "<synthetic>" or record.is_api_error_message:
             text = "\n".join(message.texts())
@@ -65,7 +65,7 @@ class Conversation:
         if message.stop_reason:
             add_stop(out, message.stop_reason)
 
-    def _reply_block(self, block: Block) -> None:
+    def _reply_block(self, block: RawBlock) -> None:
         kind = block.type
         if kind in _CALLS:
             key = self.out.call(block.id or "", block.name or "", block.input)
@@ -84,7 +84,7 @@ class Conversation:
         else:
             self.out.skip("content block", "of an unknown type", kind)
 
-    def user(self, record: Record, message: Message, typed_after: int | None = None) -> None:
+    def user(self, record: RawRecord, message: Message, typed_after: int | None = None) -> None:
         has_words = False
         for block in message.blocks():
             if block.type == "tool_result":
@@ -94,7 +94,7 @@ class Conversation:
         if has_words:
             self._words(record, message.texts(), typed_after)
 
-    def _words(self, record: Record, texts: list[str], typed_after: int | None) -> None:
+    def _words(self, record: RawRecord, texts: list[str], typed_after: int | None) -> None:
         text = "\n".join(texts)
         if record.is_compact_summary or (self._compaction and text.startswith("This session is being continued")):
             (self._compaction or self.out.marker("compaction")).text = text
@@ -105,7 +105,7 @@ class Conversation:
             self._reply_id = None
             add_user_text(self.out, texts, typed_after)
 
-    def _result(self, record: Record, block: Block) -> None:
+    def _result(self, record: RawRecord, block: RawBlock) -> None:
         id = block.tool_use_id or ""
         waiting = self.out.open_calls.get(id) or self.out.open_calls.get(self.out.waiting(id))
         if waiting is None:
@@ -128,7 +128,7 @@ class Conversation:
         if step and ("hook" in reminders or "[rto]" in reminders):
             self.out.marker("notice", reminders)
 
-    def _early_result(self, record: Record, block: Block, origin: int | None) -> None:
+    def _early_result(self, record: RawRecord, block: RawBlock, origin: int | None) -> None:
         """A quick tool's result can be written before its call."""
         here, self.out.origin = self.out.origin, origin
         self._result(record, block)
@@ -136,7 +136,7 @@ class Conversation:
         self.out.skip(*UNMATCHED, times=-1)
 
 
-def is_from_harness(record: Record) -> bool:
+def is_from_harness(record: RawRecord) -> bool:
     """Whether a user record is marked as not typed by the user."""
     return bool(record.is_meta or record.is_synthetic or record.prompt_source == "system") or is_relayed(record.origin)
 

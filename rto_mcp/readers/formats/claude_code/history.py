@@ -1,7 +1,7 @@
 """Finds the two ways in which a transcript is not a plain sequence: rewinds, and records written twice."""
 
 from rto_mcp.readers.builder import Builder, Position
-from rto_mcp.readers.formats.claude_code.records import Record
+from rto_mcp.readers.formats.claude_code.records import RawRecord
 
 MAX_PROMPTS = 5_000
 MAX_RECORDS = 50_000
@@ -17,7 +17,7 @@ class History:
         self._after: dict[str, Position] = {}
         """The same, by the id of the record that it follows."""
 
-    def is_repeat(self, record: Record) -> bool:
+    def is_repeat(self, record: RawRecord) -> bool:
         if record.uuid is None:
             return False
         key = hash((record.uuid, record.parent_uuid, record.type, record.timestamp))
@@ -28,7 +28,7 @@ class History:
         self._seen.add(key)
         return False
 
-    def prompt(self, record: Record, is_command: bool) -> None:
+    def prompt(self, record: RawRecord, is_command: bool) -> None:
         """A prompt with the parent of an earlier one replaces it. Local commands share a parent without that."""
         earlier = self._after.get(record.parent_uuid or "")
         if earlier and (self._out.turns > earlier.turns or not is_command):

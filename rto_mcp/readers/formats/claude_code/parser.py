@@ -7,7 +7,7 @@ from rto_mcp.readers.formats.claude_code.attachments import add_attachment
 from rto_mcp.readers.formats.claude_code.companions import Companions
 from rto_mcp.readers.formats.claude_code.conversation import Conversation, add_relayed, is_from_harness, is_relayed
 from rto_mcp.readers.formats.claude_code.history import History
-from rto_mcp.readers.formats.claude_code.records import RECORD, Message, Progress, Record
+from rto_mcp.readers.formats.claude_code.records import RECORD, Message, Progress, RawRecord
 from rto_mcp.readers.formats.claude_code.subagents import Subagents
 from rto_mcp.readers.formats.claude_code.typeahead import Typeahead
 from rto_mcp.readers.harness import add_user_text
@@ -74,7 +74,7 @@ class Parser:
     def pause(self) -> None:
         self._subagents.catch_up()
 
-    def _is_aside(self, record: Record, message: Message | None) -> bool:
+    def _is_aside(self, record: RawRecord, message: Message | None) -> bool:
         """Whether this is a sidechain within a main session. In a subagent's own file every record is marked so."""
         if self._is_subagent is None and message:
             if record.is_sidechain and not record.agent_id and message.texts() == ["Warmup"]:
@@ -83,7 +83,7 @@ class Parser:
                 self._is_subagent = self.out.is_subagent = bool(record.is_sidechain)
         return bool(record.is_sidechain) and self._is_subagent is False
 
-    def _place(self, record: Record, number: int) -> None:
+    def _place(self, record: RawRecord, number: int) -> None:
         trace = self.out.trace
         session = record.session_id or record.stream_session
         if session and session != self._session and (record.uuid or not self._session or record.subtype == "init"):
@@ -97,7 +97,7 @@ class Parser:
             trace.branch = "" if record.git_branch == "HEAD" else record.git_branch or ""
         self.out.at(number, moment(record.timestamp), record.uuid)
 
-    def _user(self, record: Record, message: Message) -> None:
+    def _user(self, record: RawRecord, message: Message) -> None:
         typed_after = None
         if (blocks := message.blocks()) and blocks[0].type != "tool_result" and not record.is_compact_summary:
             text = "\n".join(message.texts())
@@ -110,14 +110,14 @@ class Parser:
             self._typeahead.recorded(is_prompt and not text.startswith("<"))
         self._main.user(record, message, typed_after)
 
-    def _progress(self, record: Record, number: int) -> None:
+    def _progress(self, record: RawRecord, number: int) -> None:
         data = record.data
         if isinstance(data, Progress) and data.type in ("agent_progress", "skill_progress") and record.progress_of:
             inner = decode(bytes(data.message), RECORD)
             if isinstance(inner.message, Message):
                 self._subagents.add(record.progress_of, inner, inner.message, number)
 
-    def _event(self, record: Record, line: bytes) -> None:
+    def _event(self, record: RawRecord, line: bytes) -> None:
         match record.type, record.subtype:
             case "system", "compact_boundary":
                 self._main.compact()

@@ -5,14 +5,14 @@ from typing import Any
 import msgspec
 
 
-class Usage(msgspec.Struct, gc=False):
+class RawUsage(msgspec.Struct, gc=False):
     input_tokens: int | None = None
     output_tokens: int | None = None
     cache_read_input_tokens: int | None = None
     cache_creation_input_tokens: int | None = None
 
 
-class Block(msgspec.Struct, gc=False):
+class RawBlock(msgspec.Struct, gc=False):
     type: str = "text"
     text: str | None = None
     thinking: str | None = None
@@ -26,14 +26,14 @@ class Block(msgspec.Struct, gc=False):
 
 
 class Message(msgspec.Struct, gc=False):
-    content: str | list[Block] | None = None
+    content: str | list[RawBlock] | None = None
     id: str | None = None
     model: str | None = None
     stop_reason: str | None = None
-    usage: Usage | None = None
+    usage: RawUsage | None = None
 
-    def blocks(self) -> list[Block]:
-        return [Block(text=self.content)] if isinstance(self.content, str) else self.content or []
+    def blocks(self) -> list[RawBlock]:
+        return [RawBlock(text=self.content)] if isinstance(self.content, str) else self.content or []
 
     def texts(self) -> list[str]:
         """All but the tool results. A picture or a file is given by its type."""
@@ -61,7 +61,7 @@ class Progress(msgspec.Struct, gc=False):
     message: msgspec.Raw = msgspec.Raw()
 
 
-class Record(msgspec.Struct, gc=False, rename="camel"):
+class RawRecord(msgspec.Struct, gc=False, rename="camel"):
     type: str = ""
     subtype: str | None = None
     uuid: str | None = None
@@ -101,4 +101,9 @@ class Record(msgspec.Struct, gc=False, rename="camel"):
     error: Any = None
 
 
-RECORD = msgspec.json.Decoder(Record, strict=False)
+RECORD = msgspec.json.Decoder(RawRecord, strict=False)
+
+
+Block = RawBlock  # its name in 0.1.0
+Record = RawRecord  # its name in 0.1.0
+Usage = RawUsage  # its name in 0.1.0

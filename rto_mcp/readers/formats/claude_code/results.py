@@ -5,7 +5,7 @@ import re
 from rto_mcp.core.trace import Fault
 from rto_mcp.readers.builder import Outcome
 from rto_mcp.readers.content import text_of
-from rto_mcp.readers.formats.claude_code.records import Details, Record
+from rto_mcp.readers.formats.claude_code.records import Details, RawRecord
 from rto_mcp.readers.harness import between
 from rto_mcp.readers.outcomes import WINDOW, background_in, exited, fault_in
 from rto_mcp.readers.values import dig, integer, mapping, string
@@ -21,7 +21,7 @@ _TYPED = re.compile(r"(?:the user said|reason for the rejection):\s+")
 _ANSWER = re.compile(r'"="(.*?)"(?=, "|\. [A-Z]| user notes:| selected preview:|\Z)', re.DOTALL)
 
 
-def outcome(record: Record, tool: str, arguments: dict[str, object], text: str, is_error: bool) -> Outcome:
+def outcome(record: RawRecord, tool: str, arguments: dict[str, object], text: str, is_error: bool) -> Outcome:
     details = _details(record)
     status = _EXIT_CODE.match(text) if tool in SHELLS else None
     exit_code = int(status[1]) if status else None
@@ -44,7 +44,7 @@ def outcome(record: Record, tool: str, arguments: dict[str, object], text: str, 
     return Outcome(text)
 
 
-def agent_id(record: Record, text: str) -> str:
+def agent_id(record: RawRecord, text: str) -> str:
     named = _AGENT_ID.search(text)
     return string(_details(record).agent_id) or (named[1] if named else "")
 
@@ -58,7 +58,7 @@ def typed_words(rejection: str) -> str:
     return words.partition("\n\nNote: The user's next message")[0].strip()
 
 
-def answers(record: Record, text: str) -> str:
+def answers(record: RawRecord, text: str) -> str:
     """What the user chose or typed in the question tool, without the questions, which are the agent's words."""
     details = _details(record)
     if not isinstance(details.answers, dict):
@@ -70,7 +70,7 @@ def answers(record: Record, text: str) -> str:
     return "\n".join(word for word in words if word not in ("", "(notes only)"))
 
 
-def _details(record: Record) -> Details:
+def _details(record: RawRecord) -> Details:
     return record.tool_use_result if isinstance(record.tool_use_result, Details) else _NO_DETAILS
 
 
@@ -78,7 +78,7 @@ def _task_ids(arguments: dict[str, object]) -> list[object]:
     return [arguments.get(key) for key in ("task_id", "bash_id", "shell_id", "agentId")]
 
 
-def _fault(record: Record, text: str, exit_code: int | None) -> Fault | None:
+def _fault(record: RawRecord, text: str, exit_code: int | None) -> Fault | None:
     if record.tool_call_ended == "stopped_during_run" or "this call was stopped while running" in text[:WINDOW]:
         return "interrupted"
     if record.tool_call_ended == "target_unavailable":

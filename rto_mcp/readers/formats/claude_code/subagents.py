@@ -4,7 +4,7 @@ from rto_mcp.core.trace import Step
 from rto_mcp.readers.builder import Builder
 from rto_mcp.readers.formats.claude_code.companions import Companions
 from rto_mcp.readers.formats.claude_code.conversation import Conversation
-from rto_mcp.readers.formats.claude_code.records import Message, Record
+from rto_mcp.readers.formats.claude_code.records import Message, RawRecord
 from rto_mcp.readers.formats.claude_code.results import AGENTS
 from rto_mcp.readers.values import moment
 
@@ -26,7 +26,7 @@ class Subagents:
         self._ended: dict[str, Step] = {}
         self._chain_ends: dict[str | None, str] = {}
 
-    def add(self, call_id: str, record: Record, message: Message, number: int) -> None:
+    def add(self, call_id: str, record: RawRecord, message: Message, number: int) -> None:
         """A message of the subagent that a call started."""
         if call_id not in self._inline:
             if self._call(call_id) is None:
@@ -42,7 +42,7 @@ class Subagents:
         if step := self._ended.get(call_id):
             self._attach(step, "", from_file=False)
 
-    def add_sidechain(self, record: Record, message: Message | None, number: int) -> None:
+    def add_sidechain(self, record: RawRecord, message: Message | None, number: int) -> None:
         """A sidechain names no call. Its first message repeats the call's prompt, and the rest hang off that."""
         call_id = self._chain_ends.pop(record.parent_uuid, "") or self._sidechain_call(record, message)
         if call_id:
@@ -95,7 +95,7 @@ class Subagents:
         calls = (builder.open_calls.get(call_id) for builder in builders)
         return self._running.get(call_id) or self._ended.get(call_id) or next(filter(None, calls), None)
 
-    def _sidechain_call(self, record: Record, message: Message | None) -> str:
+    def _sidechain_call(self, record: RawRecord, message: Message | None) -> str:
         calls = [step.call for step in self._out.open_calls.values() if step.call and step.call.name in AGENTS]
         if record.parent_uuid is None and message:
             prompt = "\n".join(message.texts())

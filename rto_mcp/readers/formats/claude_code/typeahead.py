@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from rto_mcp.readers.builder import Builder, Position
 from rto_mcp.readers.content import text_of
-from rto_mcp.readers.formats.claude_code.records import Record
+from rto_mcp.readers.formats.claude_code.records import RawRecord
 from rto_mcp.readers.harness import add_user_text
 
 MAX_QUEUED = 100
@@ -36,7 +36,7 @@ class Typeahead:
         """Those that began a turn, and have no record so far. A compaction at that moment swallows it."""
         self._has_attachments = False
 
-    def operation(self, record: Record) -> str:
+    def operation(self, record: RawRecord) -> str:
         """The text that reached the agent at this change of the queue, if no other record will hold it."""
         text = text_of(record.content)
         if record.operation == "enqueue":

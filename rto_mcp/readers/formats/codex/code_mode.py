@@ -19,7 +19,7 @@ from rto_mcp.readers.values import Object, dig, integer, mapping, parsed, sequen
 
 if TYPE_CHECKING:
     from rto_mcp.readers.formats.codex.printed import Printed, Printout
-    from rto_mcp.readers.formats.codex.script import Call, Script
+    from rto_mcp.readers.formats.codex.script import Script, ScriptCall
 
 SCRIPT = "code_mode"
 """The name of a script as a step. Its own, `exec`, would pass for a shell."""
@@ -38,7 +38,7 @@ class _Part:
 
     tool: str
     arguments: Any
-    call: "Call | None" = None
+    call: "ScriptCall | None" = None
     action: Action | None = None
     task: str = ""
     """The id under which its step was left running."""

@@ -15,7 +15,7 @@ _IMAGE_TAG = re.compile(r"</?image\b[^<>]{0,500}>")
 _ANSWER = "send_user_message_question_reply"
 
 
-class Messages:
+class CodexMessages:
     def __init__(self, out: Builder) -> None:
         self._out = out
         self._prompts: deque[Position] = deque(maxlen=MAX_PROMPTS)

@@ -17,7 +17,7 @@ from rto_mcp.readers.coverage import ODD_SHAPE
 from rto_mcp.readers.formats.codex import threads
 from rto_mcp.readers.formats.codex.actions import action_of, has_failed, outcome_of
 from rto_mcp.readers.formats.codex.code_mode import CodeMode
-from rto_mcp.readers.formats.codex.messages import Messages
+from rto_mcp.readers.formats.codex.messages import CodexMessages
 from rto_mcp.readers.responses import add_item, is_item
 from rto_mcp.readers.values import Object, decode, dig, first, integer, loads, mapping, moment, parsed, string
 
@@ -51,7 +51,7 @@ class Parser:
         self.out = Builder("codex", source.name)
         self.out.coverage.has_stock_tools = True
         self._source = source
-        self._messages = Messages(self.out)
+        self._messages = CodexMessages(self.out)
         self._scripts = CodeMode(self.out)
         self._subagents = threads.Subagents(source, self.out)
         self._header: Object = {}

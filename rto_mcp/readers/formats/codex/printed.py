@@ -7,7 +7,7 @@ from typing import Any
 
 from rto_mcp.readers.content import text_of
 from rto_mcp.readers.formats.codex.script import Print
-from rto_mcp.readers.formats.codex.symbols import SPREAD, Json, Piece, Result, Unknown, unescaped
+from rto_mcp.readers.formats.codex.symbols import SPREAD, CallValue, Json, Piece, Unknown, unescaped
 from rto_mcp.readers.values import integer, parsed
 
 _NUMBERS = ("exit_code", "session_id")
@@ -17,7 +17,7 @@ _CUT_JSON = re.compile(
     r'\{"chunk_id".{0,100}?"(exit_code|session_id)": ?(-?\d{1,10}).{0,100}?"output": ?"(.*?)(?:"\})?$'
 )
 
-Found = list[tuple[Result, Any]]
+Found = list[tuple[CallValue, Any]]
 
 
 @dataclass
@@ -52,7 +52,7 @@ class Printout:
 
     def assign(self, call: int, text: str) -> Printed:
         """Take a text for all that one call returned."""
-        self._keep([(Result(call), as_json(text))])
+        self._keep([(CallValue(call), as_json(text))])
         return self.results[call]
 
     def clear(self) -> None:
@@ -91,7 +91,7 @@ class Printout:
             if not result.field:
                 is_command = isinstance(value, dict) and "output" in value and not value.keys().isdisjoint(_NUMBERS)
                 fields = {name: value.get(name) for name in ("output", *_NUMBERS)} if is_command else {"output": value}
-                self._keep([(Result(result.call, name), item) for name, item in fields.items()])
+                self._keep([(CallValue(result.call, name), item) for name, item in fields.items()])
             elif result.field == "exit_code":
                 printed.exit_code = integer(value)
             elif result.field == "session_id":
@@ -101,7 +101,7 @@ class Printout:
 
 
 def _is_bare_output(pieces: tuple[Piece, ...]) -> bool:
-    return len(pieces) == 1 and isinstance(pieces[0], Result) and pieces[0].field == "output"
+    return len(pieces) == 1 and isinstance(pieces[0], CallValue) and pieces[0].field == "output"
 
 
 def _with_literals_merged(pieces: list[Piece]) -> tuple[Piece, ...]:
@@ -122,7 +122,7 @@ def _match(pieces: tuple[Piece, ...], text: str) -> Found | None:
         following = pieces[at + 1] if at + 1 < len(pieces) else None
         if isinstance(piece, str):
             end = start + len(piece) if text.startswith(piece, start) else -1
-        elif isinstance(piece, Result) and piece.field in _NUMBERS:
+        elif isinstance(piece, CallValue) and piece.field in _NUMBERS:
             end = number.end() if (number := _NUMBER.match(text, start)) else -1
         elif isinstance(following, str):
             end = (text.rfind if at + 2 == len(pieces) else text.find)(following, start)
@@ -130,9 +130,9 @@ def _match(pieces: tuple[Piece, ...], text: str) -> Found | None:
             end = start if isinstance(piece, Unknown) and following else len(text)
         if end < 0:
             return None
-        if isinstance(piece, Result) and piece.field:
+        if isinstance(piece, CallValue) and piece.field:
             found.append((piece, text[start:end]))
-        elif isinstance(piece, Result | Json):
+        elif isinstance(piece, CallValue | Json):
             found += _inside(piece.value if isinstance(piece, Json) else piece, as_json(text[start:end]))
         start = end
     return found if start == len(text) else None
@@ -148,7 +148,7 @@ def as_json(text: str) -> Any:
 
 def _inside(shape: Any, value: Any) -> Found:
     """The results in a JSON value that has this shape."""
-    if isinstance(shape, Result):
+    if isinstance(shape, CallValue):
         return [(shape, value)]
     if isinstance(shape, list) and isinstance(value, list):
         return [pair for inner, item in zip(shape, value, strict=False) for pair in _inside(inner, item)]

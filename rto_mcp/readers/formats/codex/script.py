@@ -19,9 +19,9 @@ from tree_sitter import Language, Node, Parser
 
 from rto_mcp.readers.formats.codex.symbols import (
     SPREAD,
+    CallValue,
     Json,
     Piece,
-    Result,
     Text,
     TooComplex,
     Unknown,
@@ -45,7 +45,7 @@ _CONSTANTS = {"true": True, "false": False, "null": None, "undefined": None}
 Scope = ChainMap[str, Any]
 
 
-class Call(NamedTuple):
+class ScriptCall(NamedTuple):
     tool: str
     arguments: Any
     """As JSON, with `${source}` for each part that is not known."""
@@ -62,7 +62,7 @@ class Print(NamedTuple):
 
 @dataclass
 class Script:
-    calls: list[Call] = field(default_factory=list)
+    calls: list[ScriptCall] = field(default_factory=list)
     prints: list[Print] = field(default_factory=list)
     is_whole: bool = True
     """Whether these are all the calls that it can make."""
@@ -209,7 +209,7 @@ class _Reading:
         if target and target.type == "identifier":
             name = _source(target)
             owner = next((names for names in scope.maps if name in names), scope)
-            owner[name] = Unknown(name) if self._doubts and not isinstance(value, Result | Text) else value
+            owner[name] = Unknown(name) if self._doubts and not isinstance(value, CallValue | Text) else value
         return value
 
     def _binary(self, node: Node, scope: Scope) -> Any:
@@ -230,7 +230,7 @@ class _Reading:
             return self._field(node, "consequence" if condition else "alternative", scope)
         with self._doubt():
             values = [self._field(node, name, scope) for name in ("consequence", "alternative")]
-        return next((value for value in values if isinstance(value, Result | Json)), _UNKNOWN)
+        return next((value for value in values if isinstance(value, CallValue | Json)), _UNKNOWN)
 
     def _loop(self, node: Node, scope: Scope) -> None:
         def once(item: Any) -> None:
@@ -341,7 +341,7 @@ class _Reading:
                 return holder
             case str(), "trim":
                 return holder.strip()
-            case Result(_, "output") | Json(), "trim" | "trimEnd" | "slice" | "substring":
+            case CallValue(_, "output") | Json(), "trim" | "trimEnd" | "slice" | "substring":
                 return holder
         return self._apply(_UNKNOWN, values)
 
@@ -350,13 +350,13 @@ class _Reading:
         if not isinstance(name, str):
             self.script.is_whole = False
             return _UNKNOWN
-        if name == "write_stdin" and isinstance(session := _member(given, "session_id"), Result):
-            return Result(session.call)  # the script waits for a command of its own
+        if name == "write_stdin" and isinstance(session := _member(given, "session_id"), CallValue):
+            return CallValue(session.call)  # the script waits for a command of its own
         subject = _member(given, "cmd") if name == "exec_command" else given
         is_known = isinstance(subject, str | dict) or (isinstance(subject, Text) and isinstance(subject.pieces[0], str))
         unknowns, arguments = self._unknowns, self._plain(given)
-        self.script.calls.append(Call(name, arguments, not self._doubts, is_known, unknowns == self._unknowns))
-        return Result(len(self.script.calls) - 1)
+        self.script.calls.append(ScriptCall(name, arguments, not self._doubts, is_known, unknowns == self._unknowns))
+        return CallValue(len(self.script.calls) - 1)
 
     def _print(self, value: Any) -> None:
         text = joined([Json(value) if isinstance(value, dict | list) else value])
@@ -424,8 +424,8 @@ def _member(holder: Any, key: Any) -> Any:
             return holder[key]
         case list(), "length":
             return len(holder)
-        case Result(call, ""), str():
-            return Result(call, key)
+        case CallValue(call, ""), str():
+            return CallValue(call, key)
     return _UNKNOWN
 
 

@@ -20,7 +20,7 @@ class Unknown:
 
 
 @dataclass(frozen=True, slots=True)
-class Result:
+class CallValue:
     """What the script's nth call returned, or one field of that."""
 
     call: int
@@ -34,7 +34,7 @@ class Json:
     value: Any
 
 
-Piece = str | Unknown | Result | Json
+Piece = str | Unknown | CallValue | Json
 
 
 @dataclass(frozen=True, slots=True)

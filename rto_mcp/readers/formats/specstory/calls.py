@@ -31,7 +31,7 @@ _UNNAMED = {
 }  # fmt: skip
 
 
-class Call(NamedTuple):
+class ShownCall(NamedTuple):
     name: str
     arguments: Object | None
     outcome: Outcome | None
@@ -47,7 +47,7 @@ class _Fence(NamedTuple):
     text: str
 
 
-def read_call(markdown: str) -> Call:
+def read_call(markdown: str) -> ShownCall:
     tag = _TAG.match(markdown)
     prose, fences = _split(markdown[tag.end() :] if tag else markdown)
     before, _, rest = _WRAPPERS.sub("", prose).partition("<summary>")
@@ -71,7 +71,7 @@ def read_call(markdown: str) -> Call:
         arguments.setdefault("file_path", written[1] or written[2])
     said = _SAID.search(outcome.text) if outcome and outcome.fault == "rejected" else _ANSWER.search(prose)
     hides_change = kind == "write" and "delete" not in name and set(arguments or ()) <= {"file_path", "description"}
-    return Call(name, arguments, outcome, said[1].strip() if said else "", hides_change)
+    return ShownCall(name, arguments, outcome, said[1].strip() if said else "", hides_change)
 
 
 def _split(text: str) -> tuple[str, list[_Fence]]:
