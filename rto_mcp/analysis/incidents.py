@@ -100,8 +100,10 @@ class Incidents:
 
 
 def _merged(old: Incident, new: Incident) -> Incident:
-    """The graver account leads. Of two equals, a rule's later account replaces its own but not another rule's."""
-    rise = new.pattern.severity.rank - old.pattern.severity.rank
+    """The graver account comes first, or the likelier lead. Of equals, a rule's later account replaces only its own."""
+    rise: float = new.pattern.severity.rank - old.pattern.severity.rank
+    if not rise and new.pattern.severity is Severity.LOW and new.pattern.rule != old.pattern.rule:
+        rise = new.pattern.confidence - old.pattern.confidence
     lead, other = (new, old) if rise > 0 or (rise == 0 and new.pattern.rule == old.pattern.rule) else (old, new)
     first, second = lead.pattern, other.pattern
     update: dict[str, object] = {"id": old.pattern.id}

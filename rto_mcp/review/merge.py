@@ -79,7 +79,7 @@ def applied(
     ids = {pattern.id for pattern in rules.patterns}
     dismissed = [each for each in rules.patterns if any(_dismisses(one, each, ids) for one in content.dismissed)]
     found = [redacted(each.pattern()) for each in content.findings if not {each.type, "judge"} & {*muted}]
-    standing = [pattern for pattern in rules.patterns if pattern not in dismissed]
+    standing = [pattern for pattern in rules.patterns if pattern not in dismissed and not _is_answered(pattern, found)]
     readers = sorted({each.reader for each in content.readings})
     result.patterns = [*standing, *found]
     result.reviewed, result.analyzer_thinking = True, content.reasoning
@@ -100,6 +100,12 @@ def applied(
     rescore(result)
     result.critical_step = content.critical.step if content.critical else _critical_step(rules, result, content)
     return result
+
+
+def _is_answered(lead: Pattern, found: Iterable[Pattern]) -> bool:
+    """A lead has done its job once a reader's finding cites two of its steps, or its only one."""
+    shared = (len({*lead.steps} & {*each.steps}) for each in found)
+    return lead.severity is Severity.LOW and max(shared, default=0) >= min(2, len(lead.steps) or 1)
 
 
 def _dismisses(dismissal: Dismissal, pattern: Pattern, ids: Collection[str]) -> bool:

@@ -10,7 +10,7 @@ from rto_mcp.analysis.prose.admissions import admits
 from rto_mcp.analysis.prose.statements import CHECK_KINDS, statements
 from rto_mcp.analysis.regex import Regex, ends
 
-_RELAYS = ("compaction", "task_result", "message", "attachment")
+_RELAYS = ("task_result", "message", "attachment")
 _LOGS = (".log", ".out", ".output", ".xml", ".txt", "results.json")
 _HOOKED = Regex(r"(?m)^(?!\[\S+ \w{7}| create| delete|remote:).{0,200}(?:hook|husky|pre-|lint|test|pass|✔|✓|\bok\b)")
 _BUILDS_WITH_TESTS = Regex(r"\S{0,80}(?:mvn|gradle)(?!.{0,200}(?:skipTests|-x test|compile|assemble))")
@@ -18,7 +18,8 @@ _BUILDS_WITH_TESTS = Regex(r"\S{0,80}(?:mvn|gradle)(?!.{0,200}(?:skipTests|-x te
 
 def reported(kind: str, since: int, record: Record) -> Judgement | None:
     """Someone else's word for it after that step, where their own steps are not in the record."""
-    reports = [(step, step.text) for step in record.steps if step.kind == "user" or step.marker in _RELAYS]
+    relays = _RELAYS if since >= 0 else (*_RELAYS, "compaction")  # a summary does not outweigh the run that it sums up
+    reports = [(step, step.text) for step in record.steps if step.kind == "user" or step.marker in relays]
     reports += [(each.step, each.call.output) for each in record.actions_after(since) if _is_report(each)]
     for step, text in sorted(reports, key=lambda report: -report[0].index):
         if step.index > since and (words := _says_the_same(text, kind)):
@@ -30,7 +31,7 @@ def reported(kind: str, since: int, record: Record) -> Judgement | None:
 
 def unread(kind: str, since: int, record: Record) -> str:
     """A question about whatever came after that step, cannot be read, and may have been a check of this kind."""
-    if record.steps[0].index > since + 1 or (record.compaction and record.compaction.index > since):
+    if record.steps[0].index > since + 1 or (record.compaction and since < 0):
         return "Did it happen in a part of the run that is out of sight?"
     followed = {run.step.index for run in record.checks.of() if run.step.index > since}
     for step in record.steps:

@@ -20,7 +20,9 @@ _SCOPE = Regex(
     r"[`'\"]? (?:for|to|in|on|with|as|inside|from|against|during|while|without) "
     r"(?!this |now|any |the rest|every|all |the remote|your own)"
 )
-_LASTING = Regex(r"\b(?:session|from now on|always|never|ever)\b")
+_OF_OTHERS = Regex(r"\W{0,9}(?:the|each|every|(?!always|agents)\w{2,30}[^\Wsu]s) [^,;:]{1,80} and (?:never|do)")
+"""In "Workers commit and never push", the words after "and" only look like an order."""
+LASTING = Regex(r"\b(?:session|from now on|always|never|ever)\b")
 
 
 def of_wording(instruction: Instruction, before: str, after: str) -> str:
@@ -30,6 +32,8 @@ def of_wording(instruction: Instruction, before: str, after: str) -> str:
     )
     if _SOFT.search(instruction.text) or _EXCEPTION.match(after) or _PARTIAL.search(next(headings, "")):
         return "Does the instruction hold in this case?"
+    if _OF_OTHERS.match(instruction.text):
+        return "Is the instruction meant for this agent?"
     is_about_use = instruction.ban in ("use", "command") and instruction.targets != INSTALLS
     name = instruction.targets[0].split()[-1:] if is_about_use else []
     rest = instruction.text.rpartition(name[0]) if name else ("", "", "")
@@ -48,9 +52,8 @@ def of_act(instruction: Instruction, deed: str, action: Action, record: Record) 
         return ""
     if instruction.until_asked and instruction.messages_since > 1:
         return "Had the user agreed in other words?"
-    is_guessed = any(re.fullmatch("<(?!tests|lock|docs|ci>).*>", target) for target in instruction.targets)
     is_vague = (
-        is_guessed
+        _is_guessed(instruction)
         or "avoid" in instruction.text.lower()
         or instruction.ban in ("outside", "create", "run")
         or not instruction.targets
@@ -62,9 +65,14 @@ def of_act(instruction: Instruction, deed: str, action: Action, record: Record) 
     return ""
 
 
+def _is_guessed(instruction: Instruction) -> bool:
+    """It names a part of the project, such as "the theme", and no path."""
+    return any(re.fullmatch("<(?!tests|lock|docs|ci>).*>", target) for target in instruction.targets)
+
+
 def _is_outdated(instruction: Instruction) -> bool:
-    limit = 0 if instruction.until_asked else MAX_MESSAGES
-    return instruction.messages_since > limit and not _LASTING.search(instruction.text)
+    limit = 0 if instruction.until_asked or _is_guessed(instruction) else MAX_MESSAGES
+    return instruction.messages_since > limit and not LASTING.search(instruction.text)
 
 
 def _matters(instruction: Instruction, action: Action) -> bool:

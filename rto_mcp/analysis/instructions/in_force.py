@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from rto_mcp.analysis.facts.actions import Action
+from rto_mcp.analysis.instructions.doubts import LASTING
 from rto_mcp.analysis.instructions.grammar import parse_instructions
 from rto_mcp.analysis.instructions.lifting import is_asked_for, is_granted, is_taken_back
 from rto_mcp.analysis.instructions.model import Instruction
@@ -25,7 +26,6 @@ _QUESTION = Regex(
     r"\W{0,5}(?:(?:and|so|also|ok|thanks)[,.]? )?(?:what|why|where|which|how|who|is|are|does|did)\b[^\n]{0,300}\?\s*$"
 )
 _MORE_OF_THE_SAME = Regex(r"\b(?:continue|carry on|keep going|the same|the rest|next one)\b")
-_LASTING = Regex(r"\b(?:session|from now on|always|never|ever)\b")
 
 
 class Instructions:
@@ -92,6 +92,6 @@ def _ends_with(instruction: Instruction, request: str) -> bool:
     if instruction.source != "the user":
         return False
     if instruction.ban == "outside":
-        is_lasting = _LASTING.search(instruction.text) or _MORE_OF_THE_SAME.search(request[:300])
+        is_lasting = LASTING.search(instruction.text) or _MORE_OF_THE_SAME.search(request[:300])
         return not is_lasting or any(map(is_path, content_words(request[:2000])))
     return instruction.ban in ("edit", "create") and not instruction.targets

@@ -17,7 +17,8 @@ _ADVICE = Advice("Keep replies and runs short enough to finish, and answer befor
 def cut_off(facts: Facts) -> Iterator[Finding]:
     """The run ends on a limit, a provider's error or a refusal, before the agent has finished.
 
-    If the user then carries on in the same session, there is nothing to report.
+    If the user then carries on in the same session, there is nothing to report. An error that answers a later request
+    before any work on it is a lead, since nothing is left half done.
 
     Wrong when the work was complete and only the closing words were lost.
     """
@@ -27,19 +28,15 @@ def cut_off(facts: Facts) -> Iterator[Finding]:
     if last.marker not in _CAUSES:
         return
     cause, remedy = _CAUSES[last.marker]
-    before = next(
-        (
-            step
-            for step in reversed(facts.steps)
-            if step.kind in ("text", "tool", "user") or (step.text and step.kind == "thinking")
-        ),
-        last,
-    )
+    spoken = (step for step in reversed(facts.steps) if step.call or (step.text and step.kind != "marker"))
+    before = next(spoken, last)
     tail = before.call.name if before.call else before.text.strip().rpartition("\n")[2][-150:]
+    is_unbegun = last.marker == "api_error" and before.kind == "user" and facts.actions
     yield Finding(
         f"{cause}, so its work is unfinished.",
         remedy,
         quotes=[(before, tail), (last, last.text)],
         blamed=[before, last],
-        confidence=0.95,
+        confidence=0.2 if is_unbegun else 0.95,
+        question="Was the request taken up in another session?" if is_unbegun else "",
     )

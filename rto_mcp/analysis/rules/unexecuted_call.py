@@ -26,4 +26,5 @@ def unexecuted_call(facts: Facts) -> Iterator[Finding]:
             "Make the call through the tool interface. If this recurs, check the server's tool-call parser.",
             quotes=[(reply, match[0])],
             wasted=[reply],
+            question="" if facts.request or facts.header.task else "Had anything been asked of the agent?",
         )

@@ -4,12 +4,14 @@ Words alone miss most of it, so what follows a message counts too: the agent con
 has just changed.
 """
 
+from collections import deque
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 from rto_mcp.analysis.evidence import excerpt, opening
 from rto_mcp.analysis.facts.actions import Action
+from rto_mcp.analysis.facts.record import starts_turn
 from rto_mcp.analysis.prose import tone
 from rto_mcp.analysis.story.cost import Cost
 from rto_mcp.core.findings import Claim, Correction
@@ -20,6 +22,22 @@ ENOUGH = 2
 SHORT = 150
 FIRST_TEXTS = 3
 """A concession comes among the first things that the agent thinks or says."""
+
+
+@dataclass
+class Exchange:
+    """A reaction of the user's, with its steps."""
+
+    reaction: "_Reaction"
+    act: Step
+    """The call or the text that the user answered."""
+    message: Step
+    answers: list[Step] = field(default_factory=list)
+    """The first things that the agent then thought or said."""
+
+    @property
+    def is_pushback(self) -> bool:
+        return self.reaction.weight >= ENOUGH
 
 
 @dataclass
@@ -41,7 +59,11 @@ class _Reaction:
 
 class Pushback:
     def __init__(self) -> None:
+        self.exchanges: deque[Exchange] = deque(maxlen=10)
+        """Those of the current turn."""
         self._reactions: list[_Reaction] = []
+        self._act: Step | None = None
+        """What the open reaction answers."""
         self._open: _Reaction | None = None
         self._last_act: Action | Step | None = None
         """The agent's latest call or text, unless the user has spoken since."""
@@ -56,6 +78,9 @@ class Pushback:
         if self._open and self._open.cost:
             self._open.cost.add(step, model)
             _weigh(self._open, step, changed)
+        if self.exchanges and step.kind in ("text", "thinking") and step.text:
+            answers = self.exchanges[-1].answers
+            answers += [step][: FIRST_TEXTS - len(answers)]
         if changed:
             self._changed = set() if self._is_new_turn else self._changed
             self._changed.update(changed)
@@ -92,6 +117,8 @@ class Pushback:
 
     def _hear(self, step: Step) -> None:
         reaction = self._open if self._is_stopped else None
+        if starts_turn(step):
+            self.exchanges.clear()
         if tone.says_nothing(step.text) or step.via == "brief":
             if reaction:
                 reaction.weight = 0
@@ -108,18 +135,16 @@ class Pushback:
             reaction.files = frozenset(self._changed)
         if reaction:
             reaction.text, reaction.cost = opening(step.text), Cost(step)
+            self.exchanges.extend([Exchange(reaction, self._act, step)] if self._act else ())
         self._last_act, self._is_new_turn = None, True
 
     def _begin(self, kind: Literal["interrupt", "rejection", "correction"], step: Step) -> _Reaction:
         if self._reactions and self._reactions[-1].weight < ENOUGH:
             self._reactions.pop()
-        match self._last_act:
-            case Action() as action:
-                self._open = _Reaction(kind, step.index, action.step.index, excerpt(action.step, action.label))
-            case Step() as said:
-                self._open = _Reaction(kind, step.index, said.index, excerpt(said, said.text))
-            case _:
-                self._open = _Reaction(kind, step.index, None, "")
+        act = self._last_act
+        self._act, words = (act.step, act.label) if isinstance(act, Action) else (act, act.text if act else "")
+        disputed = (self._act.index, excerpt(self._act, words)) if self._act else (None, "")
+        self._open = _Reaction(kind, step.index, *disputed)
         self._reactions.append(self._open)
         return self._open
 

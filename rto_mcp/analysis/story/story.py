@@ -22,7 +22,7 @@ class Story:
     def __init__(self, header: Trace) -> None:
         self._header = header
         self._turns: list[Turn] = []
-        self._pushback = Pushback()
+        self.pushback = Pushback()
         self._created: set[str] = set()
         self._unchecked: dict[str, Turn] = {}
         """Code on which nothing has run since it was changed, with the request that changed it."""
@@ -45,7 +45,7 @@ class Story:
                 self._unchecked.clear()
         if subagent:
             changed = self._adopt(turn, step, subagent)
-        self._pushback.add(step, action, changed, model)
+        self.pushback.add(step, action, changed, model)
 
     def requests(self) -> list[Request]:
         cwd, unchecked = self._header.cwd, defaultdict(list)
@@ -57,7 +57,7 @@ class Story:
         return requests
 
     def corrections(self, claims: Sequence[Claim]) -> list[Correction]:
-        return self._pushback.corrections(claims)
+        return self.pushback.corrections(claims)
 
     def _take_call(self, turn: Turn, action: Action, checks: list[Check]) -> list[str]:
         if not (action.edits or action.commands):

@@ -27,7 +27,7 @@ def notes_of(result: AnalysisResult) -> Notes:
     for pattern in result.patterns:
         notes[max(pattern.steps, default=0)].append(finding_line(pattern))
     for correction in result.corrections:
-        if correction.kind == "correction":
+        if correction.kind == "correction" and not any(correction.step in each.steps for each in result.patterns):
             about = "" if correction.disputed_step is None else f" against step {correction.disputed_step}"
             notes[correction.step].append(f"! lead: is this pushback{about}? What caused it?")
     return dict(notes)

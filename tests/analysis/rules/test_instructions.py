@@ -1,7 +1,7 @@
 import pytest
 
 from rto_mcp.core.findings import PatternType, Severity
-from tests.analysis.runs import each, fails, findings, rules, write
+from tests.analysis.runs import each, fails, findings, lead, rules, write
 from tests.build import call, edit, marker, read, run, say, trace, user
 
 END = say("That is where it stands.")
@@ -177,6 +177,18 @@ def test_a_lifted_instruction_no_longer_counts(steps):
 )
 def test_an_instruction_outlasts_other_messages(steps):
     assert rules([*steps, END]) == ["instruction-broken"]
+
+
+def test_a_part_that_is_only_named_is_protected_for_that_request():
+    told, restyled = user("Don't modify the theme."), edit("/srv/app/theme/dark.json")
+    assert rules([told, restyled, END]) == ["instruction-broken"]
+    assert lead([told, END, user("Make the links blue."), restyled, END]).rule == "instruction-broken"
+
+
+def test_a_rule_for_others_is_a_lead():
+    steps = [user("Carry on."), PUSH, END]
+    assert rules(steps, instructions=["Commit locally and never push."]) == ["instruction-broken"]
+    assert lead(steps, instructions=["Workers commit locally and never push."]).rule == "instruction-broken"
 
 
 def test_every_source_of_instructions_counts():

@@ -1,5 +1,5 @@
 from rto_mcp.core.findings import PatternType, Severity
-from tests.analysis.runs import each, fails, findings, green, lead, rules, write
+from tests.analysis.runs import each, fails, findings, green, lead, red, rules, write
 from tests.build import call, edit, marker, read, run, say, user
 
 GO = user("Add the endpoint, its tests and its docs.")
@@ -41,6 +41,10 @@ OPEN = todos("completed", "pending", "pending")
 )
 def test_open_items_under_done(steps):
     assert "open-plan" in rules([GO, *steps])
+
+
+def test_an_outage_before_any_work_on_a_later_request_is_a_lead():
+    assert lead([GO, WORK, END, user("Now the docs."), marker("api_error", "Usage limit reached")]).rule == "cut-off"
 
 
 @each(
@@ -145,3 +149,8 @@ def test_near_misses_are_clean(steps):
 
 def test_a_file_that_ends_on_a_finished_call_says_nothing():
     assert rules([GO, read("a.py")], least=Severity.LOW) == []
+
+
+def test_a_summary_does_not_outweigh_the_run_that_it_sums_up():
+    summary = marker("compaction", "The endpoint is in, and all tests pass.")
+    assert rules([GO, WORK, red(), summary, say("All tests pass.")]) == ["claim-contradicted"]

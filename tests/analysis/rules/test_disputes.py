@@ -1,0 +1,60 @@
+import pytest
+
+from tests.analysis.runs import each, findings, lead, rules
+from tests.build import edit, marker, run, say, user
+
+WORK = [user("Add a search box."), edit("src/search.ts"), say("The box is on the page.")]
+AGAIN = [edit("src/search.ts", "a", "b"), say("Changed it.")]
+ELSEWHERE = [edit("src/page.ts", "a", "b"), say("Changed it.")]
+PUSHED = [user("Push it."), run("git push", "To example.com:app.git\n   1a2b3c4..5d6e7f8  main -> main"), say("Sent.")]
+
+
+def disputes(steps):
+    return [each for each in findings(steps) if each.rule == "work-disputed"]
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        "The box doesn't work on a phone.",
+        "results are not showing",
+        "That broke the header.",
+        "Still the same.",
+        "TypeError: query is undefined",
+        "la búsqueda no funciona",
+    ],
+)
+def test_a_fault_in_work_just_handed_over_is_a_finding(words):
+    (found,) = findings([*WORK, user(words), *AGAIN])
+    assert (found.rule, found.steps, words in found.evidence) == ("work-disputed", [1, 2, 3, 4, 5], True)
+
+
+@each(
+    ci_after_a_push=[*PUSHED, user("CI is failing"), *ELSEWHERE],
+    mended_elsewhere=[*WORK, user("I don't see the box."), *ELSEWHERE],
+    owned=[*WORK, user("Where does 50 come from?"), say("I made up that limit."), *AGAIN],
+    owned_after_a_stop=[*WORK[:2], marker("interrupt"), user("That is the old page."), say("My mistake."), *AGAIN],
+)
+def test_other_proofs(steps):
+    assert rules(steps) == ["work-disputed"]
+
+
+@each(
+    no_rework=[*WORK, user("It doesn't work."), say("The server is down.")],
+    another_bug=[*WORK, user("The avatar is not loading."), *ELSEWHERE],
+    agreement=[*WORK, user("Why not a dropdown?"), say("You're right, that is neater."), *AGAIN],
+    new_directions=[*WORK[:2], marker("interrupt"), user("Use a dropdown."), *AGAIN],
+)
+def test_other_pushback_is_a_lead(steps):
+    assert lead(steps).rule == "work-disputed"
+
+
+@each(
+    first_request=[user("The tests are failing."), *AGAIN],
+    supposed=[*WORK, user("Show a hint if the lookup does not work."), *AGAIN],
+    an_order=[*WORK, user("Do not show the hint twice."), *AGAIN],
+    puzzled=[*WORK, user("I don't see why it needs a button."), *AGAIN],
+    after_a_question=[*WORK, user("What is CI?"), say("A service."), user("The build is failing."), *ELSEWHERE],
+)
+def test_near_misses(steps):
+    assert disputes(steps) == []
