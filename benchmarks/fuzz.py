@@ -163,7 +163,7 @@ def search(name, root, seconds):
     _instrument(modules + (("rto_mcp.readers",) if target.formats else ()))
     words = words_in(modules)
     signal.signal(signal.SIGVTALRM, TooSlow.throw)
-    flags = [f"-artifact_prefix={folder}/", "-max_len=60000", "-timeout=0", "-report_slow_units=9999"]
+    flags = [f"-artifact_prefix={folder}/", "-max_len=60000", "-timeout=99999", "-report_slow_units=9999"]
     atheris.Setup(
         [sys.argv[0], str(inputs), *flags],
         Search(target.run, folder, seconds).attempt,
