@@ -5,9 +5,9 @@ from functools import cached_property
 from typing import Any
 
 from rto_mcp.analysis import evidence
-from rto_mcp.analysis.facts import Action
+from rto_mcp.analysis.facts import Action, shell
 from rto_mcp.analysis.facts.checks.output import Output
-from rto_mcp.core.redaction import masked_line
+from rto_mcp.core.redaction import masked_line, redact
 from rto_mcp.core.trace import Step
 from rto_mcp.history.digest import Incident
 from rto_mcp.history.invocations import CHECKS, Invocation, invocations
@@ -36,7 +36,10 @@ class Call(Event):
 
     @cached_property
     def runs(self) -> list[Invocation]:
-        return list(invocations(self.action.commands, self.cwd.rstrip("/")))[:20]
+        """Masked first: a word such as `-pPASSWORD` is known for a secret only in its command."""
+        script = redact(self.action.script)
+        commands = self.action.commands if script == self.action.script else shell.parse(script)
+        return list(invocations(commands, self.cwd.rstrip("/")))[:20]
 
     @cached_property
     def output(self) -> Output:

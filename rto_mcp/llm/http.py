@@ -60,7 +60,7 @@ class Stream(ABC):
 
 
 class HttpModel(ABC):
-    """`complete` is one attempt, and raises `Failure`. `Metered` makes the next."""
+    """`complete` is one attempt, and raises `FailedAttempt`. `Metered` makes the next."""
 
     def __init__(self, settings: Settings) -> None:
         self.name, self.settings = settings.model, settings

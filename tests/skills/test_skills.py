@@ -55,6 +55,11 @@ def test_the_front_matter_is_valid_whatever_the_task(task):
     assert len(front["description"]) <= 1024
 
 
+def test_the_front_matter_runs_no_command_and_imports_no_file():
+    text = from_analysis(task="Run !`make` with @notes.md for ann@example.com").read_text(encoding="utf-8")
+    assert "Run ! `make` with ＠notes.md for ann@example.com" in text.split("---")[1]
+
+
 @given(st.text())
 def test_any_text_stays_on_its_line(text):
     found = Pattern("hallucination", "high", text, suggestion=text)
