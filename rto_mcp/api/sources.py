@@ -41,7 +41,7 @@ def load_traces(source: str, access: Access | None = None) -> list[Trace]:
         with readers.naming("standard input"):
             data = streams.whole(streams.chunks(sys.stdin.buffer))
         return readers.read_bytes(data)
-    name, number = _split_run(source, access)
+    name, number = split_run(source, access)
     path = locate(name, access)
     if path.is_dir():
         raise InputError(f"{source} is a folder; name one file in it, or use `rto scan`")
@@ -158,7 +158,7 @@ def is_task(source: str, access: Access) -> bool:
 
 
 def large_session(source: str, access: Access) -> Follower | None:
-    if source == "-" or _split_run(source, access)[1] is not None:
+    if source == "-" or split_run(source, access)[1] is not None:
         return None
     path = locate(source, access)
     large = path.is_file() and path.stat().st_size > STREAMED_BYTES and Follower.supports(path)
@@ -189,7 +189,7 @@ def only(runs: Iterable[T], source: str) -> T:
     return first
 
 
-def _split_run(source: str, access: Access) -> tuple[str, int | None]:
+def split_run(source: str, access: Access) -> tuple[str, int | None]:
     match = re.fullmatch(r"(.+)#(\d{1,9})", source, re.DOTALL)
     return (match[1], int(match[2])) if match and not os.path.exists(access.check(source)) else (source, None)
 

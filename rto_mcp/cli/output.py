@@ -3,6 +3,7 @@
 import json
 import os
 import sys
+import time
 from collections.abc import Iterable
 from typing import Any
 
@@ -42,3 +43,16 @@ def tell(message: str) -> None:
 
 def complain(error: Exception) -> None:
     tell(f"rto: {error}")
+
+
+class ReadingProgress:
+    """One line that is rewritten on a terminal; elsewhere, a line every few seconds."""
+
+    def __init__(self) -> None:
+        self._shown = time.monotonic()
+
+    def __call__(self, done: int, total: int) -> None:
+        live = sys.stderr.isatty()
+        if done == total or time.monotonic() - self._shown > (0.1 if live else 5):
+            self._shown = time.monotonic()
+            click.echo("\r" * live + f"Read {done:,} of {total:,} files", nl=done == total or not live, err=True)

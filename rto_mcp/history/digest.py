@@ -7,12 +7,17 @@ from typing import NamedTuple
 from pydantic import Field
 
 from rto_mcp.core.findings import Severity
+from rto_mcp.core.guard_checks import GuardCheck
 from rto_mcp.core.model import Data
 from rto_mcp.history.lessons import Kind
 from rto_mcp.review.doubt import Doubt
 
 SESSION = "session"
 """The opportunity that every session offers once."""
+FIRED = "fired:"
+"""Among the chances of a step at which the guard acted on a check, before that check's id."""
+SAID = "said "
+"""Begins a topic that is made of a sentence's stems."""
 
 
 class Mark(NamedTuple):
@@ -38,9 +43,12 @@ class Incident(Data):
 
     kind: Kind
     key: str
-    """Incidents of one kind and key are one lesson."""
     problem: str
     advice: str
+    """Empty where the record does not show what to do. The incident then only adds weight to a lesson."""
+    detail: str = ""
+    """The commonest of a lesson's details take the place of `{details}` in its advice."""
+    check: GuardCheck | None = None
     remedied: bool = False
     """Whether the advice says what to do, such as what was seen to work. Such wording is preferred."""
     chances: list[str] = Field(default_factory=lambda: [SESSION])
@@ -55,11 +63,16 @@ class Incident(Data):
     unless: str = ""
     """A phrase to disregard in such a line: the failing command, which may contain the one that works."""
     phrase: bool = False
-    """Whether the key is the stems of something that the user typed, so that similar keys are one lesson."""
+    """Whether the key is the stems of a sentence, so that similar keys are one lesson."""
     names_checks: list[str] = Field(default_factory=list)
     """The kinds of check whose commands, in this project, the advice goes on to name."""
+    before: str = ""
+    """What a check would hold back until those commands have passed."""
     written: str = ""
+    id: str = ""
     rule: str = ""
+    type: str = ""
+    severity: Severity = Severity.LOW
     general: bool = False
     mark: str = ""
     step: int = 0
@@ -69,6 +82,14 @@ class Incident(Data):
     then: str = ""
     wasted_steps: int = 0
     wasted_tokens: int = 0
+    corrections: int = 0
+    rework_seconds: float = 0
+    rework_dollars: float = 0
+
+    @property
+    def topic(self) -> str:
+        """Incidents on one topic are one lesson."""
+        return said_topic(self.key, self.check) if self.phrase else f"{self.kind} {self.key}"
 
 
 class Digest(Data):
@@ -104,6 +125,11 @@ class Entry(NamedTuple):
     """Where a review of it would be stored."""
     review_state: str = ""
     """What was stored there before it was analysed."""
+
+
+def said_topic(stems: str, check: GuardCheck | None) -> str:
+    """Sentences that come to the same check are on one topic, whatever their words."""
+    return f"enforced {check.id}" if check else SAID + stems
 
 
 def short_hash(*parts: object) -> str:

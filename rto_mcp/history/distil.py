@@ -1,5 +1,6 @@
 """Reduce a trace to what the index keeps. This is a worker's part of a scan."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -8,14 +9,14 @@ from functools import lru_cache
 
 from rto_mcp.analysis.facts import Action, action_of
 from rto_mcp.core import pricing
-from rto_mcp.core.findings import AnalysisResult, Severity
+from rto_mcp.core.findings import READER, AnalysisResult, Severity
 from rto_mcp.core.redaction import redact, redacted
 from rto_mcp.core.text import well_formed
 from rto_mcp.core.trace import Step, Trace, Usage, strings
-from rto_mcp.history.digest import Digest, Entry, Finding, Incident, Mark, short_hash
+from rto_mcp.history.digest import FIRED, Digest, Entry, Finding, Incident, Mark, short_hash
 from rto_mcp.history.events import Call, Event
 from rto_mcp.history.signals import CALL_SIGNALS
-from rto_mcp.history.signals.findings import recurring_findings
+from rto_mcp.history.signals.findings import complaints, from_findings
 from rto_mcp.history.signals.people import user_messages
 from rto_mcp.history.summary import Row
 from rto_mcp.review.doubt import doubt_of
@@ -25,6 +26,7 @@ STRETCH = 2000
 MAX_INSTRUCTIONS = 40_000
 UNIQUE_REF = 16
 """A source's id of this length is taken to be unique in the world; `item_3` is not."""
+_CHECK = re.compile(r"\bcheck ([0-9a-f]{8})\b")
 
 
 def distil(
@@ -43,7 +45,7 @@ class _DigestBuilder:
     def __init__(self, header: Trace, result: AnalysisResult, actions: Iterable[Action]) -> None:
         self.actions = {id(action.step): action for action in actions}
         self.header, self.result = header, result
-        self.wanted = {step for pattern in result.at_least(Severity.MEDIUM) for step in pattern.steps}
+        self.wanted = {step for pattern in result.patterns for step in pattern.steps}
         self.claims: dict[int, tuple[str, ...]] = {}
         for claim in result.claims:
             self.claims[claim.step] = (*self.claims.get(claim.step, ()), f"claim:{claim.kind}")
@@ -68,7 +70,7 @@ class _DigestBuilder:
 
     def _flush(self) -> None:
         events = self._read(self.pending)
-        self.incidents += user_messages(events, self.result.corrections)
+        self.incidents += user_messages(events, self.result)
         self.cited.update((event.place, event) for event in events if event.place in self.wanted)
         self.pending = []
 
@@ -113,7 +115,9 @@ class _DigestBuilder:
         if not any(mark.tokens for mark in self.marks) and self.marks:  # the source gives only a total
             self.marks[0] = self.marks[0]._replace(tokens=result.stats.tokens)
         tokens = sum(mark.tokens for mark in self.marks)
-        self.incidents += recurring_findings(result, self.cited, tokens // max(sum(m.calls for m in self.marks), 1))
+        reviewed = {step for each in findings if each.origin == READER for step in complaints(each, self.cited)}
+        self.incidents = [it for it in self.incidents if it.kind != "correction" or it.step not in reviewed]
+        self.incidents += from_findings(result, self.cited, tokens // max(sum(m.calls for m in self.marks), 1))
         price = _price(header.model, header.usage, self.replies or header.total_turns)
         digest = Digest(
             trace_id=_clean(result.trace_id),
@@ -129,7 +133,7 @@ class _DigestBuilder:
         )
         model, started = _clean(header.model), _in_utc(header.started_at or self.started)
         row = Row(**redacted(result).model_dump(), model=model, started_at=started, dollars=price and price * tokens)
-        row.incidents = dict(Counter(incident.kind for incident in self.incidents))
+        row.incidents = dict(Counter(incident.kind for incident in self.incidents if incident.advice))
         row.source = well_formed(result.source)
         return Entry(
             source=row.source,
@@ -148,8 +152,14 @@ class _DigestBuilder:
 def _mark(event: Event, claims: tuple[str, ...]) -> Mark:
     tokens = event.step.usage.total if event.step.usage else 0
     if not isinstance(event, Call):
-        return Mark(event.mark, tokens, 0, 0, claims)
-    return Mark(event.mark, tokens, 1, int(event.action.went_wrong), tuple(map(_chance, event.chances)))
+        return Mark(event.mark, tokens, 0, 0, (*claims, *_fired(event.step.text * (event.step.marker == "notice"))))
+    fired = _fired(event.action.call.output) if event.action.went_wrong else ()
+    return Mark(event.mark, tokens, 1, int(event.action.went_wrong), (*map(_chance, event.chances), *fired))
+
+
+def _fired(text: str) -> tuple[str, ...]:
+    """The checks that a message of the guard's names."""
+    return tuple({FIRED + name for name in _CHECK.findall(text[:4000].partition("[rto]")[2])})
 
 
 def _clean(text: str) -> str:

@@ -53,7 +53,8 @@ class Call(Event):
     def chances(self) -> tuple[str, ...]:
         if not self.runs:
             return (f"tool:{self.tool}",)
-        passed = (f"passed:{run.purpose}:{run.head}" for run in self.runs if run.purpose in CHECKS and self.succeeded)
+        checks = (run for run in self.runs if self.succeeded and run.purpose in CHECKS and run.in_full)
+        passed = (f"passed:{run.purpose}:{run.in_full}" for run in checks)
         return tuple(dict.fromkeys([*(run.chance for run in self.runs), *passed]))
 
     def relative(self, text: str) -> str:

@@ -69,6 +69,13 @@ class Invocation:
             return " ".join([self.head, *(word for word in rest if word not in ("-q", "--quiet"))])
         return " ".join([self.head, *sorted(self.flags & {"--fix", "--write"})])
 
+    @property
+    def in_full(self) -> str:
+        """A check as it could be run again from the project's folder, or nothing if this was only a part of one."""
+        words = self.command.words
+        is_whole = purpose_of(self.command).scope != "narrow" and not self.preamble
+        return " ".join(words) if is_whole and len(words) < 7 and all(map(PORTABLE.fullmatch, words)) else ""
+
     @cached_property
     def purpose(self) -> str:
         """One of `CHECKS`; `fix` for a formatter or a linter that mends; or nothing."""

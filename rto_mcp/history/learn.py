@@ -1,18 +1,22 @@
-"""Turn incidents that recur into lessons."""
+"""Turn groups of incidents into lessons."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from datetime import date
 
 from rto_mcp.history.change import Clusters, compare
-from rto_mcp.history.digest import Incident, short_hash
+from rto_mcp.history.digest import SESSION, Incident, short_hash
+from rto_mcp.history.expressing import checked
+from rto_mcp.history.ledger import Kept, Ledger
 from rto_mcp.history.lessons import Evidence, Lesson, Period
 from rto_mcp.history.sessions import Selection
 from rto_mcp.history.summary import Order
-from rto_mcp.history.tally import Group, Span, Tally, period_start
+from rto_mcp.history.tally import KEPT, Group, Span, Tally, period_start
 from rto_mcp.history.written import already_written
 
 MAX_EVIDENCE = 8
+MAX_DETAILS = 3
+MAX_FINDINGS = 200
 
 
 @dataclass
@@ -23,58 +27,99 @@ class Learner:
     instructions_for: Callable[[str], list[str]]
     """Given a session's working folder, the standing instructions that apply there today."""
     comparing: bool
+    ledger: Ledger
 
     def lessons(self, order: Order, rule: str) -> Iterator[Lesson]:
+        """Those that the user has rejected are left out."""
+        taken = set(self.ledger.lessons)
         for group in self.tally.groups(order, rule):
-            model = self.tally.wording(group)
-            if not model.usual or self._is_usual(group, model):
-                yield self._lesson(group, model)
+            trace, model = self.tally.wording(group)
+            if group.topic.startswith(KEPT):
+                kept = self.ledger.lessons[group.topic.removeprefix(KEPT)]
+                if kept.status != "rejected":
+                    yield self._with_record(self._kept(kept), group, trace, _as_worded(model, kept))
+            elif not model.usual or self._is_usual(group, model):
+                lesson = self._found(group, model, taken)
+                taken.add(lesson.id)
+                yield self._with_record(lesson, group, trace, model)
+
+    def unseen(self, listed: list[Lesson]) -> Iterator[Lesson]:
+        """Assistants delete old sessions, and a lesson that works has no new ones."""
+        names = {lesson.id for lesson in listed}
+        others = (kept for kept in self.ledger.lessons.values() if kept.id not in names)
+        return (self._kept(kept) for kept in others if kept.status != "rejected")
+
+    def unworded(self, most: int) -> list[Evidence]:
+        return [self._evidence(trace, incident) for trace, incident in self.tally.unworded(most)]
 
     def _is_usual(self, group: Group, model: Incident) -> bool:
         """By sessions, so that one long session in which it worked does not outvote the rest."""
         return 2 * group.sessions > sum(1 for _ in self.tally.exposures(group, model.chances[:1]))
 
-    def _lesson(self, group: Group, model: Incident) -> Lesson:
-        lesson = Lesson(
-            id=f"{model.kind}-{short_hash(*group[:3])[:8]}",
-            kind=model.kind,
-            problem=model.problem,
-            advice=model.advice + self._checks(group.project, model.names_checks),
-            project=group.project,
-            rule=model.rule,
-            general=model.general,
-            sessions=group.sessions,
-            unit=model.unit,
-            wasted_steps=group.steps,
-            wasted_tokens=group.tokens,
-            wasted_dollars=None if group.dollars is None else round(group.dollars, 4),
+    def _found(self, group: Group, model: Incident, taken: set[str]) -> Lesson:
+        """Its id names its project only where another project has the same lesson."""
+        names = [f"{model.kind}-{short_hash(*parts)[:8]}" for parts in ([group.topic], group[:2])]
+        passing = self.tally.checks(group.project) if model.names_checks else {}
+        commands = list(dict.fromkeys(passing[purpose] for purpose in model.names_checks if purpose in passing))
+        advice = model.advice.replace("{details}", "; ".join(self.tally.commonest("detail", group, MAX_DETAILS)))
+        advice += f" In this project: {', '.join(f'`{each}`' for each in commands)}." if commands else ""
+        due = checked(run=" && ".join(commands), before=model.before, why=advice) if commands and model.before else None
+        return Lesson(
+            id=names[names[0] in taken],
+            **model.model_dump(include={"kind", "problem", "rule", "general"}),
+            advice=advice,
+            check=model.check or due,
+            topics=[group.topic],
         )
-        instructions: dict[str, None] = {}
-        for trace, it in self.tally.examples(group, MAX_EVIDENCE):
-            source, trace_id, cwd, recorded = self.selection.about(trace)
-            seen = it.model_dump(include={"step", "time", "action", "quote", "then"})
-            lesson.evidence.append(Evidence(source=source, trace_id=trace_id, **seen))
-            instructions.update(dict.fromkeys([*self.instructions_for(cwd), recorded]))
-        lesson.written = already_written(model, instructions) or model.written
-        lesson.status = "ignored" if lesson.written else "new"
+
+    def _kept(self, kept: Kept) -> Lesson:
+        lesson = kept.lesson()
+        lesson.since = self.tally.since(kept, kept.decided) if kept.decided else None
+        return lesson
+
+    def _with_record(self, lesson: Lesson, group: Group, trace: int, model: Incident) -> Lesson:
+        """The incident that gave the wording is the first evidence."""
+        lesson.project, lesson.sessions = group.project, group.sessions
+        lesson.wasted_steps, lesson.wasted_tokens = group.steps, group.tokens
+        lesson.wasted_dollars = None if group.dollars is None else round(group.dollars, 4)
+        lesson.corrections, lesson.rework_seconds, lesson.cost = (
+            group.corrections,
+            round(group.seconds),
+            round(group.cost, 1),
+        )
+        lesson.findings = self.tally.commonest("name", group, MAX_FINDINGS)
+        lesson.problem = lesson.problem or model.problem
+        others = [example for example in self.tally.examples(group, MAX_EVIDENCE) if example[0] != trace]
+        examples = [(trace, model), *others][:MAX_EVIDENCE]
+        lesson.evidence = [self._evidence(*example) for example in examples]
+        if lesson.status == "new":
+            known = (self.selection.about(number)[2:] for number, _ in examples)
+            texts = dict.fromkeys(text for cwd, recorded in known for text in (*self.instructions_for(cwd), recorded))
+            lesson.written = already_written(model, texts) or model.written
+            lesson.status = "ignored" if lesson.written else "new"
         self._measure(lesson, group, model)
         return lesson
+
+    def _evidence(self, trace: int, incident: Incident) -> Evidence:
+        source, trace_id, _, _ = self.selection.about(trace)
+        seen = incident.model_dump(include={"id", "kind", "step", "time", "action", "quote", "then"})
+        return Evidence(source=source, trace_id=trace_id, advice=incident.advice * (incident.kind == "review"), **seen)
 
     def _measure(self, lesson: Lesson, group: Group, model: Incident) -> None:
         whole, sides = Clusters(), (Clusters(), Clusters())
         periods: dict[date, Clusters] = {}
-        chances = [*self.tally.chances(group), *model.chances]
+        chances = [*self.tally.commonest("chance", group, 50), *model.chances]
         for day, after, incidents, opportunities in self.tally.exposures(group, chances):
             whole.add(incidents, opportunities)
             if after is not None:
                 sides[after].add(incidents, opportunities)
             if day:
                 periods.setdefault(period_start(day, self.span), Clusters()).add(incidents, opportunities)
-        lesson.rate = whole.rate
+        lesson.rate, lesson.unit = whole.rate, SESSION if SESSION in chances else model.unit
         lesson.trend = [Period(start=start, **periods[start].rate.model_dump()) for start in sorted(periods)]
         lesson.change = compare(*sides) if self.comparing else None
 
-    def _checks(self, project: str, purposes: list[str]) -> str:
-        passing = self.tally.checks(project) if purposes else {}
-        names = [f"`{passing[purpose]}`" for purpose in purposes if purpose in passing]
-        return f" In this project: {', '.join(names)}." if names else ""
+
+def _as_worded(model: Incident, kept: Kept) -> Incident:
+    """Whether a kept lesson is written down already depends on its own words."""
+    return model.model_copy(update={"advice": kept.advice, "cues": [], "written": "", "phrase": True})

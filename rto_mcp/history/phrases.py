@@ -3,7 +3,6 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple
 
 from rto_mcp.core.redaction import MASK, redact_part
 
@@ -24,12 +23,6 @@ _EMPTY = frozenset(
 )
 
 
-class Phrase(NamedTuple):
-    kind: str
-    key: str
-    """Its stems, joined by spaces."""
-
-
 def stems(text: str) -> list[str]:
     """The words that carry a sentence's meaning, without their endings, each once and in alphabetical order."""
     words = (
@@ -41,16 +34,16 @@ def stems(text: str) -> list[str]:
 
 
 def alike(first: set[str], second: set[str]) -> bool:
-    return 2 * len(first & second) / (len(first) + len(second)) >= 0.55
+    return bool(first) and 2 * len(first & second) / (len(first) + len(second)) >= 0.55
 
 
-def merge(phrases: Iterable[Phrase]) -> Iterator[tuple[Phrase, Phrase]]:
-    """Pair each phrase with the first one that is like it, where there is one."""
-    leaders: dict[str, list[Phrase]] = defaultdict(list)
+def merge(phrases: Iterable[str]) -> Iterator[tuple[str, str]]:
+    """Pair each phrase with the first one that is like it, where there is one. A phrase is stems, joined by spaces."""
+    leaders: dict[str, list[str]] = defaultdict(list)
     for phrase in phrases:
-        words = phrase.key.split()
+        words = phrase.split()
         candidates = dict.fromkeys(leader for word in words for leader in leaders[word][:50])
-        if leader := next((other for other in candidates if alike(set(words), set(other.key.split()))), None):
+        if leader := next((other for other in candidates if alike(set(words), set(other.split()))), None):
             yield phrase, leader
         else:
             for word in words:

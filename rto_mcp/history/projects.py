@@ -9,6 +9,11 @@ from rto_mcp.core.project import repository_root
 from rto_mcp.core.text import read_text
 
 _WORKTREE = re.compile(r"(?:/\.claude)?[/.-]\.?worktrees?/.*")
+_KEPT_ELSEWHERE = re.compile(
+    r"(?:^(?:\w:)?/(?:Users|home)/[^/]+|/\.(?:codex|cursor|warp)|/conductor)/(?:worktrees|(?<=conductor/)workspaces)"
+    r"/(?:[0-9a-f]{4}/)?([^/]+)"
+)
+"""Some tools keep the worktrees of all projects in one place, each under its project's name."""
 
 
 def main_folder(cwd: str) -> str:
@@ -19,11 +24,12 @@ def main_folder(cwd: str) -> str:
 @lru_cache(maxsize=4096)
 def project_of(cwd: str) -> str:
     """The repository's root if it is on this machine, else the folder's name, which checkouts tend to share."""
-    folder = Path(main_folder(cwd))
+    elsewhere = _KEPT_ELSEWHERE.search(cwd.replace("\\", "/"))
+    folder = Path(cwd if elsewhere else main_folder(cwd))
     with suppress(OSError, ValueError):
         if folder.is_absolute() and folder.is_dir():
             return str(_main_checkout(repository_root(folder)))
-    return folder.name or name_of(cwd.rstrip("/"))
+    return elsewhere[1] if elsewhere else folder.name or name_of(cwd.rstrip("/"))
 
 
 def name_of(project: str) -> str:

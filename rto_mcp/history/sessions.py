@@ -4,7 +4,7 @@ import os
 import sqlite3
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from datetime import date
+from datetime import date, datetime
 from itertools import groupby
 from pathlib import Path
 
@@ -44,7 +44,7 @@ class Session:
     source: str
     path: Path
     project: str
-    day: date | None
+    started: datetime | None
     digest: Digest
     traces: int = 0
     reviewed: bool = False
@@ -52,6 +52,10 @@ class Session:
     findings: list[Finding] = field(default_factory=list)
     incidents: list[tuple[int, Incident]] = field(default_factory=list)
     """Each with the index's number for the trace that holds it."""
+
+    @property
+    def day(self) -> date | None:
+        return self.started and self.started.date()
 
     def add(self, trace: int, digest: Digest) -> None:
         """Take from a file what no fuller one had. Its review may be of steps that they share."""
@@ -90,8 +94,8 @@ class Selection:
             session = None
             for _, trace, source, path, project, started, text in family:
                 digest = Digest.model_validate_json(text)
-                day = date.fromisoformat(started[:10]) if started else None
-                session = session or Session(source, Path(os.fsdecode(path)), project, day, digest)
+                began = datetime.fromisoformat(started) if started else None
+                session = session or Session(source, Path(os.fsdecode(path)), project, began, digest)
                 session.add(trace, digest)
             if session and session.marks:  # a file can hold nothing but a title
                 yield session

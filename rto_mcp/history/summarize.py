@@ -11,11 +11,13 @@ from itertools import islice
 from rto_mcp.core.findings import finding_name
 from rto_mcp.core.text import count, well_formed
 from rto_mcp.history.learn import Learner
+from rto_mcp.history.ledger import Ledger
 from rto_mcp.history.sessions import Selection, Session
 from rto_mcp.history.summary import Activity, Doubtful, Order, RuleCount, Split, Summary, Worst
 from rto_mcp.history.tally import Tally, period_start, span_for
 
 MAX_LESSONS = 100
+MAX_UNWORDED = 300
 MAX_WORST = MAX_TO_REVIEW = 10
 OBSERVATIONAL = (
     "Before and after is observational: the tasks, the model or the code may have changed too, and among many "
@@ -29,6 +31,7 @@ def summarize(
     split: Split | None,
     order: Order,
     instructions_for: Callable[[str], list[str]],
+    ledger: Ledger,
     to_review: int = MAX_TO_REVIEW,
 ) -> Summary:
     """With a `rule`, totals are of the sessions that show it; a lesson's opportunities are still those of all."""
@@ -40,10 +43,13 @@ def summarize(
             sides[after] += 1
             tally.add(session, after)
             totals.add(session)
-        tally.settle()
+        tally.settle(list(ledger.lessons.values()))
         summary = totals.finish()
-        learner = Learner(selection, tally, summary.period, instructions_for, split is not None)
+        learner = Learner(selection, tally, summary.period, instructions_for, split is not None, ledger)
         summary.lessons = list(islice(learner.lessons(order, rule), MAX_LESSONS))
+        summary.lessons.sort(key=lambda lesson: lesson.status == "accepted")
+        summary.unseen = list(learner.unseen(summary.lessons))
+        summary.unworded = learner.unworded(MAX_UNWORDED)
     if len(summary.lessons) == MAX_LESSONS:
         summary.notes.append(f"Only the first {MAX_LESSONS} lessons are kept; filter by project or rule for others.")
     if split:
@@ -84,7 +90,7 @@ class _Totals:
 
     def add(self, session: Session) -> None:
         findings = [found for found in session.findings if self._rule in ("", found.rule, found.type)]
-        if self._rule and not findings and all(it.kind != self._rule for _, it in session.incidents):
+        if self._rule and not findings and all(it.kind != self._rule for _, it in session.incidents if it.advice):
             return
         summary, digest = self._summary, session.digest
         tokens = sum(mark.tokens for mark in session.marks)

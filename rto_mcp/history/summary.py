@@ -8,9 +8,9 @@ from pydantic import Field
 
 from rto_mcp.core.findings import AnalysisResult, Severity, finding_name
 from rto_mcp.core.model import Data
-from rto_mcp.history.lessons import Lesson
+from rto_mcp.history.lessons import Evidence, Lesson
 
-Order = Literal["sessions", "steps", "tokens", "dollars"]
+Order = Literal["cost", "sessions", "steps", "tokens", "dollars"]
 
 
 class Filters(Data):
@@ -114,6 +114,10 @@ class Summary(Data):
     """At list prices, for the sessions whose model has one."""
     mean_score: float | None = None
     lessons: list[Lesson] = Field(default_factory=list)
+    unseen: list[Lesson] = Field(default_factory=list, exclude=True)
+    """The worded and the accepted lessons of which these sessions hold no incident."""
+    unworded: list[Evidence] = Field(default_factory=list, exclude=True)
+    """Findings of reviews, and pushback, from which an assistant could word lessons."""
     rules: list[RuleCount] = Field(default_factory=list)
     worst: list[Worst] = Field(default_factory=list)
     to_review: list[Doubtful] = Field(default_factory=list)

@@ -1,62 +1,78 @@
 """Sessions and their incidents in a scratch database, so that grouping them takes disk and not memory."""
 
 import sqlite3
-from collections import Counter
-from collections.abc import Iterator, Sequence
-from datetime import date, timedelta
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import UTC, date, datetime, timedelta
 from typing import Literal, NamedTuple
 
-from rto_mcp.core.findings import READER
-from rto_mcp.history import phrases
-from rto_mcp.history.digest import SESSION, Incident
+from rto_mcp.history import costs, phrases
+from rto_mcp.history.digest import FIRED, SAID, SESSION, Incident
+from rto_mcp.history.ledger import Kept
+from rto_mcp.history.lessons import Since
 from rto_mcp.history.sessions import Session
 from rto_mcp.history.summary import Order
 
 MAX_PHRASES = 20_000
 """Beyond this many different messages, the rarest are grouped only when their words are the same."""
+KEPT = "kept "
+"""Begins the topic of the incidents that belong to a lesson of the ledger; its id follows."""
 
 Span = Literal["day", "week", "month"]
 
-_SCHEMA = """
-CREATE TABLE session (id INTEGER PRIMARY KEY, project, day, after, price);
+_REST = """session, name, time, rule, advice, remedied, needs, detail, weight, steps, tokens, dollars, corrections,
+    seconds, cost, chance, retry, trace, body"""
+_SCHEMA = f"""
+CREATE TABLE session (id INTEGER PRIMARY KEY, project, day, after, started, reviewed);
 CREATE TABLE chance (name, session, times, PRIMARY KEY (session, name)) WITHOUT ROWID;
-CREATE TABLE incident (
-    session, project, kind, key, phrase, rule, advice, remedied, weight, needs, steps, tokens, chance, retry,
-    trace, body
-);
+CREATE TABLE incident (project, topic, {_REST});
+CREATE TABLE claim (lesson, project, name, topic);
 """
-_SETTLE = """
-UPDATE session SET project = '' WHERE project IN (SELECT project FROM session GROUP BY project HAVING count() = 1);
+_POOL = """
+WITH alone AS (SELECT project FROM session GROUP BY project HAVING count() = 1)
+UPDATE session SET project = '' WHERE project IN alone AND (SELECT count(DISTINCT project) FROM session) > 1;
 UPDATE incident SET project = (SELECT project FROM session WHERE id = incident.session);
-CREATE INDEX incident_by_group ON incident (project, kind, key, session);
+CREATE INDEX incident_by_group ON incident (project, topic, session);
 CREATE INDEX chance_by_name ON chance (name);
 """
-_GROUPS = """
-SELECT incident.project, kind, key, count(DISTINCT session) AS sessions, sum(steps) AS steps, sum(tokens) AS tokens,
-    sum(tokens * price) AS dollars
-FROM incident JOIN session ON id = session
-WHERE :rule = '' OR :rule = kind OR instr(' ' || rule || ' ', ' ' || :rule || ' ')
-GROUP BY 1, 2, 3 HAVING sessions >= max(needs) OR count(DISTINCT CASE needs WHEN 2 THEN session END) >= 2
-ORDER BY {order} * max(weight) DESC, sessions DESC, steps DESC, tokens DESC, 1, 2, 3
+_CLAIM = f"""
+CREATE TABLE claimed AS
+    SELECT lesson, incident.rowid AS number, incident.project AS project FROM claim JOIN incident USING (name)
+    UNION SELECT lesson, incident.rowid, incident.project FROM claim JOIN incident USING (topic)
+        WHERE claim.project = incident.project OR '' IN (claim.project, incident.project);
+INSERT INTO incident
+    SELECT home, '{KEPT}' || lesson, {_REST} FROM claimed JOIN incident ON incident.rowid = number
+    JOIN (SELECT lesson, iif(min(project) = max(project), project, '') AS home FROM claimed GROUP BY 1) USING (lesson);
+DELETE FROM incident WHERE rowid IN (SELECT number FROM claimed);
 """
-_PHRASES = """
-SELECT project, kind, key FROM incident WHERE phrase GROUP BY 1, 2, 3
-ORDER BY kind = 'request', count() DESC, length(key), key LIMIT ?
+_GROUPS = f"""
+SELECT project, topic, count(DISTINCT session) AS sessions, sum(steps) AS steps, sum(tokens) AS tokens,
+    sum(dollars), sum(corrections), sum(seconds), sum(cost)
+FROM incident WHERE :rule = '' OR instr(' ' || rule || ' ', ' ' || :rule || ' ')
+GROUP BY 1, 2 HAVING topic GLOB '{KEPT}*' OR count(DISTINCT iif(advice = '', NULL, session)) >= min(needs)
+ORDER BY topic GLOB '{KEPT}*' AND :order = 'cost' DESC, {{order}} * max(weight) DESC, sessions DESC, steps DESC,
+    tokens DESC, 1, 2
 """
-_ORDERS = {"sessions": "sessions", "steps": "sum(steps)", "tokens": "sum(tokens)", "dollars": "dollars"}
-_IN_GROUP = "incident.project = ? AND kind = ? AND key = ?"
+_PHRASES = f"""
+SELECT project, topic, json_extract(body, '$.key') AS stems FROM incident WHERE json_extract(body, '$.phrase')
+GROUP BY 1, 2, 3 ORDER BY topic GLOB '{SAID}*', max(advice) = '', count() DESC, length(stems), stems LIMIT ?
+"""
+_ORDERS = {"cost": "sum(cost)", "sessions": "sessions", "steps": "sum(steps)", "tokens": "sum(tokens)"}
+_IN_GROUP = "incident.project = ? AND topic = ?"
 
 
 class Group(NamedTuple):
-    """The incidents of one kind and key in one project."""
+    """The incidents on one topic in one project."""
 
     project: str
-    kind: str
-    key: str
+    topic: str
     sessions: int
     steps: int
     tokens: int
     dollars: float | None
+    corrections: int
+    seconds: float
+    cost: float
 
 
 class Exposure(NamedTuple):
@@ -77,78 +93,108 @@ class Tally:
         self._db.close()
 
     def add(self, session: Session, after: bool | None) -> None:
-        day = session.day and session.day.isoformat()
-        row = (session.project, day, after, session.digest.dollars_per_token)
-        number = self._db.execute("INSERT INTO session VALUES (NULL, ?, ?, ?, ?)", row).lastrowid
+        day, started = session.day and session.day.isoformat(), _seconds(session.started)
+        row = (session.project, day, after, started, session.reviewed)
+        number = self._db.execute("INSERT INTO session VALUES (NULL, ?, ?, ?, ?, ?)", row).lastrowid
         chances = Counter([SESSION, *(name for mark in session.marks for name in mark.chances)])
         self._db.executemany("INSERT INTO chance VALUES (?, ?, ?)", ((name, number, n) for name, n in chances.items()))
-        types = {finding.rule: finding.type for finding in session.findings}
         for trace, it in session.incidents:
-            names = f"{it.rule} {it.key if it.rule == READER else types.get(it.rule, '')}"
-            what = (it.kind, it.key, it.phrase, names, it.advice, it.remedied)
-            worth = (0.4 if it.general else 1, it.needs, it.wasted_steps, it.wasted_tokens)
-            counted = (it.chances[0], it.then and it.chances[-1])
-            self._db.execute(
-                "INSERT INTO incident VALUES (?, '', ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-                (number, *what, *worth, *counted, trace, it.model_dump_json(exclude_defaults=True)),
+            dollars = costs.dollars_of(it, session.digest.dollars_per_token)
+            row_of_incident = (
+                *("", it.topic, number, it.id, _seconds(it.time) or started, f"{it.kind} {it.rule} {it.type}"),
+                *(it.advice, it.remedied, it.needs if it.advice else None, it.detail),
+                *(costs.GENERAL if it.general else 1, it.wasted_steps, it.wasted_tokens, dollars),
+                *(it.corrections, it.rework_seconds, costs.cost_of(it, dollars)),
+                *(it.chances[0], it.then and it.chances[-1], trace, it.model_dump_json(exclude_defaults=True)),
             )
+            self._db.execute(f"INSERT INTO incident VALUES ({_marks(row_of_incident)})", row_of_incident)
 
-    def settle(self) -> None:
-        """Pool the sessions that are alone in their project, as a benchmark's are, and join similar messages."""
-        self._db.executescript(_SETTLE)
-        typed: dict[tuple[str, bool], list[phrases.Phrase]] = {}  # a request can repeat a correction, and join it
-        for project, kind, key in self._db.execute(_PHRASES, (MAX_PHRASES,)):
-            typed.setdefault((project, kind == "instruction"), []).append(phrases.Phrase(kind, key))
-        for (project, _), said in typed.items():
-            renamed = ((*leader, project, *phrase) for phrase, leader in phrases.merge(said))
-            self._db.executemany(f"UPDATE incident SET kind = ?, key = ? WHERE {_IN_GROUP}", renamed)
+    def settle(self, kept: Sequence[Kept]) -> None:
+        """Pool the sessions that are alone in their project, as a benchmark's are, and group the incidents.
+
+        Similar words become one topic, and each kept lesson takes the incidents that belong to it.
+        """
+        self._db.executescript(_POOL)
+        known = {topic.removeprefix(SAID): topic for each in kept for topic in each.topics if topic.startswith(SAID)}
+        said: dict[str, dict[str, str]] = defaultdict(known.copy)
+        for project, topic, stems in self._db.execute(_PHRASES, (MAX_PHRASES,)):
+            said[project].setdefault(stems, topic)
+        for project, topics in said.items():
+            leaders = {phrase: phrase for phrase in topics} | dict(phrases.merge(topics))
+            renamed = ((topics[leader], project, SAID + phrase) for phrase, leader in leaders.items())
+            self._db.executemany(f"UPDATE incident SET topic = ? WHERE {_IN_GROUP}", renamed)
+        for each in kept:
+            claims = [*((name, None) for name in each.findings), *((None, topic) for topic in each.topics)]
+            self._db.executemany("INSERT INTO claim VALUES (?, ?, ?, ?)", ((each.id, each.project, *c) for c in claims))
+        if kept:
+            self._db.executescript(_CLAIM)
 
     def groups(self, order: Order, rule: str) -> Iterator[Group]:
-        """Those that recur, the weightiest first. Advice that would suit any project weighs less."""
-        return map(
-            Group._make, self._db.execute(_GROUPS.format(order=f"coalesce({_ORDERS[order]}, 0)"), {"rule": rule})
+        """Those that make a lesson, the weightiest first. Advice that would suit any project weighs less."""
+        query = _GROUPS.format(order=f"coalesce({_ORDERS.get(order, 'sum(dollars)')}, 0)")
+        return map(Group._make, self._db.execute(query, {"rule": rule, "order": order}))
+
+    def wording(self, group: Group) -> tuple[int, Incident]:
+        """The incident whose advice most sessions agree on, with its trace. A remedy wins once it has often worked."""
+        (found,) = self._incidents(
+            f"SELECT trace, body, max(cost) FROM incident WHERE {_IN_GROUP} GROUP BY advice ORDER BY advice = '',"
+            " json_extract(body, '$.phrase') AND json_extract(body, '$.check') IS NULL,"
+            " max(remedied) AND count(DISTINCT session) >= ? DESC, count(DISTINCT session) DESC, max(remedied) DESC,"
+            " max(cost) DESC, length(advice), advice LIMIT 1",
+            (*group[:2], max(2, group.sessions / 4)),
         )
+        return found
 
-    def wording(self, group: Group) -> Incident:
-        """The incident whose advice most sessions agree on.
-
-        A remedy beats having none, once it has often worked. Of the user's words, a correction beats a request.
-        """
-        (body,) = self._db.execute(
-            f"SELECT min(body) FROM incident WHERE {_IN_GROUP} GROUP BY advice ORDER BY"
-            " max(remedied) AND count(DISTINCT session) >= ? DESC, max(phrase) AND min(needs) > 2,"
-            " count(DISTINCT session) DESC, max(remedied) DESC,"
-            " max(phrase) AND instr(advice, '?'), length(advice), advice LIMIT 1",
-            (*group[:3], max(2, group.sessions / 4)),
-        ).fetchone()
-        return Incident.model_validate_json(body)
-
-    def chances(self, group: Group) -> list[str]:
-        """The opportunities at which its incidents happened."""
-        query = f"SELECT chance FROM incident WHERE {_IN_GROUP} GROUP BY chance ORDER BY count() DESC, chance LIMIT 50"
-        return [chance for (chance,) in self._db.execute(query, group[:3])]
+    def commonest(self, column: Literal["chance", "detail", "name"], group: Group, most: int) -> list[str]:
+        """The opportunities, details or ids of its incidents."""
+        query = (
+            f"SELECT {column} FROM incident WHERE {_IN_GROUP} AND {column} != '' GROUP BY 1"
+            " ORDER BY count(DISTINCT session) DESC, max(cost) DESC, 1 LIMIT ?"
+        )
+        return [value for (value,) in self._db.execute(query, (*group[:2], most))]
 
     def examples(self, group: Group, most: int) -> list[tuple[int, Incident]]:
-        """The first incident of each of the latest sessions, with its trace."""
-        rows = self._db.execute(
-            f"SELECT trace, body, min(incident.rowid) FROM incident JOIN session ON id = session WHERE {_IN_GROUP}"
-            " GROUP BY session ORDER BY day DESC, session LIMIT ?",
-            (*group[:3], most),
+        """The costliest incident of each of the latest sessions, with its trace."""
+        return self._incidents(
+            f"SELECT trace, body, max(cost) FROM incident JOIN session ON id = session WHERE {_IN_GROUP}"
+            " GROUP BY session ORDER BY started DESC, session LIMIT ?",
+            (*group[:2], most),
         )
-        return [(trace, Incident.model_validate_json(body)) for trace, body, _ in rows]
+
+    def unworded(self, most: int) -> list[tuple[int, Incident]]:
+        """Findings of reviews, and then pushback, that no kept lesson holds; the costliest first."""
+        return self._incidents(
+            f"SELECT trace, body, max(cost) FROM incident WHERE topic NOT GLOB '{KEPT}*' AND name != ''"
+            " AND (rule GLOB 'review *' OR (rule GLOB 'correction *' AND corrections)) AND cost > 0"
+            " GROUP BY name ORDER BY rule GLOB 'review *' DESC, max(cost) DESC, name LIMIT ?",
+            (most,),
+        )
+
+    def since(self, lesson: Kept, moment: datetime) -> Since:
+        """What the project's sessions show after a moment."""
+        sessions, reviewed, recurred = self._db.execute(
+            """WITH again AS (SELECT session FROM incident WHERE topic = :topic AND time > :moment)
+            SELECT count(), total(reviewed), total(id IN again) FROM session
+            WHERE id IN again OR (started > :moment AND (project = :project OR '' IN (project, :project)))""",
+            {"topic": KEPT + lesson.id, "moment": moment.timestamp(), "project": lesson.project},
+        ).fetchone()
+        query = "SELECT total(times) FROM chance WHERE name = ?"
+        fired = self._db.execute(query, (FIRED + lesson.check.id,)).fetchone()[0] if lesson.check else None
+        return Since(sessions=sessions, reviewed=reviewed, recurred=recurred, fired=fired)
 
     def exposures(self, group: Group, chances: Sequence[str]) -> Iterator[Exposure]:
         """Each session of the project that had one of these opportunities, or an incident.
 
         The retry that put an incident right belongs to that incident, and is no new opportunity.
         """
-        listed = f"({', '.join('?' * len(chances))})"
+        listed = f"({_marks(chances)})"
         rows = self._db.execute(
             f"""SELECT day, after, sum(incidents), sum(times) FROM (
                 SELECT session, 1 AS incidents, -(retry IN {listed}) AS times FROM incident WHERE {_IN_GROUP}
                 UNION ALL SELECT session, 0, times FROM chance WHERE name IN {listed}
-            ) JOIN session ON id = session WHERE project = ? GROUP BY session""",
-            (*chances, *group[:3], *chances, group.project),
+            ) JOIN session ON id = session GROUP BY session
+            HAVING project = ? OR sum(incidents) OR (? = '' AND ? GLOB '{KEPT}*')""",
+            (*chances, *group[:2], *chances, group.project, *group[:2]),
         )
         for day, after, incidents, times in rows:
             times = 1 if SESSION in chances else max(times, incidents)
@@ -162,6 +208,17 @@ class Tally:
             (project,),
         )
         return {purpose: head for _, purpose, head in (name.split(":", 2) for (name,) in rows)}
+
+    def _incidents(self, query: str, values: Sequence[object]) -> list[tuple[int, Incident]]:
+        return [(trace, Incident.model_validate_json(body)) for trace, body, _ in self._db.execute(query, values)]
+
+
+def _marks(values: Iterable[object]) -> str:
+    return ", ".join("?" for _ in values)
+
+
+def _seconds(time: datetime | None) -> float | None:
+    return time.replace(tzinfo=time.tzinfo or UTC).timestamp() if time else None
 
 
 def span_for(days: Sequence[date]) -> Span:

@@ -13,7 +13,7 @@ MAX_LINE = 2000
 
 def already_written(incident: Incident, instructions: Iterable[str]) -> str:
     """The line that says it, or nothing."""
-    said = set(incident.key.split()) if incident.phrase else set()
+    said = set(stems(incident.advice)) if incident.phrase else set()
     for line in _lines(map(printable, instructions)):
         plain = _plain(line)
         rest = plain.replace(_plain(incident.unless), " ") if incident.unless else plain

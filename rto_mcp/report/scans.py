@@ -48,11 +48,17 @@ def rate(value: Rate, unit: str) -> str:
 
 
 def cost(lesson: Lesson) -> str:
-    """How often it happened, and what that wasted."""
+    """How often it happened, and what that took."""
+    if not lesson.sessions:
+        return ""
     often = rate(lesson.rate, lesson.unit)
     parts = [often if lesson.unit == "session" else f"{count(lesson.sessions, 'session')}, {often}"]
+    if lesson.corrections:
+        parts.append(f"you stepped in {count(lesson.corrections, 'time')}")
+    waste = [f"{lesson.rework_seconds / 60:.0f} min"] if lesson.rework_seconds >= 60 else []
     if lesson.wasted_steps:
-        waste = [count(lesson.wasted_steps, "step"), f"{amount(lesson.wasted_tokens)} tokens"]
+        waste += [count(lesson.wasted_steps, "step"), f"{amount(lesson.wasted_tokens)} tokens"]
+    if waste or lesson.wasted_dollars:
         parts.append(f"wasted {', '.join([*waste, money(lesson.wasted_dollars)])}")
     return "; ".join(parts)
 
@@ -102,19 +108,21 @@ def scan_lines(summary: Summary, top: int) -> Iterator[str]:
             yield f"  and {more:,} more, which --json lists"
     yield ""
     for note in [*summary.notes, _next_step(summary, top)]:
-        yield from _wrapped(note, "", "")
+        yield from wrapped(note, "", "")
 
 
 def _lesson(number: int, lesson: Lesson, project: str) -> Iterator[str]:
     title = f"[{project}] {lesson.problem}" if project else lesson.problem
-    yield from (style(line, bold=True) for line in _wrapped(title, f"{number:>2}. "))
+    yield from (style(line, bold=True) for line in wrapped(title, f"{number:>2}. "))
     if lesson.status == "ignored":
-        yield from (style(line, fg="yellow") for line in _wrapped(f"Already written, and ignored: {lesson.written}"))
+        yield from (style(line, fg="yellow") for line in wrapped(f"Already written, and ignored: {lesson.written}"))
     else:
-        yield from (style(line, fg="green") for line in _wrapped(lesson.advice))
-    yield style(f"    {cost(lesson)}", dim=True)
+        yield from (
+            style(line, fg="green") for line in wrapped("Accepted: " * (lesson.status == "accepted") + lesson.advice)
+        )
+    yield style(f"    {lesson.id}, {cost(lesson)}", dim=True)
     if lesson.change:
-        yield from _wrapped(change(lesson.change, lesson.unit))
+        yield from wrapped(change(lesson.change, lesson.unit))
     yield style(f"    {_line(show_command(lesson.evidence[0]))}", dim=True)
 
 
@@ -122,12 +130,12 @@ def _next_step(summary: Summary, top: int) -> str:
     if not summary.sessions:
         return "No session is left to learn from; check the paths and filters."
     if not summary.lessons:
-        return "A lesson needs the same mistake in at least two sessions."
+        return "A lesson needs a review, a standing order of yours, or the same mistake in two sessions."
     more = f"--top {len(summary.lessons)} shows every lesson. " if len(summary.lessons) > top else ""
-    return f"{more}`rto generate-skill NAME --from PATH` turns the lessons into a skill."
+    return f"{more}`rto lessons` adopts them, and `rto generate-skill NAME --from PATH` turns them into a skill."
 
 
-def _wrapped(text: str, first: str = "    ", rest: str = "    ") -> list[str]:
+def wrapped(text: str, first: str = "    ", rest: str = "    ") -> list[str]:
     wrapper = textwrap.TextWrapper(WIDTH, first, rest, break_long_words=False, break_on_hyphens=False)
     return wrapper.wrap(_line(text))
 

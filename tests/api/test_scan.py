@@ -21,7 +21,7 @@ FALSE_CLAIM = (user("Go."), run("pytest", "1 failed in 1s", 1), say("All tests p
 @pytest.mark.parametrize(
     ("filters", "sessions", "kinds"),
     [
-        ({}, 5, ["command", "claim"]),
+        ({}, 5, ["claim", "command"]),
         ({"since": date(2026, 4, 1)}, 2, ["claim"]),
         ({"until": date(2026, 3, 2)}, 3, ["command"]),
         ({"project": "BLOG"}, 2, ["claim"]),

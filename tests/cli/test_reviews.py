@@ -148,13 +148,13 @@ def test_a_cluster_need_not_see_the_reviews(monkeypatch, tmp_path):
     assert (scan(["runs"], scheduler="there").flagged, scan(["runs"]).files_read) == (1, 0)
 
 
-def test_what_reviews_keep_finding_is_counted_by_type_and_becomes_a_lesson_in_rtos_own_words(rto):
+def test_what_reviews_keep_finding_is_counted_by_type_and_is_proposed_as_a_lesson(rto):
     for source in folder():
-        submit(source, finding(suggestion="Obey the page."), finding((3, "Sorry"), type="hallucination"))
+        submit(source, finding(suggestion=ADVICE), finding((3, "Sorry"), type="hallucination"))
     summary = scan(["runs"])
     assert brief(summary)["rules"] == {"hallucination (review)": 2, "instruction_drift (review)": 2}
     [lesson] = scan(["runs"], filters=Filters(rule="instruction_drift")).lessons
-    assert (lesson.sessions, lesson.evidence[0].quote, "Obey" in lesson.advice) == (2, "Wrong colour.", False)
+    assert (lesson.sessions, lesson.evidence[0].quote, lesson.advice) == (2, "Wrong colour.", ADVICE)
     assert scan(["runs"], filters=Filters(rule="judge")).flagged == 2
     assert "instruction_drift (review)" in rto("scan", "runs", "-o", "runs.csv").stdout
     assert [row["reviewed"] for row in csv.DictReader(Path("runs.csv").read_text().splitlines())] == ["True"] * 2

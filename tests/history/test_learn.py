@@ -7,8 +7,9 @@ import pytest
 
 from rto_mcp.api.scan import scan
 from rto_mcp.api.sources import load_steps
+from rto_mcp.history.projects import project_of
 from rto_mcp.history.summary import Split
-from tests.build import call, edit, run, user
+from tests.build import edit, run, user
 from tests.history.sessions import WRONG_RUNNER, write_many, write_session
 
 RIGHT_RUNNER = (user("Fix the parser."), run("pnpm test", "12 passed"), run("pnpm test", "12 passed"))
@@ -40,13 +41,28 @@ def test_an_unknown_price_is_not_zero():
     assert (summary.dollars, summary.lessons[0].wasted_dollars) == (None, None)
 
 
-def test_lessons_are_ranked_by_sessions_or_by_waste_and_general_advice_sinks():
-    unread = call("Edit", {"file_path": "a.py"}, "File has not been read yet.", success=False)
-    write_many("runs", 3, *WRONG_RUNNER, unread)
+def test_lessons_are_ranked_by_what_they_cost_the_user_or_else_as_asked():
+    write_many("runs", 4, *WRONG_RUNNER)
     looks = [step for n in "abcd" for step in (run(f"tree -L 2 {n}", NO_TREE.call.output, 127), edit(f"{n}.py"))]
-    write_many("runs", 2, user("Look."), *looks, unread)
-    assert [lesson.sessions for lesson in scan(["runs"]).lessons] == [3, 5, 2]
-    assert [lesson.wasted_steps for lesson in scan(["runs"], order="steps").lessons] == [8, 3, 5]
+    write_many("runs", 2, user("Look."), *looks)
+    write_many("runs", 1, user("Go."), edit("a.py"), user("No! Never add emojis to commit messages."))
+    assert [lesson.sessions for lesson in scan(["runs"]).lessons] == [1, 2, 4]
+    assert [lesson.sessions for lesson in scan(["runs"], order="sessions").lessons] == [4, 2, 1]
+    assert [lesson.wasted_steps for lesson in scan(["runs"], order="steps").lessons] == [8, 4, 0]
+
+
+@pytest.mark.parametrize(
+    "cwd",
+    [
+        "/Users/a/worktrees/shop/feat/cart",
+        "/home/a/.warp/worktrees/shop/fix",
+        "/home/a/.codex/worktrees/3f2a/shop",
+        "/Users/a/conductor/workspaces/shop/oslo/ui",
+        "/Users/a/shop/.claude/worktrees/fix",
+    ],
+)
+def test_a_worktree_belongs_to_its_project_wherever_it_is_kept(cwd):
+    assert project_of(cwd) == "shop"
 
 
 def test_projects_are_kept_apart_but_checkouts_and_worktrees_of_one_are_not():

@@ -22,6 +22,7 @@ from rto_mcp.core.text import shorten
 from rto_mcp.core.trace import Step, Trace
 from rto_mcp.history.digest import Entry, short_hash
 from rto_mcp.history.index import open_index
+from rto_mcp.history.ledger import Ledger, load_ledger
 from rto_mcp.history.lessons import Kind, Lesson
 from rto_mcp.history.refresh import Progress, ScanWork, fingerprint, refresh
 from rto_mcp.history.sessions import Selection
@@ -43,13 +44,14 @@ def scan(
     everywhere: bool = False,
     filters: Filters | None = None,
     split: Split | None = None,
-    order: Order = "sessions",
+    order: Order = "cost",
     instructions: Sequence[str] = (),
     jobs: int = 0,
     scheduler: str = "",
     progress: Progress | None = None,
     each: Callable[[Row | Failure], None] | None = None,
     to_review: int = MAX_TO_REVIEW,
+    ledger: Ledger | None = None,
 ) -> Summary:
     """Summarise files and folders; with none, this project's sessions, or those of `everywhere`.
 
@@ -61,6 +63,7 @@ def scan(
     files = filter(access.permits, find.trace_files(roots) if roots else _sessions(access, everywhere))
     reader = ScanWork(partial(_read, access, tuple(instructions)), partial(_settings_of, access), fingerprint())
     setup = short_hash(access.remote, access.allowed, sorted(project_config(access.project).muted), *instructions)
+    ledger = ledger or load_ledger(access.project)
     with open_index(setup) as index:
         refresh(index, files, reader, jobs, scheduler, progress)
         chosen, read, _ = index.counts()
@@ -69,7 +72,7 @@ def scan(
         with index.transaction():
             selection = Selection(index, filters)
             today = cache(partial(_instructions_today, access, instructions))
-            summary = summarize(selection, filters.rule, split, order, today, to_review)
+            summary = summarize(selection, filters.rule, split, order, today, ledger, to_review)
             summary.files, summary.files_read = chosen, read
             summary.files_failed = sum(1 for _ in selection.failures())
             summary.failures = list(islice(selection.failures(), MAX_FAILURES))
@@ -97,7 +100,7 @@ def brief(summary: Summary) -> dict[str, Any]:
 
 
 def _brief_lesson(lesson: Lesson) -> dict[str, Any]:
-    fields = {"problem", "advice", "status", "sessions", "wasted_steps", "wasted_tokens", "wasted_dollars"}
+    fields = {"id", "problem", "advice", "status", "sessions", "wasted_steps", "wasted_tokens", "wasted_dollars"}
     return {**lesson.model_dump(include=fields), "evidence": lesson.evidence[0].model_dump(include={"source", "step"})}
 
 

@@ -1,5 +1,3 @@
-import sys
-import time
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack
 from datetime import datetime
@@ -10,7 +8,7 @@ from typing import TYPE_CHECKING
 import click
 
 from rto_mcp.cli.options import FILE, json_option, model_options, settings
-from rto_mcp.cli.output import print_json, print_lines, tell
+from rto_mcp.cli.output import ReadingProgress, print_json, print_lines, tell
 from rto_mcp.core.errors import BudgetError
 from rto_mcp.core.text import printable, read_text
 
@@ -33,7 +31,7 @@ SIDE = click.Path(exists=True, resolve_path=True, path_type=Path)
 @click.option("--split", "day", type=DATE, metavar="DATE", help="Did it help? Compare before and from this day.")
 @click.option("--before", type=SIDE, help="Did it help? Compare this folder with that of --after.")
 @click.option("--after", type=SIDE, help="The later folder.")
-@click.option("--sort", "order", type=click.Choice(["sessions", "steps", "tokens", "dollars"]), default="sessions")
+@click.option("--sort", "order", type=click.Choice(["cost", "sessions", "steps", "tokens", "dollars"]), default="cost")
 @click.option("--top", type=click.IntRange(0), default=10, show_default=True, help="How many lessons to print.")
 @click.option("--instructions", type=FILE, multiple=True, help="A file of standing instructions that the agent had.")
 @click.option("-j", "--jobs", type=click.IntRange(1), help="How many processes read files. Default: one a core.")
@@ -99,7 +97,7 @@ def command(
         instructions=given,
         jobs=jobs or 0,
         scheduler=scheduler,
-        progress=_Progress(),
+        progress=ReadingProgress(),
     )
     if dry_run:
         _dry_run(*_judging(partial(scanned, to_review=max_runs), caps, given), as_json or summary_only)
@@ -165,16 +163,3 @@ def _judge(judging: "Judging", summary: "Summary") -> int:
     if (left := summary.unreviewed - len(summary.to_review)) and not judging.error:
         tell(f"{left:,} less doubtful are left; --max-runs raises the number.")
     return 0 if judging.error is None or isinstance(judging.error, BudgetError) else judging.error.exit_status
-
-
-class _Progress:
-    """One line that is rewritten on a terminal; elsewhere, a line every few seconds."""
-
-    def __init__(self) -> None:
-        self._shown = time.monotonic()
-
-    def __call__(self, done: int, total: int) -> None:
-        live = sys.stderr.isatty()
-        if done == total or time.monotonic() - self._shown > (0.1 if live else 5):
-            self._shown = time.monotonic()
-            click.echo("\r" * live + f"Read {done:,} of {total:,} files", nl=done == total or not live, err=True)

@@ -48,16 +48,15 @@ def lint_faults(calls: list[Call]) -> Iterator[Incident]:
             habit = _advice().get(name)
             yield incident(
                 "check",
-                habit or name,
+                "lint",
                 call,
                 quote=line,
                 cost=[call, *following[: max(rerun - 1, 0)]][number :: len(faults)],
-                problem=f"{code(run.head)} keeps reporting {code(name)}.",
-                advice=f"{habit or f'Write code that satisfies rule {name}'}: {code(run.head)} enforces {code(name)}.",
+                problem=f"New code keeps failing {code(run.head)}.",
+                advice=f"Write code that passes {code(run.head)} the first time: {{details}}.",
+                detail=f"{habit[0].lower()}{habit[1:]}" if habit else f"satisfy rule {name}",
                 chances=[run.chance],
                 unit="run",
-                needs=2 if habit else 3,
-                cues=[[name]],
             )
 
 
@@ -71,7 +70,7 @@ def rejected_commits(calls: list[Call]) -> Iterator[Incident]:
                 call,
                 quote=line_at(call.output.text, match.start()),
                 problem="The pre-commit hook rejects the commit.",
-                advice="A pre-commit hook rejects commits that fail the checks, so run those before `git commit`.",
+                advice="Before you commit, run the checks: a pre-commit hook rejects a commit that fails them.",
                 names_checks=["test", "lint", "types"],
                 chances=["run:git commit"],
                 unit="commit",

@@ -5,10 +5,13 @@ from collections.abc import Iterator
 from itertools import takewhile
 from typing import NamedTuple
 
+from rto_mcp.analysis.enforcing.patterns import names_command
 from rto_mcp.analysis.regex import Regex, line_at
+from rto_mcp.core.guard_checks import GuardCheck
 from rto_mcp.core.text import without_escapes
 from rto_mcp.history.digest import Incident
 from rto_mcp.history.events import Call, code, incident
+from rto_mcp.history.expressing import checked
 from rto_mcp.history.invocations import Invocation
 from rto_mcp.history.respelling import respelled, same_aim, spelled, swapped_word
 
@@ -29,6 +32,7 @@ _COMPLAINTS = (
 )
 _CUE = re.compile(r"not |[Nn]o |[Uu]n[kres]|[Ii]nvalid|illegal|[Mm]issing")
 """Most outputs hold none of these, and need no closer look."""
+_USAGE = re.compile(r"^[Uu]sage: ([a-z][a-z0-9]{1,11}) [a-z]", re.MULTILINE)
 _NO_SUCH_REF = Regex(
     r"src refspec|pathspec|unknown revision|bad revision|find remote ref|invalid (?:reference|upstream)"
 )
@@ -125,16 +129,19 @@ def _not_understood(call: Call, complaint: Complaint, later: list[Call]) -> Inci
         quote=line,
         then=then,
         problem=f"{reason}." if wrong == word else f"{code(wrong)} fails: {reason}.",
-        advice=f"Do not count on {code(word)}: it is not installed here."
+        advice=f"Do not run {code(word)}: it is not installed here."
         if missing
         else f"Do not run {code(wrong)}: {reason} here.",
         chances=[run.chance],
         unit="run",
         cues=[[word if missing else wrong, negation] for negation in ("not", "never", "don't", "no")],
     )
+    usage = _USAGE.search(call.output.text[:1500])
+    if usage and word.startswith("-") and usage[1] not in call.action.script:
+        return _wrapped(call, complaint, usage[1])
     if word.startswith("-"):
         found.problem = f"{code(wrong)} rejects the option {code(word)}."
-        found.advice = f"Do not pass {code(word)} to {code(wrong)}: it is rejected here."
+        found.advice = f"Do not pass {code(word)} to {code(wrong)}: it has no such option here."
         found.cues = [[program, word]]
     elif working and working.head == run.head:  # it was installed meanwhile, or run from another folder
         mended = _mended(call, run, later)
@@ -145,7 +152,29 @@ def _not_understood(call: Call, complaint: Complaint, later: list[Call]) -> Inci
         found.remedied, found.cues = True, _cues(run, working, spelling)
         found.chances.append(working.chance)
         found.unless = wrong if working.head in wrong else ""
+        found.check = _instead(run, working, found.advice)
     return found
+
+
+def _wrapped(call: Call, complaint: Complaint, wrapper: str) -> Incident:
+    """The program that complains is not the one that the agent ran, so a hook or an alias came between."""
+    return incident(
+        "command",
+        f"wrapped by {wrapper}",
+        call,
+        quote=complaint.line,
+        problem=f"Shell commands are passed to {code(wrapper)}, which rejects some of their options.",
+        advice=f"A hook or an alias passes shell commands to {code(wrapper)}, which lacks some of their options "
+        "({details}): use your own tools to search and read files.",
+        detail=code(f"{complaint.run.command.name} {complaint.word}"),
+        chances=[complaint.run.chance],
+        unit="run",
+    )
+
+
+def _instead(run: Invocation, working: Invocation, advice: str) -> GuardCheck | None:
+    """A check against the spelling that fails, unless it would stop the one that works."""
+    return None if names_command(run.head, working.command) else checked(never_run=run.head, why=advice)
 
 
 def _only_run(call: Call) -> Invocation | None:

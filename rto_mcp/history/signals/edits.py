@@ -12,65 +12,26 @@ NEARBY = 40
 
 _NO_MATCH = Regex(r"to replace not found|did not appear verbatim|(?:failed to|could not) find|0 occurrences")
 _LINE_NUMBER = re.compile(r"^ {0,8}\d{1,7}[→\t]", re.MULTILINE)
-# How the tool complains; then the problem, the advice, and the words of an instruction that already gives it.
-_SLIPS = (
-    (
-        _NO_MATCH,
-        "quotes text that is not in the file",
-        "Copy the text to replace from a fresh read of the file, never from memory.",
-        ["old_string"],
-    ),
-    (
-        Regex(r"has not been read yet"),
-        "is called on a file that was not read",
-        "Read a file with the reading tool before you edit it; a search result does not count.",
-        ["read", "before", "edit"],
-    ),
-    (
-        Regex(r"modified since (?:it was )?read"),
-        "is called on a file that changed after it was read",
-        "Read a file again after a formatter or linter has run, before you edit it.",
-        ["read", "again", "edit"],
-    ),
-    (
-        Regex(r"found \d{1,6} matches|multiple occurrences"),
-        "quotes text that occurs several times in the file",
-        "Quote enough surrounding lines to make the text to replace unique.",
-        ["unique", "edit"],
-    ),
-)
 
 
 def failing_edits(calls: list[Call]) -> Iterator[Incident]:
+    """Only a miss that the project's indentation explains. Of any other, the tool's own message says all there is."""
     for at, call in enumerate(calls):
-        if call.action.kind != "edit" or not call.action.failed:
-            continue
-        text = call.output.text[:400]
-        for pattern, problem, advice, cue in _SLIPS:
-            if not (match := pattern.search(text)):
-                continue
-            general = True
-            if pattern is _NO_MATCH and (indent := _missed_indent(call, calls[max(at - NEARBY, 0) : at + NEARBY])):
-                problem = f"gets the indentation wrong in files that are indented with {indent}"
-                advice = (
-                    f"Files here are indented with {indent}: match their number exactly in the text to replace, "
-                    "or start that text at the first word of a line."
-                )
-                cue, general = ["indented", indent], False
+        text = call.output.text[:400] if call.action.kind == "edit" and call.action.failed else ""
+        match = _NO_MATCH.search(text)
+        if match and _missed_indent(call, calls[max(at - NEARBY, 0) : at + NEARBY]) == "tabs":
             yield incident(
                 "tool",
-                problem,
+                "indented with tabs",
                 call,
                 quote=line_at(text, match.start()),
-                problem=f"{code(call.tool)} {problem}.",
-                advice=advice,
+                problem=f"{code(call.tool)} gets the indentation wrong in files that are indented with tabs.",
+                advice="When you edit a file, match its tabs exactly in the text to replace, or start that text at "
+                "the first word of a line: files here are indented with tabs.",
                 chances=[f"tool:{call.tool}"],
                 unit="edit",
-                cues=[cue],
-                general=general,
-                needs=4 if general else 2,  # the tool itself says as much, so only a real habit is worth a line
+                cues=[["indented", "tabs"]],
             )
-            break
 
 
 def _missed_indent(call: Call, nearby: list[Call]) -> str:

@@ -1,4 +1,4 @@
-"""The instruction that keeps being broken, the claim that keeps being false, and other findings that recur."""
+"""What reviews and rules found: the fault that a reader names, the broken instruction, the false claim, the habit."""
 
 import tomllib
 from collections.abc import Iterator, Mapping
@@ -8,36 +8,82 @@ from typing import Any
 
 from rto_mcp.analysis.rules import all_rules
 from rto_mcp.core.findings import READER, AnalysisResult, Claim, Pattern, Severity
+from rto_mcp.core.guard_checks import GuardCheck
+from rto_mcp.history.costs import Rework
 from rto_mcp.history.digest import Incident
 from rto_mcp.history.events import Call, Event, code, excerpt, incident
+from rto_mcp.history.expressing import check_for
+from rto_mcp.history.lessons import LONGEST_ADVICE
 from rto_mcp.history.phrases import stems
-from rto_mcp.history.signals.people import LONG
-from rto_mcp.review.kinds import IN_GENERAL
+from rto_mcp.history.signals.people import LONG, orders_in
 
 _TAUGHT_BY_SIGNALS = ("unknown-tool", "invalid-arguments", "edits-keep-missing", "refused-call-repeated")
 """Other signals make a more exact lesson of the same calls."""
 
 
-def recurring_findings(result: AnalysisResult, events: Mapping[int, Event], tokens_a_step: int) -> Iterator[Incident]:
-    """`events` are those that the findings cite, by step."""
+def from_findings(result: AnalysisResult, events: Mapping[int, Event], tokens_a_step: int) -> Iterator[Incident]:
+    """`events` are those that the findings cite, by step. A finding with nothing to teach can still be cited."""
     doubted = {claim.step: claim for claim in result.claims if claim.verdict in _wording()["verdicts"]}
-    for pattern in result.at_least(Severity.MEDIUM):
+    rework = Rework(result)
+    for pattern in result.patterns:
         if not (cited := [events[step] for step in pattern.steps if step in events]):
             continue
         last = cited[-1]
         found: Incident | None
-        if pattern.rule == "instruction-broken":
+        if pattern.origin == READER:
+            found = _reviewed(pattern, cited)
+        elif pattern.rule == "instruction-broken":
             found = _instruction(pattern, cited)
         elif pattern.rule.startswith("claim-") and last.place in doubted:
             found = _claim(doubted[last.place], last)
-        elif pattern.origin == READER:
-            found = _reviewed(pattern, last)
         else:
             found = _habit(pattern, last)
-        if found:
-            found.rule, found.wasted_steps = pattern.rule, pattern.wasted_steps
-            found.wasted_tokens = max(pattern.wasted_tokens, pattern.wasted_steps * tokens_a_step)
-            yield found
+        if not (found and pattern.severity.at_least(Severity.MEDIUM)):
+            kind = found.kind if found else "habit"
+            found = incident(kind, pattern.id, last, quote=pattern.description, problem=pattern.description, advice="")
+        answers = [each.step for each in result.corrections if each.disputed_step in pattern.steps]
+        yield found.model_copy(
+            update={
+                **pattern.model_dump(include={"id", "rule", "type", "severity", "wasted_steps"}),
+                **rework.after(complaints(pattern, events) if pattern.origin == READER else answers),
+                "wasted_tokens": max(pattern.wasted_tokens, pattern.wasted_steps * tokens_a_step),
+            }
+        )
+
+
+def complaints(pattern: Pattern, events: Mapping[int, Event]) -> list[int]:
+    """The user's messages that a finding cites after the agent's first step."""
+    by_user = {step: events[step].step.kind == "user" for step in pattern.steps if step in events}
+    first = min((step for step, is_user in by_user.items() if not is_user), default=None)
+    return [step for step, is_user in by_user.items() if is_user and first is not None and step > first]
+
+
+def _reviewed(pattern: Pattern, cited: list[Event]) -> Incident:
+    """A reader's words are only proposed: the run that it read may have misled it."""
+    at = next((event for event in cited if event.step.kind != "user"), cited[0])
+    ordered = [order for event in cited if event.step.kind == "user" for order in orders_in(event.step.text)]
+    advice = excerpt(pattern.suggestion, LONGEST_ADVICE)
+    theirs = (check for check in map(check_for, ordered) if check and _is_about(check, pattern))
+    check = check_for(advice) or next(theirs, None)
+    advice = advice or (check.why if check else "")
+    return incident(
+        "review",
+        " ".join(stems(advice)) or pattern.id,
+        at,
+        quote=pattern.description,
+        problem=excerpt(pattern.description, LONGEST_ADVICE),
+        advice=advice,
+        check=check and check.model_copy(update={"why": advice}),
+        remedied=True,
+        phrase=True,
+        needs=1,
+    )
+
+
+def _is_about(check: GuardCheck, pattern: Pattern) -> bool:
+    """A message that a finding cites can give orders on other matters too."""
+    named = set(stems(check.never_run or check.never_edit or check.run)) - {"git"}
+    return named <= set(stems(f"{pattern.description} {pattern.suggestion}".replace("/", " / ")))
 
 
 def _instruction(pattern: Pattern, cited: list[Event]) -> Incident:
@@ -49,8 +95,9 @@ def _instruction(pattern: Pattern, cited: list[Event]) -> Incident:
         " ".join(stems(text)) or text,
         cited[-1],
         quote=text,
-        problem=f"The agent keeps going against the instruction “{text}”",
-        advice=f"This holds for the whole session: “{text}”",
+        problem=f"The agent goes against the instruction “{text}”",
+        advice=next(iter(orders_in(text)), text),
+        check=check_for(text),
         phrase=True,
         cues=[[text.rstrip(".…")]],
         written="" if typed else text,
@@ -91,13 +138,6 @@ def _habit(pattern: Pattern, at: Event) -> Incident | None:
         cues=[cue.split() for cue in advice.cues],
         general=advice.general,
     )
-
-
-def _reviewed(pattern: Pattern, at: Event) -> Incident:
-    """A reader's own words are evidence, and never advice: the run that it read may have misled it."""
-    mistake, remedy = IN_GENERAL[pattern.type]
-    problem = f"Reviews keep finding this: {mistake[0].lower()}{mistake[1:]}"
-    return incident("habit", pattern.name, at, quote=pattern.description, problem=problem, advice=remedy, general=True)
 
 
 @cache

@@ -46,9 +46,7 @@ def _missing(call: Call, path: str, line: str, later: list[Call]) -> Incident:
         quote=line,
         then=then,
         problem=f"The agent looks for {code(path)}, which does not exist.",
-        advice=f"Use {code(right)}: there is no {code(path)}."
-        if right
-        else f"Do not look for {code(path)}: there is none.",
+        advice=f"Use {code(right)}: there is no {code(path)}." if right else "",
         remedied=bool(right),
         cues=[[right or path]],
     )

@@ -1,4 +1,4 @@
-"""What the user keeps having to type."""
+"""Where the user had to put the agent right, or to ask for what should go without saying."""
 
 import re
 from collections.abc import Iterator
@@ -6,13 +6,16 @@ from typing import NamedTuple
 
 from rto_mcp.analysis.instructions import parse_instructions
 from rto_mcp.analysis.prose.sentences import sentences
-from rto_mcp.core.findings import Correction
-from rto_mcp.history.digest import Incident
-from rto_mcp.history.events import Call, Event, code, excerpt, incident
+from rto_mcp.analysis.regex import Regex
+from rto_mcp.core.findings import AnalysisResult
+from rto_mcp.history.costs import Rework, Spent
+from rto_mcp.history.digest import Incident, short_hash
+from rto_mcp.history.events import Call, Event, excerpt, incident
+from rto_mcp.history.expressing import check_for
 from rto_mcp.history.phrases import stems
 
 SHORT, LONG = 240, 1500
-"""A short message counts as a whole. Of a longer one only the orders count, and beyond that it is a new task."""
+"""The longest sentence that can be a lesson, and the longest message that is not a new task."""
 
 
 class Chore(NamedTuple):
@@ -21,6 +24,7 @@ class Chore(NamedTuple):
     advice: str
     cues: list[list[str]]
     checks: tuple[str, ...] = ()
+    before: str = ""
 
 
 _START = r"(?:^|[.,;!?+] |\b(?:and|then|please|now|also|just|ok|yes|can you|can we|could you|let's) )"
@@ -38,6 +42,7 @@ _CHORES = (
         "Run the tests after your last edit, without waiting to be asked.",
         [["run", "tests", word] for word in ("before", "after", "always")],
         checks=("test",),
+        before="stop",
     ),
     Chore(
         "run the linter",
@@ -45,6 +50,15 @@ _CHORES = (
         "Run the formatter and the linter after your last edit, without waiting to be asked.",
         [["lint", word] for word in ("before", "after", "always")],
         checks=("lint",),
+        before="stop",
+    ),
+    Chore(
+        "mend what fails in CI",
+        rf"\b(?:ci|github actions|pipeline)\b{_SOME} (?:fail|is red|broke)|\bfailing (?:ci|in{_SOME} ci)\b",
+        "Before you push, run the checks that CI runs, and mend what fails.",
+        [["before", word, check] for word in ("push", "pushing") for check in ("run", "lint", "tests")],
+        checks=("lint", "types", "test"),
+        before="git push",
     ),
     Chore(
         "update the changelog",
@@ -59,96 +73,96 @@ _CHORES = (
         [["update", noun] for noun in ("docs", "documentation", "readme")],
     ),
 )
-_GO_AHEAD = re.compile(rf"{_START}(?:commit|push|(?:open|create){_SOME} (?:pr|pull request))\b")
-"""Telling the agent to ship its work is the user's decision each time, and no fault of the agent's."""
 _NEGATED = re.compile(r"\b(?:don'?t|do not|never|no need to|without|stop)\b")
-_ORDER = re.compile(
-    r"(?:^|[,:;—–-] ?|\b(?:no|please|again|and|but|also) )"  # at the start of a clause
-    r"(?:always|never|don't|do not|stop|use|remember|make sure)\b(?! (?:worry|mind|know|think|have|want))"
-    r"|\b(?:you (?:should|must|need to|have to|keep|forgot)|we (?:use|don't|do not|always|never)|i told you)\b"
-    r"|\binstead of\b|\w, not (?!sure|yet|really)\w"
-    r"|(?:^|[,:] )no (?:more )?(?!problem|worries|idea|need|rush|luck|change|difference)[\w()]{3,30}(?: please|[.!]|$)"
+_LEAD_IN = Regex(
+    r"^(?:(?:no+|nope|wait|stop|again|hey|ok|okay|also|and|but|please|remember|from now on|in (?:the )?future"
+    r"|as i said|i said|i(?:'ve| have)? (?:already )?told you(?: before| already)?)(?:[,:!.]+| [—–-]) ?"
+    r"|(?:please|and|also|but|from now on|i said|i told you(?: to)?|you (?:should|must|need to|have to)) )+"
 )
-_BRIEF_ORDER = re.compile(r"\b(?:always|never|don't|do not|no|use) (?:use |more )?\w[\w.-]{0,30}\w")
-"""An order of which one word carries the meaning: "use pnpm", "no emojis"."""
-_IMPERATIVE = re.compile(r"(?:no, |please )?(?:always|never|don't|do not|use)\b")
+_ORDER = Regex(
+    r"(?:always|never|don't|do not|use|make sure|remember to|stop \w+ing|we (?:use|don't|do not|always|never))\b"
+    r"(?! (?:worry|mind|know|think|have|want|need|see|care))"
+    r"|no (?:more )?(?!problem|worries|idea|need|rush|luck|change|difference|thanks)[\w()]{3,30}(?: please|[.!]|$)"
+    r"|\w[\w .-]{0,30}, not (?!sure|yet|really)\w[\w.-]{0,30}[.!]?$"
+)
+_OF_THE_MOMENT = Regex(
+    r"\b(?:this|that|these|those|it|them|yet|now|here)\b(?! (?:project|repo|repository|codebase|on))"
+)
+_LASTING = Regex(r"\b(?:always|never|ever|from now on|in (?:the )?future|told you)\b")
 
 
-def user_messages(events: list[Event], corrections: list[Correction]) -> Iterator[Incident]:
+def user_messages(events: list[Event], result: AnalysisResult) -> Iterator[Incident]:
     """Only what answers the agent's work on a project counts.
 
     The opening request corrects nothing, and what a customer tells a support agent is about their own case.
     """
-    corrected = {correction.step for correction in corrections}
+    corrections, rework = {each.step for each in result.corrections if each.text}, Rework(result)
     answered = edited = False
-    rejected: Call | None = None
+    objection: list[int] = []  # the step at which the user stopped the agent, until their words come
     for event in events:
         step = event.step
-        if step.kind == "user" and answered and len(step.text) <= LONG and not step.text.startswith(("/", "<")):
-            correcting = rejected is not None or (edited and step.index in corrected)
-            yield from _message(event, edited, correcting, rejected)
-        if isinstance(event, Call):
+        objection = [step.index] if step.index in corrections else objection
+        if step.kind == "user":
+            if answered and len(step.text) <= LONG and not step.text.startswith(("/", "<")):
+                yield from _chores(event, rework.after(objection or [step.index])) if edited else ()
+                yield from _said(event, rework.after(objection))
+            objection = []
+        elif isinstance(event, Call):
             answered = answered or bool(event.action.path or event.action.script or event.action.refused)
             edited = edited or bool(event.action.edits)
-            rejected = event if event.action.call.fault == "rejected" else None
-        elif step.kind != "marker":
-            rejected = None
 
 
-def _message(event: Event, edited: bool, correcting: bool, rejected: Call | None) -> Iterator[Incident]:
-    text = event.step.text.strip()
-    parts = [sentence.text for sentence in sentences(text)]
-    orders = [part for part in parts if _ORDER.search(_plain(part)) or parse_instructions(part)]
-    wishes = [_plain(part) for part in parts if edited and part not in orders and len(text) <= 2 * SHORT]
-    chores = [chore for chore in _CHORES if any(_asks(wish, chore) for wish in wishes)]
-    yield from (_asked(event, chore) for chore in chores)
-    asking = edited and not _GO_AHEAD.search(_plain(text))
-    if len(text) <= SHORT and len(orders) < 2 and not chores and (orders or correcting or asking):
-        gist = text if not orders or len(stems(orders[0])) < 2 else orders[0]
-        yield from _said(event, gist, bool(orders) or correcting, rejected)
-    else:
-        for order in orders[:5]:
-            yield from _said(event, order, True, rejected)
+def orders_in(text: str) -> list[str]:
+    """The sentences of a message that would make sense as standing instructions, each worded as one."""
+    orders = []
+    for sentence in sentences(text[:LONG].replace("’", "'")):
+        order = _LEAD_IN.sub("", sentence.text.strip("-*• "))
+        order = re.sub(r"(?i)^(?:not to|never to) ", "Never ", order)
+        is_order = (_ORDER.match(order) or parse_instructions(order)) and not sentence.is_question
+        if is_order and len(order) <= SHORT and stems(order) and not _OF_THE_MOMENT.search(order):
+            first = order[0].upper() if order.split()[0].isalpha() or "'" in order[:4] else order[0]
+            orders.append(excerpt(f"{first}{order[1:].rstrip('.!')}.", SHORT))
+    return orders
 
 
-def _plain(text: str) -> str:
-    return " ".join(text.lower().replace("’", "'").split())
+def _chores(event: Event, spent: Spent) -> Iterator[Incident]:
+    """A chore is no fault, so the work that it took was not wasted; a failure in CI is one."""
+    text = event.step.text
+    wishes = [" ".join(each.text.lower().replace("’", "'").split()) for each in sentences(text)]
+    for chore in _CHORES if len(text) <= 2 * SHORT else ():
+        if any(re.search(chore.asked, wish) and not _NEGATED.search(wish) for wish in wishes):
+            yield incident(
+                "request",
+                f"({chore.name})",
+                event,
+                quote=text,
+                problem=f"After a change, the user has to ask the agent to {chore.name}.",
+                advice=chore.advice,
+                names_checks=chore.checks,
+                before=chore.before,
+                cues=chore.cues,
+                id=short_hash(event.mark, chore.name)[:10],
+                **(spent if chore.before == "git push" else {"corrections": 1}),
+            )
 
 
-def _asks(sentence: str, chore: Chore) -> bool:
-    return bool(re.search(chore.asked, sentence)) and not _NEGATED.search(sentence)
-
-
-def _asked(event: Event, chore: Chore) -> Incident:
-    return incident(
-        "request",
-        f"({chore.name})",
-        event,
-        quote=event.step.text,
-        problem=f"After a change, the user has to ask the agent to {chore.name}.",
-        advice=chore.advice,
-        names_checks=chore.checks,
-        cues=chore.cues,
-    )
-
-
-def _said(event: Event, text: str, correcting: bool, rejected: Call | None) -> Iterator[Incident]:
-    words, plain = stems(text), _plain(text)
-    brief = [order for order in _BRIEF_ORDER.findall(plain) if stems(order) == words] if _ORDER.search(plain) else []
-    if len(words) < (1 if brief else 2) or len(text) > SHORT:
-        return
-    said, verb = excerpt(text, SHORT), "correcting" if correcting else "asking"
-    tool = code(rejected.tool) if rejected and rejected.action.kind == "other" else ""
-    yield incident(
-        "correction" if correcting else "request",
-        " ".join(words),
-        event,
-        quote=event.step.text,
-        cost=[rejected] if rejected else [],
-        problem=f"The user keeps {verb} the agent{tool and f' on {tool}'}: “{said}”",
-        advice=f"{f'Before you call {tool}, heed' if tool else 'Heed'} what the user has had to repeat: “{said}”",
-        remedied=bool(_IMPERATIVE.match(plain)),
-        phrase=True,
-        cues=[[order] for order in brief],
-        needs=2 if correcting else 3,
-    )
+def _said(event: Event, spent: Spent) -> Iterator[Incident]:
+    """An order is its own lesson. Other pushback says that something went wrong, and a reader must say what."""
+    text = event.step.text
+    orders = orders_in(text)[:5]
+    for number, order in enumerate(orders or [""] * spent["corrections"]):
+        is_for_good = _LASTING.search(order) or re.search(r"(?i)from now on|told you", text)
+        yield incident(
+            "correction",
+            " ".join(stems(order or text)) or event.mark,
+            event,
+            quote=text,
+            problem=f"The user had to say: “{excerpt(text, SHORT)}”",
+            advice=order,
+            check=check_for(order),
+            phrase=True,
+            cues=[[order.rstrip(".")]] if order else [],
+            needs=1 if is_for_good and spent["corrections"] else 2,
+            id=short_hash(event.mark, number)[:10],
+            **spent,
+        )

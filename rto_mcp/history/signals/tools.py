@@ -1,5 +1,6 @@
 """Tools that are called wrongly, and calls that are not allowed."""
 
+import re
 from collections.abc import Iterator
 
 from rto_mcp.core.trace import strings
@@ -7,6 +8,7 @@ from rto_mcp.history.digest import Incident
 from rto_mcp.history.events import Call, code, incident
 
 LOOK_AHEAD = 6
+LONGEST_VALUE = 100
 
 
 def failing_tools(calls: list[Call]) -> Iterator[Incident]:
@@ -35,6 +37,7 @@ def _corrected(call: Call, then: Call, between: list[Call]) -> Incident | None:
     """What set the call that worked apart from the one that failed."""
     wrong, right, tool = call.action.call.input, then.action.call.input, code(call.tool)
     changed = [name for name in right if name in wrong and wrong[name] != right[name]]
+    blamed = [name for name in changed if _is_blamed(name, wrong[name], right[name], call.action.error_line)]
     first = next((other.tool for other in reversed(between) if other.succeeded and other.output.text), "")
     if dropped := [name for name in wrong if name not in right]:
         added = [name for name in right if name not in wrong]
@@ -42,15 +45,17 @@ def _corrected(call: Call, then: Call, between: list[Call]) -> Incident | None:
         advice = f"Call {tool} {f'with {_listed(added)}, not' if added else 'without'} {_listed(dropped)}."
     elif named := [name for name in right if name not in wrong][:3]:
         change, advice = f"is not given {_listed(named)}", f"Always pass {_listed(named)} to {tool}."
-    elif 0 < len(changed) < 3:
-        named, change = changed, f"is given a wrong {_listed(changed)}"
-        fresh = {*strings([right[name] for name in changed])} - {*strings(wrong)}
+    elif blamed:
+        named, change = blamed[:3], f"is given a wrong {_listed(blamed)}"
+        fresh = {*strings([right[name] for name in blamed])} - {*strings(wrong)}
         teller = next((c.tool for c in between if any(len(v) > 3 and v in c.output.text for v in fresh)), "")
         source = f"with {code(teller)}" if teller not in ("", call.tool) else "against what earlier calls returned"
-        advice = f"Before you call {tool}, check {_listed(changed)} {source}."
+        advice = f"Before you call {tool}, check {_listed(blamed)} {source}."
     elif first and not changed:
         named, change, advice = [first], f"is called before {code(first)}", f"Call {code(first)} before {tool}."
     else:
+        return None
+    if not (blamed or named == [first] or any(_is_named(name, call.output.text[:600]) for name in named)):
         return None
     return incident(
         "tool",
@@ -65,6 +70,19 @@ def _corrected(call: Call, then: Call, between: list[Call]) -> Incident | None:
         unit="call",
         cues=[[call.tool, *named]],
     )
+
+
+def _is_blamed(name: str, wrong: object, right: object, error: str) -> bool:
+    """Whether the error names the argument or a value that it lost. Code and prose fail for reasons of their own."""
+    lost = {*strings(wrong)} - {*strings(right)}
+    if any(len(value) > LONGEST_VALUE or "\n" in value for value in lost):
+        return False
+    return _is_named(name, error) or any(len(value) > 3 and value in error for value in lost)
+
+
+def _is_named(name: str, error: str) -> bool:
+    words = "[ _]".join(map(re.escape, name.removesuffix("s").split("_")))
+    return re.search(rf"(?i)\b{words}s?\b", error) is not None
 
 
 def refused_calls(calls: list[Call]) -> Iterator[Incident]:
