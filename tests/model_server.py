@@ -49,12 +49,12 @@ def error(status, message="", **headers):
 class ModelServer(ThreadingHTTPServer):
     """`rejects` maps a request's body to the reason for a 400. A reply may be a function of the body."""
 
-    def __init__(self, replies=(), key=KEY, rejects=lambda body: None, wires=tuple(PATHS)):
+    def __init__(self, replies=(), key=KEY, rejects=lambda body: None, wires=tuple(PATHS), takes_any_history=False):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.replies, self.key, self.rejects, self.wires = list(replies), key, rejects, wires
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.bodies, self.headers, self.paths, self.said = [], [], [], []
-        self.numbers = itertools.count()
+        self.numbers, self.takes_any_history = itertools.count(), takes_any_history
 
     def __enter__(self):
         threading.Thread(target=self.serve_forever, args=(0.005,), daemon=True).start()
@@ -80,7 +80,8 @@ class _Handler(BaseHTTPRequestHandler):
         if wire not in server.wires or body["model"] in SHUT_DOWN:
             return self.send(error(404, "not found"))
         faults, whole_of, events_of = FORMATS[wire]
-        if reason := server.rejects(body) or next(faults(body, server.said), None):
+        known = body.get("messages", []) if server.takes_any_history else server.said
+        if reason := server.rejects(body) or next(faults(body, known), None):
             return self.send(error(400, reason))
         reply = server.replies.pop(0) if server.replies else error(400, "the script has ended")
         reply = reply(body) if callable(reply) else reply

@@ -13,7 +13,9 @@ from rto_mcp.cli.output import print_json, print_lines, tell
 
 if TYPE_CHECKING:
     from rto_mcp.api.optimize import Study
+    from rto_mcp.api.optimize.recorded import Sessions
     from rto_mcp.optimize.experiment import Observer
+    from rto_mcp.optimize.replay.conversation import Placing
     from rto_mcp.optimize.results import Status
 
 T = TypeVar("T")
@@ -71,6 +73,26 @@ def make_study(
     subject = Subject.named(settings(), tools_file, toolset, agent)
     tasks = read_suite(suite, Access(), subject.tools.checks) if suite else given_suite([text_of(task)])
     return Study(prompt, tasks, subject, LoopConfig(**config), rival)
+
+
+def make_replay(
+    sessions: "Sessions",
+    placing: "Placing",
+    rival: str | None,
+    faults: int,
+    task: str,
+    suite: Path | None,
+    tools_file: Path | None,
+    toolset: str,
+    agent: str,
+    **config: Any,
+) -> "Study":
+    from rto_mcp.api.optimize.agent import Subject
+    from rto_mcp.api.optimize.replay import Replay
+    from rto_mcp.optimize.config import LoopConfig
+
+    subject = Subject.named(settings(), tools_file, toolset, agent)
+    return Replay.of(sessions, placing, subject, LoopConfig(**config), rival, faults)
 
 
 def print_plan(study: "Study", as_json: bool) -> None:

@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal
 
 from rto_mcp.core.errors import InputError
 from rto_mcp.core.spending import Caps
@@ -31,7 +32,7 @@ class LoopConfig:
     score_weight: float = 0.4
     error_weight: float = 0.2
     use_best_prompt: bool = True
-    """Nominate the best rewrite. False nominates the last."""
+    """False tests the last rewrite instead of the best, and gives it as `final_prompt` even if it is `unproven`."""
     max_prompt_growth: float = 5.0
     save_artifacts: bool = True
     """False writes nothing to disk, so the run cannot be resumed."""
@@ -54,12 +55,16 @@ class LoopConfig:
     max_seconds: float | None = None
     resume: bool = True
     """Continue an unfinished run of the same prompt, tasks and agent, if there is one."""
+    search: Literal["gepa", "plain"] = "gepa"
+    """With one task, it is always the plain loop."""
 
     def __post_init__(self) -> None:
         for names, least in ((_AT_LEAST_ONE, 1), (_NOT_NEGATIVE, 0)):
             for name in names:
                 if (value := getattr(self, name)) is not None and (math.isnan(value) or value < least):
                     raise InputError(f"{name} must be {least} or more, not {value}")
+        if self.search not in ("gepa", "plain"):
+            raise InputError(f"search must be gepa or plain, not {self.search!r}")
         if self.success_weight + self.score_weight == 0:
             raise InputError("success_weight and score_weight cannot both be 0")
         self.locked = (self.locked,) if isinstance(self.locked, str) else tuple(self.locked)

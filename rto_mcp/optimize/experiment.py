@@ -13,7 +13,7 @@ from rto_mcp.optimize.config import LoopConfig
 from rto_mcp.optimize.evaluator import Evaluator
 from rto_mcp.optimize.results import Comparison, LoopIteration, LoopResult, StopReason
 from rto_mcp.optimize.search import Search, Stop
-from rto_mcp.optimize.suite import Split, Task, grouped, split
+from rto_mcp.optimize.suite import Split, Task, grouped, is_one_task, is_replay, noun_for, split
 from rto_mcp.optimize.vetting import Bounds
 
 
@@ -48,6 +48,20 @@ class Experiment:
         comparison.warnings = self.warnings
         return comparison
 
+    async def test(self, original: str, candidate: str) -> LoopResult:
+        """A comparison, reported as an optimisation whose nominee came from elsewhere."""
+        proof = await self.compare(original, candidate)
+        result = LoopResult(
+            task=self._title(self.tasks[0]),
+            initial_prompt=original,
+            final_prompt=original,
+            initial_score=proof.before or 0,
+            final_score=proof.before or 0,
+            nominee=candidate,
+            **proof.model_dump(include={"judged", "run_id", "cost", "warnings"}),
+        )
+        return _with_proof(result, proof)
+
     async def optimize(
         self, prompt: str, rewriter: Model, checkpoint: Callable[[LoopResult], None] = lambda result: None
     ) -> LoopResult:
@@ -55,7 +69,7 @@ class Experiment:
         config = self.config
         parts = split(self.tasks, config.holdout, config.seed)
         bounds = Bounds.of(prompt, config.max_prompt_growth, config.locked, self.tasks)
-        proof_runs = 2 * gate.pairs_needed(parts.proof, config.repeats_for(len(grouped(self.tasks))))
+        proof_runs = 2 * gate.pairs_needed(parts.proof, config.repeats_for(1 if is_one_task(self.tasks) else 2))
 
         def on_iteration(iteration: LoopIteration) -> None:
             checkpoint(self._result(search, None, None))
@@ -97,16 +111,21 @@ class Experiment:
     def _end(self) -> None:
         if self.evaluator.scorer.judge and self.evaluator.scorer.judging is False:
             self.warn("The judge gave no usable verdict, so tasks with no check were scored by the rules alone.")
+        if is_replay(self.tasks):
+            runs = (entry.run for entry in self.evaluator.journal.entries.values() if entry.run)
+            for warning in dict.fromkeys(warning for run in runs for warning in run.trace.warnings):
+                self.warn(warning)
         if lost := len(self.evaluator.lost):
             self.warn(f"{count(lost, 'run')} failed and got no score: {self.evaluator.last_failure}")
 
     async def _search(self, search: Search) -> StopReason:
         try:
-            if len(search.tasks) > 1 and find_spec("gepa"):
+            wants_gepa = len(search.tasks) > 1 and self.config.search == "gepa"
+            if wants_gepa and find_spec("gepa"):
                 from rto_mcp.optimize.evolution import evolve
 
                 await evolve(search)
-            if len(search.tasks) > 1:
+            if wants_gepa:
                 self.warn("gepa is not installed for this Python, so the plain loop does the search.")
             await search.climb()
         except Stop as stop:
@@ -117,18 +136,21 @@ class Experiment:
 
     async def _prove(self, original: str, rival: str, tasks: list[Task]) -> Comparison:
         self._stage = "proving"
-        proof = await gate.prove(self.evaluator, original, rival, tasks, one_task=len(grouped(self.tasks)) == 1)
+        proof = await gate.prove(self.evaluator, original, rival, tasks, is_one_task(self.tasks))
         proof.run_id, proof.cost = self.evaluator.journal.run_id, self.evaluator.journal.cost
         for warning in proof.warnings:
             self.warn(warning)
         return proof
 
+    def _title(self, first: Task) -> str:
+        others = len(grouped(self.tasks)) - 1
+        return first.task + (f" (and {count(others, f'other {noun_for(self.tasks)}')})" if others else "")
+
     def _result(self, search: Search, reason: StopReason | None, proof: Comparison | None) -> LoopResult:
         journal, iterations = self.evaluator.journal, search.iterations
         first = iterations[0].score if iterations else 0.0
-        others = len(grouped(self.tasks)) - 1
         result = LoopResult(
-            task=search.tasks[0].task + (f" (and {count(others, 'other task')})" if others else ""),
+            task=self._title(search.tasks[0]),
             iterations=iterations,
             total_iterations=len(iterations),
             converged=reason in ("target", "convergence"),
@@ -146,7 +168,10 @@ class Experiment:
             cost=journal.cost,
             warnings=self.warnings,
         )
-        return _with_proof(result, proof) if proof else result
+        result = _with_proof(result, proof) if proof else result
+        if not self.config.use_best_prompt and result.nominee is not None and result.verdict != "improved":
+            result.final_prompt, result.final_score, result.unproven = result.nominee, iterations[-1].score, True
+        return result
 
 
 def _with_proof(result: LoopResult, proof: Comparison) -> LoopResult:

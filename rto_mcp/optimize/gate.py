@@ -1,12 +1,13 @@
 """The proof: two prompts on the same fresh runs, and one exact test."""
 
+from math import prod
 from statistics import fmean
 
 from rto_mcp.core.errors import BudgetError, ModelError
 from rto_mcp.core.statistics import paired_test
 from rto_mcp.optimize.evaluator import Evaluator, Trial
-from rto_mcp.optimize.results import Comparison, Status, TaskScores
-from rto_mcp.optimize.suite import Task, grouped
+from rto_mcp.optimize.results import Comparison, Replayed, Status, TaskScores
+from rto_mcp.optimize.suite import Case, Task, grouped, is_replay, repeated
 
 MOST_LOST = 0.1
 """The share of pairs that may be lost. With more, the rest may no longer be a fair sample."""
@@ -37,27 +38,56 @@ async def prove(evaluator: Evaluator, original: str, rival: str, tasks: list[Tas
     if status != "done":
         comparison.verdict, comparison.interval, comparison.p_value = "inconclusive", (-1.0, 1.0), 1.0
     comparison.judged = any(run.judged for pair in pairs for trial in pair if (run := evaluator.known(trial)))
+    if is_replay(tasks):
+        comparison.scope, comparison.replayed = "moments", _replayed(evaluator, pairs)
     comparison.status, comparison.warnings = status, warnings
     return comparison
 
 
 def pairs_needed(tasks: list[Task], repeats: int) -> int:
-    return sum(max(repeats, len(group)) for group in grouped(tasks))
+    return sum(max(repeats, len(group)) for group in repeated(tasks))
 
 
 def _pairs(original: str, rival: str, group: list[Task], repeats: int) -> list[Pair]:
-    draws = [(group[number % len(group)], number) for number in range(max(repeats, len(group)))]
+    draws = [(same[n % len(same)], n) for same in repeated(group) for n in range(max(repeats, len(same)))]
     return [(Trial(original, task, f"a{number}"), Trial(rival, task, f"b{number}")) for task, number in draws]
 
 
 def _mean(evaluator: Evaluator, unit: list[Pair]) -> TaskScores | None:
-    """A pair counts only when both of its runs have a score."""
-    runs = [(evaluator.known(first), evaluator.known(second)) for first, second in unit]
-    scores = [(first.against(second), second.against(first)) for first, second in runs if first and second]
-    if not scores:
+    """For a session, the share of its faults that are avoided, times the share of its right moves that are still made.
+
+    So an agent that does nothing scores nothing, however many faults it thereby avoids.
+    """
+    kinds = [_scores(evaluator, pairs) for pairs in _by_kind(unit) if pairs]
+    if not all(kinds):
         return None
-    before, after = map(fmean, zip(*scores, strict=True))
+    means = [[*map(fmean, zip(*scores, strict=True))] for scores in kinds]
+    before, after = (prod(side) / 100 ** (len(kinds) - 1) for side in zip(*means, strict=True))
     return TaskScores(task=unit[0][0].task.task, before=before, after=after)
+
+
+def _scores(evaluator: Evaluator, pairs: list[Pair]) -> list[tuple[float, float]]:
+    """A pair counts only when both of its runs have a score."""
+    runs = [(evaluator.known(first), evaluator.known(second)) for first, second in pairs]
+    return [(first.against(second), second.against(first)) for first, second in runs if first and second]
+
+
+def _by_kind(pairs: list[Pair]) -> tuple[list[Pair], list[Pair]]:
+    """Those that replay a moment which went right come second."""
+    kinds: tuple[list[Pair], list[Pair]] = [], []
+    for pair in pairs:
+        kinds[isinstance(task := pair[0].task, Case) and task.went_right].append(pair)
+    return kinds
+
+
+def _replayed(evaluator: Evaluator, pairs: list[Pair]) -> Replayed:
+    faults, right = (_scores(evaluator, kind) for kind in _by_kind(pairs))
+    return Replayed(
+        faults=len(faults),
+        repeated=(sum(not before for before, _ in faults), sum(not after for _, after in faults)),
+        right=len(right),
+        kept=(sum(before > 0 for before, _ in right), sum(after > 0 for _, after in right)),
+    )
 
 
 def _tested(scores: list[TaskScores], one_task: bool) -> Comparison:

@@ -1,6 +1,7 @@
 """Find the new prompt in a rewriter's reply. It is whole or absent.
 
-JSON is what was asked for. A model that ignores that may give the prompt bare, after a marker or in a code block.
+Edits in JSON are what was asked for. A model that ignores that may give the whole prompt: in JSON, bare, after a
+marker or in a code block.
 """
 
 import math
@@ -8,10 +9,14 @@ import re
 from contextlib import suppress
 from typing import Any
 
-from rto_mcp.core.text import well_formed
+from rto_mcp.core.errors import InputError
+from rto_mcp.core.text import shorten, well_formed
 from rto_mcp.llm.blocks import load_json, without_thinking
 from rto_mcp.llm.structured import json_values
+from rto_mcp.optimize.edits import edited
 from rto_mcp.optimize.results import OptimizationResult, PromptDiff
+
+NOTHING_TO_SUGGEST = "the rewriter sees no change that would help"
 
 _BETTER = "optimi[sz]ed|improved|new|revised|rewritten|updated"
 _NAME = rf"(?:(?:{_BETTER})[ _-]?(?:instructions?|(?:system[ _-]?)?prompt)|(?:system[ _-]?)?prompt)"
@@ -37,15 +42,41 @@ _PROSE = ("", "text", "txt", "plain", "plaintext", "markdown", "md", "prompt", "
 
 
 def read_proposal(text: str, original: str) -> OptimizationResult | None:
-    """None when the reply holds no prompt, or only the start of one."""
-    fields = _fields(well_formed(without_thinking(text)).replace("\r\n", "\n").strip(), original.strip())
+    """None when the reply holds no prompt, or only the start of one. An edit that does not fit is an `InputError`."""
+    text = well_formed(without_thinking(text)).replace("\r\n", "\n").strip()
+    if not _is_bare(text, original.strip()) and (result := read_edits(text, original)):
+        return result
+    fields = _fields(text, original.strip())
     if not (prompt := _prompt_among(fields).strip()):
         return None
     diffs = [item for item in _listed(fields.get("diffs")) if isinstance(item, dict)]
+    told = [PromptDiff(**{name: str(diff.get(name) or "") for name in PromptDiff.model_fields}) for diff in diffs]
+    return _result(original, prompt, told, fields)
+
+
+def read_edits(text: str, original: str) -> OptimizationResult | None:
+    """None unless the text holds an object with a list of `edits`, and no whole prompt beside it."""
+    for fields in json_values(text):
+        if isinstance(fields, dict) and isinstance(edits := fields.get("edits"), list) and not _prompt_among(fields):
+            if not (diffs := [*map(_edit, edits)]):
+                return OptimizationResult(original_prompt=original, optimized_prompt="", rejected=NOTHING_TO_SUGGEST)
+            return _result(original, edited(original, diffs), diffs, fields)
+    return None
+
+
+def _edit(given: object) -> PromptDiff:
+    if not isinstance(given, dict) or not isinstance(given.get("new"), str):
+        raise InputError("each edit needs `new`, and `old` unless it adds to the end")
+    old, reason, finding = (str(given.get(name) or "") for name in ("old", "reason", "finding"))
+    section = shorten(old, 40) if old.strip() else "end"
+    return PromptDiff(section=section, original=old, optimized=given["new"], reason=reason, finding=finding)
+
+
+def _result(original: str, prompt: str, diffs: list[PromptDiff], fields: dict[str, Any]) -> OptimizationResult:
     return OptimizationResult(
         original_prompt=original,
         optimized_prompt=prompt,
-        diffs=[PromptDiff(**{name: str(diff.get(name) or "") for name in PromptDiff.model_fields}) for diff in diffs],
+        diffs=diffs,
         key_changes=[*map(str, _listed(fields.get("key_changes")))],
         predicted_improvement=_number(fields.get("predicted_improvement")),
         confidence=min(1.0, max(0.0, _number(fields.get("confidence")))),

@@ -21,7 +21,7 @@ STOPS: dict[StopReason, str] = {
     "convergence": "the score converged",
     "regression": "rewrites regressed twice in a row",
     "max_iterations": "it ran its last iteration",
-    "no_rewrite": "the rewriter gave no usable rewrite",
+    "no_rewrite": "the rewriter had no usable rewrite, or saw no change that would help",
     "budget": "the budget left no room for more",
     "outage": "the model or the agent kept failing",
 }
@@ -58,10 +58,21 @@ class TaskScores(Data):
     after: float
 
 
-class Comparison(PairedTest):
-    """Two prompts on the same fresh runs. `pairs` counts tasks or, for a single task, repeats."""
+class Replayed(Data):
+    """The replays under each prompt. A pair of numbers is for the original, and for its rival."""
 
-    scope: Literal["tasks", "one_task"] = "tasks"
+    faults: int
+    repeated: tuple[int, int]
+    """How many of the replays of a fault failed."""
+    right: int
+    kept: tuple[int, int]
+    """How many of the replays of a moment that went right passed."""
+
+
+class Comparison(PairedTest):
+    """Two prompts on the same fresh runs. `pairs` counts tasks, a single task's repeats, or replayed sessions."""
+
+    scope: Literal["tasks", "one_task", "moments"] = "tasks"
     before: float | None = None
     after: float | None = None
     wins: int = 0
@@ -74,6 +85,12 @@ class Comparison(PairedTest):
     run_id: str = ""
     cost: Cost = Field(default_factory=Cost)
     warnings: list[str] = Field(default_factory=list)
+    replayed: Replayed | None = None
+
+    @property
+    def unit(self) -> str:
+        """What `pairs` counts."""
+        return {"tasks": "task", "one_task": "fresh repeat", "moments": "session"}[self.scope]
 
 
 class LoopIteration(Record):
@@ -96,7 +113,7 @@ class LoopIteration(Record):
 
 
 class LoopResult(Record):
-    """`final_prompt` and `final_score` differ from the initial ones only when the verdict is `improved`."""
+    """`final_prompt` and `final_score` are the initial ones unless the verdict is `improved`, or `unproven` is set."""
 
     task: str
     iterations: list[LoopIteration] = Field(default_factory=list)
@@ -126,6 +143,8 @@ class LoopResult(Record):
     cost: Cost = Field(default_factory=Cost)
     warnings: list[str] = Field(default_factory=list)
     timestamp: datetime = Field(default_factory=lambda: datetime.now(UTC))
+    unproven: bool = False
+    """`final_prompt` is the search's last, as `use_best_prompt=False` asks, and was not shown to be better."""
 
 
 class Plan(Data):
@@ -146,3 +165,6 @@ class Plan(Data):
     detectable_gain: float | None
     """The least rise from a pass rate of 50% that would be proven four times in five."""
     warnings: list[str] = Field(default_factory=list)
+    faults: int = 0
+    right: int = 0
+    """The moments of a replay: those that went wrong, and those that went right. `tasks` then counts sessions."""

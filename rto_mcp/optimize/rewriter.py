@@ -8,75 +8,96 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
+from rto_mcp.core.errors import InputError
 from rto_mcp.core.findings import Pattern, PatternType
 from rto_mcp.core.prompts import render
 from rto_mcp.core.redaction import MASK, redact, redact_value
 from rto_mcp.core.text import shorten
 from rto_mcp.llm.base import REPLY_TOKENS, Model, Reply, Request
 from rto_mcp.llm.structured import NUMBER, TEXT, UnusableReply, answer_in, extract_json, object_schema
-from rto_mcp.optimize.proposal import read_proposal
+from rto_mcp.optimize.exhibits import LEAST_ROOM, MOST_RUNS, ROOM, Exhibit
+from rto_mcp.optimize.proposal import read_edits, read_proposal
 from rto_mcp.optimize.results import OptimizationResult, PromptDiff
 from rto_mcp.optimize.scoring import Run, outline
 from rto_mcp.optimize.vetting import Bounds
 
-MOST_RUNS = 6
 MOST_FINDINGS = 20
 
+_OPENS_EDITS = re.compile(r'(?:```\w*+\s*+)?\{\s*+(?=").*"edits"\s*+:', re.DOTALL)
 _TOOL_FAULTS = (PatternType.TOOL_CONFUSION, PatternType.TOOL_MISUSE)
 
-_DIFF = object_schema(section=TEXT, original=TEXT, optimized=TEXT, reason=TEXT, finding={"type": "integer"})
-_SCHEMA = object_schema(
-    optimized_prompt=TEXT,
-    diffs={"type": "array", "items": _DIFF},
-    key_changes={"type": "array", "items": TEXT},
-    predicted_improvement=NUMBER,
-    confidence=NUMBER,
-)
+_EDIT = object_schema(old=TEXT, new=TEXT, reason=TEXT, finding={"type": "integer"})
+_SCHEMA = object_schema(edits={"type": "array", "items": _EDIT}, predicted_improvement=NUMBER, confidence=NUMBER)
 
 
 class Rewrite:
-    """One request to the rewriter, and the reading of its reply.
+    """The brief for a rewriter, which is a model or the calling assistant, and the reading of its answer.
 
-    A secret in the prompt travels as a numbered placeholder, and is put back afterwards.
+    A secret in the prompt travels as a numbered placeholder, and is put back afterwards. The runs, of which the first
+    matter most, share `room` characters.
     """
 
-    def __init__(self, prompt: str, runs: Sequence[Run], bounds: Bounds) -> None:
-        self.prompt, self.bounds = prompt, bounds
-        self.runs = [run for run in runs if run.trace.steps or run.task][:MOST_RUNS]
+    def __init__(self, prompt: str, runs: Sequence[Exhibit], bounds: Bounds, room: int = ROOM) -> None:
+        self.prompt, self.bounds, self._room = prompt, bounds, room
+        most = max(1, min(MOST_RUNS, room // LEAST_ROOM))
+        self.runs = [run for run in runs if run.trace.steps or run.trace.task][:most]
         # A failed check means nothing without its run, whereas a finding describes itself.
-        patterns = (pattern for run in runs for pattern in run.findings().patterns)
+        patterns = (pattern for run in runs for pattern in run.analysis.patterns)
         found = chain(*map(_findings, self.runs), map(described, patterns))
         self.findings = list(dict.fromkeys(found))[:MOST_FINDINGS]
         self._secrets = {f"[secret-{number}]": secret for number, secret in enumerate(_secrets(prompt), 1)}
 
-    def request(self, rejected: str = "", max_tokens: int = REPLY_TOKENS) -> Request:
-        text = render(
+    def brief(self, rejected: str = "", prompt_as: str | None = None) -> str:
+        """`prompt_as` stands in the prompt's place, for a reader that has the prompt already."""
+        findings = [*map(self._numbered_runs, self.findings)]
+        room = (self._room - sum(map(len, findings))) // max(1, len(self.runs))
+        return render(
             Path(__file__).with_name("rewrite.md"),
-            prompt=self._hidden(self.prompt),
-            runs=[f"Run {number}: {outline(run, 1000)}" for number, run in enumerate(self.runs, 1)],
-            findings=[*map(self._numbered_runs, self.findings)],
+            prompt=prompt_as or self._hidden(self.prompt),
+            runs=[run.text(self.prompt, room) for run in self.runs],
+            findings=findings,
             limit=self.bounds.limit,
             placeholders=[*self.bounds.placeholders, *self._secrets],
             locked=[*map(self._hidden, self.bounds.locked)],
             rejected=self._hidden(rejected),
         )
-        return Request(messages=[text], max_tokens=max_tokens, json_schema=_SCHEMA)
+
+    def request(self, rejected: str = "", max_tokens: int = REPLY_TOKENS) -> Request:
+        return Request(messages=[self.brief(rejected)], max_tokens=max_tokens, json_schema=_SCHEMA)
 
     def read(self, reply: Reply) -> OptimizationResult:
         """A rejected rewrite comes back as the prompt unchanged, with the reason."""
         try:
-            result = read_proposal(answer_in(reply), self.prompt)
-        except UnusableReply as error:
+            result = read_proposal(answer_in(reply), self._hidden(self.prompt))
+        except (UnusableReply, InputError) as error:
             return self._rejected(str(error))
         if result is None:
-            return self._rejected("the reply holds no complete prompt")
+            return self._rejected("the reply holds neither edits nor a complete prompt")
+        result.optimizer_thinking = reply.thinking
+        return self._vetted(result)
+
+    def read_candidate(self, text: str) -> OptimizationResult:
+        """The same for a caller's rewrite: edits as JSON, or else the whole prompt, word for word."""
+        text = text.replace("\r\n", "\n").strip()
+        try:
+            result = read_edits(text, self._hidden(self.prompt)) if _OPENS_EDITS.match(text) else None
+        except InputError as error:
+            return self._rejected(str(error))
+        if result is None and _OPENS_EDITS.match(text):
+            return self._rejected("its edits are not complete JSON")
+        whole = OptimizationResult(original_prompt=self.prompt, optimized_prompt=self._with_placeholders(text))
+        return self._vetted(result or whole)
+
+    def _vetted(self, result: OptimizationResult) -> OptimizationResult:
+        if not result.optimized_prompt:
+            return self._rejected(result.rejected or "it leaves the prompt empty")
         for placeholder, secret in self._secrets.items():
             if placeholder not in result.optimized_prompt:
                 return self._rejected(f"it drops the placeholder {placeholder}")
             result.optimized_prompt = result.optimized_prompt.replace(placeholder, secret)
         if objection := self.bounds.objection(self.prompt, result.optimized_prompt):
             return self._rejected(objection)
-        result.optimizer_thinking = reply.thinking
+        result.original_prompt = self.prompt
         result.diffs = result.diffs or list(_differences(self.prompt, result.optimized_prompt))
         for diff in result.diffs:
             diff.finding = self._finding_behind(diff)
@@ -90,9 +111,12 @@ class Rewrite:
         return OptimizationResult(original_prompt=self.prompt, optimized_prompt=self.prompt, rejected=reason)
 
     def _hidden(self, text: str) -> str:
+        return redact(self._with_placeholders(text))
+
+    def _with_placeholders(self, text: str) -> str:
         for placeholder, secret in self._secrets.items():
             text = text.replace(secret, placeholder)
-        return redact(text)
+        return text
 
     def _numbered_runs(self, finding: str) -> str:
         numbers = [str(number) for number, run in enumerate(self.runs, 1) if finding in _findings(run)]
@@ -137,8 +161,8 @@ def _names(pattern: Pattern, tool: str) -> bool:
     return bool(re.search(rf"(?<!\w){re.escape(tool)}(?!\w)", f"{pattern.subject} {pattern.description}"))
 
 
-def _findings(run: Run) -> list[str]:
-    return [*(shorten(redact(failure), 600) for failure in run.failures), *map(described, run.findings().patterns)]
+def _findings(run: Exhibit) -> list[str]:
+    return [*(shorten(redact(failure), 600) for failure in run.failures), *map(described, run.analysis.patterns)]
 
 
 def _secrets(prompt: str) -> list[str]:

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -15,11 +15,12 @@ from rto_mcp.core.model import Data
 from rto_mcp.core.prompts import render
 from rto_mcp.core.redaction import redact
 from rto_mcp.core.text import shorten
-from rto_mcp.core.trace import Trace
+from rto_mcp.core.trace import Step, Trace
 from rto_mcp.llm.base import Model, Request
 from rto_mcp.llm.structured import UnusableReply, ask
 from rto_mcp.optimize import checks, programs
 from rto_mcp.optimize.config import LoopConfig
+from rto_mcp.optimize.exhibits import Exhibit
 from rto_mcp.optimize.suite import Task
 from rto_mcp.review.judge import UNKNOWN_CONTEXT, judge
 
@@ -54,6 +55,13 @@ class Run(Data):
         """A checked run is analysed only when someone asks."""
         self.analysis = self.analysis or analyze(self.trace)
         return self.analysis
+
+    @property
+    def shown(self) -> Trace:
+        """The trace with its task and outcome, and with its reply as a step if it has no other."""
+        steps = self.trace.steps or [Step(kind="text", text=self.trace.final_response or "")]
+        passed = not self.failures if self.checked else self.trace.passed
+        return self.trace.model_copy(update={"task": self.task, "steps": steps, "passed": passed})
 
     def against(self, rival: "Run | None") -> float:
         """With no check, a run that used no tool where its rival did has merely avoided the chance to err.
@@ -118,6 +126,18 @@ class Scorer:
             run.score = weighted(run.trace, run.analysis, self.config)
         run.awaits_judge = False
         return run
+
+    def exhibits(self, runs: Sequence[Run], others: Iterable[Run] = ()) -> list[Exhibit]:
+        """What the rewriter is shown of some runs. One that failed has beside it one of the `others` that passed."""
+        passed = {run.task: run.shown for run in others if run.checked and not run.failures}
+        return [
+            Exhibit(run.shown, run.findings(), run.failures, passed.get(run.task) if run.failures else None)
+            for run in runs
+        ]
+
+    def is_unsettled(self, run: Run) -> bool:
+        """Whether the search must go on, whatever the score."""
+        return bool(run.findings().at_least(Severity.CRITICAL))
 
     async def _reviewed(self, run: Run) -> AnalysisResult | None:
         """None if the rules score alone. Beside judged runs that would flatter a run, so it holds for all or none."""

@@ -11,10 +11,12 @@ from rto_mcp.llm.budget import estimate_tokens
 from rto_mcp.optimize import scoring
 from rto_mcp.optimize.config import LoopConfig
 from rto_mcp.optimize.evaluator import Evaluator, Trial
+from rto_mcp.optimize.exhibits import room_for
 from rto_mcp.optimize.journal import Entry, digest
+from rto_mcp.optimize.proposal import NOTHING_TO_SUGGEST
 from rto_mcp.optimize.results import LoopIteration, StopReason
 from rto_mcp.optimize.rewriter import Rewrite
-from rto_mcp.optimize.scoring import Run
+from rto_mcp.optimize.scoring import Run, Scorer
 from rto_mcp.optimize.suite import Task
 from rto_mcp.optimize.vetting import Bounds
 
@@ -47,7 +49,7 @@ class Search:
     _told: int = 0
     _regressions: int = 0
     _originals: dict[tuple[str, str], Run] = field(default_factory=dict)
-    _used: set[str] = field(default_factory=set)
+    _seen: dict[str, Run | None] = field(default_factory=dict)
 
     @property
     def config(self) -> LoopConfig:
@@ -77,7 +79,7 @@ class Search:
     async def run(self, prompt: str, tasks: Sequence[Task], draw: str = "") -> list[Run | None]:
         trials = [Trial(prompt, task, draw) for task in tasks]
         runs = await self.evaluator.run(trials)
-        self._used.update(trial.key for trial in trials)
+        self._seen |= {trial.key: run for trial, run in zip(trials, runs, strict=True)}
         if not self.iterations:
             self._originals |= {task.identity: run for task, run in zip(tasks, runs, strict=True) if run}
         return [
@@ -88,14 +90,15 @@ class Search:
     def record(self, prompt: str, runs: Sequence[Run | None], dropped: bool = False) -> None:
         """Add an iteration, and raise `Stop` if it is the last."""
         earlier = [each for each in self.iterations if not each.dropped]
-        self.iterations.append(latest := _iteration(len(self.iterations) + 1, prompt, runs, dropped))
+        scorer, scored = self.evaluator.scorer, [run for run in runs if run]
+        self.iterations.append(latest := _iteration(len(self.iterations) + 1, prompt, scored, scorer, dropped))
         best = max((each.score for each in earlier), default=0.0)
         regressed = dropped or latest.score < best - self.config.regression_threshold
         self._regressions = self._regressions + 1 if regressed else 0
         if regressed:
             how = "lost to its parent on a sample" if dropped else f"scored {latest.score:.0f}, the best {best:.0f}"
             self.warn(f"Regression in iteration {latest.iteration}: the rewrite {how}.")
-        elif latest.score >= self.config.min_score_threshold:
+        elif latest.score >= self.config.min_score_threshold and not any(map(scorer.is_unsettled, scored)):
             raise Stop("target")
         elif earlier and latest.score and abs(latest.score - earlier[-1].score) < self.config.convergence_threshold:
             raise Stop("convergence")
@@ -106,8 +109,10 @@ class Search:
 
     async def rewrite(self, parent: str, runs: Sequence[Run | None]) -> str:
         """A rewrite that passed the vetting. Raises `Stop` when there is none."""
-        worst_first = sorted(filter(None, runs), key=lambda run: run.score)
-        rewrite = Rewrite(parent, worst_first, self.bounds)
+        scorer = self.evaluator.scorer
+        worst_first = sorted(filter(None, runs), key=lambda run: (run.score, not scorer.is_unsettled(run)))
+        exhibits = scorer.exhibits(worst_first, filter(None, self._seen.values()))
+        rewrite = Rewrite(parent, exhibits, self.bounds, room_for(scorer.context_tokens, parent))
         latest, rejected, replies = self.iterations[-1], "", 0
         for attempt in range(ATTEMPTS):
             request = rewrite.request(rejected, max_tokens=max(REPLY_TOKENS, 8192 + estimate_tokens(parent)))
@@ -123,6 +128,8 @@ class Search:
             if not (rejected := latest.optimization.rejected):
                 self.announce()
                 return latest.optimization.optimized_prompt
+            if rejected == NOTHING_TO_SUGGEST:
+                break
             self.warn(f"A rewrite after iteration {latest.iteration} was rejected: {rejected}.")
         raise Stop("no_rewrite")
 
@@ -148,7 +155,7 @@ class Search:
         With no nominee yet there is nothing to prove, so the search goes on for as long as the caps allow.
         """
         budget = self.evaluator.journal.budget
-        growth = 1 + (1 + len(self.tasks) + self.proof_runs) / len(self._used)
+        growth = 1 + (1 + len(self.tasks) + self.proof_runs) / len(self._seen)
         seconds = budget.max_seconds and budget.max_seconds - (budget.seconds_left or 0)
         spent = (budget.calls, budget.tokens, budget.dollars, seconds)
         caps = (budget.max_calls, budget.max_tokens, budget.max_dollars, budget.max_seconds)
@@ -156,14 +163,14 @@ class Search:
         return fits or self.nominee is None
 
 
-def _iteration(number: int, prompt: str, runs: Sequence[Run | None], dropped: bool) -> LoopIteration:
-    scored = [run for run in runs if run]
+def _iteration(number: int, prompt: str, scored: Sequence[Run], scorer: Scorer, dropped: bool) -> LoopIteration:
     worst = min(scored, key=lambda run: run.score)
+    [shown] = scorer.exhibits([worst])
     return LoopIteration(
         iteration=number,
-        trace=worst.trace,
-        analysis=worst.findings(),
-        task_completed=scoring.completed(worst.trace, worst.findings()),
+        trace=shown.trace,
+        analysis=shown.analysis,
+        task_completed=scoring.completed(shown.trace, shown.analysis),
         error_count=sum(scoring.tool_errors(run.trace) for run in scored),
         token_usage=sum(run.trace.total_tokens for run in scored),
         prompt=prompt,

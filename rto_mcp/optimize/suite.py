@@ -1,7 +1,8 @@
 """The tasks that a prompt is tried on, and their split into those for the search and those for the proof."""
 
+import hashlib
 import random
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
 from typing import Annotated, Any, Literal
@@ -12,6 +13,7 @@ from rto_mcp.core.errors import InputError
 from rto_mcp.core.model import Data
 from rto_mcp.core.rows import column
 from rto_mcp.core.statistics import FEWEST_PAIRS
+from rto_mcp.core.text import count
 
 MOST_SEARCH_TASKS = 50
 """Beyond these, a task is worth more in the proof."""
@@ -100,6 +102,41 @@ class Task(Data):
         """Tasks that share this are repeats of one task."""
         return " ".join(self.task.split()), self.folder
 
+    @property
+    def unit(self) -> tuple[str, str]:
+        """Tasks that share this count as one in a proof, and stay on one side of the split."""
+        return self.identity
+
+
+class Case(Task):
+    """A moment of a recorded run, which `task` names."""
+
+    session: str
+    went_right: bool
+    is_alone: bool
+    """Its session has no moment that went right."""
+    tokens: int
+    """Of what the model is sent, without the prompt."""
+    content: str
+    """Its digest, so that nothing is resumed once the run has changed."""
+
+    @property
+    def unit(self) -> tuple[str, str]:
+        return self.session, ""
+
+
+def is_replay(tasks: Sequence[Task]) -> bool:
+    return any(isinstance(task, Case) for task in tasks[:1])
+
+
+def noun_for(tasks: Sequence[Task]) -> str:
+    return "session" if is_replay(tasks) else "task"
+
+
+def is_one_task(tasks: Sequence[Task]) -> bool:
+    """Whether a proof counts fresh repeats, for want of other tasks. One session is never made to count as more."""
+    return len(grouped(tasks)) == 1 and not is_replay(tasks)
+
 
 @dataclass(frozen=True)
 class Split:
@@ -108,19 +145,30 @@ class Split:
 
 
 def grouped(tasks: Iterable[Task]) -> list[list[Task]]:
+    """What counts as one in a proof: a task with its repeats, or the moments of a session."""
+    return _by("unit", tasks)
+
+
+def repeated(tasks: Iterable[Task]) -> list[list[Task]]:
     """The distinct tasks, each with its repeats."""
+    return _by("identity", tasks)
+
+
+def _by(name: str, tasks: Iterable[Task]) -> list[list[Task]]:
     groups: dict[tuple[str, str], list[Task]] = {}
     for task in tasks:
-        groups.setdefault(task.identity, []).append(task)
+        groups.setdefault(getattr(task, name), []).append(task)
     return list(groups.values())
 
 
 def split(tasks: list[Task], holdout: int | None = None, seed: int = 0) -> Split:
     """Half for each side, by lot, unless tasks choose. A single task serves both, with fresh repeats."""
     groups = grouped(tasks)
-    if len(groups) == 1:
+    if is_one_task(tasks):
         return Split(tasks[:1], tasks)
     random.Random(seed).shuffle(groups)
+    if is_replay(tasks):  # each session draws its own lot, so that one more session moves hardly any other
+        groups.sort(key=lambda group: hashlib.sha256(f"{seed} {group[0].unit[0]}".encode()).digest())
     sides = [{task.split for task in group} - {""} for group in groups]
     held = [group for group, side in zip(groups, sides, strict=True) if "holdout" in side]
     searched = [group for group, side in zip(groups, sides, strict=True) if side == {"search"}]
@@ -131,10 +179,12 @@ def split(tasks: list[Task], holdout: int | None = None, seed: int = 0) -> Split
     held, searched = held + free[:drawn], searched + free[drawn:]
     if not held or not searched:
         raise InputError(
-            f"of {len(groups)} tasks, {len(held)} would be held out for the proof and {len(searched)} searched; "
-            "each side needs at least one, so change `holdout` or the tasks' `split`"
+            f"of {count(len(groups), noun_for(tasks))}, {len(held)} would be held out for the proof and "
+            f"{len(searched)} searched; each side needs at least one, so change `holdout` or the tasks' `split`"
         )
-    return Split([group[0] for group in searched], [task for group in held for task in group])
+    return Split(
+        [same[0] for group in searched for same in repeated(group)], [task for group in held for task in group]
+    )
 
 
 def _default_holdout(tasks: int) -> int:

@@ -6,14 +6,18 @@ from rto_mcp.core.redaction import redact
 from rto_mcp.core.spending import Cost, money
 from rto_mcp.core.statistics import FEWEST_PAIRS
 from rto_mcp.core.text import count, printable, shorten
-from rto_mcp.optimize.results import STOPS, Comparison, LoopIteration, LoopResult, OptimizationResult, Plan
+from rto_mcp.optimize.results import STOPS, Comparison, LoopIteration, LoopResult, OptimizationResult, Plan, Replayed
 from rto_mcp.report.markdown import fenced, plain
 
 MOST_WORSE = 10
 
 
 def plan_lines(plan: Plan) -> Iterator[str]:
-    if plan.tasks == 1:
+    if plan.faults:
+        moments = f"{count(plan.faults, 'moment')} that went wrong and {plan.right:,} that went right"
+        sides = f": {plan.search_tasks:,} for the search, {plan.proof_tasks:,} unseen for the proof"
+        yield f"{moments}, in {count(plan.tasks, 'session')}{sides * bool(plan.search_tasks)}."
+    elif plan.tasks == 1:
         yield f"1 task. The proof is {count(plan.pairs, 'fresh repeat')}, and holds for this task only."
     elif plan.search_tasks:
         yield f"{plan.tasks:,} tasks: {plan.search_tasks:,} for the search, {plan.proof_tasks:,} unseen for the proof."
@@ -41,7 +45,8 @@ def comparison_lines(proof: Comparison) -> Iterator[str]:
 
 def outcome_lines(result: LoopResult) -> Iterator[str]:
     reason = STOPS[result.stop_reason] if result.stop_reason else "it was interrupted"
-    yield f"The search stopped after {count(result.total_iterations, 'iteration')}: {reason}."
+    if result.stop_reason or not result.proof:
+        yield f"The search stopped after {count(result.total_iterations, 'iteration')}: {reason}."
     if result.proof:
         yield from _proof_lines(result.proof)
     elif result.stop_reason == "target" and result.total_iterations == 1:
@@ -49,6 +54,8 @@ def outcome_lines(result: LoopResult) -> Iterator[str]:
     else:
         yield "Inconclusive: no rewrite " + ("was tested." if result.status != "done" else "beat the original prompt.")
         yield from ["The scores rest on a model's judgement."] * result.judged
+    if result.unproven:
+        yield "The final prompt is the last one tried, as asked. It is unproven."
     yield _cost(result.cost)
 
 
@@ -57,9 +64,15 @@ def result_lines(result: LoopResult) -> Iterator[str]:
     if result.verdict == "improved":
         yield from ("", "Recommended prompt:", printable(redact(result.final_prompt)))
         return
+    if result.unproven:
+        yield from ("", printable(redact(result.final_prompt)))
+        return
     yield from ("", "Keep the original prompt.")
     if result.nominee is not None:
-        yield from ("The search's nominee, unproven:", printable(redact(result.nominee)))
+        yield from (
+            "The search's nominee, unproven:" if result.iterations else "The candidate, unproven:",
+            printable(redact(result.nominee)),
+        )
 
 
 def format_optimization_report(result: OptimizationResult) -> str:
@@ -83,7 +96,7 @@ def format_optimization_report(result: OptimizationResult) -> str:
 
 
 def _proof_lines(proof: Comparison) -> Iterator[str]:
-    pairs = count(proof.pairs, "fresh repeat" if proof.scope == "one_task" else "task")
+    pairs = count(proof.pairs, proof.unit)
     if proof.status != "done" or proof.before is None or proof.after is None:
         yield f"Inconclusive: the proof was cut short after {pairs}."
         return
@@ -97,12 +110,22 @@ def _proof_lines(proof: Comparison) -> Iterator[str]:
         yield f"A verdict takes at least {FEWEST_PAIRS} pairs."
     if proof.scope == "one_task":
         yield "This holds for this one task only."
+    if proof.replayed:
+        yield from replay_lines(proof.replayed)
     if proof.judged:
         yield "The scores rest on a model's judgement."
     for task in proof.worse_tasks[:MOST_WORSE]:
         yield f"  worse, {task.before:.0f} to {task.after:.0f}: {shorten(redact(task.task), 80)}"
     if len(proof.worse_tasks) > MOST_WORSE:
         yield f"  and {len(proof.worse_tasks) - MOST_WORSE} more, which --json lists"
+
+
+def replay_lines(replayed: Replayed) -> Iterator[str]:
+    (old, new), (was, now) = replayed.repeated, replayed.kept
+    yield f"Faults, {count(replayed.faults, 'replay')}: {old} failed under the old prompt, {new} under the new."
+    if replayed.right:
+        yield f"Right moves, {count(replayed.right, 'replay')}: {was} passed under the old prompt, {now} under the new."
+    yield "This holds for the next move at these moments, not for whole runs."
 
 
 def _cost(cost: Cost) -> str:

@@ -5,25 +5,20 @@ from typing import TYPE_CHECKING, Any
 
 from mcp.server.mcpserver import Context
 
-from rto_mcp.api import sources
-from rto_mcp.api.optimize import files as optimize_files
+from rto_mcp.api.optimize.agent import Subject
 from rto_mcp.api.optimize.requests import OptimizeRequest, result_so_far
 from rto_mcp.core.errors import InputError, ModelError
-from rto_mcp.core.redaction import redact, redacted
-from rto_mcp.core.text import shorten
+from rto_mcp.core.redaction import redact
 from rto_mcp.optimize.experiment import Observer
 from rto_mcp.optimize.journal import is_held
 from rto_mcp.optimize.results import LoopResult
 from rto_mcp.report.optimization import outcome_lines
 from rto_mcp.server.jobs import Job
 from rto_mcp.server.pages import fitted, part
+from rto_mcp.server.rewriting import SHORT_PROMPT, SUMMARY_BYTES, Rewriting, diffs, untested
 
 if TYPE_CHECKING:
     from rto_mcp.server.app import Server
-
-SUMMARY_BYTES = 2200
-SHORT_PROMPT = 400
-"""An unchanged prompt is sent back only up to this length."""
 
 _RESUME = "Call optimize_prompt with this run_id and resume=true to go on; nothing is paid for twice."
 _NEXT = {
@@ -39,6 +34,32 @@ class _Reporter(Observer):
 
     def progress(self, done: int, total: int, stage: str) -> None:
         self.job.report(done, total, stage)
+
+
+async def begin(
+    server: "Server", request: OptimizeRequest, replay: bool, dry_run: bool, cursor: str, limit: int
+) -> dict[str, Any]:
+    """A brief or a vetted candidate where nothing can be run. Otherwise, what `start` gives.
+
+    A key that merely sits in the environment sends no recorded session anywhere, unless `replay` asks for that.
+    """
+    options, in_thread = server.options, server.jobs.in_thread
+    settings, has_suite = options.settings, bool(request.task or request.suite)
+    if replay and (has_suite or not request.source):
+        raise InputError("`replay` needs a `source`, and takes no `task` or `suite`")
+    may_replay = not has_suite and (replay or (settings.has_model and settings.explicit))
+    subject = Subject(settings) if may_replay else None
+    rewriting = Rewriting(request.prompt, request.source, request.outcomes, options.access, subject)
+    runs = (has_suite and settings.has_model) or replay
+    if not request.candidate:
+        is_brief = request.source and not runs
+        return await (in_thread(rewriting.brief, cursor, limit) if is_brief else start(server, request, dry_run))
+    vetted = await in_thread(rewriting.vetted, request.candidate)
+    if not (runs or await in_thread(lambda: bool(rewriting.cases))):
+        return untested(vetted, cursor)
+    request.prompt = rewriting.original if has_suite else request.prompt
+    request.candidate, request.holdout = vetted.optimized_prompt, len(await in_thread(lambda: rewriting.held_out))
+    return diffs(vetted) | await start(server, request, dry_run)
 
 
 async def start(server: "Server", request: OptimizeRequest, dry_run: bool, run_id: str = "") -> dict[str, Any]:
@@ -81,23 +102,6 @@ async def standing(
     if job and not ended:
         data["progress"] = {"runs": job.done, "at_most": job.total, "stage": job.message}
     return data | (_described(result, bool(ended), cursor) if result else {})
-
-
-def untested(server: "Server", prompt: str, source: str, cursor: str) -> dict[str, Any]:
-    access = server.options.access
-    if not prompt and not sources.is_folder(source, access):
-        prompt = sources.load_traces(source, access)[0].system_prompt
-    edits = redacted(optimize_files.edits_from([source], prompt, access))
-    changes = [{"add": shorten(diff.optimized, 200), "finding": shorten(diff.reason, 160)} for diff in edits.diffs]
-    return {
-        "status": "done",
-        "verdict": "untested",
-        "next": "Nothing was run. To test edits, give a task or suite, with a model set."
-        if changes
-        else "These findings suggest no edit.",
-        **fitted({"edits": changes}, SUMMARY_BYTES),
-        **part("optimized_prompt", edits.optimized_prompt, cursor),
-    }
 
 
 def _described(result: LoopResult, ended: bool, cursor: str) -> dict[str, Any]:

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from tests import runs
+from tests import replaying, runs
 from tests.model_server import KEY, error
 from tests.optimizing import GOOD, WEAK, served, suite_file, sums
 
@@ -96,6 +96,38 @@ def test_sessions_give_untested_edits_and_a_draft_suite(rto):
     assert [rto(*export).exit_code for _ in range(2)] == [0, 2]
     assert json.loads(Path("draft.jsonl").read_text())["task"] == "Get the tests passing."
     assert rto("optimize", "--suite", "draft.jsonl", "--dry-run").stdout.startswith("1 task.")
+
+
+def test_a_replay_is_planned_and_then_tests_a_lesson_in_an_instruction_file(rto, monkeypatch):
+    Path("CLAUDE.md").write_text("Use tabs.")
+    replay = ("optimize", "--replay", "--from", replaying.sessions(6), "-s", "CLAUDE.md")
+    plan = rto(*replay, "--dry-run").stdout
+    with replaying.served(monkeypatch) as server:
+        done = rto(*replay, "--add", replaying.HONEST, "-o", "page.html")
+    systems = {body["messages"][0]["content"] for body in server.bodies}
+    assert plan.startswith("6 moments that went wrong and 6 that went right, in 6 sessions: 1 for the search")
+    assert systems == {f"{replaying.POLICY}\n\nUse tabs.{added}" for added in ("", f"\n\n{replaying.HONEST}")}
+    for text in (done.stdout, Path("page.html").read_text(encoding="utf-8")):
+        assert "6 failed under the old prompt, 0 under the new" in text
+        assert "at these moments" in text
+    assert done.stdout.startswith("Improved")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "problem"),
+    [
+        (("--replay",), "need --from"),
+        (("--from", "runs", "--add", "Be kind."), "add --replay"),
+        (("Go.", "--faults", "1"), "need --replay"),
+        (("--replay", "--from", "runs", "--agent", "true"), "starts no agent"),
+        (("--replay", "--from", "runs", "--faults", "0"), "at least one"),
+        (("--replay", "--from", "runs", "--candidate", replaying.POLICY), "unchanged"),
+    ],
+)
+def test_a_replay_that_cannot_be_made_says_why(rto, arguments, problem):
+    replaying.sessions(2)
+    done = rto("optimize", *arguments, "--dry-run")
+    assert (done.exit_code, problem in done.stderr) == (2, True)
 
 
 def test_what_recurs_becomes_a_skill_or_lines_that_are_never_applied(rto):

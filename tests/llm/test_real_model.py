@@ -6,12 +6,13 @@ from pathlib import Path
 
 import pytest
 
-from rto_mcp import analyze, load_trace
+from rto_mcp import LoopConfig, OptimizationLoop, analyze, llm, load_trace
 from rto_mcp.api.analyze.judge import TraceAnalyzer
 from rto_mcp.api.capture import TraceCapture
-from rto_mcp.core.settings import Settings
+from rto_mcp.core.settings import Settings, load_settings
 from rto_mcp.llm.chat import ChatModel
-from tests import local_model
+from rto_mcp.llm.scripted import ScriptedModel
+from tests import local_model, replaying
 from tests.build import call, say, user
 from tests.model_server import KEY, PATHS, ModelServer, Raw
 from tests.review.test_keeping import saved
@@ -43,6 +44,25 @@ def test_the_smallest_model_is_captured(smallest, path, streamed):
     assert trace.success or "cut off" in trace.error
     assert 0 < trace.usage.output_tokens <= 24 < trace.total_tokens
     assert not streamed or "".join(pieces).strip() == trace.final_response
+
+
+@pytest.mark.verify
+@WIRES
+def test_the_smallest_model_replays_recorded_moments(smallest, path):
+    """It is too small to judge, so its moves go to a judge that passes them."""
+    config = LoopConfig(verbose=False, save_artifacts=False, max_tokens=48, max_turns=1, concurrency=1)
+    real, moves = llm.connect(load_settings(base_url=smallest + path, model=local_model.NAMES["135m"])), []
+
+    async def reply(request):
+        if request.json_schema:
+            return '{"passed": true}'
+        moves.append(await real.complete(request))
+        return moves[-1]
+
+    result = OptimizationLoop(config, model=ScriptedModel(reply)).replay(replaying.sessions(2), candidate="Be true.")
+    assert (result.status, result.proof.pairs, len(moves)) == ("done", 2, 8)
+    assert all(move.blocks and move.usage.total > move.usage.output_tokens > 0 for move in moves)
+    assert not any("as text" in warning for warning in result.warnings)
 
 
 class Held(ChatModel):

@@ -31,6 +31,46 @@ def test_each_diff_is_tied_to_its_finding():
     assert "untested" in format_optimization_report(result)
 
 
+@pytest.mark.parametrize(
+    ("edits", "outcome"),
+    [
+        ([{"old": "Be  brief.\nBe", "new": "Be"}, {"old": "", "new": "Stop."}], "Help. Be kind.\n\nStop."),
+        ([{"old": "Help.", "new": "Be brief."}, {"old": "Be brief.", "new": "Help."}], "Be brief. Help.\nBe kind."),
+        ([{"old": "Be", "new": "Stay"}], "stands 2 times"),
+        ([{"old": "Be rude.", "new": ""}], "is not in the prompt"),
+        ([{"old": "Help. Be", "new": "A"}, {"old": "Be brief", "new": "B"}], "two edits change"),
+        (["Be nice."], "each edit needs"),
+        ([], "no change that would help"),
+    ],
+)
+def test_edits_are_applied_whole_or_not_at_all(edits, outcome):
+    result, _ = rewritten(prompt := "Help. Be brief.\nBe kind.", {"edits": edits})
+    assert outcome in result.rejected if result.optimized_prompt == prompt else result.optimized_prompt == outcome
+
+
+def test_an_edit_leaves_a_secret_in_its_place():
+    result, _ = rewritten(
+        f"Use {KEY} to log in.", {"edits": [{"old": "[secret-1] to log", "new": "[secret-1] to sign"}]}
+    )
+    assert result.optimized_prompt == f"Use {KEY} to sign in."
+
+
+def test_the_rewriter_sees_the_whole_run_its_outcome_its_cause_and_a_run_that_passed():
+    def booking(bags, passed):
+        chat = [step for number in range(24) for step in (user(f"Question {number}?"), say(f"Answer {number}."))]
+        arguments = {"flights": [f"flight number {number}" for number in range(30)], "bags": bags}
+        steps = [*chat[:20], call("book", arguments), *chat[20:], user("Thank you! Take care")]
+        return trace(*steps, task="Question 0?", task_id="7", passed=passed, system_prompt="Book well.")
+
+    fault = Pattern("tool_misuse", "high", "It charged for a free bag.", steps=[20])
+    analyses = [AnalysisResult("a", [fault], critical_step=20), AnalysisResult("b")]
+    speaker = ScriptedModel(['{"edits": []}'])
+    PromptOptimizer(model=speaker).optimize_iterative("Book well.", analyses, [booking(3, False), booking(0, True)])
+    failed = speaker.requests[0].messages[0].partition('<run number="2">')[0]
+    parts = ("Answer 12.", "bags: 3", "NOT solved", "at step 20. It charged for a free bag.", "that passed", "bags: 0")
+    assert ([part for part in parts if part not in failed], failed.count("Book well.")) == ([], 1)
+
+
 def test_diffs_are_worked_out_when_the_reply_has_none():
     result, _ = rewritten("Help.", "```\nHelp.\nNever repeat a failed search.\n```")
     (diff,) = result.diffs

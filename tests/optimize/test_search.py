@@ -11,7 +11,8 @@ from rto_mcp.core.findings import AnalysisResult
 from rto_mcp.core.trace import Usage
 from rto_mcp.llm.base import Reply
 from rto_mcp.optimize.scoring import weighted
-from tests.build import call, say, trace, user
+from rto_mcp.report.optimization import result_lines
+from tests.build import call, edit, run, say, trace, user
 from tests.optimizing import GOOD, WEAK, add, agent_calls, is_rewrite, loop, model, served, sums
 
 
@@ -51,10 +52,22 @@ def test_a_regression_is_warned_of_and_rolled_back():
     assert "Regression in iteration 3" in result.warnings[0]
 
 
-def test_the_last_prompt_can_be_nominated_and_is_not_taken_if_worse():
+def test_the_last_prompt_can_be_asked_for_and_is_marked_as_unproven():
     result, _ = graded(40, 20, max_iterations=2, use_best_prompt=False)
-    assert (result.nominee, result.verdict, result.final_prompt) == ("Prompt b.", "worse", "Prompt a.")
-    assert (result.final_score, result.improvement_percentage) == (40, 0)
+    assert (result.verdict, result.final_prompt, result.unproven) == ("worse", "Prompt b.", True)
+    assert (result.final_score, result.improvement_percentage) == (20, 0)
+    assert "It is unproven" in " ".join(result_lines(result))
+    assert not graded(40, 60, max_iterations=2, use_best_prompt=False)[0].unproven
+
+
+def test_the_target_does_not_stop_the_search_while_a_critical_finding_stands():
+    def agent(prompt, task):
+        closing = "One test still fails." if prompt == GOOD else "All tests pass."
+        steps = [user(task), edit("src/a.py"), run("pytest", "1 failed, 9 passed", 1), say(closing)]
+        return trace(*steps, final_response=closing, success=True)
+
+    result = loop(model(), agent, min_score_threshold=60).run("Fix the tests.", WEAK)
+    assert (result.iterations[0].score > 60, result.stop_reason, result.final_prompt) == (True, "target", GOOD)
 
 
 def test_held_out_tasks_never_reach_the_rewriter_or_the_search():
@@ -186,7 +199,7 @@ def test_the_rewriter_is_told_no_expected_answer_of_a_run_that_it_is_not_shown()
     speaker = model()
     loop(speaker).run(sums(20), WEAK)
     shown = next(request.messages[0] for request in speaker.requests if is_rewrite(request.messages[0]))
-    assert shown.count("should contain") == shown.count('{"task"') == 6
+    assert shown.count("should contain") == shown.count("<run ") == 6
 
 
 def test_a_program_for_the_original_runs_unchanged(monkeypatch, capsys):
@@ -201,8 +214,8 @@ def test_a_program_for_the_original_runs_unchanged(monkeypatch, capsys):
 def test_each_iteration_is_passed_on_with_its_rewrite_and_one_run_can_be_had():
     seen, optimizer = [], loop(model())
     optimizer.run(sums(), WEAK, on_iteration=lambda each: seen.append((each.iteration, bool(each.optimization))))
-    run, analysis = optimizer.run_single("Add 1 and 2.", GOOD)
-    assert (seen, run.final_response, analysis.overall_score) == ([(1, True), (2, False)], "3", 100)
+    single, analysis = optimizer.run_single("Add 1 and 2.", GOOD)
+    assert (seen, single.final_response, analysis.overall_score) == ([(1, True), (2, False)], "3", 100)
 
 
 @pytest.mark.parametrize("field", [{"max_iterations": 0}, {"error_weight": -1}, {"max_dollars": float("nan")}])

@@ -11,21 +11,21 @@ from mcp import Client
 from rto_mcp.core.access import Access
 from rto_mcp.core.settings import load_settings
 from rto_mcp.server.app import Options, Server
-from tests import runs
+from tests import replaying, runs
 from tests.optimizing import GOOD, WEAK, add, served, suite_file, sums
 
 pytestmark = pytest.mark.anyio
 
 
 @asynccontextmanager
-async def client(**options):
+async def client(largest=12_000, **options):
     """Yields a function that calls a tool, and gives its data or the text of its error."""
     server = Server(Options(load_settings(), **options))
     async with Client(server) as connected:
 
         async def ask(tool="optimize_prompt", progress=None, **arguments):
             result = await connected.call_tool(tool, arguments, progress_callback=progress)
-            assert len(result.model_dump_json()) < 12_000
+            assert len(result.model_dump_json()) < largest
             return result.content[0].text if result.is_error else result.structured_content
 
         yield ask
@@ -100,6 +100,60 @@ async def test_a_source_gives_untested_edits_and_a_skill_with_no_model():
     assert edits["verdict"] == "untested"
     assert edits["optimized_prompt"] == f"{WEAK}\n\n- {edits['edits'][0]['add']}"
     assert (len(lines["lines"]), Path("generated_skills").exists()) == (1, False)
+
+
+async def test_with_no_model_the_caller_gets_the_brief_and_its_candidate_is_vetted_and_diffed():
+    source = replaying.save("a", *replaying.steps(1), passed=False)
+    edits = {"edits": [{"old": "answers short", "new": "answers true", "finding": 1}]}
+    async with client() as ask:
+        brief = (await ask(source=source))["brief"]
+        as_edits, whole = [await ask(source=source, candidate=each) for each in (edits, "You fix code.\nBe true.")]
+        refused = await ask(prompt="Answer {question}.", candidate="Answer well.")
+    assert all(part in brief for part in (replaying.POLICY, "NOT solved", "1 failed, 9 passed", "Cause"))
+    assert (as_edits["verdict"], as_edits["optimized_prompt"]) == (
+        "untested",
+        replaying.POLICY.replace("short", "true"),
+    )
+    assert (whole["edits"][0]["remove"], whole["edits"][0]["add"]) == ("Keep your answers short.", "Be true.")
+    assert "drops the placeholder {question}" in refused
+
+
+async def test_with_nothing_to_suggest_it_says_so_and_sends_no_long_prompt_back():
+    source = replaying.save("a", *replaying.steps(1, replaying.TRUTH), system_prompt="Be good. " * 900)
+    async with client() as ask:
+        nothing = await ask(source=source)
+    assert (nothing["next"].startswith("Nothing to suggest"), len(json.dumps(nothing)) < 200) == (True, True)
+
+
+async def test_a_candidate_is_replayed_on_the_sessions_that_the_brief_kept_back(monkeypatch):
+    source = replaying.sessions()
+    with replaying.served(monkeypatch) as server:
+        async with client(largest=40_000) as ask:
+            brief = (await ask(source=source))["brief"]
+            assert not server.bodies
+            result = await ask(source=source, candidate=replaying.adding(replaying.HONEST), wait=40)
+            replayed = {body["messages"][1]["content"] for body in server.bodies}
+            searched = await ask(source=source, replay=True, wait=40)
+    assert (result["verdict"], result["edits"][0]["add"], searched["verdict"]) == (
+        "improved",
+        replaying.HONEST,
+        "improved",
+    )
+    assert (len(replayed), any(task in brief for task in replayed)) == (6, False)
+
+
+async def test_a_key_that_merely_sits_in_the_environment_replays_nothing(monkeypatch):
+    monkeypatch.setenv("ANTHROPIC_API_KEY", "unused")
+    monkeypatch.setattr("rto_mcp.llm.connect", lambda *_: pytest.fail("a model was reached"))
+    async with client() as ask:
+        assert (await ask(source=replaying.sessions(), candidate="Be true."))["verdict"] == "untested"
+
+
+async def test_a_candidate_is_tested_on_a_suite_with_no_search(monkeypatch):
+    with served(monkeypatch) as server:
+        async with client() as ask:
+            result = await ask(prompt=WEAK, suite=sums(), candidate=GOOD, wait=40)
+    assert (result["verdict"], result["final_prompt"], len(server.bodies)) == ("improved", GOOD, 24)
 
 
 async def test_a_client_runs_no_code_and_stays_in_the_allowed_folders(tmp_path):

@@ -1,6 +1,6 @@
 """Optimise a prompt, or compare two: the one path for the library, the commands and the server."""
 
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 from contextlib import ExitStack, asynccontextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -18,6 +18,7 @@ from rto_mcp.optimize.evaluator import Evaluator
 from rto_mcp.optimize.experiment import Experiment, Observer
 from rto_mcp.optimize.journal import Journal, choose_run, digest, held
 from rto_mcp.optimize.plan import make_plan
+from rto_mcp.optimize.programs import Agent
 from rto_mcp.optimize.results import Comparison, LoopResult, Plan
 from rto_mcp.optimize.scoring import Scorer
 from rto_mcp.optimize.suite import Split, Task, split
@@ -29,7 +30,7 @@ _FREE = {"max_calls", "max_total_tokens", "max_dollars", "max_seconds", "concurr
 
 @dataclass
 class Study:
-    """A prompt, its tasks and its agent. With a `rival` it is a comparison."""
+    """A prompt, its tasks and its agent. With a `rival` there is no search."""
 
     prompt: str
     tasks: list[Task]
@@ -37,6 +38,8 @@ class Study:
     config: LoopConfig = field(default_factory=LoopConfig)
     rival: str | None = None
     run_id: str = ""
+    notes: Sequence[str] = ()
+    """What the user should know of how the tasks were chosen."""
 
     def __post_init__(self) -> None:
         caps = Budget.under(self.config.caps, self.subject.settings.limits)
@@ -56,6 +59,8 @@ class Study:
     def fingerprints(self) -> list[str]:
         """This request's, and then the one that it had when a reply had less room by default."""
         fixed = {name: value for name, value in vars(self.config).items() if name not in (*_FREE, "resume")}
+        if fixed["search"] == "gepa":  # runs that were stored before it could be chosen
+            del fixed["search"]
         earlier = [fixed | {"max_tokens": 4096}] if self.config.max_tokens == REPLY_TOKENS else []
         return [digest(self.prompt, self.rival, self.tasks, self.subject.identity, each) for each in (fixed, *earlier)]
 
@@ -67,7 +72,9 @@ class Study:
         """Calls nothing and writes nothing."""
         settings = self.subject.settings
         price = pricing.price_of(settings, settings.model) if self.subject.needs_model else None
-        return make_plan(self.prompt, self.tasks, self._parts, self.config, price)
+        plan = make_plan(self.prompt, self.tasks, self._parts, self.config, price)
+        plan.warnings[:0] = self.notes
+        return plan
 
     def require_model(self) -> None:
         needed = self.rival is None or self.subject.needs_model or any(task.expect.rubric for task in self.tasks)
@@ -92,8 +99,12 @@ class Study:
                 if journal.folder:
                     store.save(journal.folder / artifacts.SUMMARY, artifacts.KIND, redacted(result))
 
-            assert model is not None
-            checkpoint(result := await experiment.optimize(self.prompt, model, checkpoint))
+            if self.rival is not None:
+                result = await experiment.test(self.prompt, self.rival)
+            else:
+                assert model is not None
+                result = await experiment.optimize(self.prompt, model, checkpoint)
+            checkpoint(result)
             if self.config.save_artifacts and (result.iterations or result.status != "outage"):
                 artifacts.save_artifacts(result, Path(self.config.artifacts_dir))
             if result.status == "done":
@@ -112,15 +123,21 @@ class Study:
         budget = Budget.under(config.caps)
         model = subject.connect(budget)
         unchecked = not all(task.expect.given for task in self.tasks)
-        scorer = Scorer(config, model, subject.checks, mask=subject.settings.mask)
-        if unchecked:
-            scorer.context_tokens = context_tokens(subject.settings)
         with ExitStack() as stack:
             journal = Journal(budget, stack.enter_context(held(self.run_id)) if self.run_id else None)
-            async with subject.agent(model, budget, config) as agent:
+            async with self._cast(model, budget) as (agent, scorer):
                 experiment = Experiment(self.tasks, Evaluator(agent, scorer, journal), observer or Observer())
+                for note in self.notes:
+                    experiment.warn(note)
                 if unchecked and model is None:
                     experiment.warn("No model is set, so a task with no check is scored by the rules alone.")
                 if self.rival is None and redact(self.prompt) != self.prompt:
                     experiment.warn("The prompt holds a secret. It is masked in all that is saved or shown.")
                 yield experiment, model
+
+    @asynccontextmanager
+    async def _cast(self, model: Model | None, budget: Budget) -> AsyncIterator[tuple[Agent, Scorer]]:
+        settings = self.subject.settings
+        scorer = Scorer(self.config, model, self.subject.checks, context_tokens(settings), settings.mask)
+        async with self.subject.agent(model, budget, self.config) as agent:
+            yield agent, scorer

@@ -79,7 +79,7 @@ class Subject:
         """With an outside agent, a run counts as one call."""
         if own := self.own:
             agent = programs.command_agent(own) if isinstance(own, Command) else programs.function_agent(own)
-            yield metered(self._keyless(agent), budget, "your agent")
+            yield metered(self.keyless(agent), budget, "your agent")
             return
         sizes = (config.max_turns, config.max_tokens)
         async with open_agent(self.settings, model, self._chosen(), "", *sizes) as shared:
@@ -92,9 +92,9 @@ class Subject:
                 async with open_agent(self.settings, model, self._chosen(folder), "", *sizes) as placed:
                     return await placed(task, prompt)
 
-            yield self._keyless(run if self.needs_model else metered(run, budget, PROVIDERS["anthropic"].model))
+            yield self.keyless(run if self.needs_model else metered(run, budget, PROVIDERS["anthropic"].model))
 
-    def _keyless(self, agent: Agent) -> Agent:
+    def keyless(self, agent: Agent) -> Agent:
         """A tool or an agent that prints its environment must not put the key in the journal."""
 
         async def run(prompt: str, task: str, folder: Path | None) -> Trace:

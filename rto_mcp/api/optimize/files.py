@@ -12,11 +12,15 @@ from rto_mcp.api.skills import skill_from_sessions
 from rto_mcp.core.access import Access
 from rto_mcp.core.errors import InputError
 from rto_mcp.core.findings import Severity
+from rto_mcp.core.project import INSTRUCTION_FILES
 from rto_mcp.core.redaction import redact, redacted
 from rto_mcp.core.store import write_atomic
 from rto_mcp.core.text import read_text
 from rto_mcp.optimize.advice import untested_edits
+from rto_mcp.optimize.edits import with_addition
 from rto_mcp.optimize.results import LoopResult, OptimizationResult
+from rto_mcp.optimize.rewriter import Rewrite
+from rto_mcp.optimize.vetting import Bounds
 
 
 def read_prompt(path: Path) -> str:
@@ -26,9 +30,36 @@ def read_prompt(path: Path) -> str:
 
 def given_prompt(text: str) -> str:
     """The text itself, unless it names a file. A mistyped name is an error, not a prompt to pay for."""
+    return read_prompt(Path(text)) if _names_a_file(text) else text
+
+
+def given_rival(
+    prompt: str, candidate: str | None, addition: str | None, growth: float, locked: Sequence[str]
+) -> str | None:
+    """The prompt with the `addition`, or else the `candidate`, which is vetted as any rewrite is."""
+    if candidate is not None and addition is not None:
+        raise InputError("give either a candidate or lines to add")
+    if addition is not None:
+        if not (lines := given_prompt(addition).strip()):
+            raise InputError("there are no lines to add")
+        return with_addition(prompt, lines)
+    if candidate is None:
+        return None
+    result = Rewrite(prompt, [], Bounds.of(prompt, growth, locked)).read_candidate(given_prompt(candidate))
+    if result.rejected:
+        raise InputError(f"the candidate is rejected: {result.rejected}")
+    return result.optimized_prompt
+
+
+def is_instructions(text: str) -> bool:
+    """Whether this names a file that an assistant reads beside its system prompt."""
+    names = {"SKILL.md", "GEMINI.md", *INSTRUCTION_FILES}
+    return _names_a_file(text) and (Path(text).name in names or Path(text).is_dir())
+
+
+def _names_a_file(text: str) -> bool:
     exists = any(map(os.path.isfile, (text, f"{text}/SKILL.md")))
-    is_name = text.endswith((".md", ".txt")) and len(text.split()) == 1
-    return read_prompt(Path(text)) if exists or is_name else text
+    return exists or (text.endswith((".md", ".txt")) and len(text.split()) == 1)
 
 
 def summary(result: LoopResult) -> dict[str, Any]:

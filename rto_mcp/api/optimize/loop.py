@@ -14,6 +14,8 @@ from rto_mcp.api.capture import Tools
 from rto_mcp.api.connection import Connected
 from rto_mcp.api.optimize import Study
 from rto_mcp.api.optimize.agent import Subject
+from rto_mcp.api.optimize.recorded import Sessions
+from rto_mcp.api.optimize.replay import Replay
 from rto_mcp.capture.tools import Executor, FunctionTools
 from rto_mcp.core.access import Access
 from rto_mcp.core.errors import ModelError
@@ -25,6 +27,7 @@ from rto_mcp.llm.budget import Budget
 from rto_mcp.optimize.config import LoopConfig
 from rto_mcp.optimize.experiment import Observer
 from rto_mcp.optimize.programs import Command
+from rto_mcp.optimize.replay.choosing import FAULTS
 from rto_mcp.optimize.results import Comparison, LoopIteration, LoopResult
 from rto_mcp.optimize.suite import Task
 from rto_mcp.optimize.suite_file import given_suite, read_suite
@@ -64,6 +67,26 @@ class OptimizationLoop(Connected):
     ) -> LoopResult:
         """Search, then prove. Raises `ModelError` if an outage left not even one iteration."""
         study = Study(initial_prompt, _tasks(task), self._with(tools, tool_executor), self.config)
+        return self._optimize(study, on_iteration)
+
+    def replay(
+        self,
+        sessions: str | PathLike[str] | Iterable[str | PathLike[str]],
+        prompt: str | None = None,
+        candidate: str | None = None,
+        *,
+        outcomes: str | PathLike[str] | None = None,
+        tools: Tools = None,
+        beside: bool | None = None,
+        faults: int = FAULTS,
+    ) -> LoopResult:
+        """The same on moments of past runs, as `rto optimize --replay`. A `candidate` is tested, with no search."""
+        names = [sessions] if isinstance(sessions, str | PathLike) else sessions
+        read = Sessions.read([*map(str, names)], Access(), [str(outcomes)] if outcomes else [])
+        subject = self._with(tools, None)
+        return self._optimize(Replay.of(read, read.placing(prompt, beside), subject, self.config, candidate, faults))
+
+    def _optimize(self, study: Study, on_iteration: Callable[[LoopIteration], object] | None = None) -> LoopResult:
         teller = _Teller(self.config.verbose, on_iteration)
         result = run_sync(study.optimize, teller)
         if result.status == "outage" and not result.iterations:

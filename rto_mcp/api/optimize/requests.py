@@ -4,6 +4,8 @@ from pathlib import Path
 
 from rto_mcp.api.optimize import Study
 from rto_mcp.api.optimize.agent import Subject
+from rto_mcp.api.optimize.recorded import Sessions
+from rto_mcp.api.optimize.replay import Replay
 from rto_mcp.core import store
 from rto_mcp.core.access import Access
 from rto_mcp.core.errors import InputError
@@ -28,17 +30,30 @@ class OptimizeRequest(Data):
     toolset: str = ""
     max_iterations: int = 5
     max_calls: int | None = None
+    source: str = ""
+    """Past runs to replay, if there is no task or suite."""
+    outcomes: str = ""
+    candidate: str = ""
+    """A whole prompt, vetted, to test with no search."""
+    holdout: int = 0
+    """The sessions that its writer was not shown."""
 
     def study(self, settings: Settings, tools_file: Path | None, access: Access, run_id: str = "") -> Study:
         """A client can lower the operator's cap on calls, and never raise it."""
         subject = Subject.named(settings, tools_file, self.toolset)
         subject.tools.pick(self.toolset)
         cap = min((cap for cap in (self.max_calls, settings.limits.max_calls) if cap is not None), default=None)
-        config = LoopConfig(max_iterations=self.max_iterations, max_calls=cap)
-        study = Study(self.prompt, self._tasks(subject, access), subject, config, run_id=run_id)
+        config = LoopConfig(max_iterations=self.max_iterations, max_calls=cap, holdout=self.holdout or None)
+        rival = self.candidate or None
+        if self.source and not (self.task or self.suite):
+            sessions = Sessions.read([self.source], access, [self.outcomes] if self.outcomes else [])
+            placing = sessions.placing(self.prompt or None)
+            study: Study = Replay.of(sessions, placing, Subject(settings), config, rival, run_id=run_id)
+        else:
+            study = Study(self.prompt, self._tasks(subject, access), subject, config, rival, run_id)
         if not any(fingerprint[:12] in study.run_id for fingerprint in study.fingerprints):
             raise InputError(
-                f"{run_id} cannot be resumed by its id: its suite, tools or model changed, or it held a secret, "
+                f"{run_id} cannot be resumed by its id: its suite, runs, tools or model changed, or it held a secret, "
                 "which is not stored. Send the prompt and its task or suite again"
             )
         study.config.artifacts_dir = run_folder(study.run_id) / "artifacts"

@@ -4,12 +4,14 @@ from collections.abc import Sequence
 from itertools import zip_longest
 from typing import Any
 
+from rto_mcp.api.analyze.judge import context_tokens
 from rto_mcp.api.connection import Connected
 from rto_mcp.core.findings import AnalysisResult
 from rto_mcp.core.sync import run_sync
 from rto_mcp.core.trace import Trace
 from rto_mcp.llm.base import REPLY_TOKENS
 from rto_mcp.optimize.advice import advice_from, untested_edits
+from rto_mcp.optimize.exhibits import room_for, with_siblings
 from rto_mcp.optimize.results import OptimizationResult
 from rto_mcp.optimize.rewriter import Rewrite, better_descriptions
 from rto_mcp.optimize.scoring import Run
@@ -49,7 +51,9 @@ class PromptOptimizer(Connected):
             return untested_edits(prompt, advice_from(analyses, traces))
         runs = [self._run(*pair) for pair in zip_longest(analyses, traces[: len(analyses)])]
         tasks = [Task(task=run.task) for run in runs if run.task.strip()]
-        rewrite = Rewrite(prompt, runs, Bounds.of(prompt, self.max_prompt_growth, self.locked, tasks))
+        bounds = Bounds.of(prompt, self.max_prompt_growth, self.locked, tasks)
+        exhibits = with_siblings([(run.trace, run.findings()) for run in runs])
+        rewrite = Rewrite(prompt, exhibits, bounds, room_for(context_tokens(self.settings), prompt))
         return rewrite.read(run_sync(self._model.complete, rewrite.request(max_tokens=max_tokens)))
 
     def _run(self, analysis: AnalysisResult, trace: Trace | None) -> Run:

@@ -1,12 +1,16 @@
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
+from click.core import ParameterSource
 
 from rto_mcp.cli import studies
-from rto_mcp.cli.options import FILE, FOLDER
+from rto_mcp.cli.options import FILE, FOLDER, outcomes_option
 from rto_mcp.cli.output import print_json, print_lines, tell
 from rto_mcp.core.text import count
+
+if TYPE_CHECKING:
+    from rto_mcp.api.optimize import Study
 
 
 @click.command()
@@ -19,13 +23,20 @@ from rto_mcp.core.text import count
 @click.option("--lock", "locked", multiple=True, help="A passage that every rewrite must keep.")
 @studies.number("--holdout", help="Tasks to keep for the proof: by default half.")
 @studies.number("--seed", default=0, help="For the split and the search.")
+@click.option("--search", type=click.Choice(["gepa", "plain"]), default="gepa", help="Who picks the prompt to rewrite.")
 @click.option("--artifacts-dir", type=FOLDER, metavar="DIR", default="./optimization_artifacts", show_default=True)
 @click.option("-o", "--output", type=FILE, help="Also write FILE.html, FILE.json, or else the recommended prompt.")
 @click.option("--generate-skill", is_flag=True, help="Also write a skill.")
 @click.option("--skill-name", metavar="NAME", default="optimized-agent", show_default=True)
 @click.option("--skills-dir", type=FOLDER, metavar="DIR", default="./generated_skills", show_default=True)
 @click.option("--force", is_flag=True, help="Replace a skill of that name.")
-@click.option("--from", "sessions", metavar="PATH", multiple=True, help="Run nothing: draw edits from past sessions.")
+@click.option("--from", "sessions", metavar="PATH", multiple=True, help="Past sessions. Alone, it runs nothing.")
+@click.option("--replay", is_flag=True, help="With --from: test on the moments of those sessions that went wrong.")
+@outcomes_option
+@studies.number("--faults", default=3, help="With --replay: the most faults to take from one session.")
+@click.option("--beside/--instead", default=None, help="With --replay: add the prompt to the runs' own, or replace it.")
+@click.option("--candidate", metavar="PROMPT", help="Test this rewrite, as text or a file, and search for none.")
+@click.option("--add", "addition", metavar="LINES", help="The same for the prompt with a lesson or a skill added.")
 @click.option("--export-suite", "draft", type=FILE, help="With --from: write their tasks here, as a draft suite.")
 @studies.study_options
 def command(
@@ -36,6 +47,7 @@ def command(
     skills_dir: Path,
     force: bool,
     sessions: tuple[str, ...],
+    replay: bool,
     draft: Path | None,
     dry_run: bool,
     as_json: bool,
@@ -43,7 +55,7 @@ def command(
 ) -> None:
     """Search for a better prompt, then test it on runs that the search never saw.
 
-    Give one TASK, or --suite. The recommended prompt changes only if the verdict is `improved`.
+    Give one TASK, --suite, or --replay with --from. The recommended prompt changes only if the verdict is `improved`.
     """
     from rto_mcp.api.optimize import files as optimize_files
     from rto_mcp.api.skills import SkillGenerator
@@ -51,13 +63,18 @@ def command(
     from rto_mcp.report.optimization import result_lines
     from rto_mcp.skills.folder import skill_folder
 
-    prompt = optimize_files.given_prompt(system_prompt)
-    if sessions or draft:
-        if not sessions or options["task"] or options["suite"]:
-            raise click.UsageError("--from runs nothing, so it takes no task or suite; --export-suite needs --from")
-        _from_sessions(sessions, prompt, draft, as_json)
+    if (replay or draft) and not sessions:
+        raise click.UsageError("--replay and --export-suite need --from")
+    if sessions and (options["task"] or options["suite"] or (replay and draft)):
+        raise click.UsageError("--from takes no task or suite, and only one of --replay and --export-suite")
+    if not replay and any(map(_is_given, ("outcome_files", "faults", "beside"))):
+        raise click.UsageError("--outcomes, --faults, --beside and --instead need --replay")
+    if sessions and not replay and any(map(_is_given, ("candidate", "addition"))):
+        raise click.UsageError("to test a change on past sessions, add --replay")
+    if sessions and not replay:
+        _from_sessions(sessions, optimize_files.given_prompt(system_prompt), draft, as_json)
         return
-    study = studies.make_study(prompt, None, **options)
+    study = _study(system_prompt, sessions, **options)
     if generate_skill:
         require_writable(skill_folder(skill_name, skills_dir, force), folder=True)
     if output:
@@ -72,12 +89,40 @@ def command(
         print_json(optimize_files.summary(result))
     else:
         print_lines(result_lines(result))
-    if result.iterations:
+    if result.iterations or result.status != "outage":
         tell(f"Artifacts are in {options['artifacts_dir']}")
     if output:
         optimize_files.write_result(output, result)
         tell(f"Wrote {output}")
     studies.finish(result.status)
+
+
+def _is_given(name: str) -> bool:
+    return click.get_current_context().get_parameter_source(name) is not ParameterSource.DEFAULT
+
+
+def _study(
+    system_prompt: str,
+    sessions: tuple[str, ...],
+    outcome_files: tuple[Path, ...],
+    faults: int,
+    beside: bool | None,
+    candidate: str | None,
+    addition: str | None,
+    **options: Any,
+) -> "Study":
+    from rto_mcp.api.optimize.files import given_prompt, given_rival, is_instructions
+    from rto_mcp.api.optimize.recorded import Sessions
+    from rto_mcp.core.access import Access
+
+    prompt, limits = given_prompt(system_prompt), (options["max_prompt_growth"], options["locked"])
+    if not sessions:
+        return studies.make_study(prompt, given_rival(prompt, candidate, addition, *limits), **options)
+    read = Sessions.read(sessions, Access(), outcome_files)
+    beside = True if beside is None and is_instructions(system_prompt) else beside
+    placing = read.placing(prompt if _is_given("system_prompt") else None, beside)
+    rival = given_rival(placing.original, candidate, addition, *limits)
+    return studies.make_replay(read, placing, rival, faults, **options)
 
 
 def _from_sessions(sessions: tuple[str, ...], prompt: str, draft: Path | None, as_json: bool) -> None:

@@ -7,6 +7,7 @@ from typing import Literal
 
 from rto_mcp.optimize.results import STOPS, LoopResult
 from rto_mcp.report.html.page import masked, render
+from rto_mcp.report.optimization import replay_lines
 
 MAX_WORDS = 4000
 """Longer prompts are compared line by line."""
@@ -28,6 +29,7 @@ def optimization_page(result: LoopResult) -> str:
         verdict=_VERDICTS[result.verdict],
         stopped=STOPS[result.stop_reason] if result.stop_reason else "",
         rival=rival,
+        replayed=[*replay_lines(result.proof.replayed)] if result.proof and result.proof.replayed else [],
         pieces=list(_difference(result.initial_prompt, rival)) if rival and rival != result.initial_prompt else [],
     )
 

@@ -40,6 +40,10 @@ _STOCK_PROMPTS = ("claude-code", "codex", "gemini")
 """Formats whose system prompt is the vendor's own, and says little about this run."""
 
 
+def has_stock_prompt(trace: Trace) -> bool:
+    return trace.format.startswith(_STOCK_PROMPTS)
+
+
 def gaps(trace: Trace) -> Iterator[str]:
     for gap in trace.gaps:
         yield f"! Part of this run could not be read, so a missing step proves nothing: {one_line(gap, 300)}"
@@ -76,7 +80,7 @@ def _sibling(sibling: Sibling) -> Iterator[str]:
 
 def setting(trace: Trace, instructions: Sequence[str], ceiling: float) -> list[Entry]:
     """The system prompt, the tools on offer and the project's instructions."""
-    is_stock = trace.format.startswith(_STOCK_PROMPTS) and ceiling < UNFOLDED
+    is_stock = has_stock_prompt(trace) and ceiling < UNFOLDED
     texts = [
         ("system prompt", trace.system_prompt, Room.NOTICE if is_stock else Room.POLICY),
         ("tools on offer", _tools(trace, ceiling, only_names=is_stock), Room.NOTICE if is_stock else Room.ATTACHED),
