@@ -14,13 +14,10 @@ NO_MESSAGES = "the session has no messages"
 NOT_UNDERSTOOD = "much of the file was not understood"
 ODD_SHAPE = "of an unknown shape"
 
-_COMMAND, _FILE = frozenset({"command", "cmd"}), frozenset({"file_path", "path", "absolute_path"})
-STOCK_TOOLS = {
-    **dict.fromkeys(("Bash", "exec_command", "shell", "shell_command", "run_shell_command"), _COMMAND),
-    **dict.fromkeys(("Edit", "MultiEdit", "Write", "replace", "write_file"), _FILE),
-    "apply_patch": frozenset({"input", "patch", "command"}),
-}
-"""The tools with which Claude Code, Codex and Gemini CLI run and edit, and the argument that says what."""
+_SUBJECTS = frozenset(
+    {"command", "cmd", "file_path", "filePath", "path", "absolute_path", "input", "patch", "patchText"}
+)
+"""The arguments that say what a command runs, or what an edit changes."""
 
 
 @dataclass
@@ -36,9 +33,10 @@ class Coverage:
     idle_replies: int = 0
     """Those with no text and no call, from which the agent went on by itself. It did something that was not read."""
     opaque_calls: int = 0
-    has_stock_tools: bool = False
+    stock_tools: tuple[str, ...] = ()
+    """The tools with which this agent runs commands and edits files."""
     was_familiar: dict[str, bool] = field(default_factory=dict)
-    """For each of those that ran: whether any call of it had the argument that is expected."""
+    """For each of those that ran: whether any call of it had an argument that says what to run or edit."""
     unread_calls: int = 0
     """Lists that look like calls, under a name that the reader does not know."""
     results: int = 0
@@ -56,8 +54,8 @@ class Coverage:
             examples.append(shorten(example, 40))
 
     def ran(self, tool: str, arguments: Object) -> None:
-        if self.has_stock_tools and tool in STOCK_TOOLS and not self.was_familiar.get(tool):
-            self.was_familiar[tool] = not STOCK_TOOLS[tool].isdisjoint(arguments)
+        if tool in self.stock_tools and not self.was_familiar.get(tool):
+            self.was_familiar[tool] = not _SUBJECTS.isdisjoint(arguments)
 
     def look_for_calls(self, reply: Object) -> None:
         """Note whether a reply in which no call was found has a list of things with a name and arguments."""

@@ -13,10 +13,10 @@ from tests.readers.test_formats import SAVED_AS
 from tests.readers.writers import STORY, WRITERS
 
 RENAMED = {
-    "opencode-1": "assistant tool parts state input status role",
-    "opencode-2": "assistant tool content state input status type",
-    "copilot-cli": "assistant.message tool.execution_complete toolRequests arguments name user.message",
-    "pi": "assistant toolCall toolResult arguments name message content",
+    "opencode-1": "assistant tool parts state input status role command",
+    "opencode-2": "assistant tool content state input status type command",
+    "copilot-cli": "assistant.message tool.execution_complete toolRequests arguments name user.message command content",
+    "pi": "assistant toolCall toolResult arguments name message content command",
     "pydantic-ai": "tool-call tool-return part_kind tool_name",
     "langchain": "AIMessage ToolMessage tool_calls kwargs args",
     "openai-agents": "generation function span_data",

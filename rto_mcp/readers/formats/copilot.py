@@ -6,6 +6,7 @@ from rto_mcp.core.trace import Fault, Step
 from rto_mcp.readers.base import NextRun, Source
 from rto_mcp.readers.builder import NO_TOKENS, Builder, Outcome, Tokens, add_tokens
 from rto_mcp.readers.content import add_prose, add_stop, cache_apart, text_of
+from rto_mcp.readers.coverage import ODD_SHAPE
 from rto_mcp.readers.harness import add_harness_text, add_user_text, between
 from rto_mcp.readers.outcomes import WINDOW, exited, fault_in
 from rto_mcp.readers.values import Object, dig, first, integer, loads, mapping, moment, objects, string
@@ -34,6 +35,7 @@ def recognises(record: Object) -> bool:
 class Parser:
     def __init__(self, source: Source) -> None:
         self.out = Builder("copilot-cli", source.name)
+        self.out.coverage.stock_tools = ("bash", "powershell", "edit", "create")
         self._main = _Agent(self.out)
         self._subagents: dict[str, _Agent] = {}
         """By the id of the call that started each."""
@@ -120,6 +122,8 @@ class _Agent:
     def add(self, kind: str, data: Object) -> None:
         out, content, id = self.out, string(data.get("content")), string(data.get("toolCallId"))
         match kind:
+            case "user.message" if data.keys().isdisjoint(("content", "source")):
+                out.skip("message", ODD_SHAPE)
             case "user.message":
                 self._user(data, content)
             case "assistant.message":
@@ -184,6 +188,8 @@ class _Agent:
         if id in self._users_commands or data.get("isUserRequested"):
             out.marker("notice", f"$ {self._users_commands.get(id, '')}\n{_outcome(data, 'bash').text}")
             return
+        if data.get("success") and "result" not in data:
+            out.skip("tool result", ODD_SHAPE)
         step = out.open_calls.get(id)
         tool = step.call.name if step and step.call else ""
         out.result(id, outcome := _outcome(data, tool))

@@ -34,6 +34,7 @@ def recognises(record: Object) -> bool:
 class Parser:
     def __init__(self, source: Source) -> None:
         self.out = Builder("pi", source.name)
+        self.out.coverage.stock_tools = ("bash", "write")  # `edit` has many shapes in Oh My Pi
         self.out.is_subagent = bool(source.parents)
         self._source, self._tree = source, _Tree(self.out)
         self._cancelled: set[str] = set()

@@ -32,7 +32,7 @@ _IDLE = (b"hook_", b"bash_", b"mcp_")
 class Parser:
     def __init__(self, source: Source) -> None:
         self.out = Builder("claude-code", source.name)
-        self.out.coverage.has_stock_tools = True
+        self.out.coverage.stock_tools = ("Bash", "Edit", "MultiEdit", "Write")
         companions = Companions(source, self.out)
         self._subagents = Subagents(self.out, companions)
         self._main = Conversation(self.out, companions, self._subagents.returned)

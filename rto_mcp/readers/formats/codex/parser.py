@@ -49,7 +49,7 @@ _RECORD = msgspec.json.Decoder(_Record)
 class Parser:
     def __init__(self, source: Source) -> None:
         self.out = Builder("codex", source.name)
-        self.out.coverage.has_stock_tools = True
+        self.out.coverage.stock_tools = ("exec_command", "shell", "shell_command", "apply_patch")
         self._source = source
         self._messages = CodexMessages(self.out)
         self._scripts = CodeMode(self.out)

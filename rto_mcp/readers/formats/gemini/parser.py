@@ -30,7 +30,7 @@ def recognises(record: Object) -> bool:
 class Parser:
     def __init__(self, source: Source) -> None:
         self.out = Builder("gemini-cli", source.name)
-        self.out.coverage.has_stock_tools = True
+        self.out.coverage.stock_tools = ("run_shell_command", "replace", "write_file")
         self._messages = Messages(self.out, source)
         self._starts: dict[str, Position] = {}
         """Where each message begins, by its id."""

@@ -45,6 +45,7 @@ def read_session(info: Object, messages: Iterable[Object], source: Source, subag
 class _Session:
     def __init__(self, info: Object, source: Source, subagents: Subagents) -> None:
         self.out = Builder("opencode", source.name)
+        self.out.coverage.stock_tools = ("bash", "shell", "edit", "write", "apply_patch")
         self.out.is_subagent = bool(info.get("parentID"))
         self.out.trace.session_id = string(info.get("id"))
         self.out.trace.cwd = string(info.get("directory") or dig(info, "location", "directory"))
