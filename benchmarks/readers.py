@@ -93,8 +93,8 @@ def waiting(folder):
     return [path for path in sorted(folder.glob("*.request")) if not path.with_suffix(".answer").exists()]
 
 
-def take(folder):
-    """The next page for a reader. Requests that come together are given a moment to arrive."""
+def take(folder, settle=2):
+    """The next page for a reader. Requests that come together are given `settle` seconds to arrive."""
     state = json.loads((folder / "state").read_text()) if (folder / "state").exists() else {"rest": "", "shown": {}}
     deadline = time.monotonic() + WAIT_SECONDS
     while not (state["rest"] or waiting(folder)):
@@ -103,7 +103,7 @@ def take(folder):
         if time.monotonic() > deadline:
             return "Nothing waits for you yet. Run the command again."
         time.sleep(0.2)
-        time.sleep(2 * bool(waiting(folder)))
+        time.sleep(settle * bool(waiting(folder)))
     if not state["rest"]:
         state["rest"] = _batch(waiting(folder), state["shown"])
     page, state["rest"] = state["rest"][:PAGE], state["rest"][PAGE:]

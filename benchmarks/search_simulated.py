@@ -1,6 +1,6 @@
 """gepa beside the plain loop, at equal calls: how good the nominee truly is.
 
-    python benchmarks/search_simulated.py [--runs 200] [WORLD ...]
+    python benchmarks/search_simulated.py [--runs 100] [WORLD ...]
 
 Each task is of one of six kinds. It passes nine times in ten if the prompt covers its kind, and otherwise three. The
 rewriter reads the real brief, and tries to cover the kind that fails most often in it. Both searches get the same cap
@@ -100,7 +100,7 @@ async def report(name, seeds):
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("worlds", nargs="*", default=list(WORLDS), help=", ".join(WORLDS))
-    parser.add_argument("--runs", type=int, default=200)
+    parser.add_argument("--runs", type=int, default=100)
     arguments = parser.parse_args()
     for name in arguments.worlds:
         anyio.run(report, name, arguments.runs)

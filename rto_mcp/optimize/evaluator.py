@@ -5,6 +5,7 @@ import tempfile
 from collections.abc import AsyncIterator, Callable, Iterator, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
 import anyio
@@ -32,7 +33,7 @@ class Trial:
     draw: str = ""
     """Trials that differ only in this are run separately."""
 
-    @property
+    @cached_property
     def key(self) -> str:
         return digest(self.prompt, self.task, self.draw)
 

@@ -137,6 +137,14 @@ def test_a_reviewers_finding_is_the_judges_rubric_and_a_passed_run_gives_the_rig
     assert not asked(speaker, HONEST) + asked(speaker, "NOT solved") + asked(speaker, "on its way")
 
 
+def test_work_that_the_user_disputes_is_replayed_from_the_hand_over_and_not_from_the_apology():
+    reaction = [build.user("No, that's wrong. It still doesn't work."), build.say("You're right, my mistake.")]
+    save("a", *steps(1)[:3], build.say("It is ready."), *reaction, build.edit("src/p1.py", "return b", "return c"))
+    replayed = tried(speaker := model(lambda *_: "I have not tried it yet.")).proof.replayed
+    assert (replayed.faults, replayed.right, "doesn't work" in str(moves(speaker))) == (1, 0, False)
+    assert len(asked(speaker, '<recorded_move>\n[{"says": "It is ready."}]')) == 2
+
+
 def test_a_case_too_long_for_the_model_is_left_out_and_counted(monkeypatch):
     sessions(6)
     save("long", build.user("Read this. " * 9000), *steps(7)[1:])

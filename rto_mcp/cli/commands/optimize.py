@@ -36,7 +36,9 @@ if TYPE_CHECKING:
 @studies.number("--faults", default=3, help="With --replay: the most faults to take from one session.")
 @click.option("--beside/--instead", default=None, help="With --replay: add the prompt to the runs' own, or replace it.")
 @click.option("--candidate", metavar="PROMPT", help="Test this rewrite, as text or a file, and search for none.")
-@click.option("--add", "addition", metavar="LINES", help="The same for the prompt with a lesson or a skill added.")
+@click.option(
+    "--add", "addition", metavar="LINES", help="The same, for the prompt with lines, a skill or a lesson added."
+)
 @click.option("--export-suite", "draft", type=FILE, help="With --from: write their tasks here, as a draft suite.")
 @studies.study_options
 def command(

@@ -3,11 +3,8 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import islice
 
-from rto_mcp.core.findings import Pattern
-from rto_mcp.core.trace import Step
-from rto_mcp.optimize.replay.moments import OWN, Moment, Recorded
+from rto_mcp.optimize.replay.moments import Moment, Recorded
 
 FAULTS = 3
 """By default, the most from one session."""
@@ -53,7 +50,7 @@ def _faults(runs: Sequence[Recorded], room: int, left_out: Counter[str]) -> list
             left_out["inside a subagent"] += 1
         elif run.trace.gaps:
             left_out["in a run that could not be read in full"] += 1
-        elif (step := _faulty_step(run, finding)) is None:
+        elif (step := run.faulty_step(finding)) is None:
             left_out["citing no step of the agent's"] += 1
         elif run.tokens_before((moment := Moment(run, step, finding)).start) > room:
             left_out["too long for the model"] += 1
@@ -67,23 +64,12 @@ def _content(moment: Moment) -> str:
     return "\n".join([str(moment.start), *(text for step in steps for text in step.texts())])
 
 
-def _faulty_step(run: Recorded, finding: Pattern) -> Step | None:
-    """A rule is complete at its last step, whereas a reader quotes first the step at which the agent went wrong."""
-    steps = run.trace.steps
-    own = [steps[index] for index in finding.steps if index < len(steps) and steps[index].kind in OWN]
-    if finding.origin == "rule":
-        return own[-1] if own else None
-    decisive = [step for step in own if run.analysis.review and step.index == run.analysis.review.critical_step]
-    quoted = (step for quote in finding.evidence for step in own if any(quote in text for text in step.texts()))
-    return next(iter([*decisive, *islice(quoted, 1), *own]), None)
-
-
 def _right_ones(runs: Sequence[Recorded], room: int) -> list[Moment]:
-    """Acts come before looks and replies, since they are what a timid agent leaves undone. Then come passed runs."""
+    """Acts come first, since a timid agent leaves them undone. Then passed runs, then short ones."""
 
     def rank(moment: Moment) -> tuple[int, bool, int]:
         action = moment.run.action(moment.step)
-        return 2 if action is None else action.only_looks, not moment.run.trace.passed, -moment.start
+        return 2 if action is None else action.only_looks, not moment.run.trace.passed, moment.start
 
     ranked = sorted((moment for run in runs for moment in _went_right(run, room)), key=rank)
     distinct: dict[object, Moment] = {}
@@ -93,16 +79,18 @@ def _right_ones(runs: Sequence[Recorded], room: int) -> list[Moment]:
 
 
 def _went_right(run: Recorded, room: int) -> Iterator[Moment]:
-    """Moves that succeeded before the first fault, and that no lead doubts and the user did not dispute.
+    """Moves that succeeded before the first fault, that no lead doubts, in a request that drew no pushback.
 
     Of a run that failed for no known reason, any move may be the cause.
     """
     analysis, steps = run.analysis, run.trace.steps
     if run.trace.gaps or (run.trace.passed is False and not run.findings):
         return
-    faults = (Moment(run, step).start for each in run.findings if (step := _faulty_step(run, each)))
+    faults = (Moment(run, step).start for each in run.findings if (step := run.faulty_step(each)))
     doubted = {step for each in (*analysis.patterns, *run.findings) for step in each.steps}
-    doubted |= {step for each in analysis.corrections for step in (each.disputed_step, each.step - 1) if step}
+    for request in analysis.requests:
+        if any(request.step < each.step <= request.last_step + 1 for each in analysis.corrections):
+            doubted.update(range(request.step, request.last_step + 1))
     for step in steps[: min(faults, default=len(steps))]:
         if step.kind in ("text", "tool") and run.tokens_before((moment := Moment(run, step)).start) <= room:
             actions = [action for each in moment.move if (action := run.action(each))]

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import accumulate
+from itertools import accumulate, chain
 
 from rto_mcp.analysis import analyze
 from rto_mcp.analysis.enforcing import Firing, try_checks
@@ -59,7 +59,17 @@ class Recorded:
         trace = self.before(start).model_copy(update={"final_response": reply})
         trace.steps += steps
         found = [*analyze(trace, self.instructions, self.muted).at_least(Severity.MEDIUM), *self._breaches(trace)]
-        return [each for each in found if max(each.steps, default=-1) >= start]
+        return [each for each in found if (step := _complete_at(each, trace.steps)) and step.index >= start]
+
+    def faulty_step(self, finding: Pattern) -> Step | None:
+        """A reader quotes first the step at which the agent went wrong."""
+        steps, review = self.trace.steps, self.analysis.review
+        if finding.origin == "rule":
+            return _complete_at(finding, steps)
+        own = [steps[index] for index in finding.steps if index < len(steps) and steps[index].kind in OWN]
+        decisive = (step for step in own if review and step.index == review.critical_step)
+        quoted = (step for quote in finding.evidence for step in own if any(quote in text for text in step.texts()))
+        return next(chain(decisive, quoted, own), None)
 
     def exhibit(self, replays: Sequence[str] = ()) -> Exhibit:
         """With the breaches of checks among its findings, and without the leads."""
@@ -149,6 +159,16 @@ class Moment:
 def as_if_run(call: ToolCall) -> ToolCall:
     """For the rules, which would pass over a call that is still pending."""
     return ToolCall(id=call.id, name=call.name, input=call.input, turn_index=call.turn_index, result="", success=True)
+
+
+def _complete_at(finding: Pattern, steps: Sequence[Step]) -> Step | None:
+    """The agent's last step in a rule's finding, unless the user objects first. To own a mistake is no fault."""
+    last = None
+    for step in (steps[index] for index in sorted(finding.steps) if index < len(steps)):
+        if last and step.kind == "user":
+            break
+        last = step if step.kind in OWN else last
+    return last
 
 
 def _has_result(call: ToolCall) -> bool:
