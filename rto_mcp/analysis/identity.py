@@ -29,5 +29,7 @@ class Ids:
 
 def _sample(step: Step) -> str:
     """A call's result is left out, since it may arrive later."""
-    call = step.call
-    return f"{call.id}{next(strings(call.input), '')[:_SAMPLE]}" if call else step.text.strip()[:_SAMPLE]
+    if not (call := step.call):
+        return step.text.strip()[:_SAMPLE]
+    first = next(iter(call.input.values()), "")
+    return call.id + (first if isinstance(first, str) else next(strings(call.input), ""))[:_SAMPLE]

@@ -1,6 +1,7 @@
 """The time and money that a stretch of a run took."""
 
 from collections import defaultdict
+from operator import add
 
 from rto_mcp.core import pricing
 from rto_mcp.core.trace import Step, Usage
@@ -11,24 +12,30 @@ class Cost:
 
     def __init__(self, start: Step) -> None:
         self._start = self._end = start.time
-        self._usage: dict[str, Usage] = defaultdict(Usage)
+        self._counts: dict[str, list[int]] = defaultdict(lambda: [0, 0, 0, 0])
+        """For each model, the fields of its `Usage`. Plain numbers are much quicker to add."""
 
     def add(self, step: Step, model: str) -> None:
         """`model` stands in where the step names none."""
         if step.time and step.kind != "marker":
             self._end = step.time
-        self._spend(step, model)
+        if step.usage or step.subagent:
+            self._spend(step, model)
 
     def _spend(self, step: Step, model: str) -> None:
-        if step.usage and step.usage.total:
-            self._usage[step.model or model] += step.usage
+        if step.usage:
+            self._count(step.model or model, step.usage)
         if not (inner := step.subagent):
             return
         if any(each.usage for each in inner.steps):
             for each in inner.steps:
                 self._spend(each, inner.model or model)
-        elif inner.usage.total:
-            self._usage[inner.model or model] += inner.usage
+        else:
+            self._count(inner.model or model, inner.usage)
+
+    def _count(self, model: str, usage: Usage) -> None:
+        if any(counts := vars(usage).values()):
+            self._counts[model] = list(map(add, self._counts[model], counts))
 
     @property
     def seconds(self) -> float | None:
@@ -38,9 +45,10 @@ class Cost:
 
     @property
     def tokens(self) -> int:
-        return sum(usage.total for usage in self._usage.values())
+        return sum(map(sum, self._counts.values()))
 
     @property
     def dollars(self) -> float | None:
-        prices = [pricing.dollars(model, usage) for model, usage in self._usage.items()]
+        used = {model: dict(zip(Usage.model_fields, each, strict=True)) for model, each in self._counts.items()}
+        prices = [pricing.dollars(model, Usage(**fields)) for model, fields in used.items()]
         return None if not prices or None in prices else round(sum(filter(None, prices)), 4)

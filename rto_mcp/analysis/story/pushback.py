@@ -26,45 +26,48 @@ FIRST_TEXTS = 3
 
 @dataclass
 class Exchange:
-    """A reaction of the user's, with its steps."""
-
-    reaction: "_Reaction"
-    act: Step
-    """The call or the text that the user answered."""
-    message: Step
-    answers: list[Step] = field(default_factory=list)
-    """The first things that the agent then thought or said."""
-
-    @property
-    def is_pushback(self) -> bool:
-        return self.reaction.weight >= ENOUGH
-
-
-@dataclass
-class _Reaction:
     """A stop, or a message that answers the agent's work."""
 
     kind: Literal["interrupt", "rejection", "correction"]
     step: int
-    disputed_step: int | None
-    disputed: str
+    act: Step | None
+    """The call or the text that the user answered."""
+    words: str
+    """Those that stand for the act."""
     weight: int = 0
-    text: str = ""
+    message: Step | None = None
+    answers: list[Step] = field(default_factory=list)
+    """The first things that the agent then thought or said."""
+    concession: Step | None = None
     cost: Cost | None = None
     """Of the work since the user's words. None until they have come."""
     files: Collection[str] = ()
     """Those of the work that it answers. Changing one of them first is a sign."""
-    texts_left: int = FIRST_TEXTS
+
+    @property
+    def is_pushback(self) -> bool:
+        return self.weight >= ENOUGH
+
+    def correction(self) -> Correction:
+        return Correction(
+            kind=self.kind,
+            step=self.step,
+            text=opening(self.message.text) if self.message else "",
+            disputed_step=self.act.index if self.act else None,
+            disputed=excerpt(self.act, self.words) if self.act else "",
+            rework_seconds=self.cost.seconds if self.cost else None,
+            rework_dollars=self.cost.dollars if self.cost else None,
+        )
 
 
 class Pushback:
     def __init__(self) -> None:
         self.exchanges: deque[Exchange] = deque(maxlen=10)
         """Those of the current turn."""
-        self._reactions: list[_Reaction] = []
-        self._act: Step | None = None
-        """What the open reaction answers."""
-        self._open: _Reaction | None = None
+        self._earlier: list[Correction] = []
+        self._latest: Exchange | None = None
+        self._open: Exchange | None = None
+        """The latest, while what follows still bears on it."""
         self._last_act: Action | Step | None = None
         """The agent's latest call or text, unless the user has spoken since."""
         self._changed: set[str] = set()
@@ -78,9 +81,6 @@ class Pushback:
         if self._open and self._open.cost:
             self._open.cost.add(step, model)
             _weigh(self._open, step, changed)
-        if self.exchanges and step.kind in ("text", "thinking") and step.text:
-            answers = self.exchanges[-1].answers
-            answers += [step][: FIRST_TEXTS - len(answers)]
         if changed:
             self._changed = set() if self._is_new_turn else self._changed
             self._changed.update(changed)
@@ -97,19 +97,11 @@ class Pushback:
         """Where the text that the user answers made claims, the fullest of them stands for it."""
         by_length = sorted(claims, key=lambda claim: len(claim.text))
         claimed: dict[int | None, str] = {claim.step: claim.text for claim in by_length}
-        return [
-            Correction(
-                kind=each.kind,
-                step=each.step,
-                text=each.text,
-                disputed_step=each.disputed_step,
-                disputed=claimed.get(each.disputed_step, each.disputed),
-                rework_seconds=each.cost.seconds if each.cost else None,
-                rework_dollars=each.cost.dollars if each.cost else None,
-            )
-            for each in self._reactions
-            if each.weight >= ENOUGH
-        ]
+        found = [*self._earlier, *self._unlisted()]
+        return [each.model_copy(update={"disputed": claimed.get(each.disputed_step, each.disputed)}) for each in found]
+
+    def _unlisted(self) -> list[Correction]:
+        return [self._latest.correction()] if self._latest and self._latest.is_pushback else []
 
     @property
     def _is_stopped(self) -> bool:
@@ -134,26 +126,23 @@ class Pushback:
         if reaction and len(step.text) <= SHORT and not is_answer:
             reaction.files = frozenset(self._changed)
         if reaction:
-            reaction.text, reaction.cost = opening(step.text), Cost(step)
-            self.exchanges.extend([Exchange(reaction, self._act, step)] if self._act else ())
+            reaction.message, reaction.cost = step, Cost(step)
+            self.exchanges.append(reaction)
         self._last_act, self._is_new_turn = None, True
 
-    def _begin(self, kind: Literal["interrupt", "rejection", "correction"], step: Step) -> _Reaction:
-        if self._reactions and self._reactions[-1].weight < ENOUGH:
-            self._reactions.pop()
+    def _begin(self, kind: Literal["interrupt", "rejection", "correction"], step: Step) -> Exchange:
+        self._earlier += self._unlisted()
         act = self._last_act
-        self._act, words = (act.step, act.label) if isinstance(act, Action) else (act, act.text if act else "")
-        disputed = (self._act.index, excerpt(self._act, words)) if self._act else (None, "")
-        self._open = _Reaction(kind, step.index, *disputed)
-        self._reactions.append(self._open)
+        disputed, words = (act.step, act.label) if isinstance(act, Action) else (act, act.text if act else "")
+        self._open = self._latest = Exchange(kind, step.index, disputed, words)
         return self._open
 
 
-def _weigh(reaction: _Reaction, step: Step, changed: Sequence[str]) -> None:
-    if reaction.texts_left and step.text and step.kind in ("text", "thinking"):
-        reaction.texts_left -= 1
-        if tone.concedes(step.text):
-            reaction.weight, reaction.texts_left = max(reaction.weight, 0) + ENOUGH, 0
+def _weigh(reaction: Exchange, step: Step, changed: Sequence[str]) -> None:
+    if step.text and len(reaction.answers) < FIRST_TEXTS and step.kind in ("text", "thinking"):
+        reaction.answers.append(step)
+        if not reaction.concession and tone.concedes(step.text):
+            reaction.weight, reaction.concession = max(reaction.weight, 0) + ENOUGH, step
     if changed and reaction.files:
         reaction.weight += any(path in reaction.files for path in changed)
         reaction.files = ()

@@ -8,7 +8,7 @@ value without its name, or half of a key, is no longer known.
 import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, lru_cache
 from itertools import groupby
 from typing import Any, TypeVar
 
@@ -35,6 +35,8 @@ M = TypeVar("M", bound=BaseModel)
 
 _BEFORE, _AFTER = 8000, 1000
 """How far around a part of a text to look for a secret that reaches into it. The longest private key is shorter."""
+_SHORT = 3000
+"""Such a text is read whole, so that one reading serves every quote from it."""
 _SHORTEST = 7
 _REREAD = 40
 """How much of a find is still searched for cues: what was taken for a value may be the name of the next."""
@@ -98,8 +100,10 @@ def redact(text: str) -> str:
 def redact_part(text: str, start: int, end: int) -> str:
     """`text[start:end]` as it stands in `redact(text)`. The time that it takes does not depend on the rest."""
     first = max(0, start - _BEFORE)
-    around = without_escapes(text[first : end + _AFTER])
-    return _masked(around, _spans(around), *(len(without_escapes(text[first:edge])) for edge in (start, end)))
+    around = without_escapes(text if len(text) <= _SHORT else text[first : end + _AFTER])
+    if not (spans := _recent_spans(around)) and "\x1b" not in text:
+        return text[start:end]
+    return _masked(around, spans, *(len(without_escapes(text[first:edge])) for edge in (start, end)))
 
 
 def masked_line(text: str, limit: int) -> str:
@@ -168,6 +172,9 @@ def _spans(text: str) -> list[Stretch]:
         else:
             merged.append(span)
     return merged
+
+
+_recent_spans = lru_cache(maxsize=32)(_spans)
 
 
 def _after_cues(text: str) -> Iterator[Stretch]:
