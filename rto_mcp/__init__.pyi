@@ -5,12 +5,15 @@ from rto_mcp.api.analyze.judge import TraceAnalyzer as TraceAnalyzer
 from rto_mcp.api.analyze.reviews import remove_review as remove_review
 from rto_mcp.api.analyze.reviews import submit_review as submit_review
 from rto_mcp.api.capture import TraceCapture as TraceCapture
+from rto_mcp.api.compare import compare_runs as compare_runs
 from rto_mcp.api.optimize.loop import OptimizationLoop as OptimizationLoop
 from rto_mcp.api.optimize.rewrite import PromptOptimizer as PromptOptimizer
+from rto_mcp.api.outcomes import Outcomes as Outcomes
 from rto_mcp.api.scan import scan as scan
 from rto_mcp.api.skills import SkillGenerator as SkillGenerator
 from rto_mcp.api.sources import load_trace as load_trace
 from rto_mcp.api.sources import load_traces as load_traces
+from rto_mcp.api.testing import assert_no_problems as assert_no_problems
 from rto_mcp.api.think.facade import ReasoningFacade as ReasoningFacade
 from rto_mcp.api.think.facade import get_reasoning_facade as get_reasoning_facade
 from rto_mcp.api.think.facade import reset_reasoning_facade as reset_reasoning_facade

@@ -40,6 +40,10 @@ class Outcomes:
             if row.path and row.grade.passed:
                 self._passed[row.grade.task_id][row.path, row.number] = None
 
+    @classmethod
+    def of(cls, given: "Outcomes | Path | str | None", access: Access | None = None) -> "Outcomes":
+        return given if isinstance(given, Outcomes) else cls([given] if given else [], access)
+
     def graded(self, trace: Trace) -> Trace:
         """The same trace, with `passed`, `reward`, `task_id` and `trial` as its row gives them."""
         return self.table.grade(trace.source, trace.number, Grade.of(trace)).put_on(trace)
@@ -84,7 +88,7 @@ class Outcomes:
         if (own := os.path.realpath(source)) in self._seen or not os.path.isfile(own):  # noqa: PTH113
             return
         for path in _neighbours(Path(own)):
-            if path not in self._seen and path not in self.table.files:
+            if path not in self._seen and not self.table.is_own(path):
                 self._seen.add(path)
                 for trace in self._runs(path):
                     self.know(path, trace.number, Grade.of(trace))

@@ -22,6 +22,12 @@ json_option = click.option("--json", "as_json", is_flag=True, help="Print one JS
 outcomes_option = click.option(
     "--outcomes", "outcome_files", type=FILE, multiple=True, help="Which runs passed: JSON Lines or CSV."
 )
+fail_on_option = click.option(
+    "--fail-on",
+    type=click.Choice(["low", "medium", "high", "critical", "failed"], case_sensitive=False),
+    multiple=True,
+    help="Exit with 1 on a finding of this severity, or on a run that failed its task.",
+)
 
 
 def model_options(command: F, model_flag: str = "--model") -> F:

@@ -225,6 +225,11 @@ class Trace(Record):
         self.steps.append(step)
         return step
 
+    def lines_of(self, steps: Iterable[Step]) -> dict[int, int]:
+        """The line of the file, from 1, that holds each step. Empty for a format in which `origin` is no line."""
+        is_by_line = self.format.startswith(("claude-code", "codex")) and self.source.endswith(".jsonl")
+        return {step.index: step.origin + 1 for step in steps if is_by_line and step.origin is not None}
+
     @property
     def tool_calls(self) -> list[ToolCall]:
         """A change to this list, or to a call in it, changes the steps."""

@@ -9,6 +9,7 @@ from pydantic import Field
 from rto_mcp.core.findings import Severity
 from rto_mcp.core.guard_checks import GuardCheck
 from rto_mcp.core.model import Data
+from rto_mcp.core.outcomes import Grade
 from rto_mcp.history.lessons import Kind
 from rto_mcp.review.doubt import Doubt
 
@@ -99,6 +100,9 @@ class Digest(Data):
     """The description of the gravest finding."""
     dollars_per_token: float | None = None
     number: int = 0
+    grade: Grade = Field(default_factory=Grade)
+    """As the run itself records it."""
+    has_gaps: bool = False
     reviewed: bool = False
     doubt: Doubt | None = None
     marks: list[Mark] = Field(default_factory=list)

@@ -10,6 +10,7 @@ from functools import lru_cache
 from rto_mcp.analysis.facts import Action, action_of
 from rto_mcp.core import pricing
 from rto_mcp.core.findings import READER, AnalysisResult, Severity
+from rto_mcp.core.outcomes import Grade
 from rto_mcp.core.redaction import redact, redacted
 from rto_mcp.core.text import well_formed
 from rto_mcp.core.trace import Step, Trace, Usage, strings
@@ -59,6 +60,8 @@ class _DigestBuilder:
         self.contents = ""
         """A hash of all steps so far."""
         self.replies = 0
+        self.failed_tools: set[str] = set()
+        self.acting_tools: set[str] = set()
 
     def add(self, step: Step) -> None:
         if len(self.pending) >= STRETCH:
@@ -85,6 +88,11 @@ class _DigestBuilder:
             if event.step.subagent:
                 self._read(event.step.subagent.steps, event.place)
         calls = [event for event in events if isinstance(event, Call)]
+        for action in (call.action for call in calls):
+            if action.went_wrong:
+                self.failed_tools.add(action.call.name)
+            elif action.kind == "other" and not action.only_looks:
+                self.acting_tools.add(action.call.name)
         for signal in CALL_SIGNALS:
             self.incidents += signal(calls)
         return events
@@ -125,8 +133,10 @@ class _DigestBuilder:
             headline=_clean(max(findings, key=lambda found: found.severity.rank).description) if findings else "",
             dollars_per_token=price,
             number=header.number,
+            grade=Grade.of(header),
+            has_gaps=bool(result.gaps),
             reviewed=result.reviewed,
-            doubt=doubt_of(result, header.passed),
+            doubt=doubt_of(result),
             marks=self.marks,
             findings=[Finding(self.cited[p.steps[-1]].mark, p.rule, p.type, p.severity) for p in findings if p.steps],
             incidents=[redacted(incident) for incident in self.incidents],
@@ -134,7 +144,10 @@ class _DigestBuilder:
         model, started = _clean(header.model), _in_utc(header.started_at or self.started)
         row = Row(**redacted(result).model_dump(), model=model, started_at=started, dollars=price and price * tokens)
         row.incidents = dict(Counter(incident.kind for incident in self.incidents if incident.advice))
-        row.source = well_formed(result.source)
+        row.source, row.number = well_formed(result.source), header.number
+        row.failed_tools = sorted(map(_clean, self.failed_tools))
+        row.acting_tools = sorted(map(_clean, self.acting_tools))
+        row.lines = header.lines_of(event.step for event in self.cited.values())
         return Entry(
             source=row.source,
             origin=self.anchors[0] if self.anchors else short_hash(self.contents, header.cwd, header.session_id),

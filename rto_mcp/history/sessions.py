@@ -9,9 +9,11 @@ from itertools import groupby
 from pathlib import Path
 
 from rto_mcp.core.findings import READER
+from rto_mcp.core.outcomes import Grade
 from rto_mcp.core.text import well_formed
 from rto_mcp.history.digest import Digest, Finding, Incident, Mark
 from rto_mcp.history.index import Index
+from rto_mcp.history.outcomes.table import Table
 from rto_mcp.history.summary import Failure, Filters, Row
 
 MAX_CHAIN = 50
@@ -75,9 +77,11 @@ class Session:
 class Selection:
     """The chosen files' traces that pass the filters on date, project and model."""
 
-    def __init__(self, index: Index, filters: Filters) -> None:
+    def __init__(self, index: Index, filters: Filters, table: Table | None = None) -> None:
         self.db: sqlite3.Connection = index.db
-        self._setup = index.setup
+        self._setup, self._table = index.setup, table or Table()
+        self.has_outcomes = bool(self._table.rows)
+        """Known once the sessions have been gone through."""
         self.db.execute(_SELECT, {**filters.model_dump(mode="json"), "setup": index.setup})
         self.db.execute("CREATE UNIQUE INDEX temp.member_by_trace ON member (trace)")
         for _ in range(MAX_CHAIN):
@@ -94,6 +98,9 @@ class Selection:
             session = None
             for _, trace, source, path, project, started, text in family:
                 digest = Digest.model_validate_json(text)
+                digest.grade = self._table.grade(os.fsdecode(path), digest.number, digest.grade)
+                digest.doubt = digest.doubt and digest.doubt.given(digest.grade.passed)
+                self.has_outcomes |= digest.grade.passed is not None
                 began = datetime.fromisoformat(started) if started else None
                 session = session or Session(source, Path(os.fsdecode(path)), project, began, digest)
                 session.add(trace, digest)
@@ -103,11 +110,13 @@ class Selection:
     def rows(self) -> Iterator[Row]:
         """Every trace, in the order of the files' paths."""
         fullest = f"SELECT source FROM member WHERE family = this.family ORDER BY {_FULLEST_FIRST} LIMIT 1"
-        order = self.db.execute(f"SELECT trace, project, ({fullest}) FROM member AS this ORDER BY path, trace")
-        for trace, project, first in order:
-            row = Row.model_validate_json(
-                self.db.execute("SELECT row FROM traces WHERE id = ?", (trace,)).fetchone()[0]
-            )
+        order = self.db.execute(f"SELECT trace, path, project, ({fullest}) FROM member AS this ORDER BY path, trace")
+        for trace, path, project, first in order:
+            query = "SELECT row, json_extract(digest, '$.grade') FROM traces WHERE id = ?"
+            text, own = self.db.execute(query, (trace,)).fetchone()
+            row = Row.model_validate_json(text)
+            grade = self._table.grade(os.fsdecode(path), row.number, Grade.model_validate_json(own or "{}"))
+            row.outcome = None if grade.passed is None else grade
             row.project, row.copy_of = project, "" if first == row.source else first
             yield row
 

@@ -9,6 +9,7 @@ from datetime import date
 from itertools import islice
 
 from rto_mcp.core.findings import finding_name
+from rto_mcp.core.outcomes import run_name
 from rto_mcp.core.text import count, well_formed
 from rto_mcp.history.learn import Learner
 from rto_mcp.history.ledger import Ledger
@@ -95,6 +96,7 @@ class _Totals:
         summary, digest = self._summary, session.digest
         tokens = sum(mark.tokens for mark in session.marks)
         summary.traces += session.traces
+        summary.with_gaps += digest.has_gaps
         summary.steps += len(session.marks)
         summary.tool_calls += sum(mark.calls for mark in session.marks)
         summary.tool_errors += sum(mark.errors for mark in session.marks)
@@ -121,7 +123,7 @@ class _Totals:
         summary.reviewed += session.reviewed
         if doubt := session.digest.doubt:
             summary.unreviewed += 1
-            source = well_formed(str(session.path)) + (f"#{number}" if number else "")
+            source = run_name(well_formed(str(session.path)), number)
             run = Doubtful(source=source, why=doubt.why, weight=doubt.weight, number=number)
             insort(summary.to_review, run, key=lambda each: (-each.weight, each.source))
             del summary.to_review[self._to_review :]

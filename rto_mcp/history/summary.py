@@ -9,6 +9,7 @@ from pydantic import Field
 from rto_mcp.core.findings import AnalysisResult, Severity, finding_name
 from rto_mcp.core.model import Data
 from rto_mcp.history.lessons import Evidence, Lesson
+from rto_mcp.history.outcomes.model import Results
 
 Order = Literal["cost", "sessions", "steps", "tokens", "dollars"]
 
@@ -42,6 +43,13 @@ class Row(AnalysisResult):
     dollars: float | None = None
     incidents: dict[str, int] = Field(default_factory=dict)
     """How many things of each kind of lesson happened in it, whether or not they recur."""
+    number: int = 0
+    """Its place, from 1, in a file that holds several runs."""
+    lines: dict[int, int] = Field(default_factory=dict)
+    """The line of the file, from 1, of each step that a finding cites, where the format has lines."""
+    failed_tools: list[str] = Field(default_factory=list)
+    acting_tools: list[str] = Field(default_factory=list)
+    """The tools that changed something, other than by an edit or a command."""
     copy_of: str = ""
     """For a resumed or forked copy or a subagent's file, the source of the session that it counts towards."""
 
@@ -102,6 +110,8 @@ class Summary(Data):
     sessions: int = 0
     flagged: int = 0
     """The sessions with a finding."""
+    with_gaps: int = 0
+    """The sessions of which much could not be read."""
     reviewed: int = 0
     """The sessions with a review, of all or some of their steps."""
     unreviewed: int = 0
@@ -118,6 +128,8 @@ class Summary(Data):
     """The worded and the accepted lessons of which these sessions hold no incident."""
     unworded: list[Evidence] = Field(default_factory=list, exclude=True)
     """Findings of reviews, and pushback, from which an assistant could word lessons."""
+    outcomes: Results | None = None
+    """None if no run records its outcome, and no outcomes file was given."""
     rules: list[RuleCount] = Field(default_factory=list)
     worst: list[Worst] = Field(default_factory=list)
     to_review: list[Doubtful] = Field(default_factory=list)

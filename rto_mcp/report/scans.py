@@ -2,7 +2,8 @@
 
 import shlex
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from pathlib import Path
 
 from click import style
 
@@ -11,6 +12,7 @@ from rto_mcp.core.text import count, shorten
 from rto_mcp.history.lessons import Change, Evidence, Lesson, Rate
 from rto_mcp.history.projects import name_of
 from rto_mcp.history.summary import Summary
+from rto_mcp.report.outcomes import results_lines
 
 WIDTH = 100
 MAX_RULES = MAX_FAILURES = 10
@@ -26,6 +28,8 @@ def coverage(summary: Summary) -> str:
     parts = [f"{count(summary.files, 'file')} ({summary.files_read:,} new or changed)"]
     if copies := summary.traces - summary.sessions:
         parts.append(f"{count(copies, 'copy or subagent file', 'copies or subagent files')} counted once")
+    if summary.with_gaps:
+        parts.append(f"{summary.with_gaps:,} read only in part")
     if summary.files_failed:
         parts.append(f"{summary.files_failed:,} unreadable")
     return ", ".join(parts)
@@ -82,11 +86,14 @@ def project_label(lesson: Lesson, summary: Summary) -> str:
     return name_of(lesson.project) or "various projects"
 
 
-def scan_lines(summary: Summary, top: int) -> Iterator[str]:
+def scan_lines(summary: Summary, top: int, outcome_files: Sequence[Path] = ()) -> Iterator[str]:
     yield style(f"{headline(summary)}; {summary.flagged:,} with findings, {summary.reviewed:,} reviewed.", bold=True)
     calls = f"{count(summary.tool_calls, 'tool call')} ({summary.tool_errors:,} failed)"
     used = f"{amount(summary.tokens)} tokens, {money(summary.dollars)}" if summary.tokens else "no usage reported"
     yield style(f"{coverage(summary)}; {calls}; {used}", dim=True)
+    if summary.outcomes:
+        option = "".join(f" --outcomes {_line(shlex.quote(str(file)))}" for file in outcome_files)
+        yield from ("", *results_lines(summary.outcomes, option))
     for number, lesson in enumerate(summary.lessons[:top], 1):
         yield ""
         yield from _lesson(number, lesson, project_label(lesson, summary))

@@ -27,10 +27,10 @@ def analysis_lines(result: AnalysisResult, everything: bool = False) -> Iterator
     for gap in result.gaps:
         yield from (style(line, fg="yellow") for line in _wrapped(gap))
     yield style(f"{_line(result.source or result.trace_id)} ({result.format}): {wording.size(result)}", dim=True)
-    yield from _sibling(result)
+    yield from sibling_lines(result)
     for pattern in shown:
         yield ""
-        yield from _finding(pattern)
+        yield from finding_lines(pattern)
     for pattern in result.review.dismissed if result.review and everything else ():
         yield from ("", style(f"Dismissed by the review: {pattern.name}, {wording.place(pattern)}", dim=True))
         yield from _wrapped(pattern.description, "  ")
@@ -50,7 +50,7 @@ def step_lines(steps: Iterable[Step], limit: int | None) -> Iterator[str]:
         yield from (f"      {line}".rstrip() for line in wording.step_body(step, limit).splitlines())
 
 
-def _finding(pattern: Pattern) -> Iterator[str]:
+def finding_lines(pattern: Pattern) -> Iterator[str]:
     is_lead = pattern.severity == Severity.LOW and pattern.origin == "rule"
     label = style("LEAD" if is_lead else pattern.severity.upper(), fg=_COLOURS[pattern.severity], bold=True)
     name = _line(pattern.name)
@@ -65,7 +65,7 @@ def _finding(pattern: Pattern) -> Iterator[str]:
         yield from _wrapped(f"Try: {pattern.suggestion}", "  ")
 
 
-def _sibling(result: AnalysisResult) -> Iterator[str]:
+def sibling_lines(result: AnalysisResult) -> Iterator[str]:
     if result.sibling:
         yield from ("", style("A run that passed the same task: ", bold=True) + _line(result.sibling.source))
         yield from (f"  {shorten(line, 2 * WIDTH)}" for line in result.sibling.parting())

@@ -17,8 +17,16 @@ class Doubt(Data):
     weight: float
     why: str
 
+    def given(self, passed: bool | None) -> "Doubt":
+        """A run that is known to have failed is worth more."""
+        return (
+            Doubt(weight=round(self.weight + 6, 2), why=f"the task was not solved, {self.why}")
+            if passed is False
+            else self
+        )
 
-def doubt_of(result: AnalysisResult, passed: bool | None = None) -> Doubt | None:
+
+def doubt_of(result: AnalysisResult) -> Doubt | None:
     """From the steps that no reader has seen. None if the agent did nothing in them."""
     stretches = result.review.unread if result.review else [(0, result.stats.steps - 1)]
 
@@ -33,7 +41,7 @@ def doubt_of(result: AnalysisResult, passed: bool | None = None) -> Doubt | None
     has_new_request = any(unread(each.step, each.step) for each in requests)
     if result.reviewed and not (result.analyzer_model or has_new_request) and steps <= HANDING_IN:
         return None
-    signs = [(weight, words) for weight, words in _signs(result, passed, unread) if weight]
+    signs = [(weight, words) for weight, words in _signs(result, unread) if weight]
     size = count(steps, "step") + " not yet read" * result.reviewed
     return Doubt(
         weight=round(sum(weight for weight, _ in signs) + math.log2(1 + calls), 2),
@@ -41,14 +49,11 @@ def doubt_of(result: AnalysisResult, passed: bool | None = None) -> Doubt | None
     )
 
 
-def _signs(
-    result: AnalysisResult, passed: bool | None, unread: Callable[[int, int], int]
-) -> Iterator[tuple[float, str]]:
+def _signs(result: AnalysisResult, unread: Callable[[int, int], int]) -> Iterator[tuple[float, str]]:
     requests = [each for each in result.requests if unread(each.step, each.last_step)]
     found = [each for each in result.patterns if each.steps and unread(each.steps[-1], each.steps[-1])]
     problems = sum(each.severity.at_least(Severity.MEDIUM) for each in found)
     pushback = sum(unread(each.step, each.step) for each in result.corrections)
-    yield 6 * (passed is False), "the task was not solved"
     yield 3 * pushback, f"the user pushed back {count(pushback, 'time')}"
     yield 2 * problems, count(problems, "finding")
     yield sum(any(check.status == "failed" for check in each.checks) for each in requests), "a check left failing"

@@ -8,6 +8,7 @@ from mcp.server.mcpserver import Context
 from rto_mcp.api import sources
 from rto_mcp.api.analyze import analyze_source
 from rto_mcp.api.cursor import NOT_A_CURSOR
+from rto_mcp.api.outcomes import Outcomes
 from rto_mcp.api.outline import listed_steps
 from rto_mcp.core.access import Access
 from rto_mcp.core.errors import InputError
@@ -73,12 +74,12 @@ def _long_work(options: "Options", asked: Cursor, judge: bool) -> Work | None:
     async def scan_folder(job: Job) -> dict[str, Any]:
         from rto_mcp.api.scan import brief, scan
 
-        return brief(scan([source], access=access, progress=job.report))
+        return brief(scan([source], access=access, progress=job.report, outcomes=asked.outcomes))
 
     async def judge_run(job: Job, trace: Trace | None = None) -> AnalysisResult:
         from rto_mcp.api.analyze.judge import diagnose
 
-        outcomes = reviewing.outcomes_of(asked, access)
+        outcomes = Outcomes.of(asked.outcomes, access)
         return await diagnose(settings, trace or sources.load_trace(source, access), access, outcomes=outcomes)
 
     async def run_task(job: Job) -> AnalysisResult:
@@ -104,7 +105,7 @@ def _long_work(options: "Options", asked: Cursor, judge: bool) -> Work | None:
 
 
 def _findings(asked: Cursor, access: Access) -> dict[str, Any]:
-    first, *others = analyze_source(asked.source, access, outcomes=reviewing.outcomes_of(asked, access))
+    first, *others = analyze_source(asked.source, access, outcomes=Outcomes.of(asked.outcomes, access))
     if others:
         first.warnings.insert(0, f"This is run 1 of {len(others) + 1}. Add #2 to `source` for the next.")
     return _result_page(first, asked)

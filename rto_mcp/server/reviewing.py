@@ -21,14 +21,10 @@ Then hand in the review: the same `source`, steps="0-{last}" (what you read), an
 sound=true."""
 
 
-def outcomes_of(asked: Cursor, access: Access) -> Outcomes:
-    return Outcomes(filter(None, [asked.outcomes]), access)
-
-
 def text(asked: Cursor, access: Access, limit: int = TEXT_BYTES) -> str:
     if asked.find:
         return text_page(find_in_source(asked.source, asked.find, asked.steps, access), asked, limit)
-    outline = outline_source(asked.source, asked.steps, access, outcomes_of(asked, access))
+    outline = outline_source(asked.source, asked.steps, access, Outcomes.of(asked.outcomes, access))
     asked.detail = asked.detail or outline.usual_detail()
     last = outline.last_step
     ending = [] if asked.steps else [Block(last, last, HAND_IN.format(last=last))]

@@ -19,13 +19,13 @@ def prompts():
 def test_compare_prints_one_json_object(rto, monkeypatch, prompts):
     with served(monkeypatch):
         done = rto("compare", *prompts, "--suite", suite_file(), "--json")
-        shown = rto("compare", *reversed(prompts), "--suite", suite_file()).stdout
+        gated = rto("compare", *reversed(prompts), "--suite", suite_file(), "--fail-on", "worse")
     result = json.loads(done.stdout)
     assert (done.exit_code, result["verdict"], result["difference"]) == (0, "improved", 1)
     assert 0 < result["interval"][0] < result["interval"][1]
     assert result["cost"]["dollars"] > 0
-    assert shown.startswith("Worse: -100.0 points (90% interval")
-    assert "worse, 100 to 0: What is 1000 + 0?" in shown
+    assert (gated.exit_code, gated.stdout.startswith("Worse: -100.0 points (90% interval")) == (1, True)
+    assert "worse, 100 to 0: What is 1000 + 0?" in gated.stdout
 
 
 def test_compare_takes_the_users_own_agent_and_checks_with_no_model(rto, prompts):

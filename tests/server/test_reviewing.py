@@ -10,6 +10,7 @@ from mcp import Client
 from rto_mcp.api.analyze import analyze_source
 from rto_mcp.review.questions import QUESTIONS
 from tests import runs
+from tests.graded import pair
 from tests.guard.session import Session
 
 pytestmark = pytest.mark.anyio
@@ -158,3 +159,12 @@ async def test_the_newest_sessions_are_summarised_together(call, home):
     for number in range(3):
         os.utime(runs.session(home, f"session-{number}"), (number + 1, number + 1))
     assert (await call(source="latest:2"))["files"] == 2
+
+
+async def test_a_caller_is_told_the_outcomes_of_a_folder_and_reads_a_run_beside_its_sibling(call):
+    outcomes = os.path.realpath(pair())
+    summary = await call(source=os.path.realpath("runs"), outcomes=outcomes)
+    assert (summary["outcomes"]["passed"], summary["outcomes"]["failed"]) == (1, 1)
+    failed = summary["to_review"][0]["source"]
+    assert "amount: 90 here, 9 there" in await call(source=failed, outcomes=outcomes, view="outline")
+    assert "amount: 90" in (await call(source=failed, outcomes=outcomes))["sibling"]["parting"][-1]

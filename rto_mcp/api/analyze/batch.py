@@ -1,6 +1,5 @@
 """Diagnose several sources and tasks in turn. A bad one is reported, and the rest go on."""
 
-import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, partial
@@ -76,7 +75,7 @@ class Batch:
 
     def _source(self, name: str) -> Iterator[Diagnosis | UnreadSource]:
         for file in sources.expand(name, self.access):
-            if os.path.realpath(file) not in self.outcomes.table.files:
+            if not self.outcomes.table.is_own(file):
                 yield from _or_failure(file, self._file)
 
     def _file(self, source: str) -> Iterator[Diagnosis]:

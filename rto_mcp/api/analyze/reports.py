@@ -9,9 +9,15 @@ from rto_mcp.core.store import write_atomic
 from rto_mcp.report.markdown import format_analysis
 
 
+def refuse_overwriting(paths: Sequence[Path], diagnosis: Diagnosis) -> None:
+    for path in paths:
+        if path.resolve() == Path(diagnosis.result.source).resolve():
+            raise InputError(f"{path} is the trace itself; choose another name for the report")
+
+
 def write_analyses(path: Path, diagnoses: Sequence[Diagnosis]) -> None:
-    if any(path.resolve() == Path(each.result.source).resolve() for each in diagnoses):
-        raise InputError(f"{path} is the trace itself; choose another name for the report")
+    for each in diagnoses:
+        refuse_overwriting([path], each)
     match path.suffix.lower():
         case ".html" | ".htm":
             text = _page(diagnoses)

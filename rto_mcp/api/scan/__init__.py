@@ -4,7 +4,7 @@ import json
 import os
 from collections.abc import Callable, Iterable, Sequence
 from functools import cache, partial
-from itertools import chain, islice
+from itertools import chain, filterfalse, islice
 from pathlib import Path
 from typing import Any, get_args
 
@@ -12,10 +12,13 @@ from rto_mcp.analysis.facts import Action
 from rto_mcp.analysis.rules import all_rules
 from rto_mcp.api import sources
 from rto_mcp.api.analyze import analyze_steps, each_run
+from rto_mcp.api.outcomes import Outcomes
+from rto_mcp.api.scan.graded import results_of
 from rto_mcp.core import assistants
 from rto_mcp.core.access import Access
 from rto_mcp.core.errors import InputError
 from rto_mcp.core.findings import READER, AnalysisResult, PatternType, Severity
+from rto_mcp.core.outcomes import run_name
 from rto_mcp.core.project import standing_instructions
 from rto_mcp.core.settings import project_config
 from rto_mcp.core.text import shorten
@@ -24,6 +27,7 @@ from rto_mcp.history.digest import Entry, short_hash
 from rto_mcp.history.index import open_index
 from rto_mcp.history.ledger import Ledger, load_ledger
 from rto_mcp.history.lessons import Kind, Lesson
+from rto_mcp.history.outcomes.model import Results
 from rto_mcp.history.refresh import Progress, ScanWork, fingerprint, refresh
 from rto_mcp.history.sessions import Selection
 from rto_mcp.history.summarize import MAX_TO_REVIEW, summarize
@@ -52,15 +56,18 @@ def scan(
     each: Callable[[Row | Failure], None] | None = None,
     to_review: int = MAX_TO_REVIEW,
     ledger: Ledger | None = None,
+    outcomes: Outcomes | Path | str | None = None,
 ) -> Summary:
     """Summarise files and folders; with none, this project's sessions, or those of `everywhere`.
 
     `each` is given every trace's analysis, and then every file that could not be read. `to_review` is the
-    most runs that the summary lists under that name.
+    most runs that the summary lists under that name. `outcomes` may name an outcomes file.
     """
     access, filters = access or Access(), _checked(filters or Filters())
     roots = [Path(os.path.realpath(access.check(path))) for path in sources.with_recent(paths, access)]
-    files = filter(access.permits, find.trace_files(roots) if roots else _sessions(access, everywhere))
+    files: Iterable[Path] = filter(access.permits, find.trace_files(roots) if roots else _sessions(access, everywhere))
+    known = Outcomes.of(outcomes, access)
+    files = filterfalse(known.table.is_own, files)
     reader = ScanWork(partial(_read, access, tuple(instructions)), partial(_settings_of, access), fingerprint())
     setup = short_hash(access.remote, access.allowed, sorted(project_config(access.project).muted), *instructions)
     ledger = ledger or load_ledger(access.project)
@@ -70,15 +77,21 @@ def scan(
         if not chosen:
             raise InputError(_nothing_found(paths, access, everywhere))
         with index.transaction():
-            selection = Selection(index, filters)
+            selection = Selection(index, filters, known.table)
             today = cache(partial(_instructions_today, access, instructions))
             summary = summarize(selection, filters.rule, split, order, today, ledger, to_review)
             summary.files, summary.files_read = chosen, read
             summary.files_failed = sum(1 for _ in selection.failures())
             summary.failures = list(islice(selection.failures(), MAX_FAILURES))
+            shown = partial(_shows, rule=filters.rule)
+            if selection.has_outcomes:
+                summary.outcomes = results_of(filter(shown, selection.rows()), known)
             if each:
-                rows = (row for row in selection.rows() if _shows(row, filters.rule))
-                for item in chain[Row | Failure](rows, selection.failures()):
+                failed = summary.outcomes.failed_runs if summary.outcomes else []
+                siblings = {run.source: run.sibling for run in failed}
+                for item in chain[Row | Failure](filter(shown, selection.rows()), selection.failures()):
+                    if isinstance(item, Row):
+                        item.sibling = siblings.get(run_name(item.source, item.number))
                     each(item)
     return summary
 
@@ -90,13 +103,33 @@ def brief(summary: Summary) -> dict[str, Any]:
     data["worst"] = [{"source": each.source[-300:], "score": each.score} for each in summary.worst[:2]]
     data["failures"] = [{"source": f.source[-200:], "error": shorten(f.error, 150)} for f in summary.failures[:2]]
     data["next"] = 'Read each run of to_review with view="outline". generate_skill(source) keeps the lessons.'
+    if data.pop("outcomes") and summary.outcomes:
+        data["outcomes"] = _brief_results(summary.outcomes)
     data["to_review"] = [each.model_dump(include={"source", "why"}) for each in summary.to_review]
-    while len(json.dumps(data["to_review"])) > BRIEF_BYTES // 2:
+    while (
+        len(json.dumps(data["to_review"])) > BRIEF_BYTES // 2 - len(json.dumps(data.get("outcomes")))
+        and data["to_review"]
+    ):
         data["to_review"].pop()
     lessons = [_brief_lesson(lesson) for lesson in summary.lessons[:10]]
     while lessons and len(json.dumps([data, lessons])) > BRIEF_BYTES - 60:
         lessons.pop()
     return {**data, "lessons": lessons, "lessons_left_out": len(summary.lessons) - len(lessons)}
+
+
+def _brief_results(results: Results) -> dict[str, Any]:
+    causes = [
+        f"{shorten(each.name, 60)}: {each.failed}/{each.of_failed} failed, {each.passed}/{each.of_passed} passed runs"
+        + ", could be chance" * (not each.is_clear)
+        for each in results.causes[:3]
+    ]
+    return results.model_dump(include={"passed", "failed", "pass_rate", "interval", "tasks"}) | {
+        "pass_k": {each.k: each.rate for each in results.pass_k},
+        "causes": causes,
+        "runs_without_outcome": results.runs_without_outcome.count,
+        "rows_without_run": results.rows_without_run.count,
+        "next": "Give the same `outcomes` when you read a run, to see it beside one that passed.",
+    }
 
 
 def _brief_lesson(lesson: Lesson) -> dict[str, Any]:

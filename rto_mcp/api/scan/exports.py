@@ -17,7 +17,7 @@ SUFFIXES = (".html", ".htm", ".json", ".csv")
 COLUMNS = list(
     """
     source trace_id format project model started_at overall_score critical_step findings rules steps tool_calls
-    tool_errors tokens dollars copy_of error reviewed
+    tool_errors tokens dollars copy_of error reviewed passed task_id trial
     """.split()  # noqa: SIM905
 )
 
@@ -49,7 +49,7 @@ class Export:
 def exporting(path: Path) -> Iterator[Export]:
     """The file is replaced whole or not at all. A bad name or place is refused before the scan starts."""
     if path.suffix.lower() not in SUFFIXES:
-        raise InputError(f"cannot tell what to write to {path}; end its name with .html, .json or .csv")
+        raise InputError(f"cannot tell what to write to {path}; end its name with .html, .json, .csv, .xml or .sarif")
     if path.suffix.lower() == ".json" and path.is_file() and not _is_summary(path):
         raise InputError(f"{path} exists and is not an earlier scan's summary; choose another name")
     store.require_writable(path)
@@ -69,6 +69,7 @@ def _flat(item: Row | Failure) -> dict[str, object]:
     findings = item.at_least(Severity.MEDIUM)
     rules = " ".join(sorted({pattern.rule for pattern in findings}))
     fields = item.model_dump(mode="json", include=set(COLUMNS))
+    fields |= item.outcome.model_dump() if item.outcome else {}
     return {**fields, **item.stats.model_dump(), "findings": len(findings), "rules": rules}
 
 

@@ -8,6 +8,7 @@ import anyio
 from rto_mcp import llm
 from rto_mcp.api import sources
 from rto_mcp.api.analyze.judge import dossier_of, judge_of
+from rto_mcp.api.outcomes import Outcomes
 from rto_mcp.core import pricing, providers
 from rto_mcp.core.access import Access
 from rto_mcp.core.errors import BudgetError, InputError, ModelError
@@ -56,7 +57,9 @@ class Judging:
         access: Access | None = None,
         instructions: Sequence[str] = (),
         model: Model | None = None,
+        outcomes: Outcomes | None = None,
     ) -> None:
+        self._outcomes = outcomes or Outcomes(access=access)
         self._runs, self._settings, self._access, self._instructions = runs, settings, access, instructions
         self._spent = Budget()
         self._judge = judge_of(settings, Metered(model or llm.connect(settings), self._spent))
@@ -119,4 +122,4 @@ class Judging:
         traces = self._traces(run.source.removesuffix(f"#{run.number}"))
         if run.number > len(traces):
             raise InputError(f"{run.source} is no longer there")
-        return dossier_of(traces[max(run.number, 1) - 1], self._access, self._instructions)
+        return dossier_of(traces[max(run.number, 1) - 1], self._access, self._instructions, outcomes=self._outcomes)

@@ -3,9 +3,8 @@ from typing import TYPE_CHECKING
 
 import click
 
-from rto_mcp.cli.options import FILE, json_option, model_options, outcomes_option, settings, text_of
+from rto_mcp.cli.options import FILE, fail_on_option, json_option, model_options, outcomes_option, settings, text_of
 from rto_mcp.cli.output import complain, print_json, print_lines, tell
-from rto_mcp.core.findings import Severity
 from rto_mcp.core.redaction import redact
 from rto_mcp.core.text import read_text
 
@@ -25,8 +24,8 @@ if TYPE_CHECKING:
 @click.option("--replace", is_flag=True, help="With --findings or --judge: take the place of the stored review.")
 @click.option("--remove-review", is_flag=True, help="Forget the run's stored review.")
 @click.option("--all", "everything", is_flag=True, help="Also show the leads, what was dismissed, and each claim.")
-@click.option("--fail-on", type=click.Choice(Severity, case_sensitive=False), help="Exit with 1 at this severity.")
-@click.option("-o", "--output", "outputs", type=FILE, multiple=True, help="Also write FILE.html, .json or Markdown.")
+@fail_on_option
+@click.option("-o", "--output", "outputs", type=FILE, multiple=True, help="Write .html, .json, .md, .xml or .sarif.")
 @json_option
 @model_options
 def command(
@@ -41,7 +40,7 @@ def command(
     replace: bool,
     remove_review: bool,
     everything: bool,
-    fail_on: Severity | None,
+    fail_on: tuple[str, ...],
     outputs: tuple[Path, ...],
     as_json: bool,
 ) -> None:
@@ -51,7 +50,8 @@ def command(
     session of this folder. A sentence is a task, as with --task.
     """
     from rto_mcp.api.analyze.batch import Batch, UnreadSource
-    from rto_mcp.api.analyze.reports import write_analyses
+    from rto_mcp.api.analyze.reports import refuse_overwriting, write_analyses
+    from rto_mcp.api.ci import building, is_for_ci
     from rto_mcp.api.outcomes import Outcomes
     from rto_mcp.core.store import require_writable
     from rto_mcp.report.terminal import analysis_lines
@@ -66,33 +66,42 @@ def command(
         if findings and path.resolve() == findings.resolve():
             raise click.UsageError(f"{path} is the review itself; choose another name for the report")
     given, outcomes = [*map(read_text, instructions)], Outcomes(outcome_files)
+    if overwritten := next(filter(outcomes.table.is_own, outputs), None):
+        raise click.UsageError(f"{overwritten} is the outcomes file; choose another name for the report")
     batch = Batch(settings, given, judge, bool(outputs), system_prompt, tools_file, replace=replace, outcomes=outcomes)
     if findings:
         results = batch.hand_in(sources[0], _review(findings, sources[0]))
     else:
         results = batch.remove_review(sources[0]) if remove_review else batch.run(sources, tasks)
     status, kept = 0, []
-    for number, found in enumerate(results):
-        if isinstance(found, UnreadSource):
-            status = max(status, found.error.exit_status)
-            complain(found.error)
+    with building(fail_on, outputs) as build:
+        for number, found in enumerate(results):
+            if isinstance(found, UnreadSource):
+                status = max(status, found.error.exit_status)
+                build.add_unreadable(found.source, str(found.error))
+                complain(found.error)
+                if as_json:
+                    print_json({"source": redact(found.source), "error": redact(str(found.error))})
+                continue
+            for note in found.notes:
+                tell(note)
             if as_json:
-                print_json({"source": redact(found.source), "error": redact(str(found.error))})
-            continue
-        for note in found.notes:
-            tell(note)
-        if as_json:
-            print_json(found.result)
-        else:
-            print_lines([*[""] * (number > 0), *analysis_lines(found.result, everything)])
-        if fail_on and found.result.at_least(fail_on):
-            status = max(status, 1)
-        if outputs:
-            kept.append(found)
-    for path in outputs if kept else ():
-        write_analyses(path, kept)
-        tell(f"Wrote {path}")
-    click.get_current_context().exit(status)
+                print_json(found.result)
+            else:
+                print_lines([*[""] * (number > 0), *analysis_lines(found.result, everything)])
+            refuse_overwriting(outputs, found)
+            if trace := found.trace:
+                build.add(found.result, trace.number, trace.lines_of(trace.steps))
+            else:
+                build.add(found.result)
+            if not all(map(is_for_ci, outputs)):
+                kept.append(found)
+    for path in outputs:
+        if kept and not is_for_ci(path):
+            write_analyses(path, kept)
+        if kept or is_for_ci(path):
+            tell(f"Wrote {path}")
+    click.get_current_context().exit(status if status and not build.runs else max(status, build.status()))
 
 
 def _review(path: Path, source: str) -> "Review":

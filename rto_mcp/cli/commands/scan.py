@@ -7,14 +7,15 @@ from typing import TYPE_CHECKING
 
 import click
 
-from rto_mcp.cli.options import FILE, json_option, model_options, settings
+from rto_mcp.cli.options import FILE, fail_on_option, json_option, model_options, outcomes_option, settings
 from rto_mcp.cli.output import ReadingProgress, print_json, print_lines, tell
 from rto_mcp.core.errors import BudgetError
-from rto_mcp.core.text import printable, read_text
+from rto_mcp.core.text import count, printable, read_text
 
 if TYPE_CHECKING:
+    from rto_mcp.api.outcomes import Outcomes
     from rto_mcp.api.scan.judging import Judging
-    from rto_mcp.history.summary import Failure, Order, Row, Summary
+    from rto_mcp.history.summary import Failure, Order, Summary
 
 DATE = click.DateTime(["%Y-%m-%d"])
 SIDE = click.Path(exists=True, resolve_path=True, path_type=Path)
@@ -34,9 +35,11 @@ SIDE = click.Path(exists=True, resolve_path=True, path_type=Path)
 @click.option("--sort", "order", type=click.Choice(["cost", "sessions", "steps", "tokens", "dollars"]), default="cost")
 @click.option("--top", type=click.IntRange(0), default=10, show_default=True, help="How many lessons to print.")
 @click.option("--instructions", type=FILE, multiple=True, help="A file of standing instructions that the agent had.")
+@outcomes_option
+@fail_on_option
 @click.option("-j", "--jobs", type=click.IntRange(1), help="How many processes read files. Default: one a core.")
 @click.option("--scheduler", default="", metavar="ADDRESS", help="Read the files on a Dask cluster.")
-@click.option("-o", "--output", "outputs", type=FILE, multiple=True, help="Also write FILE.html, .json or .csv.")
+@click.option("-o", "--output", "outputs", type=FILE, multiple=True, help="Write .html, .json, .csv, .xml, .sarif.")
 @click.option("--summary", "summary_only", is_flag=True, help="Print the totals and lessons as one JSON object.")
 @click.option("--judge", is_flag=True, help="First have a model review the most doubtful runs. This sends them there.")
 @click.option("--max-runs", type=click.IntRange(1), default=50, show_default=True, help="How many runs it reviews.")
@@ -59,6 +62,8 @@ def command(
     order: "Order",
     top: int,
     instructions: tuple[Path, ...],
+    outcome_files: tuple[Path, ...],
+    fail_on: tuple[str, ...],
     jobs: int | None,
     scheduler: str,
     outputs: tuple[Path, ...],
@@ -74,9 +79,11 @@ def command(
 
     With no PATH, the sessions that your coding assistants had in this project. Only new or changed files are read.
     """
+    from rto_mcp.api.ci import building, is_for_ci
+    from rto_mcp.api.outcomes import Outcomes
     from rto_mcp.api.scan import scan
     from rto_mcp.api.scan.exports import exporting
-    from rto_mcp.history.summary import Filters, Split
+    from rto_mcp.history.summary import Filters, Row, Split
     from rto_mcp.report.scans import scan_lines
 
     if everywhere and paths:
@@ -87,6 +94,9 @@ def command(
     if (caps or dry_run) and not judge:
         raise click.UsageError("--max-calls, --max-dollars and --dry-run go with --judge")
     rows_as_json, given, status = as_json and not summary_only, [*map(read_text, instructions)], 0
+    outcomes = Outcomes(outcome_files)
+    if overwritten := next(filter(outcomes.table.is_own, outputs), None):
+        raise click.UsageError(f"{overwritten} is the outcomes file; choose another name for the report")
     scanned = partial(
         scan,
         [before, after] if before and after else paths,
@@ -98,9 +108,10 @@ def command(
         jobs=jobs or 0,
         scheduler=scheduler,
         progress=ReadingProgress(),
+        outcomes=outcomes,
     )
     if dry_run:
-        _dry_run(*_judging(partial(scanned, to_review=max_runs), caps, given), as_json or summary_only)
+        _dry_run(*_judging(partial(scanned, to_review=max_runs), caps, given, outcomes), as_json or summary_only)
         return
 
     def emit(item: "Row | Failure") -> None:
@@ -108,29 +119,37 @@ def command(
             print_json(item)
         for export in exports:
             export.add(item)
+        if isinstance(item, Row):
+            build.add(item, item.number, item.lines)
+        else:
+            build.add_unreadable(item.source, item.error)
 
     with ExitStack() as stack:
-        exports = [stack.enter_context(exporting(path)) for path in outputs]
+        exports = [stack.enter_context(exporting(path)) for path in outputs if not is_for_ci(path)]
+        build = stack.enter_context(building(fail_on, outputs))
         if judge:
-            status = _judge(*_judging(partial(scanned, to_review=max_runs), caps, given))
-        summary = scanned(each=emit if rows_as_json or any(export.wants_rows for export in exports) else None)
+            status = _judge(*_judging(partial(scanned, to_review=max_runs), caps, given, outcomes))
+        wants_rows = rows_as_json or build.is_wanted or any(export.wants_rows for export in exports)
+        summary = scanned(each=emit if wants_rows else None)
         for export in exports:
             export.finish(summary)
     if summary_only:
         print_json(summary)
     elif not as_json:
-        print_lines(scan_lines(summary, top))
+        print_lines(scan_lines(summary, top, outcome_files))
     for path in outputs:
         tell(f"Wrote {path}")
     # A stray file in a folder is only listed. A bad file that was asked for by name is bad input.
     named = {str(path.resolve()) for path in paths}
     if summary.files_failed == summary.files or any(failure.source in named for failure in summary.failures):
         status = max(status, 2)
-    click.get_current_context().exit(status)
+    if build.failed:
+        tell(f"{build.failed:,} of {count(build.runs, 'run')} did not pass --fail-on {', '.join(fail_on)}.")
+    click.get_current_context().exit(max(status, build.status()))
 
 
 def _judging(
-    scanned: "Callable[[], Summary]", caps: Mapping[str, float], given: list[str]
+    scanned: "Callable[[], Summary]", caps: Mapping[str, float], given: list[str], outcomes: "Outcomes"
 ) -> "tuple[Judging, Summary]":
     from rto_mcp.api.scan.judging import Judging
 
@@ -138,7 +157,7 @@ def _judging(
     chosen.require_model()
     chosen.limits = chosen.limits.model_copy(update=caps)
     summary = scanned()
-    return Judging(summary.to_review, chosen, instructions=given), summary
+    return Judging(summary.to_review, chosen, instructions=given, outcomes=outcomes), summary
 
 
 def _dry_run(judging: "Judging", summary: "Summary", as_json: bool) -> None:

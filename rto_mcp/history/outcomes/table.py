@@ -72,6 +72,10 @@ class Table:
         given = rows[0].grade.model_dump(exclude_defaults=True)
         return own.model_copy(update={"reward": None} | given if "passed" in given else given)
 
+    def is_own(self, path: Path | str) -> bool:
+        """Whether this is an outcomes file, which may lie among the runs."""
+        return bool(self.files) and os.path.realpath(path) in self.files
+
     def unclaimed(self) -> list[Row]:
         return [row for row in self.rows if row not in self._claimed]
 
