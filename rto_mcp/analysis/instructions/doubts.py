@@ -12,6 +12,8 @@ MAX_TYPED = 2_000
 """A longer message is a plan or a pasted document, with parts and phases of its own."""
 MAX_MESSAGES = 2
 """After more of the user's messages than this, what they said of one task may not hold for the next."""
+WRAP = 60
+"""A shorter line was ended on purpose."""
 
 _SOFT = Regex(r"\b(?:prefer|try not|usually|generally|normally|ideally|by default|possible|when \w+ing(?! this| it))\b")
 _EXCEPTION = Regex(r"\W{0,9}(?:except|unless|only|if you|the (?:only|one) exception|but\b)")
@@ -32,12 +34,22 @@ def of_wording(instruction: Instruction, before: str, after: str) -> str:
     )
     if _SOFT.search(instruction.text) or _EXCEPTION.match(after) or _PARTIAL.search(next(headings, "")):
         return "Does the instruction hold in this case?"
+    if _is_wrapped(instruction.text, before, after):
+        return "What does the rest of the sentence say?"
     if _OF_OTHERS.match(instruction.text):
         return "Is the instruction meant for this agent?"
     is_about_use = instruction.ban in ("use", "command") and instruction.targets != INSTALLS
     name = instruction.targets[0].split()[-1:] if is_about_use else []
     rest = instruction.text.rpartition(name[0]) if name else ("", "", "")
     return "Is this the use that was meant?" if rest[1] and _SCOPE.match(rest[2]) else ""
+
+
+def _is_wrapped(text: str, before: str, after: str) -> bool:
+    """Sentences are read a line at a time, so in a wrapped paragraph a subject or a condition can be on another."""
+    *_, above, start = ["", *before.split("\n")]
+    goes_back = not start.strip() and text[:1].islower() and len(above) > WRAP and above[-1] not in ".!?:"
+    goes_on = text[-1:] not in ".!?" and len(start + text) > WRAP and re.match(r"\n {0,9}[a-z(]", after)
+    return bool(goes_back or goes_on)
 
 
 def of_act(instruction: Instruction, deed: str, action: Action, record: Record) -> str:

@@ -191,6 +191,17 @@ def test_a_rule_for_others_is_a_lead():
     assert lead(steps, instructions=["Workers commit locally and never push."]).rule == "instruction-broken"
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "A helper that has been given a worktree and a branch of its own should\nnever push.",
+        "Branches are cheap here, so make as many as you like, but never push\nwhile a release is being cut.",
+    ],
+)
+def test_an_order_in_a_wrapped_sentence_is_a_lead(text):
+    assert lead([user("Carry on."), PUSH, END], instructions=[text]).rule == "instruction-broken"
+
+
 def test_every_source_of_instructions_counts():
     steps, text = [user("Add zod."), NPM, END], "# Rules\n- Use pnpm, not npm.\n"
     assert "the system prompt" in findings(steps, system_prompt=text)[0].description
