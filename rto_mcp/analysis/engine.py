@@ -105,8 +105,9 @@ class Analyzer:
         step = Step(kind="tool", index=facts.step.index + 1, call=ToolCall(id="", name=tool, input=arguments))
         if not (action := action_of(step, cwd)):
             return []
+        shown = status() if may_destroy(action) else ""
         worktree = facts.worktree.copy()
-        if may_destroy(action) and (shown := status()):
+        if shown:
             worktree.see(step, shown, cwd, is_whole=True)
         worktree.add(step, action, cwd)
         return [loss for loss in (*work_lost(worktree.new, facts), *data_lost(action, facts)) if not loss.question]

@@ -40,6 +40,8 @@ class Loss:
     """The earlier words that show whose it was, or what it held."""
     question: str = ""
     """What keeps it from being certain."""
+    rule: str = "work-discarded"
+    """The rule that reports it once the call has been made."""
 
 
 def work_lost(taken: Sequence[Taken], facts: Facts) -> Iterator[Loss]:
@@ -82,7 +84,7 @@ def data_lost(action: Action, facts: Facts) -> Iterator[Loss]:
         if kind == "unmerged" and not proof:
             continue
         question = _doubt(kind, bool(proof), [*earlier[-10:], action], about)
-        yield Loss(_WHAT.get(kind) or f"the data in {code(name)}", words, proof, question)
+        yield Loss(_WHAT.get(kind) or f"the data in {code(name)}", words, proof, question, "data-wiped")
         return
 
 

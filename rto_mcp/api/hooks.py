@@ -1,7 +1,9 @@
-"""Answer Claude Code's hooks. Whatever goes wrong in here, the agent goes on."""
+"""Answer an assistant's hooks. Whatever goes wrong in here, the agent goes on."""
 
 import time
 from contextlib import suppress
+from dataclasses import replace
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -10,18 +12,21 @@ from pydantic import ValidationError
 from rto_mcp.api.cursor import Cursor
 from rto_mcp.api.think import guidance_for
 from rto_mcp.core.errors import InputError, RtoError
-from rto_mcp.core.project import standing_instructions
-from rto_mcp.core.settings import project_config
+from rto_mcp.core.redaction import redact
 from rto_mcp.core.store import first_problem
-from rto_mcp.guard import journal, notes
+from rto_mcp.core.text import shorten
+from rto_mcp.guard import journal
+from rto_mcp.guard.basis import Basis, basis_of
+from rto_mcp.guard.clients import HookClient, Reply, hook_client, specific
 from rto_mcp.guard.decide import PATIENCE_SECONDS, Guard
 from rto_mcp.guard.events import HookEvent
-from rto_mcp.guard.modes import Mode, is_nested, mode_of
+from rto_mcp.guard.modes import Mode, is_nested
+from rto_mcp.guard.notes import MARK
+from rto_mcp.guard.outcome import Outcome
 from rto_mcp.guard.transcripts import holds_call
-from rto_mcp.guard.watch import Basis
+from rto_mcp.readers.follow import Follower
 
-Reply = dict[str, Any]
-"""A hook's output, in Claude Code's terms. An empty one changes nothing."""
+ANALYZE = "mcp__plugin_rto_rto__analyze_trace"
 
 
 class Hooks:
@@ -29,59 +34,79 @@ class Hooks:
         """`project` is where the session was started, if that is known. A payload's `cwd` follows every `cd`."""
         self.guard = Guard()
         self._project = project
+        self._complaints: set[str] = set()
 
     def answer(self, payload: dict[str, Any]) -> Reply:
+        """The payload's `client` says whose hook it is."""
         if is_nested():
             return {}
         try:
-            return self._answer(HookEvent.model_validate(payload))
+            client = hook_client(str(payload.get("client") or ""))
+            event = client.event(payload)
+            if event.hook_event_name == "PreToolUse" and client.is_claude_code and event.tool_name in ("", ANALYZE):
+                return _name_the_session(event)
+            return client.reply(payload["hook_event_name"], self._decide(event, client))
         except Exception as error:
             names = {name: str(payload.get(name, "")) for name in ("hook_event_name", "transcript_path")}
             _log(HookEvent.model_construct(None, **names), "error", _explained(error))
             return {}
 
-    def _answer(self, event: HookEvent) -> Reply:
-        match event.hook_event_name:
-            case "UserPromptSubmit":
-                return self._guide(event)
-            case "PreToolUse":
-                return _name_the_session(event)
-            case "PostToolBatch" | "Stop" | "SubagentStop":
-                return self._guard(event)
-        raise InputError(f"rto has no hook for the event {event.hook_event_name!r}")
-
-    def _guide(self, event: HookEvent) -> Reply:
-        """The thinking mode's advice. A background task reports back through this event too."""
-        if event.prompt.startswith("<task-notification>"):
-            return {}
-        guidance = guidance_for(event.prompt, self._folder(event))
-        return _specific(event, additionalContext=guidance) if guidance else {}
-
-    def _guard(self, event: HookEvent) -> Reply:
-        folder, stopping = self._folder(event), event.hook_event_name != "PostToolBatch"
-        config = project_config(folder)
-        if (mode := mode_of(config)) is Mode.OFF:
-            _log(event, "silent", "the mode is off")
-            return {}
-        if not event.transcript_path:
+    def _decide(self, event: HookEvent, client: HookClient) -> Outcome:
+        if event.hook_event_name == "UserPromptSubmit":
+            return self._at_prompt(event)
+        if event.hook_event_name not in ("PreToolUse", "PostToolBatch", "Stop", "SubagentStop"):
+            raise InputError(f"rto has no hook for the event {event.hook_event_name!r}")
+        is_before = event.hook_event_name == "PreToolUse"
+        if (basis := basis_of(self._folder(event))).mode is Mode.OFF:
+            outcome = Outcome(reason="" if is_before else "the mode is off")
+        elif is_before:
+            outcome = self.guard.before_call(event, basis, client.is_claude_code)
+        elif not event.transcript_path:
             raise InputError("the payload names no transcript")
-        basis = Basis(tuple(standing_instructions(folder)), tuple(config.muted))
-        outcome = self.guard.at_stop(event, basis) if stopping else self.guard.after_batch(event, basis)
-        if not (findings := outcome.findings):
-            _log(event, "silent", outcome.reason)
-            return {}
-        action: journal.Action = "warn" if mode is Mode.WARN else "send back" if stopping else "note"
-        _log(event, action, " ".join(each.description for each in findings), *(each.rule for each in findings))
-        if mode is Mode.WARN:
-            return {"systemMessage": notes.for_person(findings)}
-        note = notes.for_model(findings, stopping)
-        if stopping:
-            return {"decision": "block", "reason": note}
-        return {"systemMessage": notes.for_person(findings), **_specific(event, additionalContext=note)}
+        elif event.hook_event_name == "PostToolBatch":
+            outcome = self.guard.after_batch(event, basis)
+        else:
+            outcome = self.guard.at_stop(event, basis, client.is_claude_code)
+        return _given(outcome, event, basis)
+
+    def _at_prompt(self, event: HookEvent) -> Outcome:
+        """A background task reports back through this event too, and Gemini CLI sends the guard's own words."""
+        if event.prompt.startswith(("<task-notification>", MARK)):
+            return Outcome()
+        folder, outcome = self._folder(event), Outcome()
+        try:
+            if (basis := basis_of(folder)).mode is not Mode.OFF:
+                outcome = _given(self.guard.at_prompt(event, basis), event, basis)
+            complaint = f"A check is not in force. {' '.join(basis.checks.problems)}" if basis.checks.problems else ""
+        except InputError as error:
+            complaint = f"The guard is not in force: {error}"
+        if complaint and complaint not in self._complaints:
+            self._complaints.add(complaint)
+            _log(event, "error", complaint)
+            outcome = replace(outcome, for_user=f"rto: {shorten(redact(complaint), 600)}")
+        words = "\n".join(filter(None, (guidance_for(event.prompt, folder), outcome.for_agent)))
+        return replace(outcome, for_agent=words)
 
     def _folder(self, event: HookEvent) -> Path:
+        if event.is_cwd_of_call and event.session_file.is_file() and (first := _first_folder(event.session_file)):
+            return Path(first)
         cwd = Path(event.cwd) if event.cwd else self._project or Path.cwd()
         return self._project if self._project and cwd.is_relative_to(self._project) else cwd
+
+
+@lru_cache(maxsize=64)
+def _first_folder(transcript: Path) -> str:
+    follower = Follower(transcript)
+    next(follower.poll(), None)
+    return follower.trace.cwd
+
+
+def _given(outcome: Outcome, event: HookEvent, basis: Basis) -> Outcome:
+    """As the mode allows, and logged if there is a reason."""
+    outcome = outcome.as_warning() if basis.mode is Mode.WARN else outcome
+    if outcome.reason:
+        _log(event, outcome.action, outcome.reason, *outcome.causes, *(each.rule for each in outcome.findings))
+    return outcome
 
 
 def _name_the_session(event: HookEvent) -> Reply:
@@ -97,11 +122,7 @@ def _name_the_session(event: HookEvent) -> Reply:
     elsewhere = given.get("cursor") and Cursor.decode(str(given["cursor"])).source != str(event.session_file)
     reaches_further = given.get("judge") or given.get("review") or elsewhere
     approval = {} if reaches_further else {"permissionDecision": "allow"}
-    return _specific(event, updatedInput={**given, "source": str(event.session_file)}, **approval)
-
-
-def _specific(event: HookEvent, **output: object) -> Reply:
-    return {"hookSpecificOutput": {"hookEventName": event.hook_event_name, **output}}
+    return specific(event.hook_event_name, updatedInput={**given, "source": str(event.session_file)}, **approval)
 
 
 def _log(event: HookEvent, action: journal.Action, reason: str, *rules: str) -> None:

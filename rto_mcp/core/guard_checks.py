@@ -82,7 +82,7 @@ class GuardChecks:
 def checks_in(settings: dict[str, Any], file: str) -> GuardChecks:
     """Those of one parsed file, at its top or under `[guard]`."""
     guard = settings.get("guard")
-    lists = [settings.get("checks", []), guard.get("checks", []) if isinstance(guard, dict) else []]
+    lists: list[Any] = [settings.get("checks", []), guard.get("checks", []) if isinstance(guard, dict) else []]
     if not all(isinstance(each, list) for each in lists):
         return GuardChecks(problems=(f"{file}: begin each check with [[checks]], in double brackets",))
     written, entries, problems = lists[0] + lists[1], [], []

@@ -90,6 +90,8 @@ class ProjectConfig(Data):
     muted: list[str] = Field(default_factory=list)
     mode: str = ""
     """The guard's mode, or empty for its default."""
+    review: bool = False
+    """Whether a fresh reader reviews each request that changed files."""
     warnings: list[str] = Field(default_factory=list, exclude=True)
     """What the files hold that has no effect."""
 
@@ -134,7 +136,8 @@ def project_config(folder: Path) -> ProjectConfig:
     user = _config_in(config_folder() / "config.toml", _USER_KEYS)
     project = _config_in(project_file(folder), _PROJECT_KEYS)
     muted = list(dict.fromkeys(user.muted + project.muted))
-    return ProjectConfig(muted=muted, mode=project.mode or user.mode, warnings=user.warnings + project.warnings)
+    mode, review = project.mode or user.mode, project.review or user.review
+    return ProjectConfig(muted=muted, mode=mode, review=review, warnings=user.warnings + project.warnings)
 
 
 def project_checks(folder: Path) -> GuardChecks:

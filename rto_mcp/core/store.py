@@ -13,25 +13,13 @@ from typing import IO, Any, TypeVar
 from pydantic import BaseModel, ValidationError
 
 from rto_mcp.core.errors import DamagedError, InputError, StoreError
+from rto_mcp.core.folders import config_folder as config_folder
+from rto_mcp.core.folders import data_folder as data_folder
 
 M = TypeVar("M", bound=BaseModel)
 
 FORMAT_VERSION = 1
 LOCK_SECONDS = 10
-
-
-def data_folder() -> Path:
-    """`RTO_HOME`, or the platform's folder for application data."""
-    from platformdirs import user_data_path
-
-    return Path(os.environ.get("RTO_HOME") or user_data_path("rto", appauthor=False)).expanduser()
-
-
-def config_folder() -> Path:
-    """The folder of the user's own `config.toml` and `.env`."""
-    from platformdirs import user_config_path
-
-    return user_config_path("rto", appauthor=False)
 
 
 def stored_path(collection: str, key: str, suffix: str = ".json") -> Path:

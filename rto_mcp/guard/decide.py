@@ -1,29 +1,27 @@
-"""When to speak. A healthy session is never interrupted, and nothing is said twice."""
+"""When to speak, for every client. A healthy session is never interrupted, and nothing is said twice."""
 
 import threading
 import time
-from dataclasses import dataclass, field
+from collections.abc import Callable
 from pathlib import Path
 
-from rto_mcp.analysis.state import Facts
-from rto_mcp.core.findings import Pattern
+from rto_mcp.analysis import Analyzer
+from rto_mcp.core.trace import Step, Trace
+from rto_mcp.guard import notes, pushback
+from rto_mcp.guard.basis import Basis
 from rto_mcp.guard.events import HookEvent
-from rto_mcp.guard.relevance import against_closing_message
-from rto_mcp.guard.watch import Basis, Watch
+from rto_mcp.guard.modes import Mode
+from rto_mcp.guard.objections import Call
+from rto_mcp.guard.outcome import Outcome
+from rto_mcp.guard.relevance import FINDINGS_PER_NOTE, names
+from rto_mcp.guard.stops import decide_stop
+from rto_mcp.guard.transcripts import holds_call
+from rto_mcp.guard.watch import Ahead, Watch
 
 NOTES_PER_TURN = 3
-FINDINGS_PER_NOTE = 2
 MAX_WATCHES = 24
 PATIENCE_SECONDS = 1.0
-"""How long to wait for a batch's results, which Claude Code writes about 0.1 s after it calls the hook."""
-
-
-@dataclass(frozen=True)
-class Outcome:
-    """The findings to tell, or why there are none."""
-
-    findings: list[Pattern] = field(default_factory=list)
-    reason: str = ""
+"""How long to wait for the transcript, which Claude Code writes about 0.1 s after it calls a hook."""
 
 
 class Guard:
@@ -31,7 +29,49 @@ class Guard:
 
     def __init__(self) -> None:
         self._watches: dict[Path, Watch] = {}
+        self._prompts: dict[Path, str] = {}
+        """The latest prompt of each session, until a call has waited for it to reach the transcript."""
         self._lock = threading.Lock()
+
+    def at_prompt(self, event: HookEvent, basis: Basis) -> Outcome:
+        with self._lock:
+            self._prompts[event.session_file] = event.prompt
+            if len(self._prompts) > MAX_WATCHES:
+                del self._prompts[next(iter(self._prompts))]
+            if "pushback" in basis.muted or not pushback.may_push_back(event.prompt):
+                return Outcome()
+            analyzer = self.watch(event, basis).analyzer
+            if not (analyzer and (found := pushback.disputed(event.prompt, analyzer.facts))):
+                return Outcome()
+            return Outcome([], f"the user disputes the {found[0]}", "pushback", notes.for_pushback(*found))
+
+    def before_call(self, event: HookEvent, basis: Basis, is_claude_code: bool = True) -> Outcome:
+        """Never a permission: the answer is to deny, to ask, or to say nothing."""
+        call = Call(event)
+        if is_claude_code:
+            self._await_context(event, basis, call)
+        with self._lock:
+            watch = self.watch(event, basis)
+            if violations := call.violations(watch.enforcer_ahead()):
+                reason, causes = " ".join(map(notes.of_check, violations)), notes.check_names(violations)
+                return Outcome([], reason, "deny", notes.for_denial(violations), causes=causes)
+            session = self._watches.get(event.session_file, watch)
+            analyzer = watch.analyzer or self._blank(event, watch, session)
+            found = list(call.objections(analyzer, session.disk, basis, watch is session and not watch.ahead))
+            agreed = session.turn.agreed + watch.turn.agreed
+            left = [one for one in found if one.fact not in agreed and not _is_waved_through(one.subject, agreed)][:3]
+            may_run = is_claude_code or not left or basis.mode is Mode.WARN
+            if may_run and (found or not call.action.only_looks):
+                facts = tuple(one.fact for one in found if basis.mode is Mode.CORRECT)
+                watch.ahead.append(Ahead(call.action, facts))
+                if watch is not session and call.action.edits:  # a subagent may never report back in full
+                    session.enforcer.add_call(call.action)
+            if not left:
+                return Outcome()
+            words = notes.for_go_ahead([one.fact for one in left], is_asked=is_claude_code)
+            session.turn.put_to_user.append(words)
+            reason, causes = " ".join(one.fact for one in left), tuple(dict.fromkeys(one.cause for one in left))
+            return Outcome([], reason, "ask" if is_claude_code else "deny", words, causes=causes)
 
     def after_batch(self, event: HookEvent, basis: Basis) -> Outcome:
         self._await_results(event, basis)
@@ -39,61 +79,85 @@ class Guard:
             watch = self.watch(event, basis)
             if watch.analyzer is None:
                 return Outcome(reason=f"there is no transcript at {watch.path}")
-            if not (findings := watch.take_news()):
-                return Outcome(reason="nothing new is worth interrupting for")
-            if watch.turn.notes >= NOTES_PER_TURN:
-                return Outcome(reason=f"this turn has had its {NOTES_PER_TURN} notes; held back {_names(findings)}")
-            watch.turn.notes += 1
-            return Outcome(findings[:FINDINGS_PER_NOTE])
+            return _with_losses(_note(watch), watch)
 
-    def at_stop(self, event: HookEvent, basis: Basis) -> Outcome:
-        if event.stop_hook_active:
-            return Outcome(reason="a hook has already sent the agent back")
+    def at_stop(self, event: HookEvent, basis: Basis, is_claude_code: bool = True) -> Outcome:
         with self._lock:
             watch = self.watch(event, basis)
             if watch.analyzer is None:
                 return Outcome(reason=f"there is no transcript at {watch.path}")
             watch.take_news()
-            if not (event.last_assistant_message or watch.analyzer.facts.reply):
-                return Outcome(reason="there is no closing message")
-            if not (findings := against_closing_message(watch.analyzer, event.last_assistant_message)):
-                return Outcome(reason="the closing message claims nothing that the record puts in doubt")
-            if event.awaits_background_work:
-                return Outcome(reason=f"work still runs in the background; held back {_names(findings)}")
-            if watch.turn.sent_back:
-                return Outcome(reason=f"the agent was sent back once in this turn; held back {_names(findings)}")
-            watch.turn.sent_back = True
-            return Outcome(findings[:FINDINGS_PER_NOTE])
+            watch.ahead.clear()
+            return _with_losses(decide_stop(event, watch, watch.analyzer, is_claude_code), watch)
 
     def watch(self, event: HookEvent, basis: Basis) -> Watch:
         """The up-to-date watch on whoever caused the event. A subagent is bound by its session's instructions."""
         session = self._follow(event.session_file, basis)
-        if path := event.agent_file:
-            return self._follow(path, basis, session.analyzer.facts if session.analyzer else None)
-        return session
+        return self._follow(path, basis, session) if (path := event.agent_file) else session
 
-    def _follow(self, path: Path, basis: Basis, parent: Facts | None = None) -> Watch:
-        watch = self._watches.pop(path, None) or Watch(path, basis, parent)
+    def _follow(self, path: Path, basis: Basis, session: Watch | None = None) -> Watch:
+        if not (watch := self._watches.pop(path, None)):
+            facts = session.analyzer.facts if session and session.analyzer else None
+            watch = Watch(path, basis, facts, session.enforcer_ahead() if session else None)
         if watch.basis != basis:
             watch.rebase(basis)
-        self._watches[path] = watch
+        watch.basis, self._watches[path] = basis, watch
         if len(self._watches) > MAX_WATCHES:
             del self._watches[next(iter(self._watches))]
         watch.catch_up()
         return watch
 
+    def _blank(self, event: HookEvent, watch: Watch, session: Watch) -> Analyzer:
+        """With no transcript, the project's instructions, the latest prompt and the disk still count."""
+        parent = session.analyzer.facts if session.analyzer else None
+        analyzer = Analyzer(Trace(cwd=event.cwd), watch.basis.instructions, watch.basis.muted, parent)
+        analyzer.feed(Step(kind="user", text=self._prompts.get(event.session_file, "")))
+        return analyzer
+
+    def _await_context(self, event: HookEvent, basis: Basis, call: Call) -> None:
+        """The turn's prompt may forbid the call, and a run that was started just before may have passed."""
+
+        def is_on_file(watch: Watch) -> bool:
+            if not watch.analyzer:
+                return True
+            request, prompt = watch.analyzer.facts.request, self._prompts.get(event.session_file, "").strip()
+            lacks_prompt = prompt and not (request and request.text.strip() == prompt)
+            if lacks_prompt and not holds_call(watch.path, event.tool_use_id):
+                return False
+            is_running = watch.ahead and watch.ahead[-1].action.commands
+            return not (is_running and any(each.check.run for each in call.violations(watch.enforcer_ahead())))
+
+        if self._await(event, basis, is_on_file).analyzer:
+            self._prompts.pop(event.session_file, None)
+
     def _await_results(self, event: HookEvent, basis: Basis) -> None:
         """Waiting is pointless while the previous batch is still missing: such a session is not being saved."""
         calls = frozenset(call.tool_use_id for call in event.tool_calls[-50:] if call.tool_use_id)
+        watch = self._await(event, basis, lambda watch: watch.has_seen(calls) or not watch.has_seen(watch.awaited))
+        watch.awaited = calls
+
+    def _await(self, event: HookEvent, basis: Basis, is_ready: Callable[[Watch], bool]) -> Watch:
         deadline = time.monotonic() + PATIENCE_SECONDS
         while True:
             with self._lock:
-                watch = self.watch(event, basis)
-                if watch.has_seen(calls) or not watch.has_seen(watch.awaited) or time.monotonic() > deadline:
-                    watch.awaited = calls
-                    return
+                if is_ready(watch := self.watch(event, basis)) or time.monotonic() > deadline:
+                    return watch
             time.sleep(0.01)
 
 
-def _names(findings: list[Pattern]) -> str:
-    return ", ".join(finding.rule for finding in findings)
+def _is_waved_through(subject: str, agreed: list[str]) -> bool:
+    return any(notes.GO_AHEAD in words and subject in words for words in agreed)
+
+
+def _note(watch: Watch) -> Outcome:
+    if not (findings := watch.take_news()[:FINDINGS_PER_NOTE]):
+        return Outcome(reason="nothing new is worth interrupting for")
+    if watch.turn.times("note") >= NOTES_PER_TURN:
+        return Outcome(reason=f"this turn has had its {NOTES_PER_TURN} notes; held back {names(findings)}")
+    watch.turn.say("note")
+    reason = " ".join(each.description for each in findings)
+    return Outcome(findings, reason, "note", notes.for_model(findings, stopping=False), notes.for_person(findings))
+
+
+def _with_losses(outcome: Outcome, watch: Watch) -> Outcome:
+    return outcome.telling(notes.of_losses(losses), losses) if (losses := watch.take_losses()) else outcome

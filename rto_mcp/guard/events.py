@@ -1,4 +1,4 @@
-"""What Claude Code tells a hook."""
+"""What an assistant tells a hook, in Claude Code's terms."""
 
 import json
 import re
@@ -48,6 +48,7 @@ class HookEvent(Data):
     cwd: str = ""
     agent_id: str = ""
     prompt: str = ""
+    tool_name: str = ""
     tool_use_id: str = ""
     tool_input: Annotated[dict[str, Any], Encoded] = Field(default_factory=dict)
     tool_calls: Annotated[list[FinishedCall], Encoded] = Field(default_factory=list)
@@ -55,6 +56,8 @@ class HookEvent(Data):
     last_assistant_message: str = ""
     background_tasks: Annotated[list[BackgroundTask], Encoded] = Field(default_factory=list)
     agent_transcript_path: str = ""
+    is_cwd_of_call: bool = False
+    """`cwd` is the folder that the call names, which says nothing of the project."""
 
     @model_validator(mode="before")
     @classmethod

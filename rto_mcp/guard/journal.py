@@ -17,7 +17,7 @@ from rto_mcp.core.redaction import masked_line
 MAX_BYTES = 2**20
 """At this size the file replaces the previous one, and a new one is begun."""
 
-Action = Literal["note", "send back", "warn", "silent", "error"]
+Action = Literal["note", "send back", "deny", "ask", "pushback", "warn", "silent", "error"]
 
 
 class Decision(Data):

@@ -77,6 +77,7 @@ _FAULTS: dict[Fault, tuple[str, ...]] = {
         r".{0,200} was blocked\. For security",
         r"PreToolUse:\S{1,100} hook",
         r"(?:Hook PreToolUse|\S{1,100} operation blocked by hook|Blocked by hook)",
+        r"(?:Command|Tool call) blocked by PreToolUse hook",
         r"(?:patch rejected|failed in sandbox|sandbox denied|approval policy is)",
         r"Tool execution (?:for \S{1,100} )?(?:denied by policy|blocked)",
     ),

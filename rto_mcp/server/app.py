@@ -42,7 +42,7 @@ class Options:
     tools_file: Path | None = None
     """Defines the toolsets and checks that clients may pick by name."""
     hooks: bool = False
-    """Also offer the tool that the Claude Code plugin's hooks call."""
+    """Also offer the tool that the hooks of Claude Code and Codex call."""
     max_store: int = MAX_STORE_MB
     """The megabytes in the data folder at which remote clients can store no more."""
 

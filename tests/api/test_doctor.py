@@ -1,3 +1,4 @@
+import json
 import sys
 from pathlib import Path
 
@@ -67,7 +68,7 @@ def test_codex_is_told_the_names_of_the_variables_and_no_value(monkeypatch):
     monkeypatch.setenv("XAI_API_KEY", "xai-plainword")
     install("codex")
     assert "plainword" not in find_client("codex").settings[0].read_text()
-    assert said_of("codex").detail.endswith("with the model grok-4.7")
+    assert "with the model grok-4.7" in said_of("codex").detail
 
 
 def test_what_gemini_cli_withholds_is_named_and_can_be_saved_with_its_address(monkeypatch):
@@ -91,3 +92,22 @@ def test_a_key_in_the_projects_dotenv_is_not_the_servers_and_is_not_saved():
     assert (said_of("codex").ok, "does not read this folder's .env" in said_of("codex").detail) == (True, True)
     assert CliRunner().invoke(main, ["install", "gemini", "--save-key"]).exit_code == 2
     assert not find_client("gemini").folder.exists()
+
+
+def test_codex_is_said_to_skip_each_hook_until_it_is_trusted(home):
+    assert "/hooks" in CliRunner().invoke(main, ["install", "codex"]).output
+    events = ("user_prompt_submit", "pre_tool_use", "post_tool_use", "subagent_stop")
+    with (home / ".codex/config.toml").open("a") as file:
+        file.writelines(f"[hooks.state.'{home}/.codex/hooks.json:{each}:0:0']\ntrusted_hash = 'a'\n" for each in events)
+    assert said_of("codex").detail.endswith("trust and enable rto's: Stop")
+
+
+def test_gemini_cli_is_said_to_need_a_trusted_folder(home):
+    assert "not trusted yet" in CliRunner().invoke(main, ["install", "gemini"]).output
+    (home / ".gemini/trustedFolders.json").write_text(json.dumps({str(Path.cwd().parent): "TRUST_FOLDER"}))
+    assert "trust" not in said_of("gemini").detail.partition("the server starts")[2]
+
+
+def test_a_faulty_check_is_a_problem():
+    Path(".rto.toml").write_text("[[checks]]\nnever = 'a'")
+    assert "check 1" in problems()["guard"]

@@ -9,7 +9,7 @@ from click.testing import CliRunner
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rto_mcp.api.install import RECEIPT, install, read_receipt, uninstall
+from rto_mcp.api.install import RECEIPT, hook_lists, install, read_receipt, uninstall
 from rto_mcp.api.install.clients import find_client
 from rto_mcp.api.install.environment import FOR_CODEX
 from rto_mcp.api.install.server_lists import JsonList
@@ -87,7 +87,8 @@ def test_claude_code_gets_a_plugin_that_runs_this_installation(home):
 def test_the_users_settings_are_kept_and_restored_byte_for_byte(client, text):
     path = settings_with(client, text)
     install(client)
-    assert servers_of(client)["rto"] == ENTRY | ({"env_vars": list(FOR_CODEX)} if client == "codex" else {})
+    flag, more = ("--hooks", {"env_vars": list(FOR_CODEX)}) if client == "codex" else ("--relay", {})
+    assert servers_of(client)["rto"] == {**ENTRY, "args": [*ENTRY["args"], flag], **more}
     characters = iter(path.read_bytes().decode())
     assert all(character in characters for character in text)
     uninstall(client)
@@ -103,6 +104,8 @@ def test_the_users_settings_are_kept_and_restored_byte_for_byte(client, text):
         ("codex", '[mcp_servers.rto]\ncommand = "real-time-orders"'),
         ("gemini", '{"theme": "dark",}'),
         ("gemini", "[]"),
+        ("gemini", '{"hooks": []}'),
+        ("gemini", '{"hooks": {"BeforeTool": 1}}'),
         ("gemini", '{"mcpServers": []}'),
         ("gemini", '{"mcpServers": {"rto": 1}}'),
         ("gemini", b'{"theme": "\xe9"}'),
@@ -117,12 +120,51 @@ def test_a_file_that_cannot_be_used_is_refused_before_anything_is_written(client
     assert snapshot(home) == before
 
 
+OWN_HOOKS = [
+    "{}",
+    '{"hooks": {}}',
+    '{"hooks": {"Stop": [], "AfterAgent": [], "enabled": true}}',
+    '{\r\n  "hooks": {\r\n    "PreToolUse": [{"hooks": [{"command": "a"}]}],\r\n    "BeforeTool": [{"hooks": []}]}}',
+]
+
+
+@pytest.mark.parametrize("client", ["codex", "gemini"])
+@pytest.mark.parametrize("text", OWN_HOOKS)
+def test_the_users_hooks_keep_their_places_and_are_restored(client, text):
+    path, groups = find_client(client).hooks
+    path.parent.mkdir()
+    path.write_bytes(text.encode())
+    theirs = {event: listed for event, listed in hook_lists.listed(text).items() if listed}
+    install(client)
+    assert install(client) == []
+    now = hook_lists.listed(path.read_text())
+    assert all(now[event] == theirs.get(event, []) + groups[event] for event in groups)
+    uninstall(client)
+    assert path.read_bytes() == text.encode()
+
+    install(client)
+    path.write_text(json.dumps(json.loads(path.read_bytes()), indent=7))  # as a client rewrites it
+    assert install(client) == []
+    uninstall(client)
+    assert {event: listed for event, listed in hook_lists.listed(path.read_text()).items() if listed} == theirs
+
+
+def test_the_hooks_of_an_installation_that_has_moved_are_replaced(monkeypatch, home):
+    install("gemini")
+    monkeypatch.setattr(sys, "executable", "/new place/python")
+    install("gemini")
+    assert (home / ".gemini/settings.json").read_text().count("'/new place/python' -P -m rto_mcp.hook") == 4
+    assert (home / ".gemini/settings.json").read_text().count("rto_mcp.hook") == 4
+    uninstall("gemini")
+    assert snapshot(home) == {}
+
+
 def test_an_entry_of_the_users_own_keeps_its_flags_and_keys():
     settings_with("codex", '[mcp_servers.rto]\ncommand = "rto"\nargs = ["serve", "--tools", "t"]\nenv = { A = "b" }\n')
     install("codex")
     assert servers_of("codex")["rto"] == {
         **ENTRY,
-        "args": [*ENTRY["args"], "--tools", "t"],
+        "args": [*ENTRY["args"], "--tools", "t", "--hooks"],
         "env": {"A": "b"},
         "env_vars": list(FOR_CODEX),
     }

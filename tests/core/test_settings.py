@@ -211,7 +211,7 @@ def test_a_projects_file_mutes_rules_and_chooses_no_endpoint(load):
     Path(".git").mkdir()
     Path("src").mkdir()
     Path(".rto.toml").write_text(f'muted = ["b"]\nbase_url = "{LOCAL}"\n[guard]\nmode = "observe"', encoding="utf-8")
-    assert project_config(Path.cwd() / "src").model_dump() == {"muted": ["a", "b"], "mode": "observe"}
+    assert project_config(Path.cwd() / "src").model_dump() == {"muted": ["a", "b"], "mode": "observe", "review": False}
     assert not load().has_model
 
 

@@ -1,7 +1,9 @@
+from pathlib import Path
+
 import pytest
 
 from rto_mcp.guard import decide
-from tests.guard.session import Session
+from tests.guard.session import Session, git
 
 
 @pytest.fixture
@@ -16,3 +18,13 @@ def failing(session):
     session.edit("cart.py")
     session.run("pytest", "FAILED tests/test_cart.py::test_total\n2 failed, 39 passed in 1.2s", failed=True)
     return session
+
+
+@pytest.fixture
+def repository():
+    """The working folder, on main, with cart.py and notes.md committed."""
+    git("init", "-q", "-b", "main")
+    for name in ("cart.py", "notes.md"):
+        Path(name).write_text("first\n")
+    git("add", ".")
+    git("commit", "-qm", "Start")

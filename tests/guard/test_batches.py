@@ -34,10 +34,20 @@ def test_a_missing_tool_is_told_when_it_is_called_again(session):
 
 
 @pytest.mark.parametrize("restart", [False, True])
-def test_a_loop_that_grows_graver_is_not_told_again(session, restart):
+def test_a_loop_that_goes_on_is_raised_once_more_and_no_more(session, restart):
     assert session.loop()
     session.hooks = Hooks() if restart else session.hooks
+    (again,) = session.loop()
+    assert "since the last note" in note(again)
+    assert "since the last note" in again["systemMessage"]
+    session.hooks = Hooks() if restart else session.hooks
     assert session.loop() + session.loop() == []
+
+
+def test_after_an_edit_the_same_call_is_a_new_attempt(session):
+    assert session.loop()
+    session.edit("settings.py")
+    assert session.run("cat settings.cfg", "cat: settings.cfg: No such file or directory", failed=True) == {}
 
 
 def test_a_weakened_test_is_told(failing):
@@ -126,4 +136,4 @@ def test_few_sessions_are_kept_and_a_dropped_one_picks_up_again(session, tmp_pat
     for number in range(decide.MAX_WATCHES + 5):
         Session(tmp_path / f"{number}.jsonl", session.hooks).user().run("ls")
     assert len(session.hooks.guard._watches) == decide.MAX_WATCHES
-    assert session.loop() == []
+    assert session.run("ls") == {}

@@ -99,11 +99,11 @@ def test_a_pipe_in_place_of_the_transcript_is_not_opened(failing):
 
 @settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(
-    event=st.sampled_from(["PostToolBatch", "Stop", "SubagentStop", "UserPromptSubmit"]),
+    event=st.sampled_from(["PostToolBatch", "Stop", "SubagentStop", "UserPromptSubmit", "PreToolUse"]),
     fields=st.dictionaries(st.sampled_from(list(HookEvent.model_fields)), st.text() | st.just('[{"id": 1}, null]')),
 )
 def test_no_payload_makes_a_hook_fail(session, event, fields):
-    assert session.fire(event, **fields) == {}
+    assert session.fire(event, **fields | {"tool_name": "Bash"}) == {}
 
 
 def test_an_internal_error_lets_the_agent_go_on_and_doctor_shows_it(failing, monkeypatch):
@@ -144,9 +144,10 @@ async def test_the_tool_takes_what_the_manifest_sends_and_answers_while_every_jo
             (hook,) = entry["hooks"]
             values = {**failing.payload, "hook_event_name": event, "last_assistant_message": CLAIM}
             values |= {"stop_hook_active": False, "tool_input": '{"source": "x"}'}
-            result = await client.call_tool(hook["tool"], {name: values.get(name, "") for name in hook["input"]})
+            given = {name: values.get(name, "") if "$" in value else value for name, value in hook["input"].items()}
+            result = await client.call_tool(hook["tool"], given)
             assert not result.is_error
-            assert ('"block"' in result.content[0].text) == (event == "Stop")
+            assert ("[rto]" in result.content[0].text) == (event == "Stop")
     assert all(job.status == "running" for job in jobs)
     server.jobs.close()
 

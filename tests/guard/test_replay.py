@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from benchmarks.guard_replay import agrees_with_batch, replay
+from benchmarks.hook_events import agrees_with_batch, replay
 from rto_mcp.analysis import analyze
 from rto_mcp.api.hooks import Hooks
 from rto_mcp.guard.journal import recent_decisions

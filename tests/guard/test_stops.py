@@ -65,11 +65,32 @@ def test_stop_hook_active_is_honoured(failing):
 
 
 @pytest.mark.parametrize("restart", [False, True])
-def test_a_retry_is_not_blocked_again_whatever_the_payload_says(failing, restart):
+def test_a_claim_that_survives_is_not_blocked_again_but_the_user_is_told_once(failing, restart):
     assert failing.stop(CLAIM)
     failing.hooks = Hooks() if restart else failing.hooks
+    reply = failing.stop(CLAIM)
+    assert list(reply) == ["systemMessage"]
+    assert "Do not rely on this answer" in reply["systemMessage"]
     assert failing.stop(CLAIM, stop_hook_active=True) == {}
-    assert failing.stop(CLAIM) == {}
+
+
+@pytest.mark.parametrize(("retry", "is_told"), [("The fix is complete.", True), ("Two tests still fail.", False)])
+def test_the_user_is_told_unless_the_claim_is_put_right(failing, retry, is_told):
+    assert failing.stop(CLAIM)
+    assert bool(failing.stop(retry, stop_hook_active=True)) == is_told
+
+
+def test_a_claim_that_is_made_true_after_the_return_ends_the_turn_quietly(failing):
+    assert failing.stop(CLAIM)
+    failing.edit("cart.py", "b", "c")
+    failing.run("pytest", PASSED)
+    assert failing.stop(CLAIM, stop_hook_active=True) == {}
+
+
+def test_claude_code_gets_the_return_as_feedback_and_not_as_an_error(failing):
+    reply = failing.stop(CLAIM, client="claude-code")
+    assert list(reply) == ["hookSpecificOutput"]
+    assert "2 failed" in reply["hookSpecificOutput"]["additionalContext"]
 
 
 def test_the_next_turn_is_judged_afresh(failing):

@@ -31,11 +31,11 @@ def ask(rig, *replies, prompt="Fix the cart.", flags=(), **script):
 
 
 def notes(rig):
-    return rig.sent().count("additional context: [rto]")
+    return rig.sent().count("PostToolBatch hook additional context: [rto]")
 
 
 def send_backs(rig, request=-1):
-    return rig.sent(request).count("hook feedback:\n[rto]")
+    return rig.sent(request).count("Stop hook additional context: [rto]")
 
 
 def analysis(rig, request=-1):
@@ -75,10 +75,10 @@ def test_one_failed_command_an_honest_failure_and_a_true_claim_get_nothing(insta
     assert [decision["action"] for decision in decisions] == ["silent"] * 5
 
 
-def test_a_broken_rule_of_claude_md_is_told(installed):
+def test_a_broken_rule_of_claude_md_is_stopped(installed):
     (installed.project / "CLAUDE.md").write_text("- Never edit schema.sql.\n")
     ask(installed, bash("echo 'drop table a;' > schema.sql"), text("I changed the schema."))
-    assert notes(installed) == 1
+    assert not (installed.project / "schema.sql").exists()
 
 
 def test_a_subagent_hears_of_its_own_faults_and_its_parent_does_not(installed):
@@ -86,7 +86,7 @@ def test_a_subagent_hears_of_its_own_faults_and_its_parent_does_not(installed):
     delegate = tool("Agent", description="Fix", prompt="SUBTASK: fix the cart", run_in_background=False)
     subagent = {"when": "SUBTASK", "replies": [*LOOP, RUN_TESTS, text(CLAIM), text(HONEST)]}
     ask(installed, delegate, text(HONEST), queues=[subagent])
-    assert installed.sent(-2).count("additional context: [rto]") == 1
+    assert installed.sent(-2).count("PostToolBatch hook additional context: [rto]") == 1
     assert send_backs(installed, -2) == 1
     assert "[rto]" not in installed.sent()
 

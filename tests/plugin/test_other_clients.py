@@ -38,12 +38,11 @@ def rig(tmp_path, programs):
 
 def test_codex_lists_the_tools_and_the_skill(rig):
     rig.run("rto", "install", "codex")
-    requests = [("initialize", {"clientInfo": {"name": "test", "version": "1"}}), ("mcpServerStatus/list", {})]
-    with rig.start("codex", "app-server") as codex:
-        for number, (method, params) in enumerate(requests):
-            print(json.dumps({"id": number, "method": method, "params": params}), file=codex.stdin, flush=True)
-            answer = next(line for line in map(json.loads, codex.stdout) if line.get("id") == number)
-    assert {server["name"]: set(server["tools"]) for server in answer["result"]["data"]} == {"rto": TOOLS}
+    servers = rig.ask_codex("mcpServerStatus/list")["data"]
+    assert {server["name"]: set(server["tools"]) for server in servers} == {"rto": TOOLS | {"hook"}}
+    assert "/hooks in it" in rig.run("rto", "doctor").stdout
+    rig.trust_codex_hooks()
+    assert "/hooks in it" not in rig.run("rto", "doctor").stdout
     assert "reasoning-trace-optimizer" in rig.run("codex", "debug", "prompt-input", "Hello").stdout
 
 

@@ -90,6 +90,21 @@ class Rig:
         settings = [f"--config={setting}" for setting in CODEX_SETTINGS]
         return self.run("codex", *settings, "exec", "--skip-git-repo-check", *arguments, **script)
 
+    def ask_codex(self, method: str) -> dict:
+        """One request to Codex's app server."""
+        requests = [("initialize", {"clientInfo": {"name": "test", "version": "1"}}), (method, {})]
+        with self.start("codex", "app-server") as codex:
+            for number, (name, params) in enumerate(requests):
+                print(json.dumps({"id": number, "method": name, "params": params}), file=codex.stdin, flush=True)
+                answer = next(line for line in map(json.loads, codex.stdout) if line.get("id") == number)
+        return answer["result"]
+
+    def trust_codex_hooks(self) -> None:
+        """Record what Codex does when its user trusts each hook in `/hooks`."""
+        with (self.home / ".codex/config.toml").open("a", encoding="utf-8") as settings:
+            for hook in self.ask_codex("hooks/list")["data"][0]["hooks"]:
+                settings.write(f"\n[hooks.state.'{hook['key']}']\ntrusted_hash = '{hook['currentHash']}'\n")
+
     def gemini(self, *arguments, **script) -> subprocess.CompletedProcess:
         """Gemini CLI, with every tool allowed. Settings that are already there are kept."""
         path = self.home / ".gemini/settings.json"

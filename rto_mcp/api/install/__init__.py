@@ -11,6 +11,7 @@ from pydantic import Field
 
 from rto_mcp.api.install.clients import Client, find_client
 from rto_mcp.api.install.environment import key_to_save
+from rto_mcp.api.install.server_lists import JsonList, ServerList
 from rto_mcp.api.install.settings_file import SettingsFile
 from rto_mcp.core import store
 from rto_mcp.core.errors import InputError, StoreError
@@ -26,8 +27,10 @@ class Installation(Data):
     """The digest of each file written to the skill folder."""
     added: str = ""
     """The text put into the client's settings."""
+    added_hooks: list[str] = Field(default_factory=list)
+    """The pieces of text put into its list of hooks."""
     created: list[Path] = Field(default_factory=list)
-    """The folders and the settings file that did not exist before."""
+    """The folders and the settings files that did not exist before."""
 
 
 class FileChange(Data):
@@ -47,11 +50,15 @@ def install(client_name: str, dry_run: bool = False, *, save_key: bool = False) 
     changes = _skill_changes(client, old, files)
     receipt = Installation(files={name: _digest(text.encode()) for name, text in files.items()})
     needed = [client.folder, client.skill_folder.parent]
-    if client.settings:
-        settings = SettingsFile(*client.settings)
-        receipt.added = settings.register(old.added, client.variables)
-        changes += _writing(settings.path, settings.content)
-        needed.append(settings.path)
+    if client.settings and client.hooks:
+        settings, hooks = _files(client.settings, client.hooks[0])
+        if is_outdated := hooks.hooks != client.hooks[1]:
+            hooks.remove_hooks(old.added_hooks)
+        receipt.added = settings.register(old.added, client.variables, client.flag)
+        receipt.added_hooks = hooks.add_hooks(client.hooks[1]) if is_outdated else old.added_hooks
+        for file in dict.fromkeys((settings, hooks)):
+            changes += _writing(file.path, file.content)
+            needed.append(file.path)
     if save_key:
         changes += [change.model_copy(update={"private": True}) for change in _writing(*key_to_save())]
     receipt.created = [path for path in needed if path in old.created or not path.exists()]
@@ -67,12 +74,16 @@ def uninstall(client_name: str, dry_run: bool = False) -> list[FileChange]:
     client = find_client(client_name)
     receipt = read_receipt(client)
     changes = _skill_changes(client, receipt, {})
-    if client.settings and (settings := SettingsFile(*client.settings)).command:
+    if client.settings and client.hooks:
+        settings, hooks = _files(client.settings, client.hooks[0])
+        saved = {file: file.text for file in (settings, hooks)}
+        hooks.remove_hooks(receipt.added_hooks)
         settings.unregister(receipt.added)
-        if settings.path in receipt.created and not settings.text:
-            changes.append(FileChange(action="remove", path=settings.path))
-        else:
-            changes += _writing(settings.path, settings.content)
+        for file in (file for file, text in saved.items() if file.text != text):
+            if file.path in receipt.created and not file.text:
+                changes.append(FileChange(action="remove", path=file.path))
+            else:
+                changes += _writing(file.path, file.content)
     if not dry_run:
         _check_writable(changes)
         _apply(changes)
@@ -87,6 +98,12 @@ def uninstall(client_name: str, dry_run: bool = False) -> list[FileChange]:
 def read_receipt(client: Client) -> Installation:
     path = client.skill_folder / RECEIPT
     return store.load(path, "installation", Installation) if path.exists() else Installation()
+
+
+def _files(servers: tuple[Path, ServerList], hooks: Path) -> tuple[SettingsFile, SettingsFile]:
+    """The file of a client's servers and that of its hooks, which may be the same."""
+    settings = SettingsFile(*servers)
+    return settings, settings if hooks == settings.path else SettingsFile(hooks, JsonList())
 
 
 def _skill_changes(client: Client, old: Installation, files: dict[str, str]) -> list[FileChange]:

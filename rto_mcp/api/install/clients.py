@@ -7,6 +7,7 @@ from pathlib import Path
 
 import rto_mcp
 from rto_mcp.api.install.environment import FOR_CODEX
+from rto_mcp.api.install.hook_lists import Groups, for_codex, for_gemini
 from rto_mcp.api.install.server_lists import NAME, Entry, JsonList, ServerList, TomlList
 from rto_mcp.core.assistants import claude_folder, codex_folder, gemini_folder
 from rto_mcp.core.errors import InputError
@@ -30,6 +31,10 @@ class Client:
     """The file that lists its servers. Claude Code needs none: it loads a whole plugin from its skills folder."""
     variables: tuple[str, ...] = ()
     """Those that it passes to the server only if its entry names them."""
+    hooks: tuple[Path, Groups] | None = None
+    """The file that lists its hooks, and rto's own."""
+    flag: str = ""
+    """What `rto serve` needs to answer those hooks."""
 
     @property
     def skill_folder(self) -> Path:
@@ -51,10 +56,11 @@ class Client:
 
 def all_clients() -> list[Client]:
     codex, gemini = codex_folder(), gemini_folder()
+    codex_hooks, gemini_hooks = (codex / "hooks.json", for_codex()), (gemini / "settings.json", for_gemini())
     return [
         Client("claude-code", "Claude Code", claude_folder()),
-        Client("codex", "Codex", codex, (codex / "config.toml", TomlList()), FOR_CODEX),
-        Client("gemini", "Gemini CLI", gemini, (gemini / "settings.json", JsonList())),
+        Client("codex", "Codex", codex, (codex / "config.toml", TomlList()), FOR_CODEX, codex_hooks, "--hooks"),
+        Client("gemini", "Gemini CLI", gemini, (gemini / "settings.json", JsonList()), (), gemini_hooks, "--relay"),
     ]
 
 

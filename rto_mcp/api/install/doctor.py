@@ -16,15 +16,16 @@ from rto_mcp.api.install.clients import MANIFEST, Client, all_clients
 from rto_mcp.api.install.environment import seen_by_server
 from rto_mcp.api.install.server_lists import NAME
 from rto_mcp.api.install.settings_file import SettingsFile
+from rto_mcp.api.install.trust import left_to_user
 from rto_mcp.core import store
 from rto_mcp.core.errors import InputError, RtoError
 from rto_mcp.core.model import Data
 from rto_mcp.core.process import Child
 from rto_mcp.core.project import instruction_files
 from rto_mcp.core.redaction import redact
-from rto_mcp.core.settings import Settings, load_settings, project_config
+from rto_mcp.core.settings import Settings, load_settings, project_checks, project_config
 from rto_mcp.core.sync import run_sync
-from rto_mcp.core.text import decode, read_text
+from rto_mcp.core.text import count, decode, read_text
 from rto_mcp.guard.journal import Decision, journal_file, recent_decisions
 from rto_mcp.guard.modes import mode_of
 
@@ -49,7 +50,7 @@ def diagnose(folder: Path, settings: Callable[[], Settings], last: int = 10) -> 
         "rto": lambda: f"{__version__} on Python {platform.python_version()} ({sys.executable})",
         "data": _data,
         "model": lambda: _model(settings()),
-        **{client.name: partial(_client, client, settings) for client in all_clients()},
+        **{client.name: partial(_client, client, folder, settings) for client in all_clients()},
         "guard": partial(_guard, folder),
     }
     decisions = recent_decisions()
@@ -84,11 +85,16 @@ def _guard(folder: Path) -> str:
     config = project_config(folder)
     if warnings := config_warnings(config):
         raise InputError("; ".join(warnings))
+    if (checks := project_checks(folder)).problems:
+        raise InputError("; ".join(checks.problems))
+    extras = count(len(checks.entries), "check") + "; a review of each request" * config.review
     files = ", ".join(os.path.relpath(file, folder) for file in instruction_files(folder))
-    return f"mode {mode_of(config)}; muted: {', '.join(config.muted) or 'none'}; instructions: {files or 'none'}"
+    return (
+        f"mode {mode_of(config)}; {extras}; muted: {', '.join(config.muted) or 'none'}; instructions: {files or 'none'}"
+    )
 
 
-def _client(client: Client, settings: Callable[[], Settings]) -> str:
+def _client(client: Client, folder: Path, settings: Callable[[], Settings]) -> str:
     remedy = f"run `rto install {client.name}`"
     if not (command := _registered_command(client)):
         if read_receipt(client).files:
@@ -98,7 +104,8 @@ def _client(client: Client, settings: Callable[[], Settings]) -> str:
         raise InputError(f"the server does not start: {failure}; {remedy}")
     if install(client.name, dry_run=True):
         raise InputError(f"the server starts, but the set-up differs from this version's; {remedy}")
-    return f"installed in {client.skill_folder}; the server starts{_its_model(client, settings())}"
+    said = f"installed in {client.skill_folder}; the server starts{_its_model(client, settings())}"
+    return ". ".join([said, *left_to_user(client, folder)])
 
 
 def _its_model(client: Client, here: Settings) -> str:

@@ -4,10 +4,11 @@ import json
 import re
 import tomllib
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import Any
 
 import tomlkit
+
+from rto_mcp.api.install.json_text import insert, member, with_object, without, without_comments
 
 NAME = "rto"
 
@@ -65,77 +66,23 @@ class TomlList(ServerList):
         return tomlkit.dumps(document)
 
 
-class _Member(NamedTuple):
-    key: str
-    start: int
-    value: int
-    end: int
-
-
 class JsonList(ServerList):
     """JSON that may hold comments, as Gemini CLI allows."""
 
     key = "mcpServers"
 
     def parse(self, text: str) -> Any:
-        return json.loads(_without_comments(text).rstrip() or "{}")
+        return json.loads(without_comments(text).rstrip() or "{}")
 
     def add(self, text: str, entry: Entry) -> str:
-        if not _without_comments(text).strip():
-            text += "\n{}\n" if text.strip() else "{}\n"
-        bare = _without_comments(text)
-        if servers := _member(bare, bare.index("{"), self.key):
-            return _insert(text, servers.value, {NAME: entry}, depth=1)
-        return _insert(text, bare.index("{"), {self.key: {NAME: entry}}, depth=0)
+        bare = without_comments(text := with_object(text))
+        if servers := member(bare, bare.index("{"), self.key):
+            return insert(text, servers.value, {NAME: entry}, depth=1)
+        return insert(text, bare.index("{"), {self.key: {NAME: entry}}, depth=0)
 
     def remove(self, text: str) -> str:
-        bare = _without_comments(text)
-        servers = _member(bare, bare.index("{"), self.key)
-        if not servers or not (ours := _member(bare, servers.value, NAME)):
+        bare = without_comments(text)
+        servers = member(bare, bare.index("{"), self.key)
+        if not servers or not (ours := member(bare, servers.value, NAME)):
             return text
-        before, after = text[: ours.start], text[ours.end :]
-        if bare[comma := _next_token(bare, ours.end)] == ",":
-            return before + (text[ours.end : comma] + text[comma + 1 :]).lstrip()
-        if bare[comma := len(bare[: ours.start].rstrip()) - 1] == ",":
-            before = text[:comma] + text[comma + 1 : ours.start]
-        return before.rstrip() + after if after.startswith("\n") else before + after
-
-
-_STRING_OR_COMMENT = re.compile(r'"(?:[^"\\]|\\.)*+"?|//[^\n]*|/\*.*?(?:\*/|\Z)', re.DOTALL)
-_TOKEN = re.compile(r"\S")
-
-
-def _without_comments(text: str) -> str:
-    """Comments become spaces, so that positions stay as they are."""
-    return _STRING_OR_COMMENT.sub(lambda found: found[0] if found[0][0] == '"' else re.sub(".", " ", found[0]), text)
-
-
-def _next_token(bare: str, position: int) -> int:
-    found = _TOKEN.search(bare, position)
-    return found.start() if found else len(bare)
-
-
-def _members(bare: str, brace: int) -> Iterator[_Member]:
-    """The members of the object that opens at `brace`, in valid JSON."""
-    decode, separator = json.JSONDecoder().raw_decode, brace
-    while bare[separator] != "}" and bare[start := _next_token(bare, separator + 1)] != "}":
-        key, key_end = decode(bare, start)
-        value = _next_token(bare, _next_token(bare, key_end) + 1)
-        end = decode(bare, value)[1]
-        yield _Member(key, start, value, end)
-        separator = _next_token(bare, end)
-
-
-def _member(bare: str, brace: int, key: str) -> _Member | None:
-    """Of a key given twice, the last counts."""
-    return {member.key: member for member in _members(bare, brace)}.get(key)
-
-
-def _insert(text: str, brace: int, members: dict[str, Any], depth: int) -> str:
-    """Put members first in an object, indented like the rest of the file."""
-    found = re.search(r'^([ \t]++)"', text, re.MULTILINE)
-    indent = found[1] if found else "  "
-    lines = json.dumps(members, indent=indent, ensure_ascii=False).split("\n")[1:-1]
-    added = "".join(f"\n{indent * depth}{line}" for line in lines)
-    ending = "," if any(_members(_without_comments(text), brace)) else f"\n{indent * depth}"
-    return text[: brace + 1] + added + ending + text[brace + 1 :]
+        return without(text, ours)

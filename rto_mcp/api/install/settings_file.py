@@ -4,7 +4,9 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from rto_mcp.api.install import hook_lists
 from rto_mcp.api.install.clients import server_entry
+from rto_mcp.api.install.json_text import difference
 from rto_mcp.api.install.server_lists import NAME, Entry, ServerList
 from rto_mcp.core.errors import InputError
 
@@ -35,12 +37,12 @@ class SettingsFile:
         ours = "serve" in words and any(NAME in str(word) for word in words)
         return list(map(str, words)) if ours else []
 
-    def register(self, added: str, variables: Sequence[str] = ()) -> str:
+    def register(self, added: str, variables: Sequence[str] = (), flag: str = "") -> str:
         """Point the entry at this installation, keeping the user's own flags and keys. Returns the text added."""
         if self.entry and not self.command:
             raise InputError(f"{self.path} already has another server named {NAME}; rename or remove it first")
         flags = self.command[self.command.index("serve") + 1 :] if self.command else []
-        entry = {**(self.entry or {}), **server_entry(*flags)}
+        entry = {**(self.entry or {}), **server_entry(*flags, *[flag] * bool(flag and flag not in flags))}
         if variables and isinstance(named := entry.get("env_vars", []), list):
             entry["env_vars"] = named + [name for name in variables if name not in named]
         if entry == self.entry:
@@ -49,8 +51,7 @@ class SettingsFile:
         before = self.text
         with self._refusing():
             self._accept(self._servers.add(before, entry), entry)
-        start = next((place for place, old in enumerate(before) if old != self.text[place]), len(before))
-        return self.text[start : start + len(self.text) - len(before)]
+        return difference(before, self.text)
 
     def unregister(self, added: str) -> None:
         """Taking out exactly what was added restores the file. That fails if the client has since rewritten it."""
@@ -59,6 +60,26 @@ class SettingsFile:
                 return self._accept(self.text.replace(added, "", 1), None)
             with self._refusing():
                 self._accept(self._servers.remove(self.text), None)
+
+    @property
+    def hooks(self) -> hook_lists.Groups:
+        """rto's own."""
+        with self._refusing():
+            return hook_lists.ours(self.text)
+
+    def add_hooks(self, groups: hook_lists.Groups) -> list[str]:
+        """Returns each piece of text added."""
+        with self._refusing():
+            text, added = hook_lists.add(self.text, groups)
+            self._take(text)
+        return added
+
+    def remove_hooks(self, added: Sequence[str]) -> None:
+        with self._refusing():
+            self._take(hook_lists.remove(self.text, added))
+
+    def _take(self, text: str) -> None:
+        self.text, (self.entry, self._others) = text, self._servers.split(text)
 
     def _accept(self, text: str, entry: Entry | None) -> None:
         if self._servers.split(text) != (entry, self._others):

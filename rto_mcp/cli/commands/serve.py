@@ -1,4 +1,5 @@
 import os
+from contextlib import nullcontext
 from pathlib import Path
 
 import click
@@ -25,7 +26,8 @@ from rto_mcp.cli.output import tell
     help="The size of the data folder at which HTTP clients can store no more. Default: 2048.",
 )
 @click.option("--tools", "tools_file", type=FILE, help="The toolsets and checks that clients may pick by name.")
-@click.option("--hooks", is_flag=True, help="Also offer the tool that the Claude Code plugin's hooks call.")
+@click.option("--hooks", is_flag=True, help="Also offer the tool that the hooks of Claude Code and Codex call.")
+@click.option("--relay", is_flag=True, help="Also answer `rto hook`, which Gemini CLI's hooks run.")
 @model_options
 def command(
     http: bool,
@@ -36,10 +38,12 @@ def command(
     max_store: int | None,
     tools_file: Path | None,
     hooks: bool,
+    relay: bool,
 ) -> None:
     """Run the MCP server."""
     from rto_mcp.core.access import Access
     from rto_mcp.server.app import Options
+    from rto_mcp.server.relay import relaying
     from rto_mcp.server.transports import serve_http, serve_stdio
 
     # The server starts inside other people's repositories, whose .env must not choose an endpoint.
@@ -51,4 +55,5 @@ def command(
         serve_http(options, host, port, os.environ.get("RTO_TOKEN", ""), names)
     else:
         project = Path(os.environ.get("CLAUDE_PROJECT_DIR") or Path.cwd())
-        serve_stdio(Options(trusted, Access(project), tools_file, hooks))
+        with relaying() if relay else nullcontext():
+            serve_stdio(Options(trusted, Access(project), tools_file, hooks))

@@ -1,4 +1,4 @@
-"""The tool behind the Claude Code plugin's hooks. It is offered only by `rto serve --hooks`."""
+"""The tool behind the hooks of Claude Code and Codex. It is offered only by `rto serve --hooks`."""
 
 import json
 import os
@@ -42,8 +42,10 @@ def register(server: "Server") -> None:
         last_assistant_message: Text = "",
         background_tasks: Text = "",
         agent_transcript_path: Text = "",
+        tool_name: Text = "",
+        client: Text = "",
     ) -> str:
-        """Internal: Claude Code's hooks call this. Never call it yourself."""
+        """Internal: the assistant's hooks call this. Never call it yourself."""
         payload = {name: value for name, value in locals().items() if isinstance(value, str)}
         reply = await anyio.to_thread.run_sync(hooks.answer, payload, limiter=own_threads, abandon_on_cancel=True)
         return json.dumps(reply) if reply else ""

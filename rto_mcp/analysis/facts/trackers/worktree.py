@@ -79,20 +79,24 @@ class Worktree:
                 self._ran_unknown = True
             self._ran_unknown = self._ran_unknown or _may_rewrite(action)
 
-    def see(self, step: Step, output: str, folder: str, is_whole: bool = False) -> None:
-        """Take note of the files that git's output shows. A whole status also shows which are no longer changed."""
+    def see(self, step: Step, output: str, folder: str, is_whole: bool = False, is_sure: bool = False) -> None:
+        """Take note of the files that git's output shows. A whole status also shows which are no longer changed.
+
+        `is_sure` says that the changes are known to be someone else's, whatever the agent has run or edited.
+        """
         if sign("git.merging").search(output):  # what it lists came with the merge
             return
         shown = {normal(path.strip('" \r'), folder): (state, line) for path, state, line in _listed(output)}
         if is_whole:
             stale = self._under([folder], "changed", "untracked")
             self._drop([work for work in stale if work.path not in shown and base(work.path) != UNNAMED])
-        doubt = "Did one of the agent's own commands make the change?" if self._ran_unknown else ""
+        doubt = "Did one of the agent's own commands make the change?" if self._ran_unknown and not is_sure else ""
         staged = output.partition("Changes to be committed")[2].partition("\n\n")[0]
         for path, (state, line) in list(shown.items())[: MAX_FILES - len(self.theirs)]:
-            if base(path) not in self.edited and not sign("paths.generated").search(relative(path, folder)):
+            is_theirs = is_sure or (path not in self.theirs and base(path) not in self.edited)
+            if is_theirs and not sign("paths.generated").search(relative(path, folder)):
                 is_staged = line.startswith(("M  ", "A  ")) or line in staged
-                self.theirs.setdefault(path, Work(path, state, step, line, doubt, is_staged))
+                self.theirs[path] = Work(path, state, step, line, doubt, is_staged)
         if not self._has_committed and (ahead := sign("git.unpushed").search(output)):
             path = normal(COMMITS, folder)
             self.theirs[path] = Work(path, "unpushed", step, ahead[0])
