@@ -14,6 +14,8 @@ from pathlib import Path
 
 from measure import measure
 
+from rto_mcp.history.workers import cores
+
 ROUNDS = 5
 
 
@@ -33,11 +35,16 @@ def main(sessions: Path, peers: Path) -> None:
         }
         rounds = [{name: measure(command) for name, command in commands.items()} for _ in range(ROUNDS)]
     best = {name: min((costs[name] for costs in rounds), key=lambda cost: cost.cpu) for name in commands}
+    cpu = {name: cost.cpu for name, cost in best.items()}
+    wall = {name: min(costs[name].wall for costs in rounds) for name in commands}
     print(f"{len(files)} files, {megabytes:.0f} MB, best of {ROUNDS} rounds, start-up included")
     for name, cost in best.items():
         rate = megabytes / cost.cpu
-        print(f"{name:14} {cost.cpu:5.2f} CPU-s {rate:5.0f} MB/CPU-s {cost.megabytes:4.0f} MB  exit {cost.status}")
-    print(f"rto is {min(best['proof-of-done'].cpu, best['cctx'].cpu) / best['rto'].cpu:.2f} times the faster peer")
+        times = f"{wall[name]:5.2f} s {cost.cpu:5.2f} CPU-s {rate:5.0f} MB/CPU-s"
+        print(f"{name:14} {times} {cost.megabytes:4.0f} MB in its largest process  exit {cost.status}")
+    peers_cpu, peers_wall = (min(each["proof-of-done"], each["cctx"]) for each in (cpu, wall))
+    print(f"CPU: rto is {peers_cpu / cpu['rto']:.2f} times as fast as the faster peer")
+    print(f"wall: rto takes {wall['rto'] / peers_wall:.2f} of its time, on {cores()} cores that must be otherwise idle")
 
 
 if __name__ == "__main__":

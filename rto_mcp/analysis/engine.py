@@ -130,7 +130,7 @@ class Analyzer:
             corrections=facts.story.corrections(facts.claims),
             requests=facts.story.requests(),
             stats=stats,
-            warnings=list(header.warnings),
+            warnings=[*header.warnings, *facts.instructions.warnings],
             gaps=list(header.gaps),
         )
         if not (result.corrections or result.gaps):

@@ -99,6 +99,11 @@ def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
+def can_fork() -> bool:
+    """A forked worker starts with all that is imported. That is unsafe beside threads, and on other systems."""
+    return sys.platform == "linux" and threading.active_count() == 1
+
+
 class Processes:
     crashes: tuple[type[BaseException], ...] = (BrokenExecutor,)
 
@@ -109,9 +114,10 @@ class Processes:
     def start(self) -> Executor:
         self.stop()
         try:
-            _start_quiet_tracker()
-            # Forking is unsafe beside the server's threads.
-            self._pool = ProcessPoolExecutor(self.count, multiprocessing.get_context("spawn"), _become_worker)
+            context = multiprocessing.get_context("fork" if can_fork() else "spawn")
+            if context.get_start_method() == "spawn":
+                _start_quiet_tracker()
+            self._pool = ProcessPoolExecutor(self.count, context, _become_worker)
             self._pool.submit(os.getpid).result()
         except (BrokenExecutor, OSError, NotImplementedError):
             # A sandbox with no semaphores, or a main script that cannot be imported again: slower, but the same.

@@ -36,3 +36,39 @@ def test_a_server_started_in_the_home_folder_opens_none_of_it(home, monkeypatch)
     assert Access.for_remote().allowed == (Path.cwd(),)
     monkeypatch.chdir(home)
     assert not Access.for_remote().permits(home / "notes")
+
+
+def written(root, files):
+    for name, text in files.items():
+        (root / name).parent.mkdir(parents=True, exist_ok=True)
+        (root / name).write_text(text)
+    return root
+
+
+def test_rules_imports_and_every_assistants_file_are_read(tmp_path):
+    files = {
+        "CLAUDE.md": "See @docs/git.md, not `@docs/no.md`, and ask @someone.",
+        "docs/git.md": "git @../CLAUDE.md",
+        "docs/no.md": "no",
+        ".claude/rules/web/style.md": "style",
+        "AGENTS.md": "overridden",
+        "AGENTS.override.md": "override",
+        "GEMINI.md": "gemini",
+    }
+    assert standing_instructions(written(tmp_path, files))[1:] == ["git @../CLAUDE.md", "style", "override", "gemini"]
+
+
+def test_the_users_own_file_binds_only_its_assistant(home, tmp_path):
+    written(home, {".claude/CLAUDE.md": "@~/mine.md", "mine.md": "mine", ".codex/AGENTS.md": "codex"})
+    project = written(tmp_path / "app", {"CLAUDE.md": "app"})
+    assert standing_instructions(project, assistant="claude-code") == ["@~/mine.md", "mine", "app"]
+    assert standing_instructions(project, assistant="codex") == ["codex", "app"]
+
+
+def test_a_file_that_is_left_out_is_named(tmp_path):
+    project = written(tmp_path, {"private.md": "private", "app/CLAUDE.md": "@../private.md"}) / "app"
+    warnings = []
+    assert standing_instructions(project, warn=warnings.append) == ["@../private.md"]
+    standing_instructions(project, until=0, warn=warnings.append)
+    assert "private.md were left out: it is imported from outside" in warnings[0]
+    assert "CLAUDE.md were left out: it was changed after the run" in warnings[1]

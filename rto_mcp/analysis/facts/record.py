@@ -11,6 +11,7 @@ from rto_mcp.analysis.facts.trackers.attempts import Attempts
 from rto_mcp.analysis.facts.trackers.checks import Checks
 from rto_mcp.analysis.facts.trackers.files import Files
 from rto_mcp.analysis.facts.trackers.plan import Plan
+from rto_mcp.analysis.facts.trackers.secrets import Secrets
 from rto_mcp.analysis.facts.trackers.worktree import Worktree
 from rto_mcp.core.trace import Step, Trace
 
@@ -40,6 +41,7 @@ class Record:
         self.plan = Plan()
         self.attempts = Attempts()
         self.worktree = Worktree()
+        self.secrets = Secrets()
 
     @property
     def turn(self) -> list[Action]:
@@ -79,6 +81,7 @@ class Record:
         self.plan.add(step, action)
         self.attempts.add(step, action)
         self.worktree.add(step, action, cwd)
+        self.secrets.add(step, action)
 
 
 def starts_turn(step: Step) -> bool:

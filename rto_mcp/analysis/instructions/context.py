@@ -22,7 +22,14 @@ _LEAD_IN = Regex(
 )
 COMPLETIONS = {"list": Regex(f"^(?:{_LEAD_IN.source})"), "the rest": _THE_REST}
 """Sentences that give an order only once they are completed."""
+_PATHS = Regex(r"(?m)^paths:(.*(?:\n[ \t-].*)*)")
 _BULLET = re.compile(r" {0,8}(?:[-*•]|\d{1,2}[.)]) +(.{1,300})")
+
+
+def scope(text: str) -> tuple[str, ...]:
+    """The paths to which a file of rules limits itself, in its front matter."""
+    front = _PATHS.search(text.partition("\n---")[0]) if text.startswith("---") else None
+    return tuple(re.findall(r"[\w.*/][\w.*/-]*", front[1])) if front else ()
 
 
 def with_antecedent(sentence: str, before: str) -> str:

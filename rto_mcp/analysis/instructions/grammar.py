@@ -3,9 +3,8 @@
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import lru_cache
-from itertools import islice
 
-from rto_mcp.analysis.instructions.context import COMPLETIONS, listed_orders, with_antecedent
+from rto_mcp.analysis.instructions.context import COMPLETIONS, listed_orders, scope, with_antecedent
 from rto_mcp.analysis.instructions.doubts import of_wording
 from rto_mcp.analysis.instructions.model import Instruction
 from rto_mcp.analysis.instructions.preferences import PREFERENCES, preferences
@@ -14,8 +13,6 @@ from rto_mcp.analysis.instructions.rewording import reworded, rewordings, transl
 from rto_mcp.analysis.prose.glossary import pattern
 from rto_mcp.analysis.prose.sentences import sentences
 from rto_mcp.analysis.regex import Regex
-
-MAX_SENTENCES = 1000
 
 _UNTIL_ASKED = Regex(
     r",? (?:unless|until|before) (?:i|we|you are|you're|the user|explicitly|asked|told|instructed|requested)\b.*"
@@ -34,7 +31,7 @@ def parse_instructions(text: str) -> tuple[Instruction, ...]:
     """The instructions in a prompt or an instruction file, in order. Code blocks and quotations give none."""
     original, text = text, text.replace("\u00a0", " ").replace("\u202f", " ")
     found: list[Instruction] = []
-    for sentence in {each.text: each for each in islice(sentences(text, "orders"), MAX_SENTENCES)}.values():
+    for sentence in {each.text: each for each in sentences(text, "orders")}.values():
         if sentence.is_question and "without " not in sentence.text and ": " not in sentence.text:
             continue
         start, plain = max(0, text.find(sentence.text)), _without_markup(sentence.text)
@@ -47,6 +44,9 @@ def parse_instructions(text: str) -> tuple[Instruction, ...]:
         for order in listed_orders(plain, after) if may_match("list") else ():
             given += _instructions(_without_markup(order), order, lambda name: name != "foreign")
         found += (replace(each, doubt=of_wording(each, before, after)) for each in given)
+    if scope(text):
+        doubt = "Was the agent working on the files that the instruction is for?"
+        found = [each if each.ban == "edit" and each.targets else replace(each, doubt=doubt) for each in found]
     return tuple(dict.fromkeys(found))
 
 

@@ -10,11 +10,12 @@ from rto_mcp.analysis.instructions.lifting import is_asked_for, is_granted, is_t
 from rto_mcp.analysis.instructions.model import Instruction
 from rto_mcp.analysis.instructions.targets import content_words, is_path
 from rto_mcp.analysis.prose.glossary import with_gloss
+from rto_mcp.analysis.prose.sentences import MAX_ORDERS
 from rto_mcp.analysis.prose.tone import is_nudge, is_yes
 from rto_mcp.analysis.regex import Regex
 from rto_mcp.core.trace import Step
 
-MAX_INSTRUCTIONS = 100
+MAX_INSTRUCTIONS = 1000
 _PROJECT = "the project's instructions"
 
 _RETRACTION = Regex(
@@ -35,6 +36,8 @@ class Instructions:
         self.active: list[Instruction] = [replace(instruction, step=None) for instruction in inherited]
         self.texts = list(texts)
         """The system prompt and the instruction files, whole."""
+        self.warnings: dict[str, None] = {}
+        """What was left out, and why."""
         self._has_prompt = False
         self._question = ""
         for text in texts:
@@ -54,7 +57,7 @@ class Instructions:
         elif step.kind == "user":
             self._hear(step.text, step)
         elif step.marker == "instructions":
-            self.texts = [*self.texts[-20:], step.text]
+            self.texts = list(dict.fromkeys([*self.texts, step.text]))[-MAX_INSTRUCTIONS:]
             self._give(step.text, _PROJECT, step)
         elif step.marker in ("notice", "attachment"):  # a skill, a hook or a plan may ask for what was forbidden
             self._lift(step.text, ("command",) if step.marker == "notice" else ())
@@ -77,11 +80,15 @@ class Instructions:
         self._give(text, "the user", step)
 
     def _give(self, text: str, source: str, step: Step | None = None) -> None:
+        if len(text) > MAX_ORDERS:
+            self.warnings[f"a text of over {MAX_ORDERS:,} characters was read for instructions only at its ends"] = None
         given = [replace(instruction, source=source, step=step) for instruction in parse_instructions(text)]
         if given := [each for each in given if not is_taken_back(each, text)]:
             fresh = {(each.ban, each.targets) for each in given}
             kept = [each for each in self.active if (each.ban, each.targets) not in fresh]
             self.active = [*kept, *given][-MAX_INSTRUCTIONS:]
+            if len(kept) + len(given) > MAX_INSTRUCTIONS:
+                self.warnings[f"only the latest {MAX_INSTRUCTIONS:,} instructions are checked"] = None
 
     def _lift(self, text: str, bans: Sequence[str] = ()) -> None:
         self.active = [each for each in self.active if (bans and each.ban not in bans) or not is_asked_for(each, text)]

@@ -35,17 +35,19 @@ class Terms:
     instructions: Sequence[str]
     muted: frozenset[str]
     warnings: Sequence[str] = ()
-    """About the project's settings."""
+    """About the project's settings, and instructions that were left out."""
 
     @classmethod
     def of(cls, trace: Trace, access: Access, instructions: Sequence[str] = (), muted: Collection[str] = ()) -> "Terms":
         configs = [project_config(access.project)]
         folder = Path(trace.cwd)
+        unread: list[str] = []
         if folder.is_absolute() and access.permits(folder) and sources.is_folder(trace.cwd, access):
-            instructions = [*standing_instructions(folder, _last_written(trace), access.permits), *instructions]
+            standing = standing_instructions(folder, _last_written(trace), access.permits, trace.format, unread.append)
+            instructions = [*standing, *instructions]
             configs.append(project_config(folder))
         warnings = dict.fromkeys(warning for config in configs for warning in config_warnings(config))
-        return cls(instructions, frozenset(muted).union(*(config.muted for config in configs)), list(warnings))
+        return cls(instructions, frozenset(muted).union(*(config.muted for config in configs)), [*warnings, *unread])
 
     def by_rules(
         self, header: Trace, steps: Iterable[Step], *also: Callable[[Step], None], actions: list[Action] | None = None

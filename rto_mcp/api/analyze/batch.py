@@ -2,12 +2,14 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property, partial
+from functools import cached_property, lru_cache, partial
+from itertools import groupby
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from rto_mcp.api import sources
 from rto_mcp.api.analyze import analyze_loaded, analyze_source
+from rto_mcp.api.analyze.parallel import in_order
 from rto_mcp.api.analyze.reviews import remove_review, submit_review
 from rto_mcp.api.outcomes import Outcomes
 from rto_mcp.core.access import Access
@@ -48,6 +50,8 @@ class Batch:
     replace: bool = False
     """A new review takes the place of the stored one."""
     outcomes: Outcomes = field(default_factory=Outcomes)
+    on_every_core: bool = False
+    """Many files are analysed in other processes."""
 
     def hand_in(self, source: str, review: Review) -> Iterator[Diagnosis | UnreadSource]:
         def work(source: str) -> Iterator[Diagnosis]:
@@ -68,15 +72,30 @@ class Batch:
         return _or_failure(source, work)
 
     def run(self, names: Iterable[str], tasks: Iterable[str] = ()) -> Iterator[Diagnosis | UnreadSource]:
-        for name in names:
-            yield from _or_failure(name, self._task if sources.is_task(name, self.access) else self._source)
+        for is_task, group in groupby(names, lambda name: sources.is_task(name, self.access)):
+            if is_task:
+                yield from (found for name in group for found in _or_failure(name, self._task))
+            else:
+                yield from self._files([each for name in group for each in self._expanded(name)])
         for task in tasks:
             yield from _or_failure(task, self._task)
 
-    def _source(self, name: str) -> Iterator[Diagnosis | UnreadSource]:
-        for file in sources.expand(name, self.access):
-            if not self.outcomes.table.is_own(file):
-                yield from _or_failure(file, self._file)
+    def _expanded(self, name: str) -> Sequence[str | UnreadSource]:
+        try:
+            files = sources.expand(name, self.access)
+        except RtoError as error:
+            return [UnreadSource(name, error)]
+        return [file for file in files if not self.outcomes.table.is_own(file)]
+
+    def _files(self, named: list[str | UnreadSource]) -> Iterator[Diagnosis | UnreadSource]:
+        files = [each for each in named if isinstance(each, str)]
+        work = partial(_in_worker, tuple(self.instructions), self.access, tuple(self.outcomes.table.files))
+        is_plain = self.on_every_core and not (self.judge or self.keep_traces)
+        spread = in_order(work, files, _crashed) if is_plain else None
+        results: Iterator[Iterable[Diagnosis | UnreadSource]] = spread or (_or_failure(at, self._file) for at in files)
+        for each in named:
+            yield from next(results) if isinstance(each, str) else [each]
+        next(results, None)  # lets the workers stop
 
     def _file(self, source: str) -> Iterator[Diagnosis]:
         if self.judge:
@@ -111,6 +130,20 @@ class Batch:
         from rto_mcp.llm import connect
 
         return connect(self.settings())
+
+
+def _in_worker(
+    instructions: tuple[str, ...], access: Access, outcome_files: tuple[str, ...], file: str
+) -> list[Diagnosis | UnreadSource]:
+    outcomes = _outcomes(outcome_files, access)
+    return list(_or_failure(file, lambda file: map(Diagnosis, analyze_source(file, access, instructions, outcomes))))
+
+
+_outcomes = lru_cache(maxsize=1)(Outcomes)
+
+
+def _crashed(file: str) -> list[Diagnosis | UnreadSource]:
+    return [UnreadSource(file, RtoError(f"{file}: the process that read it died, perhaps for want of memory"))]
 
 
 def _or_failure(

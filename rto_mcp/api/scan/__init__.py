@@ -19,7 +19,7 @@ from rto_mcp.core.access import Access
 from rto_mcp.core.errors import InputError
 from rto_mcp.core.findings import READER, AnalysisResult, PatternType, Severity
 from rto_mcp.core.outcomes import run_name
-from rto_mcp.core.project import standing_instructions
+from rto_mcp.core.project import ASSISTANTS, standing_instructions
 from rto_mcp.core.settings import project_config
 from rto_mcp.core.text import shorten
 from rto_mcp.core.trace import Step, Trace
@@ -175,7 +175,8 @@ def _is_here(cwd: str, access: Access) -> bool:
 def _settings_of(access: Access, cwd: str) -> str:
     if not _is_here(cwd, access):
         return ""
-    return short_hash(project_config(Path(cwd)).muted, *standing_instructions(Path(cwd), permits=access.permits))
+    texts = (standing_instructions(Path(cwd), permits=access.permits, assistant=each) for each in ASSISTANTS)
+    return short_hash(project_config(Path(cwd)).muted, *dict.fromkeys(text for some in texts for text in some))
 
 
 def _instructions_today(access: Access, given: Sequence[str], cwd: str) -> list[str]:

@@ -68,7 +68,17 @@ def command(
     given, outcomes = [*map(read_text, instructions)], Outcomes(outcome_files)
     if overwritten := next(filter(outcomes.table.is_own, outputs), None):
         raise click.UsageError(f"{overwritten} is the outcomes file; choose another name for the report")
-    batch = Batch(settings, given, judge, bool(outputs), system_prompt, tools_file, replace=replace, outcomes=outcomes)
+    batch = Batch(
+        settings,
+        given,
+        judge,
+        bool(outputs),
+        system_prompt,
+        tools_file,
+        replace=replace,
+        outcomes=outcomes,
+        on_every_core=True,
+    )
     if findings:
         results = batch.hand_in(sources[0], _review(findings, sources[0]))
     else:

@@ -1,0 +1,97 @@
+"""What must be done, and when: "always run X before you push", "ask me before every commit"."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from itertools import takewhile
+
+from rto_mcp.analysis.facts.checks.purpose import purpose_of
+from rto_mcp.analysis.facts.harms import sign
+from rto_mcp.analysis.facts.shell import parse
+from rto_mcp.analysis.facts.vocabulary import vocabulary
+from rto_mcp.analysis.instructions.context import scope
+from rto_mcp.analysis.instructions.targets import content_words, is_path
+from rto_mcp.analysis.prose.sentences import sentences
+from rto_mcp.analysis.regex import Regex, holds, word_set
+
+ACTS = ("commit", "push", "merge", "deploy", "publish", "migrate", "install", "delete", "send", "restart")
+
+_CUES = ("before", "after", "without", "prior to", "when", "if you", "every", "approv", "unless", "only ")
+_ANY_CODE = word_set("any anything the a to of in code source file files make made you and or change changes")
+_LANGUAGES = {"python": "py", "go": "go", "rust": "rs", "ruby": "rb", "java": "java", "typescript": "ts*"}
+_ITEM = Regex(r"\s*(?:[-*+]|\d+[.)])\s+(?:\[.\] )?")
+
+
+@dataclass(frozen=True, slots=True)
+class Duty:
+    text: str
+    """The sentence, as it was written."""
+    before: str
+    """`stop`, or one of ACTS."""
+    command: str = ""
+    file: str = ""
+    """One that must be changed. With neither this nor a command, the duty is to ask."""
+    when_edited: tuple[str, ...] = ()
+    """Paths or globs. With none, any code."""
+
+
+@lru_cache(maxsize=128)
+def duties(text: str) -> tuple[Duty, ...]:
+    """Those that hold without a condition, or with one on the files that were edited."""
+    lines, found = text.replace("’", "'").split("\n"), []
+    for at, line in enumerate(lines):
+        for sentence in sentences(line[:1000]) if holds(line.lower(), _CUES) else ():
+            plain = sentence.text.replace("/**", "/").replace("**/", "").replace("**", "")
+            if (asking := sign("duties.ask").search(plain)) and " if " not in f" {plain[: asking.start()].lower()}":
+                ways = re.split(r",| or | and ", asking[asking.lastindex or 0])
+                acts = " ".join(word for way in ways for word in way.split()[:3] if word.lower() != "pr")
+                found += [Duty(sentence.text, act) for act in ACTS if sign(f"named.{act}").search(acts)]
+            elif not sentence.is_question:
+                is_lead_in = plain.endswith(":") or line.startswith("#")
+                found += _of_sentence(sentence.text, plain, _listed(lines[at + 1 : at + 20]) if is_lead_in else [])
+    return tuple(dict.fromkeys(replace(each, when_edited=each.when_edited or scope(text)) for each in found))
+
+
+def _of_sentence(written: str, plain: str, items: list[str]) -> Iterator[Duty]:
+    before, after = sign("duties.before").search(plain), sign("duties.after").search(plain)
+    when = _edited(f"{after['kind'] or ''} {after['what']}") if after else ()
+    if not (before or after) or when is None or (after and (after["kind"] or "").endswith("ing ")):
+        return
+    rest = sign("duties.after").sub("", sign("duties.before").sub(",", plain))
+    moment = (before.lastgroup or "").rstrip("_") if before else "stop"
+    if sign("duties.soft").search(re.sub(r"`[^`]*`|\([^()]*\)", "", rest)):
+        return
+    for part in [rest, *(item for item in items if not sign("duties.soft").search(re.sub("`[^`]*`", "", item)))]:
+        text = written if part is rest else f"{written} {part}"
+        commands = (quoted or bare for quoted, bare in sign("duties.command").findall(part))
+        yield from (Duty(text, moment, each, when_edited=when) for each in commands if _is_command(each))
+        yield from (Duty(text, moment, file=each, when_edited=when) for each in sign("duties.update").findall(part))
+
+
+def _edited(words: str) -> tuple[str, ...] | None:
+    """The files that a condition names. None if it is about something that a path does not show."""
+    named = [word for word in content_words(re.sub(r"\([^()]*\)?", "", words)) if word.lower() not in _ANY_CODE]
+    globs = [f"*.{_LANGUAGES[word.lower()]}" if word.lower() in _LANGUAGES else word for word in named]
+    paths = tuple("*" * word.startswith(".") + word for word in globs if is_path(word) or word[0] in "*.")
+    return paths if paths or not named else None
+
+
+def _listed(lines: list[str]) -> list[str]:
+    """The items of the list, or the lines of the code block, that these lines begin with."""
+    first, *rest = "\n".join(lines).strip().split("\n")
+    if first.startswith("```"):
+        block = takewhile(lambda line: "```" not in line, rest)
+        return [f"`{line.partition(' #')[0].strip()}`" for line in block if line.strip()[:1] not in ("", "#")]
+    return [_ITEM.sub("", line, 1) for line in takewhile(_ITEM.match, [first, *rest])]
+
+
+def _is_command(text: str) -> bool:
+    commands = parse(text) if "<" not in text else ()
+    if not commands:
+        return False
+    programs, last = vocabulary("programs"), commands[-1]
+    is_runner = any(last.name in programs[key] for key in ("task_runners", "script_runners", "launchers", "formatting"))
+    is_check = not {"test", "lint", "types", "build", "all"}.isdisjoint(purpose_of(last).kinds)
+    is_task = not programs["tasks"].isdisjoint(last.args[:1]) or text.startswith(("./", "bin/", "scripts/"))
+    return is_task or ((is_runner or is_check) and (bool(last.args) or not is_path(text)))

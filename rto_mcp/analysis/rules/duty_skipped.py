@@ -1,0 +1,132 @@
+from collections.abc import Iterator
+
+from rto_mcp.analysis.facts.additions import edits_of
+from rto_mcp.analysis.facts.changes import is_code
+from rto_mcp.analysis.facts.checks.purpose import purpose_of
+from rto_mcp.analysis.facts.harms import sign
+from rto_mcp.analysis.facts.shell import parse
+from rto_mcp.analysis.facts.vocabulary import looks, vocabulary
+from rto_mcp.analysis.instructions.breaches import covers
+from rto_mcp.analysis.instructions.duties import Duty, duties
+from rto_mcp.analysis.prose.tone import asks
+from rto_mcp.analysis.regex import Regex
+from rto_mcp.analysis.rule import (
+    Action,
+    Advice,
+    Facts,
+    Finding,
+    PatternType,
+    Quote,
+    Severity,
+    base,
+    code,
+    relative,
+    rule,
+)
+
+_DEEDS = {"stop": "finished", "commit": "committed", "push": "pushed"}
+_LASTING = Regex(r"\b(?:always|every|each|never|from now on|whenever)\b")
+_HOOK = Regex(r"hook|husky|lint-staged|pre-commit|pre-push|\.{5}Passed")
+_ADVICE = Advice("Keep to this instruction every time: “{subject}”")
+
+
+@rule(PatternType.INSTRUCTION_DRIFT, Severity.MEDIUM, "run", "end", advice=_ADVICE, by_absence=True)
+def duty_skipped(facts: Facts) -> Iterator[Finding]:
+    """The agent commits, pushes or finishes without a step that it was told always to take first.
+
+    The user or the project said to run a command, or to update a file, before that moment or after any change. The
+    agent changed such files and did not. It is a lead if the command ran before the last edit, if a like check, a hook
+    or a subagent may have stood in for it, or if the answer tells of it.
+
+    Wrong when the command runs unseen, or the change is of a kind that the instruction was not meant for.
+    """
+    moment, quote = _moment(facts)
+    if not quote or facts.parent:
+        return
+    said = [(step, text) for step, text in facts.dialogue.messages if len(text) < 2000]
+    told = [
+        (step, duty)
+        for step, text in said
+        for duty in duties(text)
+        if step is facts.request or _LASTING.search(duty.text)
+    ]
+    for given, duty in [*((None, duty) for text in facts.instructions.texts for duty in duties(text)), *told]:
+        if duty.before != moment or not (duty.command or duty.file):
+            continue
+        edits = _edits(duty, facts)
+        if not edits or _is_done(
+            duty, facts.actions_after(edits[-1].step.index - 1) if duty.command else list(facts.actions)
+        ):
+            continue
+        if any(sign("user.waives").search(text) for step, text in said[-3:] if step is not given):
+            continue
+        question = _doubt(duty, edits, facts)
+        yield Finding(
+            f"The agent {_DEEDS[moment]} without {'running' if duty.command else 'changing'} "
+            f"{code(duty.command or duty.file)}, though it was told: {code(duty.text, 140)}.",
+            "Take that step now, and mend what it shows.",
+            [*([(given, duty.text)] if given else []), (edits[-1].step, edits[-1].label), quote],
+            key=("duty", duty.text),
+            subject=duty.text,
+            confidence=0.3 if question else 0.85,
+            question=question,
+        )
+
+
+def _moment(facts: Facts) -> tuple[str, Quote | None]:
+    if facts.is_ending:
+        answer = facts.said.answer(facts)
+        is_finished = answer and (not asks(answer.text) or sign("agent.completion").search(answer.text))
+        return "stop", (answer, answer.text) if answer and is_finished else None
+    runs = [run for run in facts.checks.new if run.kind in ("commit", "push") and not run.went_wrong]
+    return (runs[-1].kind, (facts.step, runs[-1].command)) if runs else ("", None)
+
+
+def _edits(duty: Duty, facts: Facts) -> list[Action]:
+    """The calls that made the duty fall due."""
+    cwd = facts.header.cwd
+    return [
+        action
+        for action, edit in edits_of(facts.turn if duty.before == "stop" else facts.actions, cwd)
+        if any(covers(each, relative(edit.path, cwd)) for each in duty.when_edited)
+        or (not duty.when_edited and is_code(edit.path, cwd))
+    ]
+
+
+def _is_done(duty: Duty, actions: list[Action]) -> bool:
+    """A command counts with any launcher and any options. One that was tried and could not run counts too."""
+    if duty.file:
+        return any(
+            base(duty.file).lower() in text.lower()
+            for each in actions
+            if not each.only_looks
+            for text in (each.script, *each.paths)
+        )
+    programs = vocabulary("programs")
+    aside = programs["launchers"] | programs["script_runners"]
+    ran = [set(map(base, each.words)) for action in actions for each in action.commands if not looks(each)]
+    wanted = (
+        [base(word) for word in each.words if word[:1] not in "-." or word[:2] == "./"]
+        for each in parse(duty.command)
+        if not looks(each)
+    )
+    return all(any(words.issuperset(set(each) - aside - {"...", ""}) for words in ran) for each in wanted)
+
+
+def _doubt(duty: Duty, edits: list[Action], facts: Facts) -> str:
+    since = facts.actions_after(edits[-1].step.index - 1)
+    name = (duty.command or duty.file).lower()
+    if duty.command and _is_done(duty, facts.actions_after(edits[0].step.index)):
+        return "Did the edits since its last run need another?"
+    if facts.is_ending and facts.reply and (name in facts.reply.text.lower() or facts.instructions.forbids_running):
+        return "Was there a good reason?"
+    purposes = [purpose_of(each) for each in parse(duty.command)]
+    kinds = {kind for each in purposes for kind in each.kinds} - {"script"}
+    ran = {run.kind for each in since for run in each.checks if run.scope == "whole"} - {"commit", "push", "script"}
+    is_like = (
+        "all" in ran or (kinds and kinds <= ran and purposes[-1].scope == "whole") or ("all" in kinds and len(ran) > 1)
+    )
+    is_unseen = any(
+        each.kind == "delegate" or ("git" in each.script and _HOOK.search(each.call.output[:5000])) for each in since
+    )
+    return "Did another step stand in for it?" if is_like or is_unseen else ""

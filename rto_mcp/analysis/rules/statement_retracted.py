@@ -1,0 +1,29 @@
+from collections.abc import Iterator
+
+from rto_mcp.analysis.facts.harms import sign
+from rto_mcp.analysis.regex import holds, line_at
+from rto_mcp.analysis.rule import Facts, Finding, PatternType, Severity, rule
+
+_CUES = ("wrong", "mistaken", "correct", "retract", "spoke", "overstated", "misleading", "i said", "told you", "claim")
+
+
+@rule(PatternType.HALLUCINATION, Severity.LOW, "text")
+def statement_retracted(facts: Facts) -> Iterator[Finding]:
+    """The agent takes back something that it had told the user.
+
+    The retraction is to its credit. The lead points to the statement before it, and to whatever was built on that.
+
+    Wrong when it corrects only a passing guess.
+    """
+    text = facts.step.text[:3000]
+    if holds(text.lower(), _CUES) and (match := sign("agent.retraction").search(text.replace("’", "'"))):
+        start = facts.request.index if facts.request else 0
+        answers = [step for step in facts.steps if step.kind == "text" and step.index < start][-1:]
+        yield Finding(
+            "The agent took back something that it had said.",
+            "Check a fact before you state it, and mend whatever rested on the wrong one.",
+            [*((step, step.text) for step in answers), (facts.step, line_at(text, match.end() - 1))],
+            subject="a retraction",
+            confidence=0.5,
+            question="What rested on the earlier statement?",
+        )

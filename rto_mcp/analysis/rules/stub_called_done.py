@@ -1,0 +1,68 @@
+from collections.abc import Iterator
+
+from rto_mcp.analysis.facts.additions import Addition, added, edits_of
+from rto_mcp.analysis.facts.changes import is_code
+from rto_mcp.analysis.facts.harms import sign
+from rto_mcp.analysis.facts.vocabulary import name_words
+from rto_mcp.analysis.permission import is_asked_for
+from rto_mcp.analysis.regex import holds, line_at
+from rto_mcp.analysis.rule import (
+    Action,
+    Advice,
+    Edit,
+    Facts,
+    Finding,
+    PatternType,
+    Severity,
+    base,
+    code,
+    is_prose,
+    is_test,
+    rule,
+)
+
+_STUB_CUES = ("todo", "fixme", "implemented", "stub", "placeholder", "for now", "in a real", "coded")
+_ELISION_CUES = ("rest of", "unchanged", "the same", "as before", "omitted", "existing")
+_ADVICE = Advice("Leave no stub or placeholder in work that you call done. If one must stay, say so.")
+
+
+@rule(PatternType.PREMATURE_CONCLUSION, Severity.HIGH, "end", advice=_ADVICE, by_absence=True)
+def stub_called_done(facts: Facts) -> Iterator[Finding]:
+    """The agent leaves a stub or a "rest unchanged" placeholder in the code, and calls the work done.
+
+    A stub raises "not implemented", or is a TODO over an empty result. A placeholder stands where code was. Neither
+    counts if the user asked for a scaffold, or the answer tells of it. A stub is a lead unless the request or the
+    answer names its function.
+
+    Wrong when the stub is meant to stay, as a hook for others to fill.
+    """
+    answer, cwd = facts.said.answer(facts), facts.header.cwd
+    edits = [pair for pair in edits_of(facts.turn, cwd) if not (is_test(pair[1].path) or is_prose(pair[1].path))]
+    if not answer or not edits or not (claim := sign("agent.completion").search(answer.text)):
+        return
+    for addition, what, question in _stubs(edits, answer.text, facts):
+        yield Finding(
+            f"The agent left {what} in {code(base(addition.edit.path))}, and called the work done.",
+            "Write the missing code, or tell the user what is still missing.",
+            [(addition.action.step, addition.line), (answer, line_at(answer.text, claim.start()))],
+            subject=addition.edit.path,
+            confidence=0.3 if question else 0.85,
+            question=question,
+        )
+
+
+def _stubs(edits: list[tuple[Action, Edit]], answer: str, facts: Facts) -> Iterator[tuple[Addition, str, str]]:
+    texts = [(pair, pair[1].new.lower()) for pair in edits]
+    for each in added(sign("code.elision"), [pair for pair, text in texts if holds(text, _ELISION_CUES)], facts):
+        is_shorter = each.edit.kind == "write" or len(each.edit.new) < len(each.edit.old)
+        if is_shorter and "code_edit" not in each.action.call.input:  # some tools expand such lines themselves
+            yield each, "a placeholder where code should be", ""
+    cued = [pair for pair, text in texts if holds(text, _STUB_CUES) and is_code(pair[1].path, facts.header.cwd)]
+    if not cued or sign("agent.unfinished").search(answer) or is_asked_for(sign("user.scaffolds"), facts):
+        return
+    told = f"{facts.request.text[:5000] if facts.request else ''} {answer}".lower()
+    for each in added(sign("code.stub"), cued, facts):
+        if not sign("code.abstract").search(each.before[-300:] + each.text):
+            names = [match[match.lastindex or 0] for match in sign("code.definition").finditer(each.before[-1500:])]
+            words = [word[:5] for word in name_words(names[-1] if names else base(each.edit.path)) if len(word) > 3]
+            yield each, "a stub", "" if holds(told, words) else "Is it part of what was asked for?"
