@@ -3,13 +3,14 @@
 import math
 import os
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from pathlib import Path
 
 from rto_mcp.core.assistants import claude_folder, codex_folder, gemini_folder
 from rto_mcp.core.errors import InputError
 from rto_mcp.core.text import read_text
 
+INSTRUCTION_FILES = ("CLAUDE.md", "CLAUDE.local.md", "AGENTS.override.md", "AGENTS.md", "GEMINI.md")
 ASSISTANTS = ("claude", "codex", "gemini")
 """Those for which a user can keep instructions that hold in every project."""
 GRACE_SECONDS = 3600
@@ -84,10 +85,9 @@ def standing_instructions(
     return list(dict.fromkeys(texts.values()))
 
 
-def _of_project(folder: Path) -> Iterator[Path]:
-    yield from (folder / name for name in ("CLAUDE.md", "CLAUDE.local.md"))
-    yield from _of_claude(folder / ".claude")
-    yield from (_of_codex(folder), folder / "GEMINI.md")
+def _of_project(folder: Path) -> list[Path]:
+    files = (_of_codex(folder) if name == "AGENTS.md" else folder / name for name in INSTRUCTION_FILES)
+    return [*dict.fromkeys(files), *_of_claude(folder / ".claude")]
 
 
 def _of_user(assistant: str) -> list[Path]:

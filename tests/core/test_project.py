@@ -55,7 +55,7 @@ def test_rules_imports_and_every_assistants_file_are_read(tmp_path):
         "AGENTS.override.md": "override",
         "GEMINI.md": "gemini",
     }
-    assert standing_instructions(written(tmp_path, files))[1:] == ["git @../CLAUDE.md", "style", "override", "gemini"]
+    assert standing_instructions(written(tmp_path, files))[1:] == ["git @../CLAUDE.md", "override", "gemini", "style"]
 
 
 def test_the_users_own_file_binds_only_its_assistant(home, tmp_path):
