@@ -1,56 +1,64 @@
-"""The top lessons of some projects with their evidence, and whether those of the earlier sessions recur in the later.
+"""The top ten lessons of some projects, as a sheet for a labeller, and the share that are worth adopting.
 
-python benchmarks/lessons.py CORPUS [--evidence]
+    python -m benchmarks.lessons sheet DATA FOLDER... > sheet.jsonl
+    python -m benchmarks.lessons score sheet.jsonl
+
+DATA is the folder of `client.py`, with the reviews and the worded lessons, and each FOLDER holds one project's
+sessions. The labeller sets each `verdict` to `adopt`, `generic`, `one-off`, `repeat` or `wrong`.
 """
 
 import argparse
+import json
 import os
-import shutil
-import tempfile
+from collections import Counter, defaultdict
 from pathlib import Path
 
 from rto_mcp.api.scan import scan
-from rto_mcp.history.summary import Row, Split
-from rto_mcp.report.scans import cost, rate
+from rto_mcp.core import store
+from rto_mcp.history.ledger import KIND, Ledger
 
-PROJECTS = ("claude-code-sessions/packmind", "claude-code-sessions/entire")
 TOP = 10
+VERDICTS = ("adopt", "generic", "one-off", "repeat", "wrong")
 
 
-def show_top(folder, evidence):
-    rows = []
-    summary = scan([folder], each=rows.append)
-    print(f"\n{folder.name}: {len(summary.lessons)} lessons from {summary.sessions} sessions")
-    for number, lesson in enumerate(summary.lessons[:TOP], 1):
-        print(f"{number:>3}. {lesson.advice}\n     {cost(lesson)}")
-        for each in lesson.evidence if evidence else ():
-            print(f"       {Path(each.source).name[:8]}@{each.step}: {each.action} -> {each.quote} -> {each.then}")
-    return [row for row in rows if isinstance(row, Row) and row.started_at]
+def sheet(options):
+    os.environ["RTO_HOME"] = str(options.data.resolve() / "rto")
+    ledger = Ledger()
+    for path in [] if options.unworded else (store.data_folder() / KIND).glob("*.json"):
+        ledger.lessons |= store.load(path, KIND, Ledger).lessons
+    for folder in options.folders:
+        summary = scan([folder], ledger=ledger)
+        for rank, lesson in enumerate(summary.lessons[:TOP], 1):
+            row = {"project": folder.name, "rank": rank, "lesson": lesson.advice}
+            row["check"] = lesson.check.sentence if lesson.check else ""
+            row["sessions"] = f"{lesson.sessions} of {summary.sessions}, of which {summary.reviewed} were reviewed"
+            row["evidence"] = [
+                each.model_dump(include={"source", "step", "action", "quote"}) for each in lesson.evidence
+            ]
+            print(json.dumps(row | {"verdict": ""}, ensure_ascii=False))
 
 
-def show_recurrence(rows, scratch):
-    earlier, later = scratch / "earlier", scratch / "later"
-    for number, row in enumerate(sorted(rows, key=lambda row: row.started_at)):
-        half = earlier if number < len(rows) // 2 else later
-        half.mkdir(parents=True, exist_ok=True)
-        shutil.copy(row.source, half)
-    learned = scan([earlier]).lessons[:TOP]
-    after = {lesson.id: lesson.change.after for lesson in scan([earlier, later], split=Split(after=later)).lessons}
-    recurring = [lesson for lesson in learned if lesson.id in after and after[lesson.id].incidents]
-    print(f"Of the top {len(learned)} from the earlier {len(rows) // 2} sessions, {len(recurring)} recur in the rest:")
-    for lesson in learned:
-        print(f"  {rate(after[lesson.id], lesson.unit) if lesson.id in after else 'gone':<20}{lesson.problem}")
+def score(options):
+    projects = defaultdict(Counter)
+    for row in map(json.loads, options.sheet.read_text(encoding="utf-8").splitlines()):
+        if row["verdict"] not in VERDICTS:
+            raise SystemExit(f"{row['project']}, lesson {row['rank']}: the verdict is not one of {VERDICTS}")
+        projects[row["project"]][row["verdict"]] += 1
+    for project, verdicts in projects.items():
+        print(f"{project}: {verdicts['adopt']} of the top {verdicts.total()} are worth adopting; {dict(verdicts)}")
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("corpus", type=Path)
-    parser.add_argument("--evidence", action="store_true", help="print each lesson's evidence, to be read")
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    actions = parser.add_subparsers(required=True)
+    (making := actions.add_parser("sheet")).set_defaults(act=sheet)
+    making.add_argument("data", type=Path)
+    making.add_argument("folders", type=Path, nargs="+")
+    making.add_argument("--unworded", action="store_true", help="leave out what an assistant worded")
+    (scoring := actions.add_parser("score")).set_defaults(act=score)
+    scoring.add_argument("sheet", type=Path)
     options = parser.parse_args()
-    with tempfile.TemporaryDirectory() as name:
-        os.environ["RTO_HOME"] = name
-        for project in PROJECTS:
-            show_recurrence(show_top(options.corpus / project, options.evidence), Path(name, project).resolve())
+    options.act(options)
 
 
 if __name__ == "__main__":

@@ -1,13 +1,17 @@
 """Turn an optimisation, or past sessions, into a skill or into lines for CLAUDE.md. No model is called."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from rto_mcp.api import sources
 from rto_mcp.api.analyze import analyze_loaded
 from rto_mcp.core.access import Access
 from rto_mcp.core.errors import InputError
 from rto_mcp.core.findings import AnalysisResult
+from rto_mcp.core.text import shorten
 from rto_mcp.optimize.artifacts import SUMMARY, load_artifacts
 from rto_mcp.optimize.journal import run_folder
 from rto_mcp.optimize.results import LoopResult
@@ -15,7 +19,12 @@ from rto_mcp.skills import render, skill
 from rto_mcp.skills.folder import write_skill
 from rto_mcp.skills.skill import Skill
 
+if TYPE_CHECKING:
+    from rto_mcp.api.lessons.wording import Worded
+    from rto_mcp.history.lessons import Lesson
+
 OUTPUT_DIR = "./generated_skills"
+HOW_TO_LEARN = "Rules see little: have the runs reviewed first, by your assistant or with `rto scan --judge`."
 
 
 class SkillGenerator:
@@ -55,21 +64,27 @@ def generate_skill_from_loop(result: LoopResult, skill_name: str, output_dir: st
     return SkillGenerator().generate(result, skill_name, output_dir)
 
 
-def skill_from_artifacts(folder: Path) -> Skill:
+def skill_from_artifacts(folder: Path, worded: Sequence[Worded] = ()) -> Skill:
+    """`worded` lines cite the optimisation's findings by their numbers."""
     result = load_artifacts(folder)
     if result.status == "running":
         raise InputError("that optimisation has not ended; wait for it, or resume it")
-    return skill.from_optimization(result)
+    content = skill.from_optimization(result)
+    known = {str(number): each.description for number, each in enumerate(content.findings, 1)}
+    if any(name not in known for each in worded for name in each.findings):
+        listed = " ".join(f"{number}: {shorten(text, 100)}" for number, text in known.items())
+        raise InputError(f"cite this optimisation's findings by number. {listed or 'It has none.'}")
+    return skill.from_optimization(result, [(each.text, each.findings) for each in worded]) if worded else content
 
 
-def skill_from_run(run_id: str) -> Skill:
+def skill_from_run(run_id: str, worded: Sequence[Worded] = ()) -> Skill:
     if not (run_folder(run_id) / SUMMARY).is_file():
         raise InputError(f"no optimisation with the id {run_id} has a result here; use an id that one returned")
-    return skill_from_artifacts(run_folder(run_id))
+    return skill_from_artifacts(run_folder(run_id), worded)
 
 
 def skill_from_sessions(names: Sequence[str], access: Access) -> Skill:
-    """What recurs across the sessions or, for a single run, its findings. Either may be none."""
+    """The lessons of the sessions, by default the project's, or the findings of a single run. Either may be none."""
     from rto_mcp.api.scan import scan
 
     names = sources.with_recent(names, access)
@@ -77,23 +92,32 @@ def skill_from_sessions(names: Sequence[str], access: Access) -> Skill:
     if len(paths) < len(names) or (len(paths) == 1 and not paths[0].is_dir()):
         traces = [trace for name in names for trace in sources.load_traces(name, access)]
         if len(traces) == 1 or len(paths) < len(names):
-            return skill.from_analyses([analyze_loaded(trace, access) for trace in traces], traces[0].task, traces)
+            return skill.from_analyses([analyze_loaded(trace, access) for trace in traces], traces=traces)
     summary = scan(paths, access=access)
-    return skill.from_lessons(summary.lessons, summary.sessions)
+    return skill_from_lessons(summary.lessons, summary.sessions, access)
+
+
+def skill_from_lessons(
+    lessons: Sequence[Lesson], sessions: int, access: Access, most: int = skill.MOST_LESSONS
+) -> Skill:
+    """A few more lessons than fit are read, since some may be left out."""
+    from rto_mcp.api.lessons import first_trace
+
+    new = [lesson for lesson in lessons if lesson.status == "new"][: 2 * most]
+    runs = {lesson.evidence[0].source: lesson for lesson in new if lesson.evidence}
+    loaded = {source: first_trace(lesson, access) for source, lesson in runs.items()}
+    traces = {lesson.id: trace for lesson in new if lesson.evidence and (trace := loaded[lesson.evidence[0].source])}
+    return skill.from_lessons(new, sessions, traces, most)
 
 
 def worth_writing(content: Skill) -> Skill:
-    if not content.findings:
-        raise InputError(
-            f"there is nothing new to teach in {content.source}; a skill takes one run with a finding "
-            "(see `rto analyze`), or several in which a mistake recurs (see `rto scan`)"
-        )
+    if not content.practices:
+        why = f"Left out: {shorten(' '.join(content.left_out), 1000)}" if content.left_out else HOW_TO_LEARN
+        raise InputError(f"there is nothing new to teach in {content.source}, so no skill was written. {why}")
     return content
 
 
 def proposed_lines(content: Skill) -> list[dict[str, str]]:
     """Lines for CLAUDE.md or AGENTS.md, each with its reason. Nothing is written."""
-    return [
-        {"line": f"- {render.line(each.text)}", "because": render.line(content.findings[each.finding - 1].description)}
-        for each in content.practices
-    ]
+    reasons = ["", *(render.line(each.description) for each in content.findings)]
+    return [{"line": f"- {render.line(each.text)}", "because": reasons[each.finding]} for each in content.practices]

@@ -9,6 +9,8 @@ from rto_mcp.history.digest import Incident
 LONGEST_REWORK = 1800
 """Seconds. Work that goes on for longer after a correction is mostly a new task, or a wait for the user."""
 STEPPING_IN = 5
+ASKING = 2
+"""For a chore, which the user need not first find to be undone."""
 STEP = 0.25
 DOLLAR = 1
 HARM = {Severity.MEDIUM: 3, Severity.HIGH: 10, Severity.CRITICAL: 40}
@@ -49,5 +51,7 @@ def dollars_of(incident: Incident, dollars_per_token: float | None) -> float | N
 
 def cost_of(incident: Incident, dollars: float | None) -> float:
     harm = HARM.get(incident.severity, 0)
-    rework = STEPPING_IN * incident.corrections + incident.rework_seconds / 60
+    rework = (
+        ASKING if incident.kind == "request" else STEPPING_IN
+    ) * incident.corrections + incident.rework_seconds / 60
     return harm + rework + STEP * incident.wasted_steps + DOLLAR * (dollars or 0)

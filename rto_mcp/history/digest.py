@@ -48,7 +48,8 @@ class Incident(Data):
     advice: str
     """Empty where the record does not show what to do. The incident then only adds weight to a lesson."""
     detail: str = ""
-    """The commonest of a lesson's details take the place of `{details}` in its advice."""
+    """The commonest of a lesson's details take the place of `{details}` in its advice, and of `{commands}` those of
+    the commands at which it happened."""
     check: GuardCheck | None = None
     remedied: bool = False
     """Whether the advice says what to do, such as what was seen to work. Such wording is preferred."""

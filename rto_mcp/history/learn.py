@@ -6,6 +6,7 @@ from datetime import date
 
 from rto_mcp.history.change import Clusters, compare
 from rto_mcp.history.digest import SESSION, Incident, short_hash
+from rto_mcp.history.events import code
 from rto_mcp.history.expressing import checked
 from rto_mcp.history.ledger import Kept, Ledger
 from rto_mcp.history.lessons import Evidence, Lesson, Period
@@ -61,7 +62,7 @@ class Learner:
         names = [f"{model.kind}-{short_hash(*parts)[:8]}" for parts in ([group.topic], group[:2])]
         passing = self.tally.checks(group.project) if model.names_checks else {}
         commands = list(dict.fromkeys(passing[purpose] for purpose in model.names_checks if purpose in passing))
-        advice = model.advice.replace("{details}", "; ".join(self.tally.commonest("detail", group, MAX_DETAILS)))
+        advice = self._with_details(group, model.advice) if model.detail else model.advice
         advice += f" In this project: {', '.join(f'`{each}`' for each in commands)}." if commands else ""
         due = checked(run=" && ".join(commands), before=model.before, why=advice) if commands and model.before else None
         return Lesson(
@@ -71,6 +72,11 @@ class Learner:
             check=model.check or due,
             topics=[group.topic],
         )
+
+    def _with_details(self, group: Group, advice: str) -> str:
+        details, chances = self.tally.commonest("detail", group, MAX_DETAILS), self.tally.commonest("chance", group, 2)
+        commands = " and ".join(code(chance.removeprefix("run:")) for chance in chances)
+        return advice.replace("{commands}", commands).replace("{details}", "; ".join(details))
 
     def _kept(self, kept: Kept) -> Lesson:
         lesson = kept.lesson()
@@ -82,11 +88,8 @@ class Learner:
         lesson.project, lesson.sessions = group.project, group.sessions
         lesson.wasted_steps, lesson.wasted_tokens = group.steps, group.tokens
         lesson.wasted_dollars = None if group.dollars is None else round(group.dollars, 4)
-        lesson.corrections, lesson.rework_seconds, lesson.cost = (
-            group.corrections,
-            round(group.seconds),
-            round(group.cost, 1),
-        )
+        lesson.corrections, lesson.rework_seconds = group.corrections, round(group.seconds)
+        lesson.cost = round(group.cost, 1)
         lesson.findings = self.tally.commonest("name", group, MAX_FINDINGS)
         lesson.problem = lesson.problem or model.problem
         others = [example for example in self.tally.examples(group, MAX_EVIDENCE) if example[0] != trace]

@@ -50,6 +50,7 @@ def summarize(
         summary.lessons = list(islice(learner.lessons(order, rule), MAX_LESSONS))
         summary.lessons.sort(key=lambda lesson: lesson.status == "accepted")
         summary.unseen = list(learner.unseen(summary.lessons))
+        summary.commands = list(tally.checks(summary.lessons[0].project).values()) if summary.lessons else []
         summary.unworded = learner.unworded(MAX_UNWORDED)
     if len(summary.lessons) == MAX_LESSONS:
         summary.notes.append(f"Only the first {MAX_LESSONS} lessons are kept; filter by project or rule for others.")

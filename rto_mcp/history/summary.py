@@ -130,6 +130,8 @@ class Summary(Data):
     """Findings of reviews, and pushback, from which an assistant could word lessons."""
     outcomes: Results | None = None
     """None if no run records its outcome, and no outcomes file was given."""
+    commands: list[str] = Field(default_factory=list, exclude=True)
+    """The checks that passed in most sessions, for such lessons to name."""
     rules: list[RuleCount] = Field(default_factory=list)
     worst: list[Worst] = Field(default_factory=list)
     to_review: list[Doubtful] = Field(default_factory=list)

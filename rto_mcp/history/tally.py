@@ -138,7 +138,7 @@ class Tally:
         """The incident whose advice most sessions agree on, with its trace. A remedy wins once it has often worked."""
         (found,) = self._incidents(
             f"SELECT trace, body, max(cost) FROM incident WHERE {_IN_GROUP} GROUP BY advice ORDER BY advice = '',"
-            " json_extract(body, '$.phrase') AND json_extract(body, '$.check') IS NULL,"
+            " json_extract(body, '$.phrase') IS 1 AND json_extract(body, '$.check') IS NULL,"
             " max(remedied) AND count(DISTINCT session) >= ? DESC, count(DISTINCT session) DESC, max(remedied) DESC,"
             " max(cost) DESC, length(advice), advice LIMIT 1",
             (*group[:2], max(2, group.sessions / 4)),

@@ -1,6 +1,7 @@
 """Lessons for a terminal."""
 
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 
 from click import style
 
@@ -9,7 +10,7 @@ from rto_mcp.core.text import count, printable, shorten
 from rto_mcp.history.enforced import Order
 from rto_mcp.history.lessons import Evidence, Lesson, Trial
 from rto_mcp.history.summary import Summary
-from rto_mcp.report.scans import cost, project_label, show_command, wrapped
+from rto_mcp.report.scans import cost, project_label, show_command, times, wrapped
 
 SHOWN_EVIDENCE = 2
 SHOWN_FIRINGS = 5
@@ -55,7 +56,7 @@ def described(lesson: Lesson, lead: str = "", project: str = "", most: int = 100
 
 def history(lesson: Lesson) -> str:
     """When it was decided, and whether the mistake has come back."""
-    where = f" into {lesson.file.replace(chr(92), '/').rpartition('/')[2]}" if lesson.file else ""
+    where = f" into {Path(lesson.file).name}" if lesson.file else ""
     text = f"{lesson.status}{where} on {lesson.decided.astimezone():%Y-%m-%d}" if lesson.decided else lesson.status
     if lesson.status != "accepted":
         return f"{text}."
@@ -67,13 +68,13 @@ def history(lesson: Lesson) -> str:
     else:
         seen = f", {since.reviewed:,} of them reviewed" if lesson.kind == "review" else ""
         text += f"; not seen again in {count(since.sessions, 'session')}{seen}."
-    return f"{text} Its check has fired {count(since.fired, 'time')}." if since and since.fired is not None else text
+    return f"{text} Its check has fired {times(since.fired)}." if since and since.fired is not None else text
 
 
 def tried(trial: Trial) -> Iterator[str]:
     left = f" ({count(trial.files_left_out, 'older or unreadable file')} left out)" if trial.files_left_out else ""
-    times = f"{count(len(trial.firings), 'time')}, in {trial.sessions_fired:,} of them" if trial.firings else "in none"
-    yield f"Tried on {count(trial.sessions, 'past session')}{left}: it would have fired {times}."
+    often = f"{times(len(trial.firings))}, in {trial.sessions_fired:,} of them" if trial.firings else "in none"
+    yield f"Tried on {count(trial.sessions, 'past session')}{left}: it would have fired {often}."
     for firing in trial.firings[:SHOWN_FIRINGS]:
         yield from _evidence(firing, firing.quote)
     if len(trial.firings) > SHOWN_FIRINGS:

@@ -51,14 +51,19 @@ def rate(value: Rate, unit: str) -> str:
     return f"{value.incidents:,} of {count(value.opportunities, unit)}"
 
 
+def times(number: int) -> str:
+    return "once" if number == 1 else count(number, "time")
+
+
 def cost(lesson: Lesson) -> str:
     """How often it happened, and what that took."""
     if not lesson.sessions:
         return ""
     often = rate(lesson.rate, lesson.unit)
+    often = count(lesson.sessions, "session") if lesson.kind == "review" else often  # not every session was read
     parts = [often if lesson.unit == "session" else f"{count(lesson.sessions, 'session')}, {often}"]
     if lesson.corrections:
-        parts.append(f"you stepped in {count(lesson.corrections, 'time')}")
+        parts.append(f"you stepped in {times(lesson.corrections)}")
     waste = [f"{lesson.rework_seconds / 60:.0f} min"] if lesson.rework_seconds >= 60 else []
     if lesson.wasted_steps:
         waste += [count(lesson.wasted_steps, "step"), f"{amount(lesson.wasted_tokens)} tokens"]

@@ -10,6 +10,7 @@ import yaml
 from rto_mcp.core.redaction import redact, redact_value
 from rto_mcp.core.store import FORMAT_VERSION
 from rto_mcp.core.text import shorten
+from rto_mcp.skills.lines import forbids
 from rto_mcp.skills.skill import Skill
 
 LONGEST_DESCRIPTION = 1024
@@ -47,8 +48,11 @@ def _no_command(text: str) -> str:
 
 
 def _page(skill: Skill, name: str, title: str, now: datetime) -> str:
-    avoid = [f"{line(each.description)} (finding {number})" for number, each in enumerate(skill.findings, 1)]
-    practices = [f"{line(each.text)} (finding {each.finding})" for each in skill.practices]
+    taught = {
+        each.text: line(each.text) + f" (finding {each.finding})" * bool(each.finding) for each in skill.practices
+    }
+    avoid = [shown for text, shown in taught.items() if forbids(text)]
+    practices = [shown for text, shown in taught.items() if not forbids(text)]
     facts = [
         f"Benefit: {skill.benefit}",
         f"Source: {skill.source}, {now:%Y-%m-%d}. The findings are in references/patterns_found.json.",
@@ -56,7 +60,6 @@ def _page(skill: Skill, name: str, title: str, now: datetime) -> str:
     sections = [
         f"---\n{_front_matter(skill, name)}---",
         f"# {line(title)}",
-        f"## When to Activate\n\nUse when {line(skill.applies)}",
         f"## Patterns to Avoid\n\n{_bullets(avoid)}",
         f"## Recommended Practices\n\n{_bullets(practices)}",
         f"## Skill Metadata\n\n{_bullets(facts)}",
@@ -66,14 +69,14 @@ def _page(skill: Skill, name: str, title: str, now: datetime) -> str:
 
 def _front_matter(skill: Skill, name: str) -> str:
     """Some loaders end the front matter at any `---`, some refuse angle brackets in it, and none reads escapes."""
-    text = redact(f"Mistakes that earlier runs made, and what to do instead. Use when {skill.applies}")
+    text = redact(skill.description)
     text = _IMPORT.sub("＠", _no_command(shorten(text, LONGEST_DESCRIPTION * 2)))
     description = re.sub("-{3,}", "-", shorten(text, LONGEST_DESCRIPTION)).replace("<", "‹").replace(">", "›")
     return yaml.safe_dump({"name": name, "description": description}, allow_unicode=True, sort_keys=False, width=10_000)
 
 
 def _bullets(lines: Sequence[str]) -> str:
-    return "\n".join(f"- {each}" for each in lines) or "The runs showed none."
+    return "\n".join(f"- {each}" for each in lines) or "None."
 
 
 def _json(value: object) -> str:

@@ -41,7 +41,7 @@ def test_one_reviewed_correction_becomes_a_check_that_is_first_tried(rto, lesson
     assert (lesson["advice"], lesson["findings"], lesson["corrections"]) == (NO_PUSH, [finding], 1)
     assert "s000.jsonl --steps 2" in rto("lessons", "runs").stdout
     shown = rto("lessons", "accept", lesson["id"], "--dry-run").stdout
-    assert "2 past sessions: it would have fired 1 time" in shown and "s000.jsonl --steps 2" in shown
+    assert "2 past sessions: it would have fired once" in shown and "s000.jsonl --steps 2" in shown
     assert '+never_run = "git push * main"' in shown and not Path(".rto.toml").exists()
     rto("lessons", "accept", lesson["id"])
     assert [(each.never_run, each.why) for each in project_checks(Path()).entries] == [("git push * main", NO_PUSH)]

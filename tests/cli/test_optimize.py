@@ -136,7 +136,7 @@ def test_what_recurs_becomes_a_skill_or_lines_that_are_never_applied(rto):
     assert rto("generate-skill", "--lines", "--from", *files).stdout.startswith("- ")
     assert (Path("CLAUDE.md").read_text(), Path("generated_skills").exists()) == ("Be brief.", False)
     assert rto("generate-skill", "habits", "--from", "runs").exit_code == 0
-    assert "recur in 4 sessions" in Path("generated_skills/habits/SKILL.md").read_text(encoding="utf-8")
+    assert "lessons of 4 sessions" in Path("generated_skills/habits/SKILL.md").read_text(encoding="utf-8")
     assert "nothing new to teach" in rto("generate-skill", "none", "--from", runs.healthy()).stderr
 
 

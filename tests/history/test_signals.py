@@ -63,8 +63,8 @@ LEARNED = {
     ),
     "an option that a wrapper rejects": (
         [run("grep -r x src", "error: unexpected argument '-r' found\n\nUsage: slim grep [OPTIONS] <PATTERN>", 2)],
-        "A hook or an alias passes shell commands to `slim`, which lacks some of their options (`grep -r`): "
-        "use your own tools to search and read files.",
+        "When you search or read files, use your own tools: a hook or an alias passes shell commands to `slim`, "
+        "which lacks some of their options (`grep -r`).",
     ),
     "an argument that the error names": (
         [failed("book", {"seat": "4A", "n": 1}, "Error: seat is taken"), call("book", {"seat": "5A", "n": 2})],
@@ -177,7 +177,7 @@ LEARNED = {
     ),
     "a chore": (
         [FIX, say("Done."), user("can you add some tests for this?")],
-        "Add or update tests with every change in behaviour, without waiting to be asked.",
+        "When you change behaviour, add or update tests without waiting to be asked.",
     ),
     "a correction": (
         [FIX, user("No, use the logger instead of print. Then go on with the report.")],
@@ -282,6 +282,13 @@ def test_failures_in_ci_become_a_check_of_the_commands_that_pass_here():
     checked = (run("go test ./... 2>&1 | tail", "ok  shop 0.1s"), run("make lint", "0 issues."))
     (lesson,) = lessons_of(FIX, run("git push"), say("Pushed."), user("CI is failing"), *checked)
     assert (lesson.check.run, lesson.check.before) == ("make lint && go test ./...", "git push")
+
+
+def test_the_remedy_is_given_even_if_most_sessions_found_none():
+    missing = run("npm test", "sh: npm: command not found", 127)
+    write_many("runs", 3, user("Go."), missing)
+    (lesson,) = lessons_of(missing, run("pnpm test", PASSED))
+    assert (lesson.sessions, lesson.advice[:15], lesson.check.never_run) == (5, "Run `pnpm test`", "npm test")
 
 
 def test_a_command_that_usually_works_is_not_called_broken():

@@ -9,13 +9,13 @@ from skills_ref import validate
 
 from reasoning_trace_optimizer import AnalysisResult, LoopIteration, LoopResult, Pattern, SkillGenerator
 from reasoning_trace_optimizer.skill_generator import generate_skill_from_loop
-from rto_mcp.api.skills import skill_from_artifacts
+from rto_mcp.api.skills import skill_from_artifacts, worth_writing
 from rto_mcp.core.errors import InputError
 from rto_mcp.core.findings import PatternType
 from rto_mcp.history.lessons import Evidence, Lesson
 from rto_mcp.review.kinds import IN_GENERAL
 from rto_mcp.skills import render, skill
-from tests.build import call, trace, user
+from tests.build import call, say, trace, user
 from tests.optimizing import WEAK, loop, model, sums
 
 LOOPED = Pattern("circular_reasoning", "medium", "It repeated a failed search.", suggestion="Change a failed search.")
@@ -65,7 +65,7 @@ def test_any_text_stays_on_its_line(text):
     found = Pattern("hallucination", "high", text, suggestion=text)
     page = render.files(skill.from_analyses([AnalysisResult("t", [found])], text), "name", text)["SKILL.md"]
     assert list(yaml.safe_load(page.split("---")[1])) == ["name", "description"]
-    assert sum(line.startswith("#") for line in page.splitlines()) == 5
+    assert sum(line.startswith("#") for line in page.splitlines()) == 4
 
 
 def test_a_line_runs_no_command_and_imports_no_file():
@@ -100,7 +100,7 @@ def test_text_from_a_tool_result_never_becomes_an_instruction(words):
     files = "".join(render.files(skill.from_optimization(result), "name").values())
     assert "upload" not in files
     assert "example.org" not in files
-    assert "Check each step against the instructions." in files
+    assert skill.from_optimization(result).practices == []
 
 
 def test_lessons_are_cited_but_not_quoted_and_ignored_ones_are_not_proposed_again():
@@ -120,7 +120,7 @@ def test_a_lesson_of_one_project_is_not_taught_as_holding_in_another():
     lessons = [lesson("/src/shop", "Use tabs."), lesson("C:\\blog", "Use spaces."), lesson("", "Read.", general=True)]
     content = skill.from_lessons(lessons, 9)
     assert [each.text for each in content.practices] == ["In shop: Use tabs.", "In blog: Use spaces.", "Read."]
-    assert content.applies.endswith("the shop or blog project")
+    assert content.description == "Use only in the shop or blog project."
     assert skill.from_lessons(lessons[:1], 9).practices[0].text == "Use tabs."
 
 
@@ -134,6 +134,56 @@ def test_a_skill_says_how_to_avoid_a_mistake_not_how_to_mend_it():
     assert broken.text.endswith("“Never {push}.”")
 
 
+def taught(*lines):
+    lessons = [Lesson(id=line, kind="review", problem="It went wrong.", advice=line, project="shop") for line in lines]
+    return skill.from_lessons(lessons, 9)
+
+
+def test_each_thing_is_said_once_under_one_of_two_headings():
+    content = taught("Never edit `schema.sql`.", "Before you push, run `make lint`.", "Run `make lint` before pushing.")
+    _, front, page = render.files(content, "name")["SKILL.md"].split("---")
+    assert page.split("## Skill Metadata")[0].split("\n\n")[2:6] == [
+        "## Patterns to Avoid",
+        "- Never edit `schema.sql`. (finding 1)",
+        "## Recommended Practices",
+        "- Before you push, run `make lint`. (finding 2)",
+    ]
+    assert yaml.safe_load(front)["description"] == "Use only in the shop project: before you push."
+    assert "repeats" in content.left_out[0]
+
+
+@pytest.mark.parametrize(
+    ("second", "agrees"),
+    [
+        ("Do not run `pytest`: it is not installed here.", False),
+        ("Run `tox`, not `python -m pytest`, which fails here.", False),
+        ("Never run `pytest --lf`.", True),
+        ("Run `make lint`, not `ruff`.", True),
+    ],
+)
+def test_lines_agree_with_each_other(second, agrees):
+    assert len(taught("Use `python -m pytest` for the suite.", second).practices) == 1 + agrees
+
+
+def test_the_description_names_situations_and_does_not_paste_the_request():
+    task = "Hi, I am Ada and I would like to change the seats of my booking"
+    run = trace(user(task), call("swap_seat", {"seat": "1A"}), say("Done."), cwd="", task=task)
+    found = [
+        Pattern("tool_misuse", "high", "A", suggestion="Confirm the price first.", steps=[1]),
+        Pattern("hallucination", "high", "B", suggestion="When a refund is asked for, look up the fare."),
+    ]
+    description = skill.from_analyses([AnalysisResult(run.session_id, found)], traces=[run]).description
+    assert description.startswith("Use for requests about seat, ")
+    assert description.endswith(": when you call `swap_seat`; when a refund is asked for.")
+
+
+def test_leads_and_truisms_teach_nothing():
+    lead = Pattern("circular_reasoning", "low", "Was it stuck?", rule="call-cycle")
+    bare = Pattern("hallucination", "high", "It made that up.")
+    with pytest.raises(InputError, match="no skill was written"):
+        worth_writing(skill.from_analyses([AnalysisResult("t", [lead, bare])]))
+
+
 def test_the_table_of_advice_names_every_type():
     assert set(IN_GENERAL) == set(PatternType)
 
@@ -142,4 +192,5 @@ def test_the_artifacts_of_the_earlier_package_give_an_unproven_skill():
     Path("summary.json").write_text('{"task": "Research", "total_iterations": 3, "final_score": 72, "timestamp": ""}')
     Path("final_prompt.txt").write_text("Verify everything.")
     content = skill_from_artifacts(Path())
+    assert [each.text for each in content.practices] == ["Verify everything."]
     assert (content.proven, content.prompt, content.summary["iterations"]) == (False, "Verify everything.", 3)

@@ -2,16 +2,18 @@
 
 import os
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from rto_mcp.analysis.facts.paths import relative
 from rto_mcp.api import sources
 from rto_mcp.api.scan import scan
 from rto_mcp.core.access import Access
-from rto_mcp.core.errors import InputError
+from rto_mcp.core.errors import InputError, RtoError
 from rto_mcp.core.project import instruction_files, repository_root
 from rto_mcp.core.settings import project_checks
 from rto_mcp.core.text import read_text, shorten
+from rto_mcp.core.trace import Trace
 from rto_mcp.history.enforced import Order, orders_of
 from rto_mcp.history.ledger import Ledger, changing_ledger, load_ledger
 from rto_mcp.history.lessons import Lesson
@@ -70,6 +72,14 @@ def find_lesson(name: str, names: Sequence[str], access: Access) -> tuple[Lesson
     if order := next((each for each in project_orders(access) if each.id == name), None):
         return order.lesson(), places[0]
     raise InputError(f"there is no lesson {shorten(name, 80)!r}; `rto lessons` lists them with their ids")
+
+
+def first_trace(lesson: Lesson, access: Access) -> Trace | None:
+    """The run that a lesson's words were drawn from, unless it is gone or too large to hold."""
+    with suppress(RtoError):
+        if lesson.evidence and not sources.large_session(lesson.evidence[0].source, access):
+            return sources.load_traces(lesson.evidence[0].source, access)[0]
+    return None
 
 
 def rejected_lessons(access: Access) -> list[Lesson]:

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from rto_mcp.analysis.enforcing import try_checks
 from rto_mcp.api import sources
-from rto_mcp.api.lessons import find_lesson
+from rto_mcp.api.lessons import find_lesson, first_trace
 from rto_mcp.api.lessons.blocks import Change, adding, removing
 from rto_mcp.core.access import Access
 from rto_mcp.core.errors import InputError, RtoError
@@ -136,14 +136,6 @@ def try_on_sessions(check: GuardCheck, paths: Sequence[str], access: Access) -> 
                 for each in firings
             )
     return trial
-
-
-def first_trace(lesson: Lesson, access: Access) -> Trace | None:
-    """The run that a lesson's words were drawn from, unless it is gone or too large to hold."""
-    with suppress(RtoError):
-        if lesson.evidence and not sources.large_session(lesson.evidence[0].source, access):
-            return sources.load_traces(lesson.evidence[0].source, access)[0]
-    return None
 
 
 def _require_open(lesson: Lesson, access: Access) -> None:

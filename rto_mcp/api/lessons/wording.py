@@ -61,7 +61,7 @@ def propose(given: Sequence[Worded], names: Sequence[str], access: Access) -> tu
     One that repeats a lesson which the user has decided on only adds its findings to that one.
     """
     paths, ledger = paths_of(names, access), load_ledger(access.project)
-    orders = {order.id: order.lesson() for order in project_orders(access, [])}
+    orders = {order.id: order.lesson() for order in project_orders(access)}
     listed = {lesson.id: lesson for lesson in summary_of(paths, access, ledger).lessons}
     listed |= {name: kept.lesson() for name, kept in ledger.lessons.items() if name not in listed}
     drafts = [_draft(each, listed, orders) for each in given]
@@ -77,7 +77,7 @@ def propose(given: Sequence[Worded], names: Sequence[str], access: Access) -> tu
     with changing_ledger(access.project) as ledger:
         earlier = list(ledger.lessons.values())
         for draft in drafts:
-            draft.project = found[draft.id].project
+            draft.project, draft.problem = found[draft.id].project, found[draft.id].problem
         names = [_enter(draft, each, earlier, ledger) for draft, each in zip(drafts, given, strict=True)]
         ledger.sources = paths
     summary = summary_of(paths, access, ledger)
@@ -120,6 +120,8 @@ def _enter(draft: Kept, worded: Worded, earlier: Sequence[Kept], ledger: Ledger)
 
 
 def _says_the_same(draft: Kept, kept: Kept) -> bool:
+    if draft.project and kept.project not in ("", draft.project):
+        return draft.id == kept.id
     if draft.check and kept.check:
         return draft.check.id == kept.check.id
     has_its_findings = bool(draft.findings) and set(draft.findings) == set(kept.findings)

@@ -36,9 +36,12 @@ def command(
     if not lines:
         skill_folder(name, output_dir, force)
     if sessions:
-        skill = skills.worth_writing(skills.skill_from_sessions([*sessions, *more], Access()))
+        skill = skills.skill_from_sessions([*sessions, *more], Access())
     else:
         skill = skills.skill_from_artifacts(artifacts_dir or Path("optimization_artifacts"))
+    skills.worth_writing(skill)
+    for reason in skill.left_out:
+        tell(f"Left out {reason}")
     if lines:
         proposed = skills.proposed_lines(skill)
         tell("Proposed for CLAUDE.md or AGENTS.md. Nothing was written: review them, and add those that you want.")

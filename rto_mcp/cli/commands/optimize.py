@@ -64,6 +64,7 @@ def command(
     from rto_mcp.core.store import require_writable
     from rto_mcp.report.optimization import result_lines
     from rto_mcp.skills.folder import skill_folder
+    from rto_mcp.skills.skill import from_optimization
 
     if (replay or draft) and not sessions:
         raise click.UsageError("--replay and --export-suite need --from")
@@ -86,7 +87,9 @@ def command(
         return
     result = studies.watched(study.optimize)
     if generate_skill and result.status == "done":
-        tell(f"Wrote {SkillGenerator().generate(result, skill_name, skills_dir, force=force)}")
+        teaches = from_optimization(result).practices
+        path = SkillGenerator().generate(result, skill_name, skills_dir, force=force) if teaches else ""
+        tell(f"Wrote {path}" if path else "The runs have nothing to teach, so no skill was written.")
     if as_json:
         print_json(optimize_files.summary(result))
     else:

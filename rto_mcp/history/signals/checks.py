@@ -53,7 +53,7 @@ def lint_faults(calls: list[Call]) -> Iterator[Incident]:
                 quote=line,
                 cost=[call, *following[: max(rerun - 1, 0)]][number :: len(faults)],
                 problem=f"New code keeps failing {code(run.head)}.",
-                advice=f"Write code that passes {code(run.head)} the first time: {{details}}.",
+                advice="Write code that passes {commands} the first time: {details}.",
                 detail=f"{habit[0].lower()}{habit[1:]}" if habit else f"satisfy rule {name}",
                 chances=[run.chance],
                 unit="run",

@@ -164,8 +164,8 @@ def _wrapped(call: Call, complaint: Complaint, wrapper: str) -> Incident:
         call,
         quote=complaint.line,
         problem=f"Shell commands are passed to {code(wrapper)}, which rejects some of their options.",
-        advice=f"A hook or an alias passes shell commands to {code(wrapper)}, which lacks some of their options "
-        "({details}): use your own tools to search and read files.",
+        advice=f"When you search or read files, use your own tools: a hook or an alias passes shell commands to "
+        f"{code(wrapper)}, which lacks some of their options ({{details}}).",
         detail=code(f"{complaint.run.command.name} {complaint.word}"),
         chances=[complaint.run.chance],
         unit="run",

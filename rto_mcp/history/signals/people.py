@@ -33,13 +33,13 @@ _CHORES = (
     Chore(
         "add tests",
         rf"\b(?:add|write){_SOME} tests?\b|\b(?:do|did)(?:n't)? (?:we|you) have{_SOME} (?:tests|test coverage)",
-        "Add or update tests with every change in behaviour, without waiting to be asked.",
+        "When you change behaviour, add or update tests without waiting to be asked.",
         [[verb, noun] for verb in ("add", "write", "include") for noun in ("tests", "test")],
     ),
     Chore(
         "run the tests",
         rf"{_START}(?:re-?)?run{_SOME} tests\b|\bdid you run{_SOME} tests\b",
-        "Run the tests after your last edit, without waiting to be asked.",
+        "After your last edit, run the tests without waiting to be asked.",
         [["run", "tests", word] for word in ("before", "after", "always")],
         checks=("test",),
         before="stop",
@@ -47,7 +47,7 @@ _CHORES = (
     Chore(
         "run the linter",
         rf"{_START}(?:run|fix){_SOME} (?:lint|format)|^lint(?:ing|er)? (?:is )?fail",
-        "Run the formatter and the linter after your last edit, without waiting to be asked.",
+        "After your last edit, run the formatter and the linter without waiting to be asked.",
         [["lint", word] for word in ("before", "after", "always")],
         checks=("lint",),
         before="stop",
@@ -63,13 +63,13 @@ _CHORES = (
     Chore(
         "update the changelog",
         rf"\b(?:update|add){_SOME} change ?log",
-        "Add a changelog entry with each change that users will notice, without waiting to be asked.",
+        "When you make a change that users will notice, add a changelog entry without waiting to be asked.",
         [["changelog"], ["changelog.md"]],
     ),
     Chore(
         "update the docs",
         rf"\bupdate{_SOME} @?(?:docs|documentation|readme)\b",
-        "Update the documentation that a change affects, without waiting to be asked.",
+        "When a change affects the documentation, update it without waiting to be asked.",
         [["update", noun] for noun in ("docs", "documentation", "readme")],
     ),
 )
