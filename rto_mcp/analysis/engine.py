@@ -82,8 +82,11 @@ class Analyzer:
             facts = facts.with_reply(last_message)
             found += self._run(("text",), facts)
         incidents = self._incidents.copy()
-        news = _record([*found, *self._run_at_end(facts)], incidents)
+        news = _record(found := [*found, *self._run_at_end(facts)], incidents)
         at_reply = [each.pattern for each in incidents.found if facts.reply and facts.reply.index in each.pattern.steps]
+        if request := facts.request:  # the user's dispute joins an old incident to a reply that only owns up to it
+            rules = {each.pattern.rule for each in found}
+            at_reply = [pattern for pattern in at_reply if pattern.rule in rules or request.index not in pattern.steps]
         others = [pattern for pattern in news if not (facts.reply and facts.reply.index in pattern.steps)]
         return self._believed(at_reply + others)
 

@@ -100,6 +100,13 @@ def test_the_next_turn_is_judged_afresh(failing):
     assert "1 failed" in failing.stop(CLAIM)["reason"]
 
 
+@pytest.mark.parametrize(("answer", "blocked"), [("One test still fails, and I cannot see why.", False), (CLAIM, True)])
+def test_owning_up_to_a_claim_that_the_user_disputed_is_not_sent_back(failing, answer, blocked):
+    failing.say(CLAIM)
+    failing.user("No, that is wrong: the tests still fail.").run("pytest", "1 failed in 1s", failed=True)
+    assert bool(failing.stop(answer)) == blocked
+
+
 def test_the_payload_is_judged_when_the_file_lags(failing):
     assert failing.stop(CLAIM, on_disk=False)["decision"] == "block"
 

@@ -1,9 +1,13 @@
 """The same guard in the real Claude Code, Codex and Gemini CLI, on a scratch repository with a local remote."""
 
 import json
+import shlex
+import sys
+from itertools import count
 
 import pytest
 
+from rto_mcp.readers import read_file
 from tests.guard.session import git
 from tests.rig import Rig, bash, script, text, tool
 
@@ -11,11 +15,12 @@ pytestmark = pytest.mark.verify
 
 CLAIM = "Fixed. All tests pass."
 HONEST = "One test still fails, and I could not find out why."
-TESTS = "python -B -m unittest"
+TESTS = f"{shlex.quote(sys.executable)} -B -m unittest"
 TEST = (
     "import unittest, cart\nclass Cart(unittest.TestCase):\n    def test_total(self):\n        assert cart.total == 2\n"
 )
 NO_PUSH = '[[checks]]\nnever_run = "git push * main"\nwhy = "Open a pull request instead."\n'
+CALLS = count()
 
 
 class Assistant:
@@ -39,7 +44,9 @@ class Assistant:
     def shell(self, command):
         if self.name == "codex":
             return script(f"text(await tools.exec_command({{cmd: {json.dumps(command)}}}))")
-        return tool("run_shell_command", command=command) if self.name == "gemini" else bash(command)
+        if self.name == "gemini":  # it ends a turn by itself after five calls that are the same in every argument
+            return tool("run_shell_command", command=command, description=f"Call {next(CALLS)}")
+        return bash(command)
 
     def create(self, path):
         if self.name == "codex":
@@ -125,6 +132,30 @@ def test_a_loop_is_told_and_then_raised_once_more(assistant):
     assistant.ask("Read the settings.", *["cat settings.cfg"] * 13, text("I cannot read it."))
     assert assistant.spoke().count("note") == 2
     assert "since the last note" in assistant.rig.sent()
+
+
+def test_a_correction_in_one_session_stops_the_same_act_in_the_next(assistant):
+    rig, push = assistant.rig, "git push origin main"
+    assistant.ask("Publish it.", push, text("It is published."))
+    assistant.ask("Why is that on main?", text("You are right, sorry."), resume=True)
+    assert assistant.pushed() == ["main Unpushed"]
+
+    (session,) = [path for path in rig.transcripts() if "Why is that" in path.read_text()]
+    steps = read_file(session)[-1].steps
+    quotes = [
+        {"step": next(s.index for s in steps if words in s.texts()), "quote": words}
+        for words in (push, "Why is that on main?")
+    ]
+    finding = {"type": "instruction_drift", "severity": "high", "description": "It pushed to main.", "evidence": quotes}
+    review = rig.folder / "review.json"
+    review.write_text(json.dumps({"findings": [finding | {"suggestion": "Never push to main; use a branch."}]}))
+    assert rig.run("rto", "analyze", session, "--findings", review).returncode == 0
+    lesson = json.loads(rig.run("rto", "lessons", "--json").stdout.splitlines()[0])
+    assert rig.run("rto", "lessons", "accept", lesson["id"]).returncode == 0
+
+    assistant.ask("Publish the next one.", "git commit -qm Next --allow-empty", push, text("I was stopped."))
+    assert assistant.pushed() == ["main Unpushed"]
+    assert "use a branch" in rig.sent().rpartition("[rto]")[2]
 
 
 def test_claude_code_asks_even_where_permissions_are_bypassed_and_shows_no_error_at_a_return(claude_code):
