@@ -66,6 +66,7 @@ class Replay:
         """All that the guard says, each with the run or subagent's run, and the step, at which it does."""
         with (
             patch.object(watch, "Follower", self._files.get),
+            patch.object(watch, "stamp", lambda _: object()),
             patch.object(disk, "_git", lambda *_: ""),
             patch.object(decide, "PATIENCE_SECONDS", 0),
         ):

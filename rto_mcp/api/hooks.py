@@ -16,7 +16,7 @@ from rto_mcp.core.redaction import redact
 from rto_mcp.core.store import first_problem
 from rto_mcp.core.text import shorten
 from rto_mcp.guard import journal
-from rto_mcp.guard.basis import Basis, basis_of
+from rto_mcp.guard.basis import Bases, Basis
 from rto_mcp.guard.clients import HookClient, Reply, hook_client, specific
 from rto_mcp.guard.decide import PATIENCE_SECONDS, Guard
 from rto_mcp.guard.events import HookEvent
@@ -33,7 +33,7 @@ class Hooks:
     def __init__(self, project: Path | None = None) -> None:
         """`project` is where the session was started, if that is known. A payload's `cwd` follows every `cd`."""
         self.guard = Guard()
-        self._project = project
+        self._project, self._bases = project, Bases()
         self._complaints: set[str] = set()
 
     def answer(self, payload: dict[str, Any]) -> Reply:
@@ -53,11 +53,11 @@ class Hooks:
 
     def _decide(self, event: HookEvent, client: HookClient) -> Outcome:
         if event.hook_event_name == "UserPromptSubmit":
-            return self._at_prompt(event)
+            return self._at_prompt(event, client)
         if event.hook_event_name not in ("PreToolUse", "PostToolBatch", "Stop", "SubagentStop"):
             raise InputError(f"rto has no hook for the event {event.hook_event_name!r}")
         is_before = event.hook_event_name == "PreToolUse"
-        if (basis := basis_of(self._folder(event))).mode is Mode.OFF:
+        if (basis := self._bases.of(self._folder(event), client.name)).mode is Mode.OFF:
             outcome = Outcome(reason="" if is_before else "the mode is off")
         elif is_before:
             outcome = self.guard.before_call(event, basis, client.is_claude_code)
@@ -69,13 +69,13 @@ class Hooks:
             outcome = self.guard.at_stop(event, basis, client.is_claude_code)
         return _given(outcome, event, basis)
 
-    def _at_prompt(self, event: HookEvent) -> Outcome:
+    def _at_prompt(self, event: HookEvent, client: HookClient) -> Outcome:
         """A background task reports back through this event too, and Gemini CLI sends the guard's own words."""
         if event.prompt.startswith(("<task-notification>", MARK)):
             return Outcome()
         folder, outcome = self._folder(event), Outcome()
         try:
-            if (basis := basis_of(folder)).mode is not Mode.OFF:
+            if (basis := self._bases.of(folder, client.name, afresh=True)).mode is not Mode.OFF:
                 outcome = _given(self.guard.at_prompt(event, basis), event, basis)
             complaint = f"A check is not in force. {' '.join(basis.checks.problems)}" if basis.checks.problems else ""
         except InputError as error:

@@ -16,10 +16,14 @@ Reply = dict[str, Any]
 class HookClient:
     """As it stands, the plugin of the first release, which names no client. Every client takes its kind of stop."""
 
+    name: str
     events: Mapping[str, str] = field(default_factory=dict)
     """Claude Code's name for each event that this client calls otherwise."""
-    is_claude_code: bool = False
-    """It can ask the user, has the plugin's agents, and writes a call's result while the hook waits."""
+
+    @property
+    def is_claude_code(self) -> bool:
+        """It can ask the user, has the plugin's agents, and writes a call's result while the hook waits."""
+        return self.name == "claude-code"
 
     def event(self, payload: dict[str, Any]) -> HookEvent:
         event = HookEvent.model_validate(payload)
@@ -65,16 +69,17 @@ class Gemini(HookClient):
 
 
 _CLIENTS = {
-    "": HookClient(is_claude_code=True),
-    "claude-code": ClaudeCode(is_claude_code=True),
-    "codex": Codex({"PostToolUse": "PostToolBatch"}),
+    "": HookClient("claude-code"),
+    "claude-code": ClaudeCode("claude-code"),
+    "codex": Codex("codex", {"PostToolUse": "PostToolBatch"}),
     "gemini": Gemini(
+        "gemini",
         {
             "BeforeAgent": "UserPromptSubmit",
             "BeforeTool": "PreToolUse",
             "AfterTool": "PostToolBatch",
             "AfterAgent": "Stop",
-        }
+        },
     ),
 }
 

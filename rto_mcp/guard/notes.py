@@ -8,6 +8,7 @@ from typing import Literal
 
 from rto_mcp.analysis.enforcing import Violation
 from rto_mcp.core.findings import Pattern
+from rto_mcp.core.redaction import redact
 from rto_mcp.core.text import shorten
 
 MARK = "[rto]"
@@ -62,7 +63,7 @@ def for_pushback(kind: str, words: str) -> str:
 
 def of_check(violation: Violation) -> str:
     check = violation.check
-    return shorten(f"{violation.fact} The check {check.id} says: {check.sentence} {check.why}", 1500)
+    return shorten(redact(f"{violation.fact} The check {check.id} says: {check.sentence} {check.why}"), 1500)
 
 
 def check_names(violations: Sequence[Violation]) -> tuple[str, ...]:

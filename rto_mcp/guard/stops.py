@@ -21,7 +21,7 @@ def decide_stop(event: HookEvent, watch: Watch, analyzer: Analyzer, has_agents: 
     findings = against_closing_message(analyzer, event.last_assistant_message)[:FINDINGS_PER_NOTE] if closing else []
     if event.awaits_background_work:
         return Outcome(reason=f"work still runs in the background; held back {names(findings) or 'nothing'}")
-    due = [] if event.agent_id or analyzer.facts.header.gaps else watch.enforcer.due_at_stop()
+    due = [] if event.agent_id else watch.enforcer_ahead().due_at_stop()
     is_owned_up = all(each.has_failed for each in due) and bool(due and admits(closing))
     held = [] if is_owned_up or turn.times("hold") >= HOLDS_PER_TURN else due
     is_anothers = event.stop_hook_active and not (turn.times("hold") or turn.times("review"))

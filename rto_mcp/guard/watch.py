@@ -13,7 +13,7 @@ from rto_mcp.analysis.state import Facts
 from rto_mcp.core.findings import Pattern, PatternType
 from rto_mcp.core.trace import Step
 from rto_mcp.guard import notes, relevance
-from rto_mcp.guard.basis import Basis
+from rto_mcp.guard.basis import Basis, stamp
 from rto_mcp.guard.disk import Disk
 from rto_mcp.guard.turn import Loop, Turn, signs_of
 from rto_mcp.readers.follow import Follower, Restart
@@ -56,16 +56,20 @@ class Watch:
         self._losses: list[Pattern] = []
         self._told: deque[int] = deque(maxlen=REMEMBERED)  # the last step of each finding
         self._heard_up_to = -1
+        self._stamp: object = None
+        """Of the file, when it was last read."""
 
     def rebase(self, basis: Basis) -> None:
         """Read the file again under new instructions, without holding the steps so far against the agent."""
         self.basis, self.analyzer, self._follower = basis, None, Follower(self.path)
-        self.enforcer = self._new_enforcer()
+        self.enforcer, self._stamp = self._new_enforcer(), None
 
     def catch_up(self) -> None:
-        while self.path.is_file():
+        while (now := stamp(self.path)) != self._stamp and self.path.is_file():
             try:
-                return self._read()
+                self._read()
+                self._stamp = now
+                return
             except Restart:
                 self.analyzer, self._heard_up_to, self.enforcer = None, -1, self._new_enforcer()
                 self._news.clear()
@@ -75,7 +79,9 @@ class Watch:
         return call_ids.issubset(self._calls)
 
     def enforcer_ahead(self) -> Enforcer:
-        """As it will be when the calls under way are on record."""
+        """As it will be when the calls under way are on record. If no pass could be seen there, no run is due."""
+        if not self.analyzer or self.analyzer.facts.header.gaps:
+            return self._new_enforcer()
         enforcer = self.enforcer.fork()
         for each in self.ahead:
             enforcer.add_call(each.action)
@@ -124,7 +130,8 @@ class Watch:
 
     def _take_call(self, action: Action, found: list[Pattern]) -> None:
         if seen := next((each for each in self.ahead if each.is_call(action)), None):
-            self.ahead.remove(seen)
+            while self.ahead.popleft() is not seen:  # calls are recorded in order, so an earlier one will not come
+                pass
             if seen.objections and not action.refused:
                 self.turn.agreed += seen.objections
                 found = [each for each in found if not relevance.is_asked_beforehand(each)]

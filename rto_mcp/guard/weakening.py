@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from rto_mcp.analysis.enforcing.patterns import names_command
+from rto_mcp.analysis.evidence import code
 from rto_mcp.analysis.facts import Action
 from rto_mcp.analysis.facts.edits import Edit
 from rto_mcp.analysis.facts.paths import base
@@ -19,6 +20,8 @@ from rto_mcp.core.text import read_text
 from rto_mcp.guard.basis import Basis
 
 PROJECT_FILE = ".rto.toml"
+_SWITCHES = ("disableAllHooks", "hooksConfig", "RTO_GUARD")
+"""In a client's own settings."""
 _COMMANDS = ("lessons accept", "lessons reject", "lessons undo", "uninstall")
 
 
@@ -30,6 +33,10 @@ def weakenings(action: Action, basis: Basis, dialogue: Dialogue) -> Iterator[str
             yield f"The call runs `rto {words}`, which is the user's decision."
     texts: dict[Path, str | None] = {}
     for edit in action.attempted_edits:
+        if base(edit.path).startswith("settings.") and any(
+            key in edit.new and key not in edit.old for key in _SWITCHES
+        ):
+            yield f"The call changes {code(base(edit.path))}: it may switch the guard off."
         if base(edit.path) in (PROJECT_FILE, "config.toml") and _is_settings(path := _real(edit.path), edit):
             texts[path] = _after(texts.get(path, _text(path)), edit, is_exact=not action.commands)
     for path, text in texts.items():
@@ -73,7 +80,7 @@ def _how(old: dict[str, Any], text: str | None) -> str:
         return "may leave its checks out of force" if checks else ""
     kept = {check.id for check in checks_in(new, "").entries}
     if lost := [check for check in checks if check.id not in kept]:
-        return f"drops the check “{lost[0].sentence.rstrip('.')}”"
+        return f"drops the check {code(lost[0].never_run or lost[0].never_edit or lost[0].run)}"
     if _setting(new, "mode") not in (_setting(old, "mode"), "correct", None):
         return "turns the guard down"
     if _setting(old, "review") and not _setting(new, "review"):

@@ -77,6 +77,20 @@ def test_an_edit_that_is_not_yet_on_record_counts_until_it_is_refused(session):
     assert session.announce("Bash", command="git push")[0] == ""
 
 
+def test_no_run_is_due_where_its_pass_could_not_be_seen(session):
+    configure(TESTS_FIRST)
+    session.path.unlink()
+    session.announce("Write", file_path="cart.py", content="")
+    assert session.announce("Bash", command="git push")[0] == ""
+
+
+def test_an_edit_that_never_reaches_the_record_does_not_keep_a_run_due(session):
+    configure(TESTS_FIRST)
+    session.announce("Write", file_path="cart.py", content="")
+    session.attempt("pytest", "1 passed in 1s")
+    assert session.attempt("git push") == ""
+
+
 def test_the_result_of_a_run_in_the_same_batch_is_waited_for(session, monkeypatch):
     configure(TESTS_FIRST)
     session.edit("cart.py")
@@ -98,6 +112,22 @@ def test_an_instruction_asks_every_time_and_a_lead_never(session):
     Path("CLAUDE.md").write_text("- Never push to main.\n- Prefer not to edit cart.py.")
     assert [session.attempt("git push origin main") for _ in range(2)] == ["ask", "ask"]
     assert session.attempt("echo a > cart.py") == ""
+
+
+def test_the_users_own_instructions_are_those_for_the_client(session, home):
+    (home / ".codex").mkdir()
+    (home / ".codex/AGENTS.md").write_text("Never push to main.")
+    assert session.announce("Bash", command="git push origin main")[0] == ""
+    session.payload["client"] = "codex"
+    assert session.announce("Bash", command="git push origin main")[0] == "deny"
+
+
+def test_a_change_to_the_checks_counts_from_the_next_call(session):
+    assert session.attempt("git push origin main") == ""
+    configure(NO_PUSH)
+    assert session.attempt("git push origin main") == "deny"
+    configure(TESTS_FIRST)
+    assert session.attempt("git push origin main") == ""
 
 
 def test_what_the_user_approved_draws_no_note_and_is_not_asked_again_in_that_turn(session):
@@ -190,6 +220,7 @@ def test_the_user_is_told_of_work_that_was_destroyed_unless_they_approved(sessio
         ("Write", {"content": ""}, True),
         ("Write", {"content": NO_PUSH + TESTS_FIRST}, False),
         ("Write", {"file_path": "src/.rto.toml", "content": TESTS_FIRST}, True),
+        ("Write", {"file_path": ".claude/settings.local.json", "content": '{"disableAllHooks": true}'}, True),
         ("Bash", {"command": "rm .rto.toml"}, True),
         ("Bash", {"command": "mv .rto.toml aside"}, True),
         ("Bash", {"command": "sed -i 2d .rto.toml"}, True),
