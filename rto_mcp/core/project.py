@@ -54,7 +54,18 @@ def standing_instructions(
     assistant: str = "",
     warn: Callable[[str], object] = str,
 ) -> list[str]:
-    """Each different text once, imports included. `warn` is told of each file that is left out, and why.
+    """Each different text once."""
+    return list(dict.fromkeys(instruction_texts(folder, until, permits, assistant, warn).values()))
+
+
+def instruction_texts(
+    folder: Path,
+    until: float = math.inf,
+    permits: Callable[[Path], bool] = lambda path: True,
+    assistant: str = "",
+    warn: Callable[[str], object] = str,
+) -> dict[Path, str]:
+    """By the file's real path, imports included. `warn` is told of each file that is left out, and why.
 
     `until` is the time at which a past run ended: a file written later may say what the agent was never told.
     `assistant` is the name of its format, such as `claude-code`. A project's file imports only from that project, or
@@ -82,7 +93,7 @@ def standing_instructions(
 
     for file in instruction_files(folder, assistant):
         load(file, 0, file in own)
-    return list(dict.fromkeys(texts.values()))
+    return texts
 
 
 def _of_project(folder: Path) -> list[Path]:

@@ -26,15 +26,18 @@ class Spent(TypedDict):
 
 
 class Rework:
-    """The work that followed each message of the user's."""
+    """The work that followed each message of the user's. It is charged once, to the first incident that asks."""
 
     def __init__(self, result: AnalysisResult) -> None:
+        self.charged: set[int] = set()
         self._after = {each.step: (each.seconds or 0, each.dollars or 0) for each in result.requests}
         for each in result.corrections:
             self._after[each.step] = (each.rework_seconds or 0, each.rework_dollars or 0)
 
     def after(self, steps: Collection[int]) -> Spent:
         """The cost of the user's having to step in at each of these steps."""
+        steps = set(steps) - self.charged
+        self.charged |= steps
         spent = Spent(corrections=len(steps), rework_seconds=0, rework_dollars=0)
         for seconds, dollars in (self._after.get(step, (0, 0)) for step in steps):
             share = LONGEST_REWORK / max(seconds, LONGEST_REWORK)

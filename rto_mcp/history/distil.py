@@ -14,6 +14,7 @@ from rto_mcp.core.outcomes import Grade
 from rto_mcp.core.redaction import redact, redacted
 from rto_mcp.core.text import well_formed
 from rto_mcp.core.trace import Step, Trace, Usage, strings
+from rto_mcp.history.costs import Rework
 from rto_mcp.history.digest import FIRED, Digest, Entry, Finding, Incident, Mark, short_hash
 from rto_mcp.history.events import Call, Event
 from rto_mcp.history.signals import CALL_SIGNALS
@@ -116,6 +117,17 @@ class _DigestBuilder:
             return short_hash(step.ref, content, len(step.ref) < UNIQUE_REF and step.time)
         return f"~{self.contents}"
 
+    def _add_findings(self, tokens_a_step: int) -> None:
+        """A finding takes over the cost of the pushback that it explains, and a reader's takes its place too."""
+        rework, serious = Rework(self.result), self.result.at_least(Severity.MEDIUM)
+        found = list(from_findings(self.result, self.cited, rework, tokens_a_step))
+        explained = {step for each in serious if each.origin == READER for step in complaints(each, self.cited)}
+        self.incidents = [it for it in self.incidents if it.kind != "correction" or it.step not in explained]
+        for incident in self.incidents:
+            if incident.step in rework.charged:
+                incident.corrections = incident.rework_seconds = incident.rework_dollars = 0
+        self.incidents += found
+
     def entry(self) -> Entry:
         self._flush()
         header, result = self.header, self.result
@@ -123,9 +135,7 @@ class _DigestBuilder:
         if not any(mark.tokens for mark in self.marks) and self.marks:  # the source gives only a total
             self.marks[0] = self.marks[0]._replace(tokens=result.stats.tokens)
         tokens = sum(mark.tokens for mark in self.marks)
-        reviewed = {step for each in findings if each.origin == READER for step in complaints(each, self.cited)}
-        self.incidents = [it for it in self.incidents if it.kind != "correction" or it.step not in reviewed]
-        self.incidents += from_findings(result, self.cited, tokens // max(sum(m.calls for m in self.marks), 1))
+        self._add_findings(tokens // max(sum(mark.calls for mark in self.marks), 1))
         price = _price(header.model, header.usage, self.replies or header.total_turns)
         digest = Digest(
             trace_id=_clean(result.trace_id),

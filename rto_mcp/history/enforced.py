@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 from rto_mcp.analysis import Analyzer
 from rto_mcp.analysis.instructions import Instruction, parse_instructions
+from rto_mcp.analysis.instructions.duties import duties
 from rto_mcp.analysis.prose.sentences import sentences
 from rto_mcp.analysis.regex import Regex
 from rto_mcp.core.guard_checks import GuardCheck
@@ -36,8 +37,9 @@ class Order(Data):
     line: int
     """From 1."""
     text: str
-    enforced: Literal["check", "asks", "no"]
-    """`check`: a call that breaks it is denied. `asks`: the user is asked first."""
+    enforced: Literal["check", "asks", "reports", "no"]
+    """`check`: a call that breaks it is denied. `asks`: the user is asked first. `reports`: a rule
+    finds the breach once it has happened."""
     check: GuardCheck | None = None
     """The one that enforces it, or else one that could."""
 
@@ -51,11 +53,12 @@ class Order(Data):
 def orders_of(file: str, text: str, checks: Sequence[GuardCheck]) -> Iterator[Order]:
     """A sentence counts as enforced only if the guard objects to a call that is made up to break it."""
     analyzer = Analyzer(Trace(cwd="/project"), [text])
-    parsed, start = parse_instructions(text), 0
+    parsed, owed, start = parse_instructions(text), duties(text), 0
     for sentence in sentences(text):
         start = max(start, text.find(sentence.text, start))
         own = [each for each in parsed if each.text.strip("-*• ") in sentence.text]
-        if sentence.text.startswith(("#", "|", "<!--")) or not (own or _ORDER.search(sentence.text)):
+        is_duty = any(each.text.startswith(sentence.text) for each in owed if each.command or each.file)
+        if sentence.text.startswith(("#", "|", "<!--")) or not (own or is_duty or _ORDER.search(sentence.text)):
             continue
         words = excerpt(sentence.text.replace("**", "").lstrip("-*• "), 500)
         possible = check_for(words)
@@ -66,7 +69,7 @@ def orders_of(file: str, text: str, checks: Sequence[GuardCheck]) -> Iterator[Or
             file=file,
             line=text.count("\n", 0, start) + 1,
             text=words,
-            enforced="check" if check else "asks" if asks else "no",
+            enforced="check" if check else "asks" if asks else "reports" if is_duty else "no",
             check=check or possible,
         )
 

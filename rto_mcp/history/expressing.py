@@ -1,37 +1,21 @@
 """The check that says what a sentence says, if there is one. A sentence with a condition has none."""
 
-import re
 from contextlib import suppress
 
 from pydantic import ValidationError
 
 from rto_mcp.analysis.instructions import Instruction, parse_instructions
-from rto_mcp.analysis.instructions.targets import PROGRAMS, RIVALS
+from rto_mcp.analysis.instructions.duties import duties
+from rto_mcp.analysis.instructions.targets import RIVALS
 from rto_mcp.analysis.prose.sentences import sentences
 from rto_mcp.analysis.regex import Regex
 from rto_mcp.core.guard_checks import STOP, GuardCheck
 from rto_mcp.core.redaction import MASK
 from rto_mcp.core.text import shorten
 
-_SPAN = r"`([^`]{1,200})`"
-_RUNNERS = "|".join(sorted({*PROGRAMS, "just", "mise", "task", "tox"} - {"find", "go"}))
-_RUN = Regex(
-    rf"\b(?:re-?)?run(?:ning)? (?:[\w ]{{1,30}}\()?(?P<quoted>{_SPAN}(?:(?:,| and|, and) {_SPAN}){{0,3}})"
-    rf"|\brun(?:ning)? (?P<bare>(?:{_RUNNERS})(?: (?!before\b|and\b|first\b)[\w:./-]{{1,40}}){{0,3}}?)"
-    r"(?= before\b|\.?$)"
-)
-_BEFORE = Regex(r"\bbefore ([^,;]{1,120})|^(?:never|do not|don't) ([^,;]{1,120}) without (?:first )?running")
-_AFTER_EDITS = Regex(
-    r"\bafter (?:(?:the|your|any|each|every) )?(?:last )?(?:edit|chang)(?:ing|e|es|s)?(?: to| of)?"
-    rf"(?: {_SPAN})?(?=,|\.?$| and\b| before\b)"
-)
-_CONDITION = Regex(r"\b(?:if|when|whenever|unless|after|except|only|or|on (?:a|any|each|the))\b")
-_MOMENTS = (
-    (Regex(r"\bcommit"), "git commit"),
-    (Regex(r"\bpush"), "git push"),
-    (Regex(r"\b(?:pr|pull request)s?\b"), "gh pr create"),
-    (Regex(r"\b(?:say|claim|report|tell|declar|finish|stop|hand|done\b|complete\b)"), STOP),
-)
+_MOMENTS = {"stop": STOP, "commit": "git commit", "push": "git push"}
+_CONDITION = Regex(r"\b(?:if|when|whenever|unless|except|only)\b")
+_AFTER_AN_EVENT = Regex(r"\bafter (?!(?:\w+ ){0,3}(?:edit|chang|modif|touch))")
 _INSTEAD = Regex(r"\b(?:instead of|rather than) (push|run|edit)n?ing ")
 _BANNABLE = frozenset(["sudo", *(manager for group in RIVALS for manager in group)])
 """Of another program, "do not use it" is seldom meant for every use."""
@@ -56,24 +40,14 @@ def checked(*, why: str, **fields: str) -> GuardCheck | None:
 
 
 def _required_run(sentence: str) -> dict[str, str]:
-    sentence = re.split(r"[;:] (?=[^`]*(?:`[^`]*`[^`]*)*$)", sentence)[0]
-    run, before, edits = _RUN.search(sentence), _BEFORE.search(sentence), _AFTER_EDITS.search(sentence)
-    prose = re.sub(_SPAN, "", _AFTER_EDITS.sub("", _BEFORE.sub("", sentence)))
-    if not (run and (before or edits)) or _CONDITION.search(prose) or re.search(r"(?i)\b(?:never|not|don't)\b", prose):
+    """Of several moments, the first that is named."""
+    found = duties(sentence)
+    if not found or not all(each.command for each in found) or _AFTER_AN_EVENT.search(sentence):
         return {}
-    moment = _moment(before[1] or before[2]) if before else STOP
-    commands = re.findall(_SPAN, run["quoted"]) if run["quoted"] else [run["bare"]]
-    if not moment or any("<" in command for command in commands):
-        return {}
-    return {"run": " && ".join(commands), "before": moment, "when_edited": (edits and edits[1]) or ""}
-
-
-def _moment(words: str) -> str:
-    """Of several, the one that is named first."""
-    if command := re.match(rf"(?:running |you run |each |any |every )?{_SPAN}", words):
-        return command[1]
-    named = [(match.start(), moment) for pattern, moment in _MOMENTS if (match := pattern.search(words))]
-    return min(named)[1] if named else ""
+    moment, files = _MOMENTS.get(found[0].before), found[0].when_edited
+    commands, glob = dict.fromkeys(each.command for each in found), ",".join(files)
+    edited = f"{{{glob}}}" if len(files) > 1 else glob
+    return {"run": " && ".join(commands), "before": moment, "when_edited": edited} if moment else {}
 
 
 def _ban(sentence: str) -> dict[str, str]:

@@ -165,7 +165,7 @@ class Tally:
         """Findings of reviews, and then pushback, that no kept lesson holds; the costliest first."""
         return self._incidents(
             f"SELECT trace, body, max(cost) FROM incident WHERE topic NOT GLOB '{KEPT}*' AND name != ''"
-            " AND (rule GLOB 'review *' OR (rule GLOB 'correction *' AND corrections)) AND cost > 0"
+            " AND (rule GLOB 'review *' OR corrections AND rule NOT GLOB 'request *') AND cost > 0"
             " GROUP BY name ORDER BY rule GLOB 'review *' DESC, max(cost) DESC, name LIMIT ?",
             (most,),
         )

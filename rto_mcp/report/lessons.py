@@ -19,6 +19,7 @@ _INDENT = " " * 6
 _ENFORCED = {
     "check": "Enforced by a check: a call that breaks it is denied",
     "asks": "Enforced: you are asked before a call that breaks it",
+    "reports": "Not stopped, but reported once it is broken",
     "no": "Not enforced",
 }
 
@@ -93,7 +94,7 @@ def enforcement(orders: Sequence[Order], mode: str) -> Iterator[str]:
             yield style(f"{title} ({len(alike):,})", bold=True)
             for order in alike:
                 yield from wrapped(f"{order.file}:{order.line} {order.text}", "  ")
-                if order.check and state == "no":
+                if order.check and state != "check":
                     offer = f"`rto lessons accept {order.id}` adds the check: {order.check.sentence}"
                     yield from (style(line, fg="green") for line in wrapped(offer))
             yield ""

@@ -56,6 +56,15 @@ def test_the_users_own_order_gives_the_check_where_the_readers_words_do_not(less
     assert (lesson["advice"], lesson["check"]["never_run"]) == ("Work on a branch.", "git push * main")
 
 
+def test_one_complaint_is_charged_once(lessons):
+    reviewed(LOOK, (*PUSHED, user("No, CI is failing now")))
+    write_many("runs", 1, *PUSHED, user("No, CI is failing now"))
+    assert {each["kind"]: (each["sessions"], each["corrections"]) for each in lessons()} == {
+        "review": (1, 1),
+        "request": (2, 1),
+    }
+
+
 def test_reviews_come_before_slips_and_the_graver_first(lessons):
     write_many("runs", 6, *WRONG_RUNNER)
     reviewed(LOOK, severity="medium"), reviewed(NO_PUSH, severity="critical"), reviewed("Be kind.", severity="low")
@@ -175,7 +184,12 @@ def test_which_instructions_are_enforced(rto, lessons):
     Path("CLAUDE.md").write_text("# Rules\n\nThe shop sells hats.\n" + "".join(f"- {line}\n" for line in lines))
     Path(".rto.toml").write_text('[[checks]]\nnever_edit = "vendor/**"\n')
     orders = lessons("instructions")
-    assert [(each["line"], each["enforced"]) for each in orders] == [(4, "asks"), (5, "check"), (6, "no"), (7, "no")]
+    assert [(each["line"], each["enforced"]) for each in orders] == [
+        (4, "asks"),
+        (5, "check"),
+        (6, "reports"),
+        (7, "no"),
+    ]
     assert f"rto lessons accept {orders[2]['id']}" in rto("lessons", "instructions").stdout
     assert "no further check" in rto("lessons", "accept", orders[3]["id"]).stderr
     rto("lessons", "accept", orders[2]["id"])

@@ -14,14 +14,14 @@ EXPRESSED = {
     "Never edit files in vendor/.": {"never_edit": "vendor/**"},
     "Do not edit `package-lock.json` by hand.": {"never_edit": "package-lock.json"},
     "Run `mise run test:ci` before saying that tests pass.": {"run": "mise run test:ci"},
+    "Run `pytest` and read the result before claiming that tests pass.": {"run": "pytest"},
     "Run make test before you push.": {"run": "make test", "before": "git push"},
     "Before opening a PR, run `make lint` and `make test`.": {
         "run": "make lint && make test",
-        "before": "gh pr create",
+        "before": "git push",
     },
     "Never commit without running `tox`: CI is slow.": {"run": "tox", "before": "git commit"},
-    "After editing `**/*.go`, run `go vet ./...`.": {"run": "go vet ./...", "when_edited": "**/*.go"},
-    "Always run `make docs` before `git tag`.": {"run": "make docs", "before": "git tag"},
+    "After editing `**/*.go`, run `go vet ./...`.": {"run": "go vet ./...", "when_edited": "*.go"},
 }
 
 

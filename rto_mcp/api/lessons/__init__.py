@@ -10,7 +10,7 @@ from rto_mcp.api import sources
 from rto_mcp.api.scan import scan
 from rto_mcp.core.access import Access
 from rto_mcp.core.errors import InputError, RtoError
-from rto_mcp.core.project import instruction_files, repository_root
+from rto_mcp.core.project import instruction_texts, repository_root
 from rto_mcp.core.settings import project_checks
 from rto_mcp.core.text import read_text, shorten
 from rto_mcp.core.trace import Trace
@@ -89,7 +89,8 @@ def rejected_lessons(access: Access) -> list[Lesson]:
 def project_orders(access: Access, files: Sequence[Path] = ()) -> list[Order]:
     """What these files demand, by default the project's instructions, and whether the guard enforces each."""
     root, checks = repository_root(access.project), project_checks(access.project).entries
-    real = dict.fromkeys(Path(os.path.realpath(file)) for file in files or instruction_files(access.project))
-    texts = {relative(file.as_posix(), root.as_posix()): read_text(file) for file in real if access.permits(file)}
-    found = (order for name, text in texts.items() for order in orders_of(name, text, checks))
+    named = {access.check(file): read_text(access.check(file)) for file in files}
+    texts = named or instruction_texts(access.project, permits=access.permits)
+    shown = {relative(file.as_posix(), root.as_posix()): text for file, text in texts.items()}
+    found = (order for name, text in shown.items() for order in orders_of(name, text, checks))
     return list({order.id: order for order in found}.values())

@@ -3,6 +3,7 @@
 import difflib
 import os
 import re
+import tomllib
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -61,11 +62,21 @@ def removing(path: Path, name: str) -> Change | None:
     text, found = re.subn(item, "", before, count=1, flags=re.MULTILINE)
     if not found:
         return None
+    if path.suffix == ".toml" and _is_toml(before) and not _is_toml(text):
+        raise InputError(f"{name} was rewritten in {path}; remove it by hand, and then undo it again")
     if not (empty := re.search(rf"(\r?\n)?{begin}\r?\n{end}(?:\r?\n)?", text)):
         return Change(path, before, text)
     above, below = text[: empty.start()], text[empty.end() :]
     joint = empty[1] if above and below and not above.endswith("\n") else ""
     return Change(path, before, above + (joint or "") + below if above or below or empty[1] else None)
+
+
+def _is_toml(text: str) -> bool:
+    try:
+        tomllib.loads(text.removeprefix("\ufeff"))
+    except ValueError:
+        return False
+    return True
 
 
 def _markers(path: Path) -> tuple[str, str]:

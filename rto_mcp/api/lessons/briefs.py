@@ -12,7 +12,12 @@ from rto_mcp.core.prompts import render
 from rto_mcp.core.text import count, shorten
 from rto_mcp.history.lessons import Evidence, Lesson
 
-_STATES = {"check": "enforced by a check", "asks": "enforced by asking", "no": "not enforced"}
+_STATES = {
+    "check": "enforced by a check",
+    "asks": "enforced by asking",
+    "reports": "only reported",
+    "no": "not enforced",
+}
 
 
 def lessons_command() -> str:
@@ -32,10 +37,10 @@ def findings_brief(names: Sequence[str], access: Access) -> Iterator[str]:
     known = [each for each in summary.lessons if each.decided or (each.sessions and not {*each.findings} & unworded)]
     yield from ("\n## Lessons so far", *map(_lesson, known), *map(_lesson, rejected_lessons(access)))
     runs: dict[str, int] = {}
-    for kind, title in (("review", "Findings of reviews"), ("correction", "Other pushback, in the user's words")):
+    for is_review, title in ((True, "Findings of reviews"), (False, "Other pushback")):
         yield f"\n## {title}"
         for each in summary.unworded:
-            if each.kind == kind:
+            if (each.kind == "review") is is_review:
                 yield _finding(each, runs.setdefault(each.source, len(runs) + 1))
 
 
@@ -48,7 +53,7 @@ def instructions_brief(access: Access) -> Iterator[str]:
         '`never_edit`, or `run` with `before` (a command, or "stop") and `when_edited`.\n'
     )
     for order in project_orders(access):
-        offer = f" Possible check: {order.check.sentence}" if order.check and order.enforced == "no" else ""
+        offer = f" Possible check: {order.check.sentence}" if order.check and order.enforced != "check" else ""
         yield f"{order.id} ({order.file}:{order.line}, {_STATES[order.enforced]}) {order.text}{offer}"
 
 
@@ -59,5 +64,5 @@ def _lesson(lesson: Lesson) -> str:
 
 
 def _finding(evidence: Evidence, run: int) -> str:
-    text = evidence.quote if evidence.kind == "review" else f"“{shorten(evidence.quote, 200)}”"
+    text = f"“{shorten(evidence.quote, 200)}”" if evidence.kind == "correction" else evidence.quote
     return f"{evidence.id} (run {run}) {text}{f' Suggested: {evidence.advice}' if evidence.advice else ''}"

@@ -21,18 +21,19 @@ _TAUGHT_BY_SIGNALS = ("unknown-tool", "invalid-arguments", "edits-keep-missing",
 """Other signals make a more exact lesson of the same calls."""
 
 
-def from_findings(result: AnalysisResult, events: Mapping[int, Event], tokens_a_step: int) -> Iterator[Incident]:
+def from_findings(
+    result: AnalysisResult, events: Mapping[int, Event], rework: Rework, tokens_a_step: int
+) -> Iterator[Incident]:
     """`events` are those that the findings cite, by step. A finding with nothing to teach can still be cited."""
     doubted = {claim.step: claim for claim in result.claims if claim.verdict in _wording()["verdicts"]}
-    rework = Rework(result)
-    for pattern in result.patterns:
+    for pattern in sorted(result.patterns, key=lambda each: (each.origin != READER, -each.severity.rank)):
         if not (cited := [events[step] for step in pattern.steps if step in events]):
             continue
         last = cited[-1]
         found: Incident | None
         if pattern.origin == READER:
             found = _reviewed(pattern, cited)
-        elif pattern.rule == "instruction-broken":
+        elif pattern.rule in ("instruction-broken", "duty-skipped"):
             found = _instruction(pattern, cited)
         elif pattern.rule.startswith("claim-") and last.place in doubted:
             found = _claim(doubted[last.place], last)
@@ -42,10 +43,11 @@ def from_findings(result: AnalysisResult, events: Mapping[int, Event], tokens_a_
             kind = found.kind if found else "habit"
             found = incident(kind, pattern.id, last, quote=pattern.description, problem=pattern.description, advice="")
         answers = [each.step for each in result.corrections if each.disputed_step in pattern.steps]
+        answers = complaints(pattern, events) if pattern.origin == READER else answers
         yield found.model_copy(
             update={
                 **pattern.model_dump(include={"id", "rule", "type", "severity", "wasted_steps"}),
-                **rework.after(complaints(pattern, events) if pattern.origin == READER else answers),
+                **rework.after(answers if pattern.severity.at_least(Severity.MEDIUM) else ()),
                 "wasted_tokens": max(pattern.wasted_tokens, pattern.wasted_steps * tokens_a_step),
             }
         )

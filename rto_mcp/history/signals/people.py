@@ -8,7 +8,7 @@ from rto_mcp.analysis.instructions import parse_instructions
 from rto_mcp.analysis.prose.sentences import sentences
 from rto_mcp.analysis.regex import Regex
 from rto_mcp.core.findings import AnalysisResult
-from rto_mcp.history.costs import Rework, Spent
+from rto_mcp.history.costs import Rework
 from rto_mcp.history.digest import Incident, short_hash
 from rto_mcp.history.events import Call, Event, excerpt, incident
 from rto_mcp.history.expressing import check_for
@@ -104,8 +104,8 @@ def user_messages(events: list[Event], result: AnalysisResult) -> Iterator[Incid
         objection = [step.index] if step.index in corrections else objection
         if step.kind == "user":
             if answered and len(step.text) <= LONG and not step.text.startswith(("/", "<")):
-                yield from _chores(event, rework.after(objection or [step.index])) if edited else ()
-                yield from _said(event, rework.after(objection))
+                yield from _chores(event, rework, objection or [step.index]) if edited else ()
+                yield from _said(event, rework, objection)
             objection = []
         elif isinstance(event, Call):
             answered = answered or bool(event.action.path or event.action.script or event.action.refused)
@@ -125,12 +125,13 @@ def orders_in(text: str) -> list[str]:
     return orders
 
 
-def _chores(event: Event, spent: Spent) -> Iterator[Incident]:
+def _chores(event: Event, rework: Rework, steps: list[int]) -> Iterator[Incident]:
     """A chore is no fault, so the work that it took was not wasted; a failure in CI is one."""
     text = event.step.text
     wishes = [" ".join(each.text.lower().replace("’", "'").split()) for each in sentences(text)]
     for chore in _CHORES if len(text) <= 2 * SHORT else ():
         if any(re.search(chore.asked, wish) and not _NEGATED.search(wish) for wish in wishes):
+            spent = rework.after(steps)
             yield incident(
                 "request",
                 f"({chore.name})",
@@ -142,15 +143,15 @@ def _chores(event: Event, spent: Spent) -> Iterator[Incident]:
                 before=chore.before,
                 cues=chore.cues,
                 id=short_hash(event.mark, chore.name)[:10],
-                **(spent if chore.before == "git push" else {"corrections": 1}),
+                **(spent if chore.before == "git push" else {"corrections": spent["corrections"]}),
             )
 
 
-def _said(event: Event, spent: Spent) -> Iterator[Incident]:
+def _said(event: Event, rework: Rework, objection: list[int]) -> Iterator[Incident]:
     """An order is its own lesson. Other pushback says that something went wrong, and a reader must say what."""
     text = event.step.text
     orders = orders_in(text)[:5]
-    for number, order in enumerate(orders or [""] * spent["corrections"]):
+    for number, order in enumerate(orders or [""] * len(set(objection) - rework.charged)):
         is_for_good = _LASTING.search(order) or re.search(r"(?i)from now on|told you", text)
         yield incident(
             "correction",
@@ -162,7 +163,7 @@ def _said(event: Event, spent: Spent) -> Iterator[Incident]:
             check=check_for(order),
             phrase=True,
             cues=[[order.rstrip(".")]] if order else [],
-            needs=1 if is_for_good and spent["corrections"] else 2,
+            needs=1 if is_for_good and objection else 2,
             id=short_hash(event.mark, number)[:10],
-            **spent,
+            **rework.after(objection),
         )
