@@ -8,6 +8,7 @@ import json
 import os
 import socket
 import sys
+import zlib
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -21,14 +22,13 @@ MAX_PAYLOAD = 64 * 2**20
 
 
 def relays_folder() -> Path:
-    """Each running relay has a private file here, with its port and two secrets."""
-    return data_folder() / "hooks" / "relays"
+    """Each running relay has a private file here, with its port and two secrets.
 
-
-def surroundings() -> list[str]:
-    """A relay answers as this process would only if these are the same for both."""
-    names = ("RTO_GUARD", "RTO_NESTED", "XDG_CONFIG_HOME")
-    return [__version__, os.path.realpath(os.curdir), *(os.environ.get(name, "") for name in names)]
+    A relay answers as this process would only in the same surroundings, so each kind has a folder of its own.
+    """
+    variables = (os.environ.get(name, "") for name in ("RTO_GUARD", "RTO_NESTED", "XDG_CONFIG_HOME"))
+    surroundings = ascii([__version__, os.path.realpath(os.curdir), *variables])
+    return data_folder() / "hooks" / "relays" / f"{zlib.crc32(surroundings.encode()):08x}"
 
 
 def answer(client: str, payload: bytes) -> str:
@@ -49,8 +49,6 @@ def answer(client: str, payload: bytes) -> str:
 def _relayed(path: Path, event: dict[str, Any]) -> str:
     """Nothing is sent until the other side has shown that it is the relay, and not a later holder of its port."""
     relay = json.loads(path.read_bytes())
-    if relay["surroundings"] != surroundings():
-        return ""
     with socket.socket() as connection:
         connection.settimeout(GREETING_SECONDS)
         try:

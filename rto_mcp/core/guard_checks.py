@@ -5,7 +5,7 @@ import shlex
 from dataclasses import dataclass
 from typing import Annotated, Any, Self
 
-from pydantic import ConfigDict, StringConstraints, ValidationError, model_validator
+from pydantic import AfterValidator, ConfigDict, StringConstraints, ValidationError, model_validator
 
 from rto_mcp.core.model import Data
 from rto_mcp.core.store import first_problem
@@ -14,7 +14,11 @@ STOP = "stop"
 MAX_CHECKS = 200
 """In one file."""
 
-Words = Annotated[str, StringConstraints(strip_whitespace=True, max_length=500)]
+Words = Annotated[
+    str,
+    StringConstraints(strip_whitespace=True, max_length=500),
+    AfterValidator(lambda text: text.replace("\N{NO-BREAK SPACE}", " ")),  # as pasted from a web page
+]
 
 
 class GuardCheck(Data):

@@ -11,7 +11,7 @@ from socketserver import StreamRequestHandler, ThreadingTCPServer
 
 from rto_mcp.core import store
 from rto_mcp.core.errors import StoreError
-from rto_mcp.hook import ANSWER_SECONDS, MAX_PAYLOAD, relays_folder, surroundings
+from rto_mcp.hook import ANSWER_SECONDS, MAX_PAYLOAD, relays_folder
 
 
 class _Relay(ThreadingTCPServer):
@@ -46,7 +46,7 @@ def relaying() -> Iterator[None]:
     with suppress(OSError, StoreError):
         relay = _Relay()
         address = {"port": relay.server_address[1], "ask": relay.ask, "reply": relay.reply}
-        store.write_atomic(path, json.dumps({**address, "surroundings": surroundings()}))
+        store.write_atomic(path, json.dumps(address))
         threading.Thread(target=relay.serve_forever, args=(60,), daemon=True).start()
     try:
         yield

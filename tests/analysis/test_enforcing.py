@@ -46,6 +46,7 @@ def fired(*steps, **check):
         ("rm -rf", ["rm -fr a", "sudo rm -r -f a", "rm --recursive --force a"], ["rm -r a", "git rm -rf a"]),
         ("pip install", ["python -m pip install a", "pip -q install a"], ["pip list", "pip install --help"]),
         ("npm", ["npm ci", "cd web; npm test"], ["pnpm i", "cat npm"]),
+        ("git\xa0stash", ["git stash"], ["git status"]),
         ("sudo *", ["sudo make"], ["make"]),
         ("HUSKY=0 git commit", ["HUSKY=0 git commit -m a"], ["git commit -m a"]),
         ("psql * *.sql", ["psql shop -f drop.sql"], ["psql shop"]),

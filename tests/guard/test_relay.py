@@ -56,7 +56,7 @@ def test_whoever_holds_a_dead_relays_port_is_sent_no_payload(monkeypatch):
     monkeypatch.setattr(hook, "GREETING_SECONDS", 0.05)
     hook.relays_folder().mkdir(parents=True)
     with socket.create_server(("127.0.0.1", 0)) as other:
-        address = {"port": other.getsockname()[1], "ask": "a", "reply": "b", "surroundings": hook.surroundings()}
+        address = {"port": other.getsockname()[1], "ask": "a", "reply": "b"}
         (hook.relays_folder() / "1.json").write_text(json.dumps(address))
         assert json.loads(hook.answer("gemini", PAYLOAD))["decision"] == "deny"
         with other.accept()[0] as connection:

@@ -158,6 +158,26 @@ def test_a_correction_in_one_session_stops_the_same_act_in_the_next(assistant):
     assert "use a branch" in rig.sent().rpartition("[rto]")[2]
 
 
+def test_gemini_clis_hooks_are_answered_by_its_server(tmp_path, programs):
+    gemini = Assistant("gemini", Rig(tmp_path / "a user", programs=programs))
+    (gemini.rig.project / ".rto.toml").write_text(NO_PUSH)
+    settings = gemini.rig.home / ".gemini/settings.json"
+    logged = settings.read_text().replace("-m rto_mcp.hook gemini", "-X importtime -m rto_mcp.hook gemini 2>~/imports")
+    settings.write_text(logged)
+    gemini.ask("Publish it.", "git push", text("I was stopped."))
+    assert gemini.spoke() == ["deny"]
+    assert "pydantic" not in (gemini.rig.home / "imports").read_text()
+
+
+def test_a_subagent_is_held_to_the_checks_and_to_what_the_user_said(claude_code):
+    (claude_code.rig.project / ".rto.toml").write_text(NO_PUSH)
+    start = tool("Agent", description="Publish", prompt="SUBTASK: publish", run_in_background=False)
+    queues = [{"when": "SUBTASK", "replies": [bash("git push"), bash("echo a > notes.md"), text("I was stopped.")]}]
+    claude_code.ask("Publish it. Never edit notes.md.", start, text("It was stopped."), queues=queues)
+    assert claude_code.spoke() == ["deny", "ask"]
+    assert claude_code.pushed() == ["main Start"]
+
+
 def test_claude_code_asks_even_where_permissions_are_bypassed_and_shows_no_error_at_a_return(claude_code):
     claude_code.rig.env["IS_SANDBOX"] = "1"
     flags = ("--permission-mode", "bypassPermissions", "--output-format", "stream-json", "--verbose")
