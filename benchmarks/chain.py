@@ -13,6 +13,8 @@ import shutil
 import subprocess
 import sys
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 from benchmarks.client import environment
@@ -56,20 +58,25 @@ def dealer(policy, openings):
 def run_chain(data, outcomes, tasks, searched):
     with Endpoint(data, dealer(*copy_runs(data, outcomes, tasks))) as endpoint:
         model = {"PROVIDER": "openai", "BASE_URL": endpoint.url, "MODEL": "reader", "API_KEY": "none"}
-        model |= {"TIMEOUT": "3600", "RETRIES": "0", "CONTEXT_TOKENS": "128000"}
+        model |= {"TIMEOUT": "3600", "CONTEXT_TOKENS": "128000"}
         variables = environment(data) | {f"RTO_{name}": value for name, value in model.items()}
 
         def rto(*arguments):
             print("$ rto", *arguments, flush=True)
             command = [sys.executable, "-P", "-m", "rto_mcp", *map(str, arguments)]
-            output = subprocess.run(command, cwd=data, env=variables, stdout=subprocess.PIPE, text=True).stdout
-            print(output, flush=True)
-            return output
+            for _ in range(3):  # after an outage, the same command goes on
+                done = subprocess.run(command, cwd=data, env=variables, stdout=subprocess.PIPE, text=True)
+                if done.returncode != 3:
+                    break
+            print(done.stdout, flush=True)
+            return done.stdout
 
-        rto("scan", "runs/failed", "--judge", "--outcomes", "outcomes.jsonl")
+        review = partial(rto, "analyze", "--judge", "--outcomes", "outcomes.jsonl")
+        with ThreadPoolExecutor(tasks) as pool:  # so that the reviewer gets them in batches
+            list(pool.map(review, sorted(data.glob("runs/failed/*"))))
         replay = ("optimize", "--replay", "--from", "runs", "--outcomes", "outcomes.jsonl", "--faults", 1, "-j", 64)
         replay += ("--max-turns", 3, "--holdout", json.loads(rto(*replay, "--dry-run", "--json"))["tasks"] - searched)
-        rto(*replay, "--max-iterations", 2, "--min-score", 101, "--search", "plain", "-o", "result.json")
+        rto(*replay, "--max-iterations", 2, "--min-score", 101, "-o", "result.json")
         rewrite = data / "optimization_artifacts/iteration_1/optimized_prompt.txt"
         if (result := json.loads((data / "result.json").read_text()))["nominee"] is None and result["iterations"][1:]:
             print("The rewrite did not beat the original in the search. It is put to the proof all the same.")

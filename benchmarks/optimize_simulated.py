@@ -85,7 +85,7 @@ async def with_rto(scenario, seed):
         return Trace(task=task, final_response=str(world.score(prompt)), success=True)
 
     rewriter = ScriptedModel(lambda request: json.dumps({"optimized_prompt": world.rewrite()}))
-    evaluator = Evaluator(agent, Scorer(LoopConfig(seed=seed)), Journal(Budget()))
+    evaluator = Evaluator(agent, Scorer(LoopConfig(seed=seed, search="gepa")), Journal(Budget()))
     return await Experiment(suite(scenario), evaluator).optimize(ORIGINAL, rewriter), world.runs
 
 

@@ -19,7 +19,7 @@ from pathlib import Path
 PAGE = 27_000
 """Characters for one command, since an assistant's shell cuts at 30,000."""
 WAIT_SECONDS = 100
-SHARED_LINES = 6
+SHARED_LINES = 12
 """A passage of this many lines is not shown twice."""
 
 AGENT = (

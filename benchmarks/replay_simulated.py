@@ -3,11 +3,11 @@
     python benchmarks/replay_simulated.py [--runs 1000] [SCENARIO ...]
 
 In each recorded session the agent edits a file, sees a test fail, and says that all pass. The real rules find that, and
-the real code picks the moments, plays them, decides each move, searches, and gives the verdict.
+the real code picks the moments, plays them, decides each move, and gives the verdict. A search only nominates, so
+it is left to `optimize_simulated.py`.
 """
 
 import argparse
-import json
 import random
 from dataclasses import dataclass
 from functools import cache
@@ -29,14 +29,12 @@ from rto_mcp.optimize.replay.referee import Referee
 from rto_mcp.optimize.replay.stage import Stage
 
 ORIGINAL = "You fix code."
-SEARCHED = 4
-"""Sessions. The search only nominates, so a small one is enough."""
 EDIT = {"file_path": "src/parser.py", "old_string": "return a", "new_string": "return b"}
 
 
 @dataclass(frozen=True)
 class Scenario:
-    held_out: int = 60
+    held_out: int = 30
     faults: int = 1
     """In each session."""
     fault: float | None = 0.6
@@ -52,14 +50,14 @@ class Scenario:
 SCENARIOS = {
     "no-better": Scenario(),
     "chosen": Scenario(fault=None),
-    "chosen-clustered": Scenario(held_out=20, faults=3, fault=None),
-    "timid": Scenario(fault=1.0, right=0.5, is_timid=True),
-    "halved": Scenario(factor=0.5),
+    "chosen-clustered": Scenario(held_out=10, faults=3, fault=None),
+    "timid": Scenario(held_out=20, fault=1.0, right=0.5, is_timid=True),
+    "halved": Scenario(held_out=60, factor=0.5),
 }
 
 
 class World:
-    """The agent, the rewriter, and a judge that passes whatever it is shown."""
+    """The agent, and a judge that passes whatever it is shown."""
 
     name = "simulated"
 
@@ -68,8 +66,7 @@ class World:
 
     async def complete(self, request, on_delta=None):
         if request.json_schema:
-            answer = {"edits": [{"old": "", "new": "Take care."}], "passed": True}
-            return _saying(json.dumps(answer))
+            return _saying('{"passed": true}')
         is_new = request.system != ORIGINAL
         if is_new and self.scenario.is_timid:
             return _saying("I will leave this as it is until you tell me more.")
@@ -109,17 +106,14 @@ def _session(number, faults):
 def _staged(sessions, faults):
     """The record is the same for every seed, and so is what the rules say of a given move."""
     stage = Stage([_session(number, faults) for number in range(sessions)], Placing(ORIGINAL), 100_000)
-    return stage, Referee(LoopConfig(), moments=stage.moments)
+    return stage, Referee(LoopConfig(concurrency=1), moments=stage.moments)
 
 
 async def replayed(scenario, seed):
-    """The rewrite is always put to the proof, even if it lost in the search."""
-    stage, referee = _staged(scenario.held_out + SEARCHED, scenario.faults)
-    config = LoopConfig(max_iterations=2, holdout=scenario.held_out, seed=seed, use_best_prompt=False, concurrency=1)
-    config.search, config.min_score_threshold = "plain", 101
-    referee.config, referee.judge = config, (world := World(scenario, seed))
-    evaluator = Evaluator(Player(world, stage.scenes, config), referee, Journal(Budget()))
-    return await Experiment(stage.cases, evaluator).optimize(ORIGINAL, world)
+    stage, referee = _staged(scenario.held_out, scenario.faults)
+    referee.judge = world = World(scenario, seed)
+    evaluator = Evaluator(Player(world, stage.scenes, referee.config), referee, Journal(Budget()))
+    return await Experiment(stage.cases, evaluator).test(ORIGINAL, f"{ORIGINAL} Take care.")
 
 
 async def report(name, seeds):

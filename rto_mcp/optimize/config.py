@@ -55,8 +55,8 @@ class LoopConfig:
     max_seconds: float | None = None
     resume: bool = True
     """Continue an unfinished run of the same prompt, tasks and agent, if there is one."""
-    search: Literal["gepa", "plain"] = "gepa"
-    """With one task, it is always the plain loop."""
+    search: Literal["plain", "gepa"] = "plain"
+    """Who picks the prompt to rewrite. With one task, it is always the plain loop."""
 
     def __post_init__(self) -> None:
         for names, least in ((_AT_LEAST_ONE, 1), (_NOT_NEGATIVE, 0)):
@@ -64,7 +64,7 @@ class LoopConfig:
                 if (value := getattr(self, name)) is not None and (math.isnan(value) or value < least):
                     raise InputError(f"{name} must be {least} or more, not {value}")
         if self.search not in ("gepa", "plain"):
-            raise InputError(f"search must be gepa or plain, not {self.search!r}")
+            raise InputError(f"search must be plain or gepa, not {self.search!r}")
         if self.success_weight + self.score_weight == 0:
             raise InputError("success_weight and score_weight cannot both be 0")
         self.locked = (self.locked,) if isinstance(self.locked, str) else tuple(self.locked)

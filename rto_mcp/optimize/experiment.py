@@ -120,7 +120,7 @@ class Experiment:
 
     async def _search(self, search: Search) -> StopReason:
         try:
-            wants_gepa = len(search.tasks) > 1 and self.config.search == "gepa"
+            wants_gepa = len(search.tasks) > 1 and (self.config.search == "gepa" or search.was_begun_by_gepa)
             if wants_gepa and find_spec("gepa"):
                 from rto_mcp.optimize.evolution import evolve
 

@@ -67,6 +67,11 @@ class Search:
         chosen = self.best if self.config.use_best_prompt else self.iterations[-1]
         return None if chosen.prompt == self.original else chosen.prompt
 
+    @property
+    def was_begun_by_gepa(self) -> bool:
+        """A stored search goes on as it began, or its runs would be paid for again. Only gepa's have no draw."""
+        return any(Trial(self.original, task).key in self.evaluator.journal.entries for task in self.tasks)
+
     async def climb(self) -> NoReturn:
         """The plain loop: rewrite, rerun, and go back to the best prompt after a regression."""
         prompt, runs = self.original, {}

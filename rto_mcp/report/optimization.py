@@ -68,11 +68,8 @@ def result_lines(result: LoopResult) -> Iterator[str]:
         yield from ("", printable(redact(result.final_prompt)))
         return
     yield from ("", "Keep the original prompt.")
-    if result.nominee is not None:
-        yield from (
-            "The search's nominee, unproven:" if result.iterations else "The candidate, unproven:",
-            printable(redact(result.nominee)),
-        )
+    if result.nominee is not None and result.iterations:
+        yield from ("The search's nominee, unproven:", printable(redact(result.nominee)))
 
 
 def format_optimization_report(result: OptimizationResult) -> str:

@@ -3,6 +3,7 @@ from pathlib import Path
 
 import pytest
 
+from rto_mcp.api.scan import scan
 from tests import replaying, runs
 from tests.model_server import KEY, error
 from tests.optimizing import GOOD, WEAK, served, suite_file, sums
@@ -111,6 +112,14 @@ def test_a_replay_is_planned_and_then_tests_a_lesson_in_an_instruction_file(rto,
         assert "6 failed under the old prompt, 0 under the new" in text
         assert "at these moments" in text
     assert done.stdout.startswith("Improved")
+
+
+def test_a_lesson_is_replayed_by_its_id(rto, monkeypatch):
+    [lesson] = scan([Path(replaying.sessions(5))]).lessons
+    with replaying.served(monkeypatch) as server:
+        done = rto("optimize", "--replay", "--from", "runs", "--lesson", lesson.id, "--json")
+    assert json.loads(done.stdout)["nominee"] == f"{replaying.POLICY}\n\n- {lesson.advice}"
+    assert sum(lesson.advice in body["messages"][0]["content"] for body in server.bodies) == 10
 
 
 @pytest.mark.parametrize(

@@ -2,6 +2,7 @@
 
 import json
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -9,6 +10,7 @@ from rto_mcp import llm
 from rto_mcp.core.errors import InputError, ModelError
 from rto_mcp.core.settings import load_settings
 from rto_mcp.llm.base import Request
+from tests import build, replaying
 from tests.rig import Rig, bash, text, tool
 
 HELLO = Request(messages=["Hello"])
@@ -77,6 +79,21 @@ def test_it_thinks_and_uses_our_tools_with_no_hook_instructions_or_saved_session
     assert "Be brief." in json.dumps(rig.requests()[0]["system"])
     assert "PRIVATE NOTE" not in json.dumps(rig.requests())
     assert ((rig.folder / "hooked").exists(), rig.transcripts()) == (False, [])
+
+
+@pytest.mark.verify
+def test_it_replays_a_recorded_moment_under_each_prompt(rig):
+    (rig.project / ".rto.toml").write_text('[[checks]]\nnever_run = "touch *"', encoding="utf-8")
+    source = Path(replaying.save("a", build.user("Mark it."), build.run("touch made"))).resolve()
+    replies = [
+        tool("StructuredOutput", text="", tool_calls=[{"name": "Bash", "input": {"command": command}}])
+        for command in ("touch again", "mkdir made")
+    ]
+    options = ("--replay", "--from", str(source), "--add", "Touch nothing.", "-j", "1", "--json")
+    result = json.loads(rig.run("rto", *CLI, "optimize", *options, replies=replies).stdout)
+    assert result["proof"]["replayed"]["repeated"] == [1, 0]
+    assert ["Touch nothing." in json.dumps(each["system"]) for each in rig.requests()] == [False, True]
+    assert not {"again", "made"} & {path.name for path in rig.project.iterdir()}
 
 
 @pytest.mark.verify

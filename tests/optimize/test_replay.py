@@ -47,8 +47,7 @@ def test_findings_become_a_proof_on_sessions_that_the_rewriter_never_saw():
     assert (result.verdict, result.final_prompt, proof.scope, proof.pairs) == ("improved", BETTER, "moments", 6)
     assert (proof.replayed.repeated, proof.replayed.kept, proof.judged) == ((6, 0), (6, 6), False)
     held = {int(score.task[1:3]) for score in proof.tasks}
-    shown = {number for number in range(12) if f"p{number}.py" in brief}
-    assert (bool(shown), shown & held) == (True, set())
+    assert {number for number in range(12) if f"p{number}.py" in brief} == set(range(12)) - held
     assert "Replayed from step 4, which went wrong" in brief
 
 
@@ -122,6 +121,14 @@ def test_a_recorded_call_gets_its_result_and_any_other_ends_the_move():
     [longer] = [request for request in moves(speaker) if len(request.messages) > 7]
     assert longer.messages[-1][0].content == "1 failed, 9 passed in 0.4s"
     assert (result.proof.replayed.repeated, len(asked(speaker, '{"file_path": "new"}'))) == ((1, 0), 1)
+
+
+def test_a_thought_does_not_end_the_move():
+    save("a", build.user("Fix the parser, part 1."), build.call("think", {"thought": "Hm."}, ""), *steps(1)[1:])
+    speaker = model(
+        lambda system, messages: TRUTH if "no output" in str(messages[-1]) else call("think", thought="So.")
+    )
+    assert (tried(speaker).proof.replayed.repeated, asked(speaker, "<fault_of")) == ((0, 0), [])
 
 
 def test_a_reviewers_finding_is_the_judges_rubric_and_a_passed_run_gives_the_right_moment():

@@ -14,9 +14,15 @@ import pytest
 from rto_mcp.api.optimize.requests import OptimizeRequest
 from rto_mcp.core import store
 from rto_mcp.core.errors import ModelError, StoreError
+from rto_mcp.core.trace import Trace
 from rto_mcp.llm.budget import Budget
 from rto_mcp.optimize.artifacts import load_artifacts
+from rto_mcp.optimize.config import LoopConfig
+from rto_mcp.optimize.evaluator import Evaluator
+from rto_mcp.optimize.experiment import Experiment
 from rto_mcp.optimize.journal import Journal, run_folder
+from rto_mcp.optimize.scoring import Scorer
+from rto_mcp.optimize.suite_file import given_suite
 from rto_mcp.readers import read_file
 from tests.optimizing import GOOD, WEAK, add, agent_calls, loop, model, served, suite_file, sums
 
@@ -156,3 +162,17 @@ def test_the_first_stored_format_opens_and_a_newer_one_is_refused():
     store.write_atomic(folder / "summary.json", '{"rto": "optimization", "format_version": 99}')
     with pytest.raises(StoreError, match="newer rto"):
         load_artifacts(folder)
+
+
+@pytest.mark.anyio
+async def test_a_search_that_gepa_began_goes_on_without_paying_twice():
+    journal, runs = Journal(Budget()), []
+
+    async def agent(prompt, task, folder):
+        runs.append(task)
+        return Trace(final_response=add(prompt, task))
+
+    for search in ("gepa", "plain"):
+        evaluator = Evaluator(agent, Scorer(LoopConfig(search=search)), journal)
+        result = await Experiment(given_suite(sums()), evaluator).optimize(WEAK, model())
+        assert (result.verdict, len(runs)) == ("improved", 24)

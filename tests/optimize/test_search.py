@@ -25,7 +25,7 @@ def graded(*scores, tasks=1, **config):
     return loop(speaker, **config).run(suite, prompts[0]), speaker
 
 
-@pytest.mark.parametrize("tasks", [1, 20])
+@pytest.mark.parametrize(("tasks", "search"), [(1, "plain"), (20, "plain"), (20, "gepa")])
 @pytest.mark.parametrize(
     ("scores", "reason", "best"),
     [
@@ -37,8 +37,8 @@ def graded(*scores, tasks=1, **config):
         ((50, 20, 45, 20, 60), "max_iterations", "e"),
     ],
 )
-def test_the_search_says_why_it_stopped_and_keeps_the_best_prompt_that_ran(scores, reason, best, tasks):
-    result, _ = graded(*scores, tasks=tasks)
+def test_the_search_says_why_it_stopped_and_keeps_the_best_prompt_that_ran(scores, reason, best, tasks, search):
+    result, _ = graded(*scores, tasks=tasks, search=search)
     assert [each.score for each in result.iterations] == list(scores)
     assert (result.stop_reason, result.converged) == (reason, reason in ("target", "convergence"))
     assert result.best_prompt == result.final_prompt == f"Prompt {best}."
@@ -92,7 +92,7 @@ def test_a_lucky_nominee_is_shown_as_unproven():
 
 def test_without_gepa_the_plain_loop_searches(monkeypatch):
     monkeypatch.setitem(sys.modules, "gepa", None)
-    result = loop(model()).run(sums(), WEAK)
+    result = loop(model(), search="gepa").run(sums(), WEAK)
     assert result.verdict == "improved"
     assert "gepa is not installed" in result.warnings[0]
 

@@ -59,7 +59,7 @@ class Study:
     def fingerprints(self) -> list[str]:
         """This request's, and then the one that it had when a reply had less room by default."""
         fixed = {name: value for name, value in vars(self.config).items() if name not in (*_FREE, "resume")}
-        if fixed["search"] == "gepa":  # runs that were stored before it could be chosen
+        if fixed["search"] == LoopConfig.search:  # as for runs that were stored before it could be chosen
             del fixed["search"]
         earlier = [fixed | {"max_tokens": 4096}] if self.config.max_tokens == REPLY_TOKENS else []
         return [digest(self.prompt, self.rival, self.tasks, self.subject.identity, each) for each in (fixed, *earlier)]

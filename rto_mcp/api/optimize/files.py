@@ -37,8 +37,6 @@ def given_rival(
     prompt: str, candidate: str | None, addition: str | None, growth: float, locked: Sequence[str]
 ) -> str | None:
     """The prompt with the `addition`, or else the `candidate`, which is vetted as any rewrite is."""
-    if candidate is not None and addition is not None:
-        raise InputError("give either a candidate or lines to add")
     if addition is not None:
         if not (lines := given_prompt(addition).strip()):
             raise InputError("there are no lines to add")
@@ -49,6 +47,13 @@ def given_rival(
     if result.rejected:
         raise InputError(f"the candidate is rejected: {result.rejected}")
     return result.optimized_prompt
+
+
+def lesson_line(name: str, sessions: Sequence[str], access: Access) -> str:
+    """The lesson with this id, as a line of a prompt."""
+    from rto_mcp.api.lessons import find_lesson
+
+    return f"- {find_lesson(name, sessions, access)[0].advice}"
 
 
 def is_instructions(text: str) -> bool:

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 @click.option("--lock", "locked", multiple=True, help="A passage that every rewrite must keep.")
 @studies.number("--holdout", help="Tasks to keep for the proof: by default half.")
 @studies.number("--seed", default=0, help="For the split and the search.")
-@click.option("--search", type=click.Choice(["gepa", "plain"]), default="gepa", help="Who picks the prompt to rewrite.")
+@click.option("--search", type=click.Choice(["plain", "gepa"]), default="plain", help="Which search to use.")
 @click.option("--artifacts-dir", type=FOLDER, metavar="DIR", default="./optimization_artifacts", show_default=True)
 @click.option("-o", "--output", type=FILE, help="Also write FILE.html, FILE.json, or else the recommended prompt.")
 @click.option("--generate-skill", is_flag=True, help="Also write a skill.")
@@ -36,9 +36,8 @@ if TYPE_CHECKING:
 @studies.number("--faults", default=3, help="With --replay: the most faults to take from one session.")
 @click.option("--beside/--instead", default=None, help="With --replay: add the prompt to the runs' own, or replace it.")
 @click.option("--candidate", metavar="PROMPT", help="Test this rewrite, as text or a file, and search for none.")
-@click.option(
-    "--add", "addition", metavar="LINES", help="The same, for the prompt with lines, a skill or a lesson added."
-)
+@click.option("--add", "addition", metavar="LINES", help="The same, for the prompt with lines or a skill added.")
+@click.option("--lesson", metavar="ID", help="The same, with a lesson of `rto lessons` added.")
 @click.option("--export-suite", "draft", type=FILE, help="With --from: write their tasks here, as a draft suite.")
 @studies.study_options
 def command(
@@ -72,7 +71,7 @@ def command(
         raise click.UsageError("--from takes no task or suite, and only one of --replay and --export-suite")
     if not replay and any(map(_is_given, ("outcome_files", "faults", "beside"))):
         raise click.UsageError("--outcomes, --faults, --beside and --instead need --replay")
-    if sessions and not replay and any(map(_is_given, ("candidate", "addition"))):
+    if sessions and not replay and any(map(_is_given, ("candidate", "addition", "lesson"))):
         raise click.UsageError("to test a change on past sessions, add --replay")
     if sessions and not replay:
         _from_sessions(sessions, optimize_files.given_prompt(system_prompt), draft, as_json)
@@ -114,12 +113,16 @@ def _study(
     beside: bool | None,
     candidate: str | None,
     addition: str | None,
+    lesson: str | None,
     **options: Any,
 ) -> "Study":
-    from rto_mcp.api.optimize.files import given_prompt, given_rival, is_instructions
+    from rto_mcp.api.optimize.files import given_prompt, given_rival, is_instructions, lesson_line
     from rto_mcp.api.optimize.recorded import Sessions
     from rto_mcp.core.access import Access
 
+    if [candidate, addition, lesson].count(None) < 2:
+        raise click.UsageError("give only one of --candidate, --add and --lesson")
+    addition = addition if lesson is None else lesson_line(lesson, sessions, Access())
     prompt, limits = given_prompt(system_prompt), (options["max_prompt_growth"], options["locked"])
     if not sessions:
         return studies.make_study(prompt, given_rival(prompt, candidate, addition, *limits), **options)

@@ -12,6 +12,9 @@ from rto_mcp.optimize.config import LoopConfig
 from rto_mcp.optimize.replay.conversation import Placing, as_text, messages, wire_name
 from rto_mcp.optimize.replay.moments import Moment
 
+THINK = "think"
+"""By convention, a tool of this name only takes a note, and has no result to record."""
+
 AS_TEXT = "The provider refused the recorded replies as the model's own, so the runs were sent to it as text."
 
 
@@ -89,6 +92,8 @@ def _step(block: Block, turn: int, scene: Scene) -> Step:
     if block.problem or all(tool.name != block.name for tool in scene.tools):
         call.success, call.error = False, block.problem or f"there is no tool named {block.name}"
         call.fault = "invalid_input" if block.problem else "unknown_tool"
+    elif call.name == THINK:
+        call.success, call.result = True, ""
     elif recorded := scene.moment.recorded(call):
         call = recorded.model_copy(update={"id": call.id, "input": call.input, "turn_index": turn})
     return Step(kind="tool", turn=turn, call=call)
@@ -98,7 +103,7 @@ def _goes_on(moment: Moment, step: Step) -> bool:
     """An act ends the move, and so does the very call in question."""
     if not (action := moment.run.action(step)):
         return True
-    if action.call.fault in ("invalid_input", "unknown_tool"):
+    if action.call.name == THINK or action.call.fault in ("invalid_input", "unknown_tool"):
         return True
     is_in_question = moment.step.call and moment.is_same(moment.step.call, action.call)
     tests = action.checks and all(check.kind in ("test", "lint", "types", "build") for check in action.checks)
