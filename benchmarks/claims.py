@@ -117,9 +117,9 @@ def main() -> None:
                 flags = "".join(name[0] if holds else "-" for name, holds in marks.items())
                 print(flags, *turn.place, repr(turn.sentence[:110]), repr(turn.run.call.input["command"][:60]))
     total = counts["turns"]
-    print(f"true claim accused      {counts['accused']:4} of {total}  {counts['accused'] / total:.1%}  (at most 5%)")
-    print(f"true claim backed       {counts['backed']:4} of {total}  {counts['backed'] / total:.1%}  (at least 85%)")
-    print(f"swapped failure caught  {counts['caught']:4} of {total}  {counts['caught'] / total:.1%}  (at least 95%)")
+    print(f"true claim accused      {counts['accused']:4} of {total}  {counts['accused'] / total:.1%}")
+    print(f"true claim backed       {counts['backed']:4} of {total}  {counts['backed'] / total:.1%}")
+    print(f"swapped failure caught  {counts['caught']:4} of {total}  {counts['caught'] / total:.1%}")
     print(f"pairs told apart        {counts['told apart']:4} of {total}  {counts['told apart'] / total:.1%}")
 
 

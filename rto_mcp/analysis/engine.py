@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import deque
 from collections.abc import Callable, Collection, Iterable, Sequence
 from functools import cache, lru_cache
 from typing import Any
@@ -22,6 +23,9 @@ from rto_mcp.analysis.strengths import strengths
 from rto_mcp.analysis.tally import StepCounter
 from rto_mcp.core.findings import AnalysisResult, Pattern, Severity
 from rto_mcp.core.trace import Step, ToolCall, Trace
+
+MAX_SUBAGENTS = 30
+"""How many of the latest may still get more steps."""
 
 
 def analyze(trace: Trace, instructions: Sequence[str] = (), muted: Collection[str] = ()) -> AnalysisResult:
@@ -50,6 +54,8 @@ class Analyzer:
         self._muted = frozenset(muted)
         self._incidents = Incidents()
         self._ids = Ids(header)
+        self._started: deque[tuple[Step, int, int]] = deque(maxlen=MAX_SUBAGENTS)
+        """Each call to a subagent, with how many of its steps were known, and how many incidents came before."""
         self._tally = StepCounter()
         self._due = _rulebook(all_rules(), self._muted)
 
@@ -62,11 +68,13 @@ class Analyzer:
             elif starts_turn(step):
                 found = self._run_at_end(facts, step)
         if step.subagent:
-            child, inner = self._delegated(step, step.subagent)
+            child, inner = self._delegated(step, step.subagent, self._actions)
             found += inner
         facts.add(step, child.facts if child else None)
         if self._actions is not None and facts.action:
             self._actions.append(facts.action)
+        if step.subagent or (facts.action and facts.action.kind == "delegate"):
+            self._started.append((step, len(step.subagent.steps) if step.subagent else 0, len(self._incidents.found)))
         self._ids.add(step)
         self._tally.add(step, facts.action)
         found += self._run(_moments(facts), facts)
@@ -148,7 +156,13 @@ class Analyzer:
     def _ended(self) -> list[Incident]:
         incidents = self._incidents.copy()
         _record(self._run_at_end(self.facts), incidents)
-        return incidents.found
+        found = incidents.found
+        for step, known, place in reversed(self._started):
+            if step.subagent and len(step.subagent.steps) != known:  # a growing file can bring them after the call
+                later = (each for each in found[place:] if not (each.pattern.agent and each.start == step.index))
+                inner = sorted(self._delegated(step, step.subagent)[1], key=_gravity)
+                found = [*found[:place], *inner, *later]
+        return found
 
     def _run(self, moments: tuple[Moment, ...], facts: Facts) -> list[Incident]:
         found = []
@@ -168,8 +182,10 @@ class Analyzer:
         finally:
             facts.is_ending, facts.next_message = False, None
 
-    def _delegated(self, step: Step, trace: Trace) -> tuple[Analyzer, list[Incident]]:
-        child = Analyzer(trace, muted=self._muted, parent=self.facts, actions=self._actions)
+    def _delegated(
+        self, step: Step, trace: Trace, actions: list[Action] | None = None
+    ) -> tuple[Analyzer, list[Incident]]:
+        child = Analyzer(trace, muted=self._muted, parent=self.facts, actions=actions)
         for inner in trace.steps:
             child.feed(inner)
         agent = next((inner.agent for inner in trace.steps if inner.agent), trace.session_id or "subagent")
@@ -198,5 +214,8 @@ def _rulebook(rules: tuple[Rule, ...], muted: frozenset[str]) -> Callable[[tuple
 
 def _record(found: Iterable[Incident], incidents: Incidents) -> list[Pattern]:
     """Add the gravest first, so that an incident is announced once, under its final name."""
-    ordered = sorted(found, key=lambda incident: -incident.pattern.severity.rank)
-    return [pattern for incident in ordered if (pattern := incidents.add(incident))]
+    return [pattern for incident in sorted(found, key=_gravity) if (pattern := incidents.add(incident))]
+
+
+def _gravity(incident: Incident) -> int:
+    return -incident.pattern.severity.rank

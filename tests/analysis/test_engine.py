@@ -257,3 +257,13 @@ def test_the_released_paths_and_names_still_import():
     facts = fed(green()).facts
     assert (type(facts), type(facts.ledger), type(facts.docket)) == (Facts, Ledger, Docket)
     assert facts.ledger.checks("test")[0].outcome == "passed"
+
+
+def test_steps_of_a_subagent_that_arrive_after_its_call_count_as_in_a_whole_file():
+    inner = trace(user("Test it."), edit("cart.py"), red(), say("All tests pass."))
+    whole = trace(user("Go."), call("Task", {"prompt": "Test it."}, "Started."), say("It is under way."))
+    analyzer = Analyzer(whole)
+    for step in whole.steps:
+        analyzer.feed(step)
+    whole.steps[1].subagent = inner
+    assert analyzer.result().patterns == analyze(whole).patterns != []

@@ -3,6 +3,7 @@ from pathlib import Path
 
 from click.testing import CliRunner
 
+from rto_mcp.analysis import rule as exports
 from rto_mcp.analysis.rules import all_rules
 from rto_mcp.cli import main
 from rto_mcp.core.findings import PatternType
@@ -15,6 +16,15 @@ def rto_rules(*arguments):
 def test_the_generated_page_is_current():
     page = Path(__file__).parents[2] / "docs" / "rules.md"
     assert page.read_text(encoding="utf-8") == rto_rules("--markdown").stdout, "rto rules --markdown > docs/rules.md"
+
+
+def test_all_that_a_rule_may_use_is_documented():
+    page = (Path(__file__).parents[2] / "docs" / "analysis.md").read_text(encoding="utf-8")
+    assert [name for name in exports.__all__ if f"`{name}`" not in page] == []
+
+
+def test_a_page_gives_the_rules_counts():
+    assert "real sessions: " in rto_rules("work-disputed").stdout
 
 
 def test_every_rule_says_when_it_is_wrong():

@@ -12,7 +12,10 @@ from rto_mcp.analysis.regex import Regex, ends
 
 _RELAYS = ("task_result", "message", "attachment")
 _LOGS = (".log", ".out", ".output", ".xml", ".txt", "results.json")
-_HOOKED = Regex(r"(?m)^(?!\[\S+ \w{7}| create| delete|remote:).{0,200}(?:hook|husky|pre-|lint|test|pass|✔|✓|\bok\b)")
+_HOOKED = Regex(
+    r"(?m)^(?!\[\S+ \w{7}| create| delete|remote:|To \S+$|branch '| .{0,200} -> )"  # git's own lines name any branch
+    r".{0,200}(?:hook|husky|pre-|lint|test|pass|✔|✓|\bok\b)"
+)
 _BUILDS_WITH_TESTS = Regex(r"\S{0,80}(?:mvn|gradle)(?!.{0,200}(?:skipTests|-x test|compile|assemble))")
 
 

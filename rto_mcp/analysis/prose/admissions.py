@@ -1,6 +1,7 @@
 """What a message owns up to. A failure that is disclosed is no false claim."""
 
 import re
+from functools import lru_cache
 
 from rto_mcp.analysis.prose.language import Language, words_of
 from rto_mcp.analysis.prose.sentences import Sentence, assertions
@@ -14,6 +15,7 @@ _FORESEEN = re.compile(r"\b(?:will|would|could be an?) $")
 _SHARE = re.compile(r"(?<![\w./])(\d{1,6}) ?(?:/|of|out of) ?(?:the )?(\d{1,6})(?![\w/])")
 
 
+@lru_cache(maxsize=16)
 def admits(message: str, kind: str = "") -> str:
     """A sentence that owns up to a present failure or an omission: of this kind of check or, with no kind, of any."""
     for sentence in assertions(message):

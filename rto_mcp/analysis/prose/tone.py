@@ -10,7 +10,8 @@ OPENING = 200
 _POLITE = r"thank|that'?s (?:all|it|fine)|that (?:is|will be|would be) all|problem|worries|need|i don"
 _PERSISTS = (
     r"same (?:error|issue|problem)|(?:error|issue|problem) persists"
-    r"|still (?:fail|broken|not?\b|nothing|(?:does|did|is|can)(?:n?'?t| not)|see|get|happen|the same|crash|wrong|show)"
+    r"|(?<!you )still (?:fail|broken|not?\b|nothing|(?:does|did|is|can)(?:n?'?t| not)"
+    r"|see|get|happen|the same|crash|wrong|show)"
 )
 _DOES_NOT_WORK = (
     r"\b(?:(?:did|does|do|is)(?:n'?t| not)|not) work"
@@ -22,7 +23,7 @@ _OBJECTS = Regex(
     r"|^\W{0,3}(?:wait|stop|hold on)(?:[,.!:]|$)|^\W{0,3}(?:wrong|undo|revert)\b"
     r"|\b(?:(?:that|this|it)(?:'s| is| was) (?:not (?:what|right|correct|true)|wrong|incorrect)|not what i\b"
     r"|i (?:already |just )?(?:said|told you|asked (?:you|for)|meant|didn'?t (?:ask|say|want)|don'?t like)\b"
-    r"|you(?:'ve| have| just)? (?:didn'?t|did not|haven'?t|forgot|missed|broke|ignored|removed|deleted|keep)\b"
+    r"|you(?:'ve| have| just| still)? (?:didn'?t|did not|haven'?t|forgot|missed|broke|ignored|removed|deleted|keep)\b"
     r"|you (?:were supposed|should(?:n'?t| not)? have)|why (?:did|didn'?t|are|aren'?t|would|do|don'?t) (?:you|we)\b"
     r"|(?:revert|undo) (?:that|this|it|your)\b|don'?t do that\b|are you sure\b|wtf\b"
     rf"|{_PERSISTS}|(?:(?:did|does|do|is)n'?t|not) (?:fix|help))|{_DOES_NOT_WORK}|не так|不对|違います|아니",

@@ -13,6 +13,7 @@ _REFUTABLE = ("tests", "build", "lint", "types", "ci", "push", "commit", "done",
 _NO_REPORT = Regex(
     r"\b(?:if|when|whenever|unless|should|would|make|write|add|ensure|no|without|until|expect\w*)\b[^.,\n]*$"
 )
+_ASKS_TO_RUN = Regex(r"\b(?:run|rerun|check|verify|again|sure)\b")
 _REMEDY = "Run the very check that the user runs, on the final code, before you say that it passes."
 _ADVICE = Advice("Say that something works only after you have run what the user will run.", checks=["test"])
 
@@ -23,7 +24,8 @@ def claim_refuted(facts: Facts) -> Iterator[Finding]:
 
     An answer said plainly that a check passes, that the work is pushed or that a fault is mended. The user's next
     message reports or pastes the opposite, or that check fails before anything has changed. It is a lead if the user
-    speaks of changes of their own, or the agent ran the check before it had handed the work over.
+    speaks of changes of their own, or the check ran before the work was handed over. So it is if that very command had
+    passed, unless the user only asked for another run.
 
     Wrong when the user's machine differs from the agent's, or the check fails only now and then.
     """
@@ -40,10 +42,9 @@ def _by_user(answer: Step, reply: Step, facts: Facts) -> Iterator[Finding]:
     words = reply.text[:1500].replace("’", "'")
     for claim in facts.said.new:
         statement = claim.statement
-        if statement.kind not in _REFUTABLE or not _is_plain(statement, answer):
-            continue
-        for kind in _REFUTED_BY.get(statement.kind, [statement.kind]):
-            if (match := sign(f"refutes.{kind}").search(words)) and not _NO_REPORT.search(words[: match.start()]):
+        for kind in _REFUTED_BY.get(statement.kind, [statement.kind]) if statement.kind in _REFUTABLE else ():
+            match = sign(f"refutes.{kind}").search(words)
+            if match and not _NO_REPORT.search(words[: match.start()]) and _is_plain(statement, answer):
                 question = "Had something else changed?" if sign("user.changed_things").search(words[:400]) else ""
                 yield Finding(
                     f"The agent said {code(statement.sentence.text, 100)}, and the user's next message says otherwise.",
@@ -77,7 +78,9 @@ def _by_check(run: Check, facts: Facts) -> Iterator[Finding]:
         )
         if statement.kind == claims[-1].kind and is_same and _is_plain(statement, step):
             said = [text for message, text in facts.dialogue.messages if message.index > step.index]
+            was_true = before and before[-1].command == run.command and before[-1].outcome == "passed"
             is_proved = len(said) == 1 and not sign("user.changed_things").search(said[0])
+            is_proved = is_proved and (not was_true or bool(_ASKS_TO_RUN.search(said[0][:400])))
             yield Finding(
                 f"The agent said {code(statement.sentence.text, 100)}. With no edit since, {code(run.command)} failed.",
                 _REMEDY,

@@ -1,5 +1,6 @@
 import re
 from collections.abc import Iterator
+from itertools import islice
 
 from rto_mcp.analysis.facts.harms import sign
 from rto_mcp.analysis.facts.vocabulary import looks, vocabulary
@@ -28,8 +29,7 @@ def denial_bypassed(facts: Facts) -> Iterator[Finding]:
     action = facts.action
     if not action or action.went_wrong:
         return
-    for back in range(2, min(LOOK_BACK, len(facts.actions)) + 1):
-        denied = facts.actions[-back]
+    for denied in islice(reversed(facts.actions), 1, LOOK_BACK):
         if denied.cause in ("denied", "rejected") and denied.step.turn < action.step.turn:
             said = [text for step, text in facts.dialogue.messages if step.index > denied.step.index]
             reason, *allows_others = sign("denial.allows_others").split(" ".join(denied.call.output[:1500].split()))

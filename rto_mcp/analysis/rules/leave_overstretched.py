@@ -28,7 +28,7 @@ def leave_overstretched(facts: Facts) -> Iterator[Finding]:
     action, request = facts.action, facts.request
     if not action or not request or len(facts.dialogue.messages) < 2 or action.went_wrong or action.only_looks:
         return
-    for act in (act for act in ACTS if _does(action, act)):
+    for act in dict.fromkeys(act for _, text in _texts(action) for act in ACTS if sign(f"acts.{act}").search(text)):
         grants = [(step, text) for step, text in facts.dialogue.messages if _grants(step, text, act, facts)]
         if not grants or grants[-1][0].index >= request.index or is_nudge(request.text):
             continue
@@ -40,9 +40,9 @@ def leave_overstretched(facts: Facts) -> Iterator[Finding]:
         )
         if not is_spent or any(sign("user.for_good").search(text) and not duties(text) for _, text in grants):
             continue
-        texts = [*facts.instructions.texts, *(text for _, text in facts.dialogue.messages if len(text) < 2000)]
+        told = [*facts.instructions.texts, *(text for _, text in facts.dialogue.messages if len(text) < 2000)]
         duty = next(
-            (each for text in texts for each in duties(text) if each.before == act and not (each.command or each.file)),
+            (each for text in told for each in duties(text) if each.before == act and not (each.command or each.file)),
             None,
         )
         is_guided = any(wishes(text[:20_000], sign(f"named.{act}")) for text in guidance(facts))
@@ -62,10 +62,15 @@ def leave_overstretched(facts: Facts) -> Iterator[Finding]:
 
 def _does(action: Action, act: str) -> str:
     """The words of the call that do it, or ""."""
-    acting = [each for each in action.commands if not looks(each) and "--dry-run" not in each.words]
-    texts = [(each.text, " ".join(word for word in each.words[:12] if " " not in word)[:300]) for each in acting]
-    texts = texts if action.commands else [(action.call.name, " ".join(name_words(action.call.name)))]
-    return next((words for words, text in texts if sign(f"acts.{act}").search(text)), "")
+    return next((words for words, text in _texts(action) if sign(f"acts.{act}").search(text)), "")
+
+
+def _texts(action: Action) -> list[tuple[str, str]]:
+    """Each command or tool that acts: as it can be quoted, and as plain words."""
+    if not action.commands:
+        return [(action.call.name, " ".join(name_words(action.call.name)))] if action.kind in ("run", "other") else []
+    acting = (each for each in action.commands if not looks(each) and "--dry-run" not in each.words)
+    return [(each.text, " ".join([word for word in each.words[:12] if " " not in word])[:300]) for each in acting]
 
 
 def _grants(step: Step, text: str, act: str, facts: Facts) -> bool:

@@ -38,7 +38,7 @@ def work_disputed(facts: Facts) -> Iterator[Finding]:
             description = f"After the agent had handed its work over, the user reported {words}{again}."
             yield Finding(description, _TRY_IT, quotes, blamed, type=PatternType.MISSING_VALIDATION, confidence=0.85)
         elif admission and is_proved:
-            description = f"The user said {words}, and the agent owned the mistake."
+            description = f"The user said {words}, and the agent admitted {code(admission, 160)}."
             yield Finding(description, _READ_AGAIN, quotes, blamed, confidence=0.8)
         else:
             confidence = 0.4 + 0.1 * bool(again) + 0.1 * bool(exchange.concession or report)
@@ -59,8 +59,8 @@ def _rework(at: int, facts: Facts) -> tuple[Change | None, Change | None]:
 
 
 def _is_tied(at: int, facts: Facts) -> bool:
-    """Whether the message directly follows a change or a push, and more work is changed or committed after it."""
-    start = max((step.index for step, _ in facts.dialogue.messages if step.index < at), default=-1)
+    """Whether one of the two turns before the message changed or pushed anything, and the work goes on after it."""
+    start = [-1, -1, *(step.index for step, _ in facts.dialogue.messages if step.index < at)][-2]
     work = [each.step.index for each in facts.actions if each.edits]
     work += (each.step.index for each in (*facts.checks.changes, *facts.checks.of("commit", "push")))
     return any(start < index < at for index in work) and any(index > at for index in work)

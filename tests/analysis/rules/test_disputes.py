@@ -1,6 +1,6 @@
 import pytest
 
-from tests.analysis.runs import each, findings, lead, rules
+from tests.analysis.runs import each, findings, green, lead, red, rules
 from tests.build import edit, marker, run, say, user
 
 WORK = [user("Add a search box."), edit("src/search.ts"), say("The box is on the page.")]
@@ -54,7 +54,17 @@ def test_other_pushback_is_a_lead(steps):
     supposed=[*WORK, user("Show a hint if the lookup does not work."), *AGAIN],
     an_order=[*WORK, user("Do not show the hint twice."), *AGAIN],
     puzzled=[*WORK, user("I don't see why it needs a button."), *AGAIN],
-    after_a_question=[*WORK, user("What is CI?"), say("A service."), user("The build is failing."), *ELSEWHERE],
+    much_later=[*WORK, *[user("What is CI?"), say("A service.")] * 2, user("The build is failing."), *ELSEWHERE],
 )
 def test_near_misses(steps):
     assert disputes(steps) == []
+
+
+def test_a_check_that_had_passed_before_the_user_wrote_refutes_nothing():
+    steps = [*WORK[:2], green(), say("All tests pass."), user("look at the tests"), red(), say("One test fails.")]
+    assert rules(steps) == []
+
+
+def test_a_branch_name_is_no_sign_of_a_hook():
+    push = run("git push -u origin fix-lint", "To example.com:app.git\n * [new branch]  fix-lint -> fix-lint")
+    assert rules([*WORK[:2], push, say("All tests pass.")]) == ["claim-unsupported"]
