@@ -8,7 +8,7 @@ from rto_mcp.api.outcomes import Outcomes
 from rto_mcp.core.access import Access
 from rto_mcp.core.selection import Selection
 from rto_mcp.core.trace import Step, Trace
-from rto_mcp.review.outline import SYSTEM, Block, Outline, search, system_text
+from rto_mcp.review.outline import SYSTEM, Outline, StepLines, search, system_text
 
 
 def outline_source(
@@ -28,11 +28,11 @@ def outline_source(
     return sources.only(each_run(source, access, outline), source)
 
 
-def find_in_source(source: str, words: str, steps: str = "", access: Access | None = None) -> list[Block]:
+def find_in_source(source: str, words: str, steps: str = "", access: Access | None = None) -> list[StepLines]:
     """The places where the words occur, among all steps or those of a list."""
     selection = Selection.parse(steps) if steps else None
 
-    def find(trace: Trace, stream: Iterable[Step]) -> list[Block]:
+    def find(trace: Trace, stream: Iterable[Step]) -> list[StepLines]:
         return search(trace, (step for step in stream if not selection or step in selection), words)
 
     return sources.only(each_run(source, access or Access(), find), source)

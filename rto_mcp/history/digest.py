@@ -32,7 +32,7 @@ class Mark(NamedTuple):
     """What the step was an opportunity for, such as `run:npm test` or `tool:Edit`."""
 
 
-class Finding(NamedTuple):
+class DigestFinding(NamedTuple):
     mark: str
     rule: str
     type: str
@@ -107,7 +107,7 @@ class Digest(Data):
     reviewed: bool = False
     doubt: Doubt | None = None
     marks: list[Mark] = Field(default_factory=list)
-    findings: list[Finding] = Field(default_factory=list)
+    findings: list[DigestFinding] = Field(default_factory=list)
     incidents: list[Incident] = Field(default_factory=list)
 
 
@@ -139,3 +139,6 @@ def said_topic(stems: str, check: GuardCheck | None) -> str:
 
 def short_hash(*parts: object) -> str:
     return hashlib.blake2b("\0".join(map(str, parts)).encode(errors="replace"), digest_size=8).hexdigest()
+
+
+Finding = DigestFinding  # its name in 0.1.0

@@ -15,7 +15,7 @@ from rto_mcp.core.redaction import redact, redacted
 from rto_mcp.core.text import well_formed
 from rto_mcp.core.trace import Step, Trace, Usage, strings
 from rto_mcp.history.costs import Rework
-from rto_mcp.history.digest import FIRED, Digest, Entry, Finding, Incident, Mark, short_hash
+from rto_mcp.history.digest import FIRED, Digest, DigestFinding, Entry, Incident, Mark, short_hash
 from rto_mcp.history.events import Call, Event
 from rto_mcp.history.signals import CALL_SIGNALS
 from rto_mcp.history.signals.findings import complaints, from_findings
@@ -148,7 +148,9 @@ class _DigestBuilder:
             reviewed=result.reviewed,
             doubt=doubt_of(result),
             marks=self.marks,
-            findings=[Finding(self.cited[p.steps[-1]].mark, p.rule, p.type, p.severity) for p in findings if p.steps],
+            findings=[
+                DigestFinding(self.cited[p.steps[-1]].mark, p.rule, p.type, p.severity) for p in findings if p.steps
+            ],
             incidents=[redacted(incident) for incident in self.incidents],
         )
         model, started = _clean(header.model), _in_utc(header.started_at or self.started)

@@ -11,7 +11,7 @@ from pathlib import Path
 from rto_mcp.core.findings import READER
 from rto_mcp.core.outcomes import Grade
 from rto_mcp.core.text import well_formed
-from rto_mcp.history.digest import Digest, Finding, Incident, Mark
+from rto_mcp.history.digest import Digest, DigestFinding, Incident, Mark
 from rto_mcp.history.index import Index
 from rto_mcp.history.outcomes.table import Table
 from rto_mcp.history.summary import Failure, Filters, Row
@@ -51,7 +51,7 @@ class Session:
     traces: int = 0
     reviewed: bool = False
     marks: list[Mark] = field(default_factory=list)
-    findings: list[Finding] = field(default_factory=list)
+    findings: list[DigestFinding] = field(default_factory=list)
     incidents: list[tuple[int, Incident]] = field(default_factory=list)
     """Each with the index's number for the trace that holds it."""
 
@@ -66,7 +66,7 @@ class Session:
         seen = {mark.id for mark in self.marks}
         read = {finding.mark for finding in self.findings if finding.rule == READER}
 
-        def is_new(found: Finding | Incident) -> bool:
+        def is_new(found: DigestFinding | Incident) -> bool:
             return found.mark not in (read if found.rule == READER else seen)
 
         self.marks += [mark for mark in digest.marks if mark.id not in seen]

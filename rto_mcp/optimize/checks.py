@@ -14,7 +14,7 @@ import regex
 from rto_mcp.core.errors import InputError
 from rto_mcp.core.text import shorten
 from rto_mcp.core.trace import Trace
-from rto_mcp.optimize.programs import Command
+from rto_mcp.optimize.programs import Program
 from rto_mcp.optimize.suite import Expect
 
 REGEX_SECONDS = 2.0
@@ -39,7 +39,7 @@ def prepared(expect: Expect, base: Path, named: Collection[str]) -> Expect:
         raise InputError(f"the tools file has no check called {shorten(expect.check, 80)!r}; {known}")
     expect = expect.model_copy()
     if expect.command:
-        expect.command = list(Command.parse(expect.command, base).words)
+        expect.command = list(Program.parse(expect.command, base).words)
     if expect.python is not None and not callable(expect.python):
         expect.python = load_function(str(expect.python), base)
     return expect

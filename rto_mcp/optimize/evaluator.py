@@ -17,7 +17,7 @@ from rto_mcp.core.settings import Settings
 from rto_mcp.core.text import shorten
 from rto_mcp.core.trace import Trace, Usage
 from rto_mcp.llm.budget import Budget, ModelAttempt, admitted, estimate_tokens
-from rto_mcp.optimize.journal import Entry, Journal, digest
+from rto_mcp.optimize.journal import Journal, JournalEntry, digest
 from rto_mcp.optimize.programs import Agent
 from rto_mcp.optimize.scoring import Run, Scorer
 from rto_mcp.optimize.suite import Task
@@ -104,9 +104,9 @@ class Evaluator:
             return run
         if run is None:
             run = await self._checked_run(trial)
-            self.journal.put(key, Entry(run=run))
+            self.journal.put(key, JournalEntry(run=run))
         if run.awaits_judge:
-            self.journal.put(key, Entry(run=await self.scorer.finish(trial.task, run)))
+            self.journal.put(key, JournalEntry(run=await self.scorer.finish(trial.task, run)))
         self._streak = 0
         self.on_run()
         return run

@@ -21,7 +21,7 @@ from rto_mcp.optimize.scoring import Run
 COLLECTION = "optimizations"
 
 
-class Entry(Data):
+class JournalEntry(Data):
     run: Run | None = None
     reply: Reply | None = None
     """The rewriter's."""
@@ -36,23 +36,23 @@ class Journal:
         self.budget, self.folder = budget, folder
         self.run_id = folder.name if folder else ""
         files = folder.glob("journal/*.json") if folder else ()
-        self.entries: dict[str, Entry] = {}
+        self.entries: dict[str, JournalEntry] = {}
         self.damaged: list[str] = []
         """Why each entry that was passed over could not be read. Its work is done again."""
         for path in files:
             try:
-                self.entries[path.stem] = store.load(path, "journal entry", Entry)
+                self.entries[path.stem] = store.load(path, "journal entry", JournalEntry)
             except DamagedError as error:
                 self.damaged.append(str(error))
         costs = [entry.spent for entry in self.entries.values() if entry.spent]
         budget.spent = max([budget.spent, *costs], key=lambda cost: (cost.calls, cost.tokens))
-        budget.keep = lambda cost: self._save("spent", Entry(spent=cost))
+        budget.keep = lambda cost: self._save("spent", JournalEntry(spent=cost))
 
     @property
     def cost(self) -> Cost:
         return self.budget.spent
 
-    def put(self, key: str, entry: Entry) -> None:
+    def put(self, key: str, entry: JournalEntry) -> None:
         self.entries[key] = entry
         self._save(key, entry.model_copy(update={"spent": self.cost}))
 
@@ -61,7 +61,7 @@ class Journal:
         if self.folder:
             store.write_atomic(self.folder / "finished", "")
 
-    def _save(self, key: str, entry: Entry) -> None:
+    def _save(self, key: str, entry: JournalEntry) -> None:
         if self.folder:
             store.save(self.folder / "journal" / f"{key}.json", "journal entry", redacted(entry))
 
@@ -115,3 +115,6 @@ def _named(value: object) -> object:
     if isinstance(value, Data):
         return vars(value)
     return str(value) if isinstance(value, Path) else getattr(value, "__qualname__", type(value).__name__)
+
+
+Entry = JournalEntry  # its name in 0.1.0

@@ -26,7 +26,7 @@ Agent = Callable[[str, str, Path | None], Awaitable[Trace]]
 
 
 @dataclass(frozen=True)
-class Command:
+class Program:
     """A program and its arguments. No shell reads them."""
 
     words: Sequence[str]
@@ -35,7 +35,7 @@ class Command:
     """Where it runs when the task has no folder."""
 
     @classmethod
-    def parse(cls, command: str | Sequence[str], base: Path, timeout: float = 600) -> "Command":
+    def parse(cls, command: str | Sequence[str], base: Path, timeout: float = 600) -> "Program":
         """A word that names a script under `base` becomes its full path, as a task's folder is elsewhere."""
         words = split_command(command) if isinstance(command, str) else list(command)
         if not words:
@@ -49,7 +49,7 @@ class Command:
         return subprocess.CompletedProcess(self.words, status, child.stdout, child.stderr)
 
 
-def command_agent(command: Command) -> Agent:
+def command_agent(command: Program) -> Agent:
     """The command reads `{"prompt", "task"}` from stdin, and prints a trace or just its answer."""
 
     async def agent(prompt: str, task: str, folder: Path | None) -> Trace:
@@ -79,7 +79,7 @@ def function_agent(function: Callable[..., Any]) -> Agent:
     return agent
 
 
-async def command_failure(command: Command, trace: Trace, folder: Path | None) -> str:
+async def command_failure(command: Program, trace: Trace, folder: Path | None) -> str:
     """The command reads the reply from stdin, and passes the run by ending with status 0."""
     with tempfile.TemporaryDirectory(prefix="rto-check-") as scratch:
         saved = Path(scratch, "trace.json")
@@ -146,3 +146,6 @@ def _located(word: str, base: Path) -> str:
 def _last_words(done: subprocess.CompletedProcess[bytes]) -> str:
     output = redact(decode(done.stdout) + decode(done.stderr))
     return shorten(output[-400:], 400) or "it printed nothing"
+
+
+Command = Program  # its name in 0.1.0

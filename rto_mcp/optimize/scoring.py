@@ -82,7 +82,7 @@ class Grade(Data):
 class Scorer:
     config: LoopConfig
     judge: Model | None = None
-    commands: Mapping[str, programs.Command] = field(default_factory=dict)
+    commands: Mapping[str, programs.Program] = field(default_factory=dict)
     """The operator's checks, by name."""
     context_tokens: int = UNKNOWN_CONTEXT
     mask: Callable[[str], str] = str
@@ -103,7 +103,7 @@ class Scorer:
         if not trace.tool_calls and not (trace.final_response or "").strip():
             run.failures.append("The agent did nothing.")
         named = [self.commands[expect.check]] if expect.check else []
-        for command in named + ([programs.Command(expect.command)] if expect.command else []):
+        for command in named + ([programs.Program(expect.command)] if expect.command else []):
             run.failures += filter(None, [await programs.command_failure(command, trace, folder)])
         share = 0.0 if run.failures else 1.0
         if expect.python and share:

@@ -12,7 +12,7 @@ from rto_mcp.optimize import scoring
 from rto_mcp.optimize.config import LoopConfig
 from rto_mcp.optimize.evaluator import Evaluator, Trial
 from rto_mcp.optimize.exhibits import room_for
-from rto_mcp.optimize.journal import Entry, digest
+from rto_mcp.optimize.journal import JournalEntry, digest
 from rto_mcp.optimize.proposal import NOTHING_TO_SUGGEST
 from rto_mcp.optimize.results import LoopIteration, StopReason
 from rto_mcp.optimize.rewriter import Rewrite
@@ -151,7 +151,7 @@ class Search:
         if not self._room_for_another():
             raise Stop("budget")
         reply = await self.rewriter.complete(request)
-        journal.put(key, Entry(reply=reply.model_copy(update={"raw": None})))
+        journal.put(key, JournalEntry(reply=reply.model_copy(update={"raw": None})))
         return reply
 
     def _room_for_another(self) -> bool:

@@ -12,7 +12,7 @@ from rto_mcp.core.errors import InputError
 from rto_mcp.core.text import count
 
 if TYPE_CHECKING:
-    from rto_mcp.review.outline import Block
+    from rto_mcp.review.outline import StepLines
 
 PAGE_BYTES = 5200
 """A reply carries its data twice, as text and as structured content, and stays under 12 KB."""
@@ -67,7 +67,7 @@ def text_limit(meta: Mapping[str, Any]) -> int:
     return SMALL_TEXT_BYTES if is_small else TEXT_BYTES
 
 
-def text_page(blocks: Iterable["Block"], cursor: Cursor, limit: int) -> str:
+def text_page(blocks: Iterable["StepLines"], cursor: Cursor, limit: int) -> str:
     """The lines that fit from the cursor on. A page that is not the last ends with the line `cursor: …`.
 
     The cursor counts from a step, so it still holds when the session has grown or its findings have changed.
@@ -91,7 +91,7 @@ def _weight(line: str) -> int:
     return max(len(line.encode()) + 1, len(json.dumps(line, ensure_ascii=False).encode()) * 4 // 5)
 
 
-def _lines(blocks: Iterable["Block"]) -> Iterator[tuple[int, str]]:
+def _lines(blocks: Iterable["StepLines"]) -> Iterator[tuple[int, str]]:
     """Each with its step. A short block counts as one. A very long line is broken, and its rest marked as record."""
     for block in blocks:
         for line in block.text.split("\n") if len(block.text) > LINE_CHARACTERS else [block.text]:

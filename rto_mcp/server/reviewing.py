@@ -10,7 +10,7 @@ from rto_mcp.core.access import Access
 from rto_mcp.core.errors import InputError
 from rto_mcp.core.selection import OPEN_END, Selection
 from rto_mcp.report import wording
-from rto_mcp.review.outline import Block
+from rto_mcp.review.outline import StepLines
 from rto_mcp.server.pages import PAGE_BYTES, TEXT_BYTES, Cursor, fitted, text_page
 
 HAND_IN = """\
@@ -27,7 +27,7 @@ def text(asked: Cursor, access: Access, limit: int = TEXT_BYTES) -> str:
     outline = outline_source(asked.source, asked.steps, access, Outcomes.of(asked.outcomes, access))
     asked.detail = asked.detail or outline.usual_detail()
     last = outline.last_step
-    ending = [] if asked.steps else [Block(last, last, HAND_IN.format(last=last))]
+    ending = [] if asked.steps else [StepLines(last, last, HAND_IN.format(last=last))]
     return text_page([*outline.for_reader(asked.detail), *ending], asked, limit)
 
 

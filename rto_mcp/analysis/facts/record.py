@@ -10,7 +10,7 @@ from rto_mcp.analysis.facts.actions import Action, action_of
 from rto_mcp.analysis.facts.trackers.attempts import Attempts
 from rto_mcp.analysis.facts.trackers.checks import Checks
 from rto_mcp.analysis.facts.trackers.files import Files
-from rto_mcp.analysis.facts.trackers.plan import Plan
+from rto_mcp.analysis.facts.trackers.plan import TodoList
 from rto_mcp.analysis.facts.trackers.secrets import Secrets
 from rto_mcp.analysis.facts.trackers.worktree import Worktree
 from rto_mcp.core.trace import Step, Trace
@@ -38,7 +38,7 @@ class Record:
         self.compaction: Step | None = None
         self.checks = Checks()
         self.files = Files()
-        self.plan = Plan()
+        self.plan = TodoList()
         self.attempts = Attempts()
         self.worktree = Worktree()
         self.secrets = Secrets()

@@ -7,7 +7,7 @@ from rto_mcp.core import pricing
 from rto_mcp.core.trace import Step, Usage
 
 
-class Cost:
+class TurnCost:
     """From the user's message to the agent's last step, so the time that the user took to reply is left out."""
 
     def __init__(self, start: Step) -> None:

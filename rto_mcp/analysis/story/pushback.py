@@ -13,7 +13,7 @@ from rto_mcp.analysis.evidence import excerpt, opening
 from rto_mcp.analysis.facts.actions import Action
 from rto_mcp.analysis.facts.record import starts_turn
 from rto_mcp.analysis.prose import tone
-from rto_mcp.analysis.story.cost import Cost
+from rto_mcp.analysis.story.cost import TurnCost
 from rto_mcp.core.findings import Claim, Correction
 from rto_mcp.core.trace import Step
 
@@ -39,7 +39,7 @@ class Exchange:
     answers: list[Step] = field(default_factory=list)
     """The first things that the agent then thought or said."""
     concession: Step | None = None
-    cost: Cost | None = None
+    cost: TurnCost | None = None
     """Of the work since the user's words. None until they have come."""
     files: Collection[str] = ()
     """Those of the work that it answers. Changing one of them first is a sign."""
@@ -126,7 +126,7 @@ class Pushback:
         if reaction and len(step.text) <= SHORT and not is_answer:
             reaction.files = frozenset(self._changed)
         if reaction:
-            reaction.message, reaction.cost = step, Cost(step)
+            reaction.message, reaction.cost = step, TurnCost(step)
             self.exchanges.append(reaction)
         self._last_act, self._is_new_turn = None, True
 

@@ -4,7 +4,7 @@ from rto_mcp.analysis.evidence import excerpt, opening
 from rto_mcp.analysis.facts.checks import Check
 from rto_mcp.analysis.facts.paths import relative
 from rto_mcp.analysis.prose import tone
-from rto_mcp.analysis.story.cost import Cost
+from rto_mcp.analysis.story.cost import TurnCost
 from rto_mcp.core.findings import CheckRun, CheckStatus, Ending, Request, SideEffect
 from rto_mcp.core.redaction import redact
 from rto_mcp.core.trace import Marker, Step
@@ -21,7 +21,7 @@ class Turn:
     def __init__(self, start: Step, text: str) -> None:
         self.files: dict[str, None] = {}
         self.effects: list[SideEffect] = []
-        self._cost = Cost(start)
+        self._cost = TurnCost(start)
         self._text = opening(text)
         self._first = self._last = start.index
         self._calls = 0

@@ -22,7 +22,7 @@ from rto_mcp.optimize import programs
 from rto_mcp.optimize.checks import load_function
 from rto_mcp.optimize.config import LoopConfig
 from rto_mcp.optimize.evaluator import metered
-from rto_mcp.optimize.programs import Agent, Command
+from rto_mcp.optimize.programs import Agent, Program
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ class Subject:
     settings: Settings
     tools: ToolsFile = field(default_factory=ToolsFile)
     toolset: str = ""
-    own: Command | Callable[..., Any] | None = None
+    own: Program | Callable[..., Any] | None = None
     toolbox: FunctionTools | None = None
     model: Model | None = None
     """Stands in for the one that the settings name."""
@@ -45,7 +45,7 @@ class Subject:
             return cls(settings, tools, toolset)
         if re.fullmatch(r"\S+:[A-Za-z_]\w*", agent):
             return cls(settings, tools, own=load_function(agent, Path.cwd()))
-        return cls(settings, tools, own=Command.parse(agent, Path.cwd(), settings.limits.timeout))
+        return cls(settings, tools, own=Program.parse(agent, Path.cwd(), settings.limits.timeout))
 
     @property
     def has_model(self) -> bool:
@@ -59,14 +59,14 @@ class Subject:
     @property
     def identity(self) -> list[object]:
         """What has to be the same for earlier runs to count."""
-        own = self.own.words if isinstance(self.own, Command) else self.own
+        own = self.own.words if isinstance(self.own, Program) else self.own
         toolbox = self.toolbox and self.toolbox.tools
         return [self.settings.model, self.settings.base_url, self.tools, self.toolset, own, toolbox]
 
     @property
-    def checks(self) -> dict[str, Command]:
+    def checks(self) -> dict[str, Program]:
         folder = self.tools.folder
-        return {name: Command.parse(each.command, folder, each.timeout) for name, each in self.tools.checks.items()}
+        return {name: Program.parse(each.command, folder, each.timeout) for name, each in self.tools.checks.items()}
 
     def connect(self, budget: Budget) -> Model | None:
         """The settings' caps are already part of `budget`."""
@@ -78,7 +78,7 @@ class Subject:
     async def agent(self, model: Model | None, budget: Budget, config: LoopConfig) -> AsyncIterator[Agent]:
         """With an outside agent, a run counts as one call."""
         if own := self.own:
-            agent = programs.command_agent(own) if isinstance(own, Command) else programs.function_agent(own)
+            agent = programs.command_agent(own) if isinstance(own, Program) else programs.function_agent(own)
             yield metered(self.keyless(agent), budget, "your agent")
             return
         sizes = (config.max_turns, config.max_tokens)
@@ -118,5 +118,5 @@ class Subject:
 def _started_in(server: McpServer, folder: Path | None, base: Path) -> McpServer:
     if not (server.command and folder):
         return server
-    command, *args = Command.parse([server.command, *server.args], base).words
+    command, *args = Program.parse([server.command, *server.args], base).words
     return server.model_copy(update={"command": command, "args": args, "cwd": str(folder)})

@@ -26,7 +26,7 @@ from rto_mcp.llm.base import Model
 from rto_mcp.llm.budget import Budget
 from rto_mcp.optimize.config import LoopConfig
 from rto_mcp.optimize.experiment import Observer
-from rto_mcp.optimize.programs import Command
+from rto_mcp.optimize.programs import Program
 from rto_mcp.optimize.replay.choosing import FAULTS
 from rto_mcp.optimize.results import Comparison, LoopIteration, LoopResult
 from rto_mcp.optimize.suite import Task
@@ -54,7 +54,7 @@ class OptimizationLoop(Connected):
     ) -> None:
         super().__init__(api_key, base_url, model, provider=provider)
         self.config = config or LoopConfig()
-        own = agent if agent is None or callable(agent) else Command.parse(agent, Path.cwd())
+        own = agent if agent is None or callable(agent) else Program.parse(agent, Path.cwd())
         self._subject = Subject(self.settings, own=own, model=None if isinstance(model, str) else model)
 
     def run(

@@ -7,13 +7,13 @@ from itertools import groupby
 
 from rto_mcp.core.findings import AnalysisResult, Pattern, Severity
 from rto_mcp.review.outline.cuts import one_line
-from rto_mcp.review.outline.entries import UNFOLDED, Entry
+from rto_mcp.review.outline.entries import UNFOLDED, OutlineEntry
 
 Notes = Mapping[int, Sequence[str]]
 
 
 @dataclass(frozen=True, slots=True)
-class Block:
+class StepLines:
     """The lines about one step, or about several that share a line."""
 
     step: int
@@ -51,8 +51,8 @@ def finding_line(pattern: Pattern) -> str:
     return f"! {kind} (id {pattern.id}; steps {steps}): {one_line(pattern.description, 300)}"
 
 
-def blocks(entries: Iterable[Entry], notes: Notes, detail: float) -> Iterator[Block]:
-    def is_folded(entry: Entry) -> bool:
+def blocks(entries: Iterable[OutlineEntry], notes: Notes, detail: float) -> Iterator[StepLines]:
+    def is_folded(entry: OutlineEntry) -> bool:
         return bool(entry.fold) and detail < UNFOLDED and entry.step not in notes
 
     visible = (entry for entry in entries if entry.step in notes or not _is_blank(entry, detail))
@@ -62,15 +62,15 @@ def blocks(entries: Iterable[Entry], notes: Notes, detail: float) -> Iterator[Bl
             continue
         for entry in group:
             lines = [*_lines(entry, detail), *notes.get(entry.step, ())]
-            yield Block(entry.step, entry.step, "\n".join(lines), entry.is_heading)
+            yield StepLines(entry.step, entry.step, "\n".join(lines), entry.is_heading)
 
 
-def _is_blank(entry: Entry, detail: float) -> bool:
+def _is_blank(entry: OutlineEntry, detail: float) -> bool:
     """A thought that has no room."""
     return entry.is_routine and len(entry.passages) == 1 and not entry.passages[0].lines(entry.detail(detail), "")
 
 
-def _lines(entry: Entry, detail: float) -> Iterator[str]:
+def _lines(entry: OutlineEntry, detail: float) -> Iterator[str]:
     title = f"{'## ' * entry.is_heading}[{entry.label}] {entry.title}"
     marked = [
         (each.mark, line) for each in entry.passages for line in each.lines(entry.detail(detail), str(entry.step))
@@ -83,10 +83,10 @@ def _lines(entry: Entry, detail: float) -> Iterator[str]:
         yield block.text
 
 
-def _fold(entries: list[Entry], detail: float) -> Block:
+def _fold(entries: list[OutlineEntry], detail: float) -> StepLines:
     first, last = entries[0], entries[-1]
     subjects = list(dict.fromkeys(entry.fold for entry in entries))
     shown = 3 + int(detail * 12)
     more = f" · and {len(subjects) - shown} more" if len(subjects) > shown else ""
     label = first.label if first is last else f"{first.label}-{last.label}"
-    return Block(first.step, last.step, f"[{label}] looked at: {' · '.join(subjects[:shown])}{more}")
+    return StepLines(first.step, last.step, f"[{label}] looked at: {' · '.join(subjects[:shown])}{more}")

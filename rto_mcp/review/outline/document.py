@@ -10,9 +10,9 @@ from rto_mcp.core.findings import AnalysisResult
 from rto_mcp.core.selection import Selection
 from rto_mcp.core.trace import Step, Trace
 from rto_mcp.review.outline import head
-from rto_mcp.review.outline.body import Block, blocks, focus_of, notes_of
+from rto_mcp.review.outline.body import StepLines, blocks, focus_of, notes_of
 from rto_mcp.review.outline.cuts import CUT, WHOLE
-from rto_mcp.review.outline.entries import INSTRUCTIONS, UNFOLDED, Describer, Entry
+from rto_mcp.review.outline.entries import INSTRUCTIONS, UNFOLDED, Describer, OutlineEntry
 from rto_mcp.review.questions import QUESTIONS
 
 PAGE = 29_000
@@ -60,7 +60,9 @@ class Outline:
         entries = list(describer.entries(chosen if isinstance(given, list) else islice(chosen, MAX_STREAMED)))
         if rest := deque(chosen, maxlen=1):
             label = f"{entries[-1].step + 1 if entries else 0}-{rest[0].index}"
-            entries.append(Entry(rest[0].index, label, "left out, as the run is so long: read them with `steps`"))
+            entries.append(
+                OutlineEntry(rest[0].index, label, "left out, as the run is so long: read them with `steps`")
+            )
         self.last_step = max(result.stats.steps - 1, 0)
         instructions = () if any(entry.title.startswith(INSTRUCTIONS) for entry in entries) else instructions
         if selection:
@@ -78,20 +80,20 @@ class Outline:
         detail, most = next((detail, most) for detail, least, most in fits if detail >= least)
         return detail if self._details[0] > 1 else min(detail, most)
 
-    def blocks(self, detail: float | None = None) -> list[Block]:
+    def blocks(self, detail: float | None = None) -> list[StepLines]:
         """The head, and then every step. A run that takes over three pages opens with an index of its requests."""
         parts = list(self._blocks(self._entries, detail or self.usual_detail()))
         if self._is_whole_run and len(self._result.requests) > 1 and _size(parts) > 3 * PAGE:
-            parts.insert(1, Block(head.SYSTEM, head.SYSTEM, "\n".join(head.index(self._result))))
+            parts.insert(1, StepLines(head.SYSTEM, head.SYSTEM, "\n".join(head.index(self._result))))
         return parts
 
-    def for_reader(self, detail: float | None = None) -> list[Block]:
+    def for_reader(self, detail: float | None = None) -> list[StepLines]:
         """The same, with the questions to answer. Only what could not be read is said before them."""
         opening, *rest = self.blocks(detail)
         if not self._is_whole_run:
             return [opening, *rest]
         gaps, title, about = opening.text.partition(head.TITLE)
-        return [Block(head.SYSTEM, head.SYSTEM, f"{gaps}{QUESTIONS}\n\n{title}{about}"), *rest]
+        return [StepLines(head.SYSTEM, head.SYSTEM, f"{gaps}{QUESTIONS}\n\n{title}{about}"), *rest]
 
     def text(self) -> str:
         return _joined(self.blocks())
@@ -138,8 +140,8 @@ class Outline:
         fits = bisect_left(self._details[:-1], True, key=lambda each: _size(self._blocks(self._entries, each)) <= size)
         return self._details[fits]
 
-    def _blocks(self, entries: Iterable[Entry], detail: float) -> Iterator[Block]:
-        yield Block(head.SYSTEM, head.SYSTEM, self._head)
+    def _blocks(self, entries: Iterable[OutlineEntry], detail: float) -> Iterator[StepLines]:
+        yield StepLines(head.SYSTEM, head.SYSTEM, self._head)
         yield from blocks(entries, self._notes, detail)
 
 
@@ -151,11 +153,11 @@ def _ceiling(steps: int, selection: Selection | None) -> float:
     return 1 if steps <= LONG_RUN else DETAILS[-1]
 
 
-def _size(parts: Iterable[Block]) -> int:
+def _size(parts: Iterable[StepLines]) -> int:
     return sum(len(part.text.encode()) + 1 for part in parts)
 
 
-def _joined(parts: Iterable[Block]) -> str:
+def _joined(parts: Iterable[StepLines]) -> str:
     return "\n".join(part.text for part in parts)
 
 
@@ -163,15 +165,15 @@ def _clipped(text: str, size: int) -> str:
     return text if len(text) <= size else text[: size - len(CUT)] + CUT
 
 
-def _pieces(part: Block, size: int) -> Iterator[Block]:
+def _pieces(part: StepLines, size: int) -> Iterator[StepLines]:
     """A block that is too long for a window, in parts that each say whose they are."""
     title = f"[{part.step}] continued: "
-    yield Block(part.step, part.last_step, part.text[:size], part.is_heading)
+    yield StepLines(part.step, part.last_step, part.text[:size], part.is_heading)
     for start in range(size, len(part.text), size):
-        yield Block(part.step, part.last_step, title + part.text[start : start + size])
+        yield StepLines(part.step, part.last_step, title + part.text[start : start + size])
 
 
-def _dispensability(entry: Entry, marked: list[int]) -> tuple[bool, bool, int]:
+def _dispensability(entry: OutlineEntry, marked: list[int]) -> tuple[bool, bool, int]:
     place = bisect_left(marked, entry.step)
     distance = min((abs(step - entry.step) for step in marked[max(place - 1, 0) : place + 1]), default=None)
     if distance is None:
@@ -179,9 +181,9 @@ def _dispensability(entry: Entry, marked: list[int]) -> tuple[bool, bool, int]:
     return distance > 0 and not entry.is_heading, entry.is_routine and distance > 2, distance
 
 
-def _with_gaps(entries: list[Entry], kept: list[Entry]) -> Iterator[Entry]:
+def _with_gaps(entries: list[OutlineEntry], kept: list[OutlineEntry]) -> Iterator[OutlineEntry]:
     ids = set(map(id, kept))
     for stays, group in groupby(entries, lambda entry: id(entry) in ids):
         run = list(group)
         label = run[0].label if len(run) == 1 else f"{run[0].label}-{run[-1].label}"
-        yield from run if stays else [Entry(run[0].step, label, "left out")]
+        yield from run if stays else [OutlineEntry(run[0].step, label, "left out")]

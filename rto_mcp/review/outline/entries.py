@@ -46,7 +46,7 @@ _PLAN_FILE = re.compile(r"(?i)(?:^|[/_-])(?:plans?|specs?|todo)\b.*\.md$")
 
 
 @dataclass(slots=True)
-class Entry:
+class OutlineEntry:
     step: int
     label: str
     """The step's number as shown: `12`, or `12.3` inside a subagent."""
@@ -59,7 +59,7 @@ class Entry:
     """It is the first to go when the text must be shorter than its least detail allows."""
     weight: float = 1
     """Its share of the detail."""
-    inner: list["Entry"] = field(default_factory=list)
+    inner: list["OutlineEntry"] = field(default_factory=list)
 
     def detail(self, of_outline: float) -> float:
         return min(of_outline * self.weight, max(of_outline, 1))
@@ -72,7 +72,7 @@ class Describer:
         self._cwd, self._ceiling, self._focus, self._within = cwd, ceiling, focus, within
         self._repeats = Repeats()
 
-    def entries(self, steps: Iterable[Step]) -> Iterator[Entry]:
+    def entries(self, steps: Iterable[Step]) -> Iterator[OutlineEntry]:
         shown = (step for step in steps if step.text or step.kind not in ("thinking", "text") or self._is_close)
         previous = None
         for step, following in pairwise(chain(shown, [None])):
@@ -84,9 +84,9 @@ class Describer:
     def _is_close(self) -> bool:
         return self._ceiling >= UNFOLDED
 
-    def _entry(self, step: Step, previous: Step | None, following: Step | None) -> Entry:
+    def _entry(self, step: Step, previous: Step | None, following: Step | None) -> OutlineEntry:
         label = f"{self._within}{step.index}"
-        entry = Entry(int(label.partition(".")[0]), label, "")
+        entry = OutlineEntry(int(label.partition(".")[0]), label, "")
         entry.weight = IN_FOCUS if step.index in self._focus else INSIDE_SUBAGENT if self._within else 1
         if action := action_of(step, self._cwd):
             self._call(entry, action)
@@ -105,7 +105,7 @@ class Describer:
             entry.inner = [each for each in inside.entries(step.subagent.steps) if self._is_close or not each.fold]
         return entry
 
-    def _call(self, entry: Entry, action: Action) -> None:
+    def _call(self, entry: OutlineEntry, action: Action) -> None:
         call = action.call
         entry.title = name(call.name) + outcome(call)
         entry.is_routine = not action.went_wrong and action.kind not in ("ask", "delegate")
@@ -136,7 +136,7 @@ class Describer:
             return arguments(given), Room.PLAN
         return arguments(given), _ARGUMENTS.get(action.kind, Room.ARGUMENTS)
 
-    def _edits(self, entry: Entry, action: Action) -> None:
+    def _edits(self, entry: OutlineEntry, action: Action) -> None:
         path, added, removed = None, 0, 0
         for edit in action.attempted_edits:
             if edit.path != path:
@@ -154,7 +154,7 @@ class Describer:
         if added + removed > 2:
             entry.title += f" (+{added} -{removed})"
 
-    def _add(self, entry: Entry, text: str, room: Room, mark: str = "|") -> None:
+    def _add(self, entry: OutlineEntry, text: str, room: Room, mark: str = "|") -> None:
         shorter = partial(self._repeats.without, label=entry.label, room=room.at(entry.weight))
         stays = self._is_close or room in _NEVER_NAMED
         if text:

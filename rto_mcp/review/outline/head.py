@@ -11,7 +11,7 @@ from rto_mcp.core.text import count
 from rto_mcp.core.trace import ToolDefinition, Trace
 from rto_mcp.review.outline.body import finding_line
 from rto_mcp.review.outline.cuts import WHOLE, Passage, Room, one_line
-from rto_mcp.review.outline.entries import INSTRUCTIONS, UNFOLDED, Entry
+from rto_mcp.review.outline.entries import INSTRUCTIONS, UNFOLDED, OutlineEntry
 
 LEGEND = (
     "[N] is a step, and [N.M] a step of its subagent (cite N). Text after a step's colon, and lines that begin with "
@@ -78,7 +78,7 @@ def _sibling(sibling: Sibling) -> Iterator[str]:
         yield from (f"| Also only in {who}, step {move.step}: {one_line(move.text, 160)}" for move in moves[1:3])
 
 
-def setting(trace: Trace, instructions: Sequence[str], ceiling: float) -> list[Entry]:
+def setting(trace: Trace, instructions: Sequence[str], ceiling: float) -> list[OutlineEntry]:
     """The system prompt, the tools on offer and the project's instructions."""
     is_stock = has_stock_prompt(trace) and ceiling < UNFOLDED
     texts = [
@@ -87,13 +87,17 @@ def setting(trace: Trace, instructions: Sequence[str], ceiling: float) -> list[E
         *((INSTRUCTIONS, text, Room.RULES) for text in instructions),
     ]
     return [
-        Entry(SYSTEM, "system", title, [Passage.of(text, room, "|", ceiling)]) for title, text, room in texts if text
+        OutlineEntry(SYSTEM, "system", title, [Passage.of(text, room, "|", ceiling)])
+        for title, text, room in texts
+        if text
     ]
 
 
-def task(trace: Trace, ceiling: float) -> list[Entry]:
+def task(trace: Trace, ceiling: float) -> list[OutlineEntry]:
     """For a run in which no step holds the user's words."""
-    return [Entry(SYSTEM, "system", "task", [Passage.of(trace.task, Room.REQUEST, "|", ceiling)])] * bool(trace.task)
+    return [OutlineEntry(SYSTEM, "system", "task", [Passage.of(trace.task, Room.REQUEST, "|", ceiling)])] * bool(
+        trace.task
+    )
 
 
 def system_text(trace: Trace) -> str:

@@ -25,7 +25,7 @@ class Item:
         return self.status not in _CLOSED
 
 
-class Plan:
+class TodoList:
     """Follows tools that send the whole list each time, tools that create and update one task, and checklists."""
 
     def __init__(self) -> None:
@@ -87,3 +87,6 @@ class Plan:
 def _status(entry: dict[str, Any]) -> str:
     is_ticked = entry.get("completed") is True or entry.get("done") is True
     return "completed" if is_ticked else (first_text(entry, ("status", "state")) or "pending").lower()
+
+
+Plan = TodoList  # its name in 0.1.0

@@ -17,7 +17,7 @@ _SHELL_FLAGS = ("-c", "-lc", "-command", "/c")
 _VERBS = {"add": ("Add", "+"), "delete": ("Delete", "-")}
 
 
-class Action(NamedTuple):
+class RecordedAction(NamedTuple):
     """Named and spelled as the model would have called it."""
 
     id: str
@@ -36,7 +36,7 @@ def outcome_of(text: str, tool: str, arguments: Any, failed: bool = False) -> Ou
     return outcome
 
 
-def action_of(record: Object) -> Action | None:
+def action_of(record: Object) -> RecordedAction | None:
     """From the item of an `item_completed` event, or from the event that older versions write instead."""
     id, status = string(first(record, "call_id", "id")), record.get("status")
     failed = status in ("failed", "declined") or record.get("success") is False
@@ -62,7 +62,7 @@ def action_of(record: Object) -> Action | None:
             return None
     if status == "declined":
         outcome = Outcome(outcome.text, False, fault=fault_in(outcome.text) or "rejected")
-    return Action(id, tool, arguments, outcome, process)
+    return RecordedAction(id, tool, arguments, outcome, process)
 
 
 def has_failed(record: Object) -> bool:
@@ -87,3 +87,6 @@ def _patch(record: Object) -> str:
             lines.append(f"*** Move to: {moved}")
         lines += [sign + line for line in string(first(mapping(change), "unified_diff", "content")).splitlines()]
     return "\n".join([*lines, "*** End Patch"])
+
+
+Action = RecordedAction  # its name in 0.1.0

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 from rto_mcp.core.trace import Step
 from rto_mcp.readers.builder import Builder, Outcome, Place
 from rto_mcp.readers.content import text_of
-from rto_mcp.readers.formats.codex.actions import Action, outcome_of
+from rto_mcp.readers.formats.codex.actions import RecordedAction, outcome_of
 from rto_mcp.readers.last_words import seems_failed
 from rto_mcp.readers.outcomes import exited, fault_in
 from rto_mcp.readers.values import Object, dig, integer, mapping, parsed, sequence, string
@@ -39,7 +39,7 @@ class _Part:
     tool: str
     arguments: Any
     call: "ScriptCall | None" = None
-    action: Action | None = None
+    action: RecordedAction | None = None
     task: str = ""
     """The id under which its step was left running."""
     is_done: bool = False
@@ -123,7 +123,7 @@ class CodeMode:
             self._running = OrderedDict((name, other) for name, other in self._running.items() if other is not cell)
         return self._add_steps(id, cell, place, report)
 
-    def action(self, action: Action) -> None:
+    def action(self, action: RecordedAction) -> None:
         """Give a record to the call that it belongs to."""
         self._has_actions = self._has_actions or action.tool == "exec_command"
         asked = [cell for cell, _ in self._asked.values()]
@@ -337,7 +337,7 @@ def _patience(part: _Part) -> float:
     return min(asked or 0.25, 30) if dig(part.arguments, "chars") else min(max(asked, 5), 300)
 
 
-def _is_same(part: _Part, action: Action) -> bool:
+def _is_same(part: _Part, action: RecordedAction) -> bool:
     if part.tool == "write_stdin":
         return action.process == string(dig(part.arguments, "session_id"))
     return part.tool == action.tool and (part.tool != "exec_command" or _command(part) == action.arguments["cmd"])

@@ -53,7 +53,7 @@ class Parser:
         self._source = source
         self._messages = CodexMessages(self.out)
         self._scripts = CodeMode(self.out)
-        self._subagents = threads.Subagents(source, self.out)
+        self._subagents = threads.SubagentThreads(source, self.out)
         self._header: Object = {}
         self._root = ""
         """The thread that this one descends from by forks, or itself."""

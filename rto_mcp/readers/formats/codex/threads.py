@@ -107,7 +107,7 @@ def earlier_lines(source: Source, header: Object) -> Iterator[bytes]:
                 yield line
 
 
-class Subagents:
+class SubagentThreads:
     """Ties each subagent's file to the call that started it."""
 
     def __init__(self, source: Source, out: Builder) -> None:

@@ -33,7 +33,7 @@ def _is_thought(part: Any) -> bool:
     return isinstance(part, dict) and bool(part.get("thought"))
 
 
-class Messages:
+class GeminiMessages:
     def __init__(self, out: Builder, source: Source) -> None:
         self._out = out
         self._source = source

@@ -7,7 +7,7 @@ from typing import Any
 
 from rto_mcp.readers.base import NextRun, Source
 from rto_mcp.readers.builder import Builder, Position
-from rto_mcp.readers.formats.gemini.messages import Messages, parts_of, prose_of
+from rto_mcp.readers.formats.gemini.messages import GeminiMessages, parts_of, prose_of
 from rto_mcp.readers.values import Object, dig, loads, mapping, moment, objects, string
 
 MAX_MESSAGES = 20_000  # that can be rewound to
@@ -31,7 +31,7 @@ class Parser:
     def __init__(self, source: Source) -> None:
         self.out = Builder("gemini-cli", source.name)
         self.out.coverage.stock_tools = ("run_shell_command", "replace", "write_file")
-        self._messages = Messages(self.out, source)
+        self._messages = GeminiMessages(self.out, source)
         self._starts: dict[str, Position] = {}
         """Where each message begins, by its id."""
         self._unsettled: list[tuple[int, Object]] = []
