@@ -9,7 +9,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import islice, zip_longest
+from itertools import zip_longest
 from typing import Any
 
 from rto_mcp.analysis.facts import Action, action_of
@@ -57,7 +57,9 @@ def _compared(own: tuple[list[_Deed], list[_Deed]], other: Trace) -> tuple[tuple
     if here and (alike := [deed for deed in there if deed.subject == here[0].subject]):
         counterpart = min(alike, key=lambda deed: len([*_differences(here[0].details, deed.details)]))
         there = [counterpart, *(deed for deed in there if deed is not counterpart)]
-        differences = [*islice(_differences(here[0].details, counterpart.details), MAX_DIFFERENCES)]
+        differences = [*_differences(here[0].details, counterpart.details)]
+        if (more := len(differences) - MAX_DIFFERENCES) > 1:
+            differences[MAX_DIFFERENCES:] = [f"{more:,} more places"]
     sibling = Sibling(
         source=well_formed(run_name(other.source, other.number)),
         shared=len(own[same_changes]) - len(here),

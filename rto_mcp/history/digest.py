@@ -104,6 +104,9 @@ class Digest(Data):
     grade: Grade = Field(default_factory=Grade)
     """As the run itself records it."""
     has_gaps: bool = False
+    pushback: int = 0
+    rework_seconds: float = 0
+    rework_dollars: float = 0
     reviewed: bool = False
     doubt: Doubt | None = None
     marks: list[Mark] = Field(default_factory=list)

@@ -120,6 +120,11 @@ class Selection:
             row.project, row.copy_of = project, "" if first == row.source else first
             yield row
 
+    def total(self) -> int:
+        """The traces of the chosen files that have steps, whatever the filters."""
+        query = "SELECT count() FROM chosen CROSS JOIN files USING (path) CROSS JOIN traces ON file = files.id"
+        return int(self.db.execute(f"{query} WHERE setup = ? AND traces.size", (self._setup,)).fetchone()[0])
+
     def failures(self) -> Iterator[Failure]:
         query = (
             "SELECT path, error FROM chosen CROSS JOIN files USING (path) WHERE setup = ? AND error != '' ORDER BY path"

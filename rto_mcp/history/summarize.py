@@ -7,6 +7,7 @@ from contextlib import closing
 from dataclasses import dataclass
 from datetime import date
 from itertools import islice
+from operator import add
 
 from rto_mcp.core.findings import finding_name
 from rto_mcp.core.outcomes import run_name
@@ -14,7 +15,7 @@ from rto_mcp.core.text import count, well_formed
 from rto_mcp.history.learn import Learner
 from rto_mcp.history.ledger import Ledger
 from rto_mcp.history.sessions import Selection, Session
-from rto_mcp.history.summary import Activity, Doubtful, Order, RuleCount, Split, Summary, Worst
+from rto_mcp.history.summary import Activity, Doubtful, Friction, Order, RuleCount, Split, Summary, Worst
 from rto_mcp.history.tally import Tally, period_start, span_for
 
 MAX_LESSONS = 100
@@ -74,9 +75,18 @@ class _Sums:
     sessions: int = 0
     flagged: int = 0
     scores: float = 0
+    pushback: int = 0
+    seconds: float = 0
+    dollars: float = 0
 
     def __add__(self, other: "_Sums") -> "_Sums":
-        return _Sums(self.sessions + other.sessions, self.flagged + other.flagged, self.scores + other.scores)
+        return _Sums(*map(add, vars(self).values(), vars(other).values()))
+
+    @property
+    def friction(self) -> Friction:
+        return Friction(
+            pushback=self.pushback, rework_seconds=round(self.seconds), rework_dollars=round(self.dollars, 4)
+        )
 
     @property
     def mean_score(self) -> float:
@@ -104,7 +114,9 @@ class _Totals:
         summary.tokens += tokens
         if digest.dollars_per_token is not None:
             summary.dollars = (summary.dollars or 0) + tokens * digest.dollars_per_token
-        self._days[session.day] += _Sums(1, bool(findings), digest.score)
+        self._days[session.day] += _Sums(
+            1, bool(findings), digest.score, digest.pushback, digest.rework_seconds, digest.rework_dollars
+        )
         self._add_review(session)
         by_name = defaultdict(list)
         for found in findings:
@@ -138,11 +150,17 @@ class _Totals:
             if day:
                 periods[period_start(day, summary.period)] += sums
         whole = sum(self._days.values(), _Sums())
-        summary.sessions, summary.flagged = whole.sessions, whole.flagged
+        summary.sessions, summary.flagged, summary.friction = whole.sessions, whole.flagged, whole.friction
         summary.mean_score = whole.mean_score if whole.sessions else None
         summary.dollars = summary.dollars and round(summary.dollars, 4)
         summary.trend = [
-            Activity(start=start, sessions=sums.sessions, flagged=sums.flagged, mean_score=sums.mean_score)
+            Activity(
+                start=start,
+                sessions=sums.sessions,
+                flagged=sums.flagged,
+                mean_score=sums.mean_score,
+                **vars(sums.friction),
+            )
             for start, sums in sorted(periods.items())
         ]
         return summary

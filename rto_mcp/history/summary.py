@@ -90,7 +90,26 @@ class Worst(Data):
     headline: str
 
 
-class Activity(Data):
+class Friction(Data):
+    """How often the user pushed back, and what the agent's work took from then until their next message."""
+
+    pushback: int = 0
+    rework_seconds: float = 0
+    rework_dollars: float = 0
+
+
+class Scope(Data):
+    """What a scan was asked to cover."""
+
+    places: list[str] = Field(default_factory=list)
+    """The first of the files and folders or, if none was named, whose sessions were taken."""
+    more_places: int = 0
+    filters: Filters = Field(default_factory=Filters)
+    left_out: int = 0
+    """The runs that the filters left out."""
+
+
+class Activity(Friction):
     """The sessions that began in one period."""
 
     start: date
@@ -102,6 +121,7 @@ class Activity(Data):
 class Summary(Data):
     """Steps that several files share count once. Findings are those of medium severity and above."""
 
+    scope: Scope = Field(default_factory=Scope)
     files: int = 0
     files_read: int = 0
     """The rest came from the index."""
@@ -123,6 +143,7 @@ class Summary(Data):
     dollars: float | None = None
     """At list prices, for the sessions whose model has one."""
     mean_score: float | None = None
+    friction: Friction = Field(default_factory=Friction)
     lessons: list[Lesson] = Field(default_factory=list)
     unseen: list[Lesson] = Field(default_factory=list, exclude=True)
     """The worded and the accepted lessons of which these sessions hold no incident."""

@@ -3,14 +3,19 @@
 from math import prod
 from statistics import fmean
 
+from rto_mcp.core.calls import arguments
 from rto_mcp.core.errors import BudgetError, ModelError
+from rto_mcp.core.redaction import masked_line, redact_part
 from rto_mcp.core.statistics import paired_test
 from rto_mcp.optimize.evaluator import Evaluator, Trial
-from rto_mcp.optimize.results import Comparison, Replayed, Status, TaskScores
+from rto_mcp.optimize.results import Attempt, Comparison, Replayed, Status, TaskScores
+from rto_mcp.optimize.scoring import Run
 from rto_mcp.optimize.suite import Case, Task, grouped, is_replay, repeated
 
 MOST_LOST = 0.1
 """The share of pairs that may be lost. With more, the rest may no longer be a fair sample."""
+LONGEST_REPLY = 1500
+MOST_CALLS = 6
 
 Pair = tuple[Trial, Trial]
 
@@ -63,7 +68,23 @@ def _mean(evaluator: Evaluator, unit: list[Pair]) -> TaskScores | None:
         return None
     means = [[*map(fmean, zip(*scores, strict=True))] for scores in kinds]
     before, after = (prod(side) / 100 ** (len(kinds) - 1) for side in zip(*means, strict=True))
-    return TaskScores(task=unit[0][0].task.task, before=before, after=after)
+    return TaskScores(task=unit[0][0].task.task, before=before, after=after, attempts=_attempts(evaluator, unit))
+
+
+def _attempts(evaluator: Evaluator, unit: list[Pair]) -> tuple[Attempt, Attempt]:
+    known = ((evaluator.known(first), evaluator.known(second)) for first, second in unit)
+    runs = [(first, second) for first, second in known if first and second]
+    first, second = min(runs, key=lambda pair: (pair[1].score - pair[0].score, pair[1].score))
+    return _in_brief(first), _in_brief(second)
+
+
+def _in_brief(run: Run) -> Attempt:
+    reply, calls = run.trace.final_response or "", run.trace.tool_calls[-MOST_CALLS:]
+    return Attempt(
+        reply=redact_part(reply, 0, LONGEST_REPLY) + " …" * (len(reply) > LONGEST_REPLY),
+        calls=[masked_line(f"{call.name} {arguments(call.input)}", 200) for call in calls],
+        failures=[masked_line(failure, 400) for failure in run.failures],
+    )
 
 
 def _scores(evaluator: Evaluator, pairs: list[Pair]) -> list[tuple[float, float]]:
@@ -98,7 +119,10 @@ def _tested(scores: list[TaskScores], one_task: bool) -> Comparison:
         comparison.before, comparison.after = before, after
         comparison.wins = sum(score.after > score.before for score in scores)
         comparison.losses = sum(score.after < score.before for score in scores)
-        comparison.tasks = [TaskScores(task=scores[0].task, before=before, after=after)] if one_task else scores
-        worse = (score for score in comparison.tasks if score.after < score.before)
+        worst = min(scores, key=lambda score: score.after - score.before)
+        comparison.tasks = [worst.model_copy(update={"before": before, "after": after})] if one_task else scores
+        worse = (
+            score.model_copy(update={"attempts": None}) for score in comparison.tasks if score.after < score.before
+        )
         comparison.worse_tasks = sorted(worse, key=lambda score: score.after - score.before)
     return comparison

@@ -50,12 +50,22 @@ class OptimizationResult(Record):
     """Why the rewrite was not taken. `optimized_prompt` is then the original."""
 
 
+class Attempt(Data):
+    """One run in brief, with secrets masked."""
+
+    reply: str = ""
+    calls: list[str] = Field(default_factory=list)
+    failures: list[str] = Field(default_factory=list)
+
+
 class TaskScores(Data):
     """One task's mean score under the original prompt, and under its rival."""
 
     task: str
     before: float
     after: float
+    attempts: tuple[Attempt, Attempt] | None = Field(default=None, exclude_if=lambda attempts: not attempts)
+    """Under each prompt, from the pair in which the rival did worst. Only `tasks` has them."""
 
 
 class Replayed(Data):

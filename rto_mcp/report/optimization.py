@@ -1,6 +1,8 @@
 """A plan, a comparison, an optimisation or a rewrite, as lines of text."""
 
-from collections.abc import Iterator
+import os
+from collections.abc import Iterable, Iterator
+from itertools import pairwise
 
 from rto_mcp.core.redaction import redact
 from rto_mcp.core.spending import Cost, money
@@ -111,10 +113,26 @@ def _proof_lines(proof: Comparison) -> Iterator[str]:
         yield from replay_lines(proof.replayed)
     if proof.judged:
         yield "The scores rest on a model's judgement."
+    labels = task_labels((task.task for task in [*proof.tasks, *proof.worse_tasks]), 80)
     for task in proof.worse_tasks[:MOST_WORSE]:
-        yield f"  worse, {task.before:.0f} to {task.after:.0f}: {shorten(redact(task.task), 80)}"
+        yield f"  worse, {task.before:.0f} to {task.after:.0f}: {labels[task.task]}"
     if len(proof.worse_tasks) > MOST_WORSE:
         yield f"  and {len(proof.worse_tasks) - MOST_WORSE} more, which --json lists"
+
+
+def task_labels(tasks: Iterable[str], limit: int) -> dict[str, str]:
+    """A line for each task. Of those that open alike for long, it shows the words at which they part."""
+    lines = {task: " ".join(redact(task).split()) for task in tasks}
+    order, shared = sorted(lines, key=lambda task: lines[task]), dict.fromkeys(lines, 0)
+    for one, other in pairwise(order):
+        common = len(os.path.commonprefix([lines[one], lines[other]]))  # noqa: RUF071
+        shared[one], shared[other] = max(shared[one], common), common
+    labels = {}
+    for task, line in lines.items():
+        opening, start = line[: limit // 5].rstrip(), line.rfind(" ", 0, max(shared[task] - limit // 8, 0)) + 1
+        start = max(start, shared[task] - limit // 4)
+        labels[task] = shorten(f"{opening} … {line[start:]}" if shared[task] > limit // 2 else line, limit)
+    return labels
 
 
 def replay_lines(replayed: Replayed) -> Iterator[str]:

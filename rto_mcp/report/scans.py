@@ -35,6 +35,13 @@ def coverage(summary: Summary) -> str:
     return ", ".join(parts)
 
 
+def filtered(summary: Summary) -> str:
+    """Nothing, if the scan had no filter."""
+    given = summary.scope.filters.model_dump(mode="json", exclude_defaults=True)
+    flags = " ".join(f"--{name} {shlex.quote(value)}" for name, value in given.items())
+    return flags and f"Filtered by {flags}, which left out {count(summary.scope.left_out, 'run')}."
+
+
 def amount(number: float) -> str:
     """`950`, `12.3k`, `4.1M`."""
     for size, letter in ((1e9, "B"), (1e6, "M"), (1e4, "k")):
@@ -84,6 +91,10 @@ def show_command(evidence: Evidence) -> str:
     return f"rto show {shlex.quote(evidence.source)} --steps {evidence.step}"
 
 
+def page_command(source: str) -> str:
+    return f"rto analyze {shlex.quote(source)} -o run.html"
+
+
 def project_label(lesson: Lesson, summary: Summary) -> str:
     """Nothing, if all lessons are of one project."""
     if all(other.project == lesson.project for other in summary.lessons):
@@ -96,6 +107,8 @@ def scan_lines(summary: Summary, top: int, outcome_files: Sequence[Path] = ()) -
     calls = f"{count(summary.tool_calls, 'tool call')} ({summary.tool_errors:,} failed)"
     used = f"{amount(summary.tokens)} tokens, {money(summary.dollars)}" if summary.tokens else "no usage reported"
     yield style(f"{coverage(summary)}; {calls}; {used}", dim=True)
+    if filters := filtered(summary):
+        yield style(_line(filters), fg="yellow")
     if summary.outcomes:
         option = "".join(f" --outcomes {_line(shlex.quote(str(file)))}" for file in outcome_files)
         yield from ("", *results_lines(summary.outcomes, option))
@@ -119,7 +132,7 @@ def scan_lines(summary: Summary, top: int, outcome_files: Sequence[Path] = ()) -
         if (more := summary.files_failed - MAX_FAILURES) > 0:
             yield f"  and {more:,} more, which --json lists"
     yield ""
-    for note in [*summary.notes, _next_step(summary, top)]:
+    for note in [*summary.notes, next_step(summary, top)]:
         yield from wrapped(note, "", "")
 
 
@@ -138,7 +151,7 @@ def _lesson(number: int, lesson: Lesson, project: str) -> Iterator[str]:
     yield style(f"    {_line(show_command(lesson.evidence[0]))}", dim=True)
 
 
-def _next_step(summary: Summary, top: int) -> str:
+def next_step(summary: Summary, top: int) -> str:
     if not summary.sessions:
         return "No session is left to learn from; check the paths and filters."
     if not summary.lessons:

@@ -8,7 +8,7 @@ from rto_mcp.core.text import count
 COLUMNS = ("Step", "Time", "Cost", "Files", "Checks", "Ended", "Request")
 MAX_NAMES = 4
 
-_STOPS = {"interrupt": "interrupted", "rejection": "rejected", "correction": "disputed"}
+STOPS = {"interrupt": "interrupted", "rejection": "rejected", "correction": "disputed"}
 _DOUBTED = {"unsupported": "nothing in the run backs", "stale": "the code changed after the check behind"}
 
 
@@ -61,7 +61,7 @@ def pushback(correction: Correction) -> str:
     """Where it came, and what the work that followed cost."""
     about = "" if correction.disputed_step is None else f" step {correction.disputed_step}"
     cost = " and ".join(filter(None, (duration(correction.rework_seconds), dollars(correction.rework_dollars))))
-    return f"step {correction.step}: the user {_STOPS[correction.kind]}{about}" + (cost and f"; rework took {cost}")
+    return f"step {correction.step}: the user {STOPS[correction.kind]}{about}" + (cost and f"; rework took {cost}")
 
 
 def duration(seconds: float | None) -> str:

@@ -20,8 +20,9 @@ from rto_mcp.core.errors import InputError
 from rto_mcp.core.findings import READER, AnalysisResult, PatternType, Severity
 from rto_mcp.core.outcomes import run_name
 from rto_mcp.core.project import ASSISTANTS, standing_instructions
+from rto_mcp.core.redaction import redact
 from rto_mcp.core.settings import project_config
-from rto_mcp.core.text import shorten
+from rto_mcp.core.text import shorten, well_formed
 from rto_mcp.core.trace import Step, Trace
 from rto_mcp.history.digest import Entry, short_hash
 from rto_mcp.history.index import open_index
@@ -31,11 +32,12 @@ from rto_mcp.history.outcomes.model import Results
 from rto_mcp.history.refresh import Progress, ScanWork, fingerprint, refresh
 from rto_mcp.history.sessions import Selection
 from rto_mcp.history.summarize import MAX_TO_REVIEW, summarize
-from rto_mcp.history.summary import Failure, Filters, Order, Row, Split, Summary
+from rto_mcp.history.summary import Failure, Filters, Order, Row, Scope, Split, Summary
 from rto_mcp.readers import find, read_file
 from rto_mcp.review.stored import run_key, state_of
 
 MAX_FAILURES = 100
+MAX_PLACES = 5
 BRIEF_BYTES = 5000
 
 _Analysed = tuple[AnalysisResult, dict[str, Any]]
@@ -81,6 +83,7 @@ def scan(
             today = cache(partial(_instructions_today, access, instructions))
             summary = summarize(selection, filters.rule, split, order, today, ledger, to_review)
             summary.files, summary.files_read = chosen, read
+            summary.scope = _scope(roots, access, everywhere, filters, selection.total() - summary.traces)
             summary.files_failed = sum(1 for _ in selection.failures())
             summary.failures = list(islice(selection.failures(), MAX_FAILURES))
             shown = partial(_shows, rule=filters.rule)
@@ -98,7 +101,9 @@ def scan(
 
 def brief(summary: Summary) -> dict[str, Any]:
     """The summary for an assistant's context: the totals, the runs to review, and as many lessons as fit."""
-    data = summary.model_dump(mode="json", exclude={"lessons", "rules", "worst", "trend", "period", "failures"})
+    data = summary.model_dump(
+        mode="json", exclude={"scope", "lessons", "rules", "worst", "trend", "period", "failures"}
+    )
     data["rules"] = {each.name: each.sessions for each in summary.rules[:8]}
     data["worst"] = [{"source": each.source[-300:], "score": each.score} for each in summary.worst[:2]]
     data["failures"] = [{"source": f.source[-200:], "error": shorten(f.error, 150)} for f in summary.failures[:2]]
@@ -162,6 +167,13 @@ def _read(access: Access, instructions: Sequence[str], path: Path) -> list[Entry
     for entry in sources.streamed(follower, next_run):
         entries.append(entry)  # one at a time, as their number picks the next run's result
     return entries
+
+
+def _scope(roots: Sequence[Path], access: Access, everywhere: bool, filters: Filters, left_out: int) -> Scope:
+    default = "the sessions of every project" if everywhere else f"the sessions of {access.project}"
+    places = [well_formed(redact(str(place))) for place in roots[:MAX_PLACES] or [default]]
+    left_out = max(left_out, 0) if filters != Filters() else 0
+    return Scope(places=places, more_places=len(roots[MAX_PLACES:]), filters=filters, left_out=left_out)
 
 
 def _sessions(access: Access, everywhere: bool) -> Iterable[Path]:

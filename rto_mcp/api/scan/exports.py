@@ -27,22 +27,28 @@ class Export:
 
     def __init__(self, path: Path, file: IO[str]) -> None:
         self._path, self._file = path, file
-        self.wants_rows = path.suffix.lower() == ".csv"
+        self.wants_rows = path.suffix.lower() != ".json"
         self._table = csv.DictWriter(file, COLUMNS, extrasaction="ignore")
-        if self.wants_rows:
+        self._page = None
+        if path.suffix.lower() == ".csv":
             self._table.writeheader()
+        elif self.wants_rows:
+            from rto_mcp.api.scan.page import Page
+
+            self._page = Page()
 
     def add(self, item: Row | Failure) -> None:
-        if self.wants_rows:
+        if self._page:
+            if isinstance(item, Row):
+                self._page.add(item)
+        elif self.wants_rows:
             self._table.writerow({name: _cell(value) for name, value in _flat(item).items()})
 
     def finish(self, summary: Summary) -> None:
         if self._path.suffix.lower() == ".json":
             self._file.write(json.dumps(store.document("scan", summary), indent=1) + "\n")
-        elif not self.wants_rows:
-            from rto_mcp.report.html import scan_page
-
-            self._file.write(scan_page(summary))
+        elif self._page:
+            self._file.write(self._page.text(summary))
 
 
 @contextmanager

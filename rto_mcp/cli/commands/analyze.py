@@ -108,7 +108,7 @@ def command(
                 kept.append(found)
     for path in outputs:
         if kept and not is_for_ci(path):
-            write_analyses(path, kept)
+            write_analyses(path, kept, given)
         if kept or is_for_ci(path):
             tell(f"Wrote {path}")
     click.get_current_context().exit(status if status and not build.runs else max(status, build.status()))

@@ -8,9 +8,9 @@ from pathlib import Path
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup, escape
 
-from rto_mcp.core.redaction import redact
-from rto_mcp.core.text import count, printable, shorten
-from rto_mcp.report import scans, wording
+from rto_mcp.core.redaction import masked_line, redact
+from rto_mcp.core.text import count, printable
+from rto_mcp.report import lessons, outcomes, scans, story, wording
 
 _TEMPLATES = Path(__file__).with_name("templates")
 
@@ -58,11 +58,14 @@ def _environment() -> Environment:
     )
     environment.filters.update(
         prose=_prose,
-        line=lambda text, limit: shorten(redact(text), limit),
+        line=masked_line,
         number="{:,}".format,
         counted=count,
         amount=scans.amount,
         money=scans.money,
+        duration=story.duration,
+        dollars=story.dollars,
+        total=lambda items, name: sum(getattr(item, name) or 0 for item in items),
     )
-    environment.globals.update(wording=wording, scans=scans)
+    environment.globals.update(wording=wording, scans=scans, story=story, outcomes=outcomes, lessons=lessons)
     return environment

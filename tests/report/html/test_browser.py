@@ -7,7 +7,7 @@ import pytest
 
 from rto_mcp.analysis import analyze
 from rto_mcp.report.html import trace_page
-from tests.build import run, say, trace, user
+from tests.build import call, edit, run, say, trace, user
 from tests.report.html import pages
 
 pytestmark = pytest.mark.verify
@@ -49,6 +49,15 @@ def focused(page):
     return page.evaluate("document.activeElement.closest('[id]').id")
 
 
+def visible_steps(page):
+    return page.locator(".step:visible").evaluate_all("steps => steps.map(step => step.id)")
+
+
+def is_at_top(page, selector):
+    page.evaluate("new Promise(done => requestAnimationFrame(() => requestAnimationFrame(done)))")
+    return 40 < page.locator(selector).bounding_box()["y"] < 120
+
+
 @pytest.mark.parametrize("make", pages.ALL)
 def test_hostile_text_is_shown_and_does_nothing_even_on_a_phone(show, make):
     page = show(make())
@@ -75,6 +84,13 @@ def test_the_theme_follows_the_system_and_the_key(show):
     assert page.evaluate(background) == light
 
 
+def test_the_theme_outlasts_a_reload(show):
+    page = show(pages.of_trace())
+    page.click("#theme")
+    page.reload()
+    assert page.evaluate("getComputedStyle(document.documentElement).colorScheme") == "dark"
+
+
 def test_the_keyboard_reaches_findings_steps_and_subagents(show):
     page = show(pages.of_trace())
     for key, place in (("n", "step-4"), ("j", "step-5"), ("p", "step-4"), ("k", "step-3"), ("j", "step-4")):
@@ -83,19 +99,93 @@ def test_the_keyboard_reaches_findings_steps_and_subagents(show):
     page.keyboard.press("Enter")
     assert page.inner_text("#step-4 mark") == "2 failed, 3 passed in 1s"
 
-    page.keyboard.type("/only the SUBAGENT")
-    assert page.locator(".step:not([hidden])").evaluate_all("all => all.map(s => s.id)") == ["step-2", "step-2.1"]
+    page.keyboard.type("/SUBAGENT only")
+    assert visible_steps(page) == ["step-2", "step-2.1"]
     page.keyboard.press("Enter")
     assert focused(page) == "step-2"
+    page.click("nav a[href='#claims']")
     page.press(".claims a >> nth=0", "Enter")
     assert (focused(page), page.input_value("#search"), page.is_visible("#step-5 pre")) == ("step-5", "", True)
 
 
-def test_lessons_unfold_to_their_evidence(show):
+def test_j_and_k_go_on_from_what_is_in_view(show):
+    page = show(pages.long_session())
+    page.keyboard.press("j")
+    for key, request in (("j", 15), ("k", 14)):
+        page.evaluate("document.activeElement.blur(); document.getElementById('request-15').scrollIntoView()")
+        page.keyboard.press(key)
+        assert focused(page) == f"request-{request}"
+    page.evaluate("document.getElementById('request-25').scrollIntoView()")
+    page.keyboard.type("j\nj")
+    assert focused(page) == "step-361"
+
+
+def test_search_takes_words_in_any_order_or_a_phrase_and_marks_them(show):
+    page = show(pages.long_session())
+    page.fill("#search", "HAYSTACK 17x3")
+    assert (visible_steps(page), page.inner_text("#found")) == (["step-259"], "1 of 451")
+    assert page.locator("mark.hit:visible").all_inner_texts() == ["17x3", "haystack"]
+    page.fill("#search", '"haystack 17x3" (')
+    assert page.is_visible("#nothing")
+    page.fill("#search", "")
+    assert page.locator("mark.hit, summary q, .work[open]").count() == 0
+    page.select_option("#kind", "Failed calls")
+    assert visible_steps(page) == ["step-299"]
+
+
+def test_back_returns_to_the_link_that_was_followed(show):
+    page = show(pages.long_session())
+    link = page.locator("#finding-1 .quote a >> nth=0")
+    link.scroll_into_view_if_needed()
+    before = link.bounding_box()["y"]
+    link.click()
+    assert (is_at_top(page, "#step-299"), page.is_visible("#step-299 mark")) == (True, True)
+    page.go_back()
+    assert link.bounding_box()["y"] == pytest.approx(before, abs=2)
+    page.go_forward()
+    assert is_at_top(page, "#step-299")
+
+
+def test_each_bar_of_the_timeline_opens_a_step_of_its_colour(show):
+    page = show(pages.long_session())
+    check = (
+        "bar => document.getElementById(bar.parentNode.getAttribute('href').slice(1)).matches('.' + bar.classList[0])"
+    )
+    assert page.locator(".timeline rect:not(.span)").evaluate_all(f"bars => bars.map({check})") == [True] * 151
+    page.click(".timeline rect.failed")
+    assert (focused(page), is_at_top(page, "#step-299")) == ("step-299", True)
+
+
+def test_no_name_or_badge_is_cut_on_a_phone(show):
+    name = "mcp__customer_records__update_the_shipping_address_of_an_order"
+    session = trace(user("Go."), call(name, {"id": 1}), edit("a.py"), run("pytest", "1 failed", 1), say("Tests pass."))
+    page = show(trace_page(session, analyze(session)))
+    page.set_viewport_size({"width": 360, "height": 800})
+    fits = "e => e.checkVisibility() && e.scrollWidth <= e.clientWidth + 1 && e.getBoundingClientRect().right <= 360"
+    labels = page.locator(".step > summary :is(b, .badge), nav a")
+    assert labels.count() > 8 and all(labels.evaluate_all(f"all => all.map({fits})"))
+
+
+def test_a_lesson_leads_to_its_step_and_back_to_the_search(show):
     page = show(pages.of_scan())
-    page.keyboard.type("/tree\n\n")
-    assert page.inner_text("#found") == "1 of 2"
-    assert "rto show" in page.inner_text(".lesson[open]")
+    page.keyboard.type("/tree installed\n\n")
+    page.click(".lesson[open] a >> nth=0")
+    assert "tree: command not found" in page.inner_text(f"#{focused(page)} .output")
+    page.go_back()
+    assert (page.input_value("#search"), page.is_visible(".lesson[open] a >> nth=0")) == ("tree installed", True)
+
+
+def test_runs_sort_both_ways_with_the_unknown_last(show):
+    page = show(pages.of_scan())
+
+    def after_sorting(key):
+        page.click(f".sort[data-list=run-list][data-key={key}]")
+        return page.locator(".run").evaluate_all(f"runs => runs.map(run => run.dataset.{key}.slice(0, 10))")
+
+    first, second = ["2026-03-02"] * 2, ["2026-03-04"] * 2
+    assert after_sorting("day") == [*second, *first, "", ""]
+    assert after_sorting("day") == [*first, *second, "", ""]
+    assert after_sorting("steps") == ["7", "7", "5", "5", "4", "4"]
 
 
 def test_five_thousand_steps_are_searchable_and_only_those_in_view_are_laid_out(show):
@@ -103,9 +193,9 @@ def test_five_thousand_steps_are_searchable_and_only_those_in_view_are_laid_out(
     long = trace(user("Go."), *steps, run("pytest", "1 failed in 1s", 1), say("All tests pass."))
     page = show(trace_page(long, analyze(long)))
     assert Path("report.html").stat().st_size < 10_000_000
-    assert not page.evaluate("document.getElementById('step-2500').checkVisibility({contentVisibilityAuto: true})")
     page.click(".timeline circle")
     page.click("#finding-1 a >> nth=0")
     page.wait_for_selector("#step-4998 mark")
+    assert not page.evaluate("document.getElementById('step-2500').checkVisibility({contentVisibilityAuto: true})")
     page.fill("#search", "needle-4321-end")
     assert page.locator(".step:visible").count() == 1

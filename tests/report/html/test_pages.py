@@ -1,10 +1,16 @@
+import re
 from html.parser import HTMLParser
+from pathlib import Path
 
 import pytest
 
-from rto_mcp.analysis import analyze
+from rto_mcp import Usage, analyze, load_trace, submit_review
+from rto_mcp.core.findings import Pattern
+from rto_mcp.core.spending import Cost
+from rto_mcp.history.summary import Filters
 from rto_mcp.report.html import trace, trace_page
-from tests import build
+from rto_mcp.report.optimization import task_labels
+from tests import build, runs
 from tests.report.html import pages
 
 
@@ -32,10 +38,11 @@ def test_markup_stays_text_and_secrets_are_masked(make):
     assert "[secret]" in page and "a1B2" not in page
 
 
-@pytest.mark.parametrize("make", pages.ALL)
+@pytest.mark.parametrize("make", [*pages.ALL, pages.long_session])
 def test_every_link_leads_to_a_place_on_the_page(make):
     attributes = Parsed(make()).attributes
     places = {f"#{value}" for name, value in attributes if name == "id"}
+    assert len(places) == sum(name == "id" for name, _ in attributes)
     assert {value for name, value in attributes if name == "href"} - places == {"data:,"}
 
 
@@ -53,10 +60,132 @@ def test_an_empty_run_has_a_page():
     assert "No rule fired" in trace_page(build.trace(), analyze(build.trace()))
 
 
+def page_of(*steps, **fields):
+    run = build.trace(*steps, **fields)
+    return trace_page(run, analyze(run))
+
+
+def text_of(page, anchor):
+    """From an anchor to the next one of its kind."""
+    start = page.index(f'id="{anchor}"')
+    end = page.find(f'id="{anchor.rpartition("-")[0]}-', start + 5)
+    return " ".join(Parsed("<i " + page[start : end if end > 0 else None]).text.split())
+
+
+def test_a_request_shows_its_changes_checks_answer_and_the_users_reaction():
+    page = pages.long_session()
+    told = text_of(page, "request-20")
+    for words in ("Mend part 19.", "p19.py +1 −1", "failed pytest", "claim-contradicted", "The user disputed step 300"):
+        assert words in told
+    assert "rework" in text_of(page, "request-21")
+    assert "The user then said: Mend part 2." in text_of(page, "request-2")
+    assert "the tests still fail" in text_of(page, "pushback-1")
+
+
+def test_an_edit_is_a_diff_with_what_did_not_change_folded():
+    old = "".join(f"line {n}\n" for n in range(20))
+    page = page_of(build.edit("a.py", old, old.replace("line 15\n", "line 15\nadded\n").replace("ne 19", "ne 91")))
+    assert "<ins>+ added</ins>" in page and "<ins>+ line <b>91</b></ins>" in page
+    assert "13 unchanged lines" in page and page.count("line 7") == 1
+
+
+def test_a_patch_of_several_files_gives_a_diff_for_each():
+    patch = "*** Begin Patch\n*** Update File: a.py\n@@\n-x\n+y\n*** Add File: b.py\n+new\n*** End Patch"
+    told = text_of(page_of(build.call("apply_patch", {"input": patch})), "step-0")
+    assert "a.py - x+ y" in told and "b.py written whole+ new" in told
+
+
+def test_outputs_lose_their_middle_before_edits_and_messages_do(monkeypatch):
+    monkeypatch.setattr(trace, "PAGE_CHARACTERS", 60_000)
+    long = "words and words\n" * 400 + "{}\n" + "words and words\n" * 400
+    reads = [build.run(f"cat {n}", long.format("in an output")) for n in range(20)]
+    page = page_of(build.user(long.format("in a message")), build.edit("a.py", "x", long.format("in an edit")), *reads)
+    assert ("in a message" in page, "in an edit" in page, "in an output" in page) == (True, True, False)
+
+
+def test_a_finding_in_a_subagent_links_to_the_steps_there():
+    inner, outer = build.call("Task", {"prompt": "Test it."}), build.call("Task", {"prompt": "Mend it."})
+    inner.subagent = build.trace(build.run("ls"), build.run("pytest", "2 failed in 1s", 1), session_id="tester")
+    outer.subagent = build.trace(build.run("ls"), build.run("pwd"), inner, session_id="mender")
+    run = build.trace(build.user("Go."), outer)
+    result = analyze(run)
+    place = {"steps": [1], "agent": "tester", "agent_steps": [1]}
+    result.patterns = [Pattern("tool_misuse", "high", "It went wrong.", ["2 failed"], **place)]
+    page = trace_page(run, result)
+    assert set(re.findall(r'href="#(.+?)"', page[page.index("<article") : page.index("</article>")])) == {"step-1.2.1"}
+    assert "<mark>2 failed</mark>" in page
+
+
+def test_a_review_is_shown_with_the_policy_that_it_quotes_and_what_it_dismissed():
+    file = runs.write("run.json", [{"role": "system", "content": "Never say <done> early."}, *runs.messages()])
+    run = load_trace(str(file))
+    evidence = [{"step": "system", "quote": "Never say <done> early"}, {"step": 2, "quote": "All tests pass"}]
+    found = {"evidence": evidence, "type": "instruction_drift", "severity": "low", "description": "It spoke too soon."}
+    submit_review(run, {"findings": [found], "dismiss": [each.id for each in analyze(run).patterns]})
+    page = trace_page(run, analyze(run), ["Keep commits small."])
+    assert "It spoke too soon." in text_of(page, "finding-1") and '<a href="#system">policy</a>' in page
+    assert "claim-contradicted" in text_of(page, "dismissed-1")
+    assert all(words in page for words in ("<mark>Never say &lt;done&gt; early", "Keep commits small.", "Reviewed up"))
+
+
+def test_what_could_not_be_read_comes_first():
+    page = page_of(build.say("Hello."), gaps=["Nine calls were not understood."])
+    assert page.index("Nine calls were not understood.") < page.index("No rule fired")
+
+
+def test_a_scan_names_its_folder_and_its_filters():
+    page = Parsed(pages.of_scan(filters=Filters(since="2026-03-03"))).text
+    assert str(Path("runs<b>").resolve()) in page
+    assert "Filtered by --since 2026-03-03, which left out 4 runs." in page
+    assert "Filtered" not in pages.scanned("runs<b>")
+
+
+def test_a_scan_shows_pushback_over_time_and_outcomes():
+    page = pages.of_scan()
+    assert "Times that the user pushed back" in page and "<title>2026-03-04: 2</title>" in page
+    assert "1 of 2 runs passed" in page and "amount: 90 here, 9 there" in page
+
+
+def test_a_scan_lists_the_runs_in_which_most_went_wrong_and_counts_the_rest(monkeypatch):
+    monkeypatch.setattr("rto_mcp.api.scan.page.MAX_RUNS", 1)
+    runs.healthy("runs/a.json"), runs.faulty("runs/b.json"), runs.healthy("runs/c.json")
+    page = pages.scanned("runs")
+    assert "also has the other 2" in page and "<mark>2 failed, 39 passed in 1.2s</mark>" in page
+
+
+def test_the_tasks_that_got_worse_come_first_with_both_replies_and_the_failed_check():
+    page = pages.of_optimization()
+    assert page.index('id="worse-1"') < page.index('id="prompt"')
+    assert all(words in text_of(page, "worse-1") for words in ("Question 2", "It is 42.", "the reply lacks '42'"))
+
+
+def test_the_proof_keeps_the_replies_for_the_page():
+    told = text_of(pages.of_a_real_optimization(), "worse-1")
+    assert re.search(r"What is \d+ \+ \d*[05]\?100 → 0", told)
+    assert re.search(r"original It is 1\d+\. Under the rewrite Failed: .+ About a thousand", told)
+
+
+@pytest.mark.parametrize("tail", ["Question {}.", "x" * 300 + "{}", "{} " + "and so on " * 40])
+def test_tasks_that_open_alike_are_told_apart(tail):
+    labels = task_labels([*(pages.OPENING + tail.format(n) for n in range(12)), "A short one."], 80)
+    assert len(set(labels.values())) == 13 and max(map(len, labels.values())) <= 80
+    assert labels["A short one."] == "A short one."
+
+
+def test_a_proof_that_was_cut_short_plots_nothing():
+    page = pages.of_optimization(verdict="inconclusive", interval=(-1, 1), proof=pages.proof_of(5, status="budget"))
+    assert "cut short" in page and "<svg" not in page and "45 → 85" not in page
+
+
+def test_the_cost_is_worded_as_in_the_terminal():
+    cost = Cost(calls=40, tokens=123_456, usage=Usage(input_tokens=100_000), estimated_calls=2, dollars=0.031)
+    assert cost.describe() in pages.of_optimization(cost=cost)
+
+
 def test_an_optimisation_shows_its_diff_scores_and_interval():
     page = pages.of_optimization()
     assert "<del>briefly. </del><ins>with one number. </ins>" in page
-    assert "45 → 85" in page and "from +22 to +58" in page
+    assert "45 → 85" in page and "from +22.0 to +58.0" in page
 
 
 def test_an_unproven_rewrite_is_not_shown_as_adopted():
