@@ -162,7 +162,7 @@ def test_the_tasks_that_got_worse_come_first_with_both_replies_and_the_failed_ch
 def test_the_proof_keeps_the_replies_for_the_page():
     told = text_of(pages.of_a_real_optimization(), "worse-1")
     assert re.search(r"What is \d+ \+ \d*[05]\?100 → 0", told)
-    assert re.search(r"original It is 1\d+\. Under the rewrite Failed: .+ About a thousand", told)
+    assert re.search(r"original It is 1\d+\. Under the rewrite Failed: .+About a thousand", told)
 
 
 @pytest.mark.parametrize("tail", ["Question {}.", "x" * 300 + "{}", "{} " + "and so on " * 40])
