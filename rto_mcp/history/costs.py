@@ -54,7 +54,6 @@ def dollars_of(incident: Incident, dollars_per_token: float | None) -> float | N
 
 def cost_of(incident: Incident, dollars: float | None) -> float:
     harm = HARM.get(incident.severity, 0)
-    rework = (
-        ASKING if incident.kind == "request" else STEPPING_IN
-    ) * incident.corrections + incident.rework_seconds / 60
+    is_chore = incident.kind == "request" and not incident.rework_seconds
+    rework = (ASKING if is_chore else STEPPING_IN) * incident.corrections + incident.rework_seconds / 60
     return harm + rework + STEP * incident.wasted_steps + DOLLAR * (dollars or 0)

@@ -75,6 +75,7 @@ class Learner:
 
     def _with_details(self, group: Group, advice: str) -> str:
         details, chances = self.tally.commonest("detail", group, MAX_DETAILS), self.tally.commonest("chance", group, 2)
+        chances = chances[:1] if chances[-1].startswith(chances[0]) else chances  # `lint` stands for `lint:fix`
         commands = " and ".join(code(chance.removeprefix("run:")) for chance in chances)
         return advice.replace("{commands}", commands).replace("{details}", "; ".join(details))
 

@@ -75,12 +75,17 @@ def _topics(traces: Sequence[Trace]) -> list[str]:
         actions = (action_of(step, trace.cwd) for step in trace.steps)
         tools = sorted({action.call.name for action in actions if action and not (action.script or action.path)})
         asked = re.findall(r"[^\W\d_]{3,30}", trace.task[:400].lower())
-        for words in ([word for tool in tools for word in name_words(tool)[1:]], asked):
+        for words in ([word for tool in tools for word in _nouns(tool)], asked):
             topics = (word for word in words if word not in _NO_TOPIC and not word.endswith("ing"))
             found = {stem: word for word in topics for stem in stems(word)}
             counts.update(found.keys())
             spellings = found | spellings
     return [spellings[stem] for stem, runs in counts.most_common(MOST_TOPICS) if 3 * runs > len(traces)]
+
+
+def _nouns(tool: str) -> list[str]:
+    """What a tool's name is about: `flight` in `search_direct_flight`."""
+    return [word for word in name_words(tool)[1:] if word not in _NO_TOPIC][-1:]
 
 
 def _listed(words: Sequence[str]) -> str:

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from rto_mcp import submit_review
+from rto_mcp.api.lessons.blocks import adding, removing
 from rto_mcp.core.settings import project_checks
 from tests.build import call, edit, run, say, user
 from tests.history.sessions import WRONG_RUNNER, write_many
@@ -99,6 +100,12 @@ def test_undo_restores_the_file_exactly_in_any_order(rto, lessons, saved, name, 
     assert (
         (file.read_bytes(), file.stat().st_mode & 0o777) == (saved, 0o664) if saved is not None else not file.exists()
     )
+
+
+def test_a_last_carriage_return_is_not_taken_for_part_of_the_block():
+    (file := Path("CLAUDE.md")).write_bytes(b"# Shop\r")
+    adding(file, "a", LOOK).make(), removing(file, "a").make()
+    assert file.read_bytes() == b"# Shop\r"
 
 
 def test_undo_keeps_what_the_user_has_written_since(rto, lessons):

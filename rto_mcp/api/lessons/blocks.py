@@ -64,7 +64,8 @@ def removing(path: Path, name: str) -> Change | None:
         return None
     if path.suffix == ".toml" and _is_toml(before) and not _is_toml(text):
         raise InputError(f"{name} was rewritten in {path}; remove it by hand, and then undo it again")
-    if not (empty := re.search(rf"(\r?\n)?{begin}\r?\n{end}(?:\r?\n)?", text)):
+    newline = "\r\n" if re.search(f"{begin}\r\n", text) else "\n"
+    if not (empty := re.search(f"({newline})?{begin}{newline}{end}(?:{newline})?", text)):
         return Change(path, before, text)
     above, below = text[: empty.start()], text[empty.end() :]
     joint = empty[1] if above and below and not above.endswith("\n") else ""
