@@ -65,4 +65,5 @@ def test_the_research_example_goes_from_a_weak_prompt_to_a_skill(server, capsys)
     folder = Path("generated_skills/archive-research")
     assert capsys.readouterr().out.startswith("improved: Read the full report")
     assert validate(folder) == []
-    assert "should call the tool read_report" in (folder / "SKILL.md").read_text(encoding="utf-8")
+    assert "- Read the full report" in (folder / "SKILL.md").read_text(encoding="utf-8")
+    assert "should call the tool read_report" in (folder / "references/patterns_found.json").read_text(encoding="utf-8")

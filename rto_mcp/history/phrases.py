@@ -37,6 +37,12 @@ def alike(first: set[str], second: set[str]) -> bool:
     return bool(first) and 2 * len(first & second) / (len(first) + len(second)) >= 0.55
 
 
+def repeats(line: str, other: str) -> bool:
+    """Like words, and no command or file that the other does not name."""
+    named, known = (set(re.findall(r"`[^`]+`", text)) for text in (line, other))
+    return named <= known and alike(set(stems(line)), set(stems(other)))
+
+
 def merge(phrases: Iterable[str]) -> Iterator[tuple[str, str]]:
     """Pair each phrase with the first one that is like it, where there is one. A phrase is stems, joined by spaces."""
     leaders: dict[str, list[str]] = defaultdict(list)

@@ -56,6 +56,7 @@ def answer(asked: Asked, access: Access, text_bytes: int) -> dict[str, Any] | st
         lessons = [] if writes else list_lessons(asked.sources, access).lessons
     data: dict[str, Any] = {"proven": skill.proven, "benefit": skill.benefit}
     if writes:
+        skill.left_out += _not_proposed(lessons)
         skill.description = asked.description.strip() or skill.description
         path = write_skill(skills.worth_writing(skill), asked.name, access.check(asked.output_dir), force=asked.force)
         practices = [each["line"] for each in skills.proposed_lines(skill)]
@@ -67,9 +68,8 @@ def answer(asked: Asked, access: Access, text_bytes: int) -> dict[str, Any] | st
 
 
 def _proposals(skill: Skill, lessons: list[Lesson], are_worded: bool) -> dict[str, Any]:
-    decided = {each.id: f"{each.advice} ({history(each)})" for each in lessons if each.decided}
-    written = {each.id: f"{each.advice} (written already: {each.written})" for each in lessons if each.written}
-    if not (decided or written or are_worded):
+    settled = _not_proposed(lessons)
+    if not (settled or are_worded):
         skills.worth_writing(skill)
     lines, by_advice = skills.proposed_lines(skill), {lesson.advice: lesson for lesson in lessons}
     for line, practice in zip(lines, skill.practices, strict=True):
@@ -78,7 +78,15 @@ def _proposals(skill: Skill, lessons: list[Lesson], are_worded: bool) -> dict[st
             line |= {"check": lesson.check.sentence} if lesson.check else {}
     then = f"run `{briefs.lessons_command()} accept ID` (or `reject ID`)" if lessons else "add to CLAUDE.md"
     data = {"lines": lines, "next": f"Show these to the user. Only for those that they choose, {then}."}
-    return data | ({"not_proposed": [*(written | decided).values()]} if written or decided else {})
+    return data | ({"not_proposed": settled} if settled else {})
+
+
+def _not_proposed(lessons: list[Lesson]) -> list[str]:
+    return [
+        f"“{each.advice}”: {history(each) if each.decided else f'written already, as {each.written}'}"
+        for each in lessons
+        if each.status != "new"
+    ]
 
 
 def _fitted(data: dict[str, Any]) -> dict[str, Any]:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from rto_mcp.analysis.regex import Regex
-from rto_mcp.history.phrases import alike, stems
+from rto_mcp.history.phrases import repeats
 
 _FORBIDS = Regex(
     r"^(?:in \S+: )?(?:(?:before|when|while|after|if)\b[^,]{1,120}, )?(?:never|do not|don['’]t|avoid|no|stop)\b"
@@ -23,7 +23,7 @@ def objection(line: str, earlier: Sequence[str]) -> str:
             continue
         if _contradicts(line, other) or _contradicts(other, line):
             return f"it disagrees with “{other}”"
-        if alike(set(stems(line)), set(stems(other))) and _named(line) <= _named(other):
+        if repeats(line, other):
             return f"it repeats “{other}”"
     return ""
 
@@ -41,10 +41,6 @@ def _commands(line: str) -> tuple[set[str], set[str]]:
     """Those that it asks for, and those that it forbids."""
     found = _COMMAND.findall(line)
     return {name for negation, name in found if not negation}, {name for negation, name in found if negation}
-
-
-def _named(line: str) -> set[str]:
-    return set(re.findall(r"`[^`]+`", line))
 
 
 def _project(line: str) -> str:

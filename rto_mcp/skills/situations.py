@@ -74,6 +74,7 @@ def _topics(traces: Sequence[Trace]) -> list[str]:
     for trace in traces:
         actions = (action_of(step, trace.cwd) for step in trace.steps)
         tools = sorted({action.call.name for action in actions if action and not (action.script or action.path)})
+        tools += [] if tools or trace.cwd else trace.tools
         asked = re.findall(r"[^\W\d_]{3,30}", trace.task[:400].lower())
         for words in ([word for tool in tools for word in _nouns(tool)], asked):
             topics = (word for word in words if word not in _NO_TOPIC and not word.endswith("ing"))

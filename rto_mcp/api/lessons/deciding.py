@@ -29,8 +29,13 @@ from rto_mcp.readers import find
 from rto_mcp.skills import render
 
 TRIED_FILES = 50
-_OWN_FILES = {"claude": "CLAUDE.md", "gemini": "GEMINI.md"}
-"""By the start of a trace's format. Every other assistant reads AGENTS.md."""
+_FILES = {
+    "claude": ("CLAUDE.md", ".claude/CLAUDE.md", "AGENTS.md"),
+    "codex": ("AGENTS.md",),
+    "gemini": ("GEMINI.md", "AGENTS.md"),
+    "": ("AGENTS.md", "CLAUDE.md"),
+}
+"""By the start of a trace's format. The first that exists is used, or else the first is made."""
 
 
 @dataclass(frozen=True)
@@ -55,9 +60,7 @@ def plan_adoption(
     lesson.check = None if line or file else lesson.check
     root, trace = repository_root(access.project), first_trace(lesson, access)
     if lesson.check:
-        change = _with_check(
-            project_file(access.project if project_file(access.project).is_file() else root), lesson, access
-        )
+        change = _with_check(lesson.id, lesson.check, access.project)
     elif lesson.written:
         raise InputError(f"that is written down already ({lesson.written}), and no further check can enforce it")
     else:
@@ -154,12 +157,13 @@ def _decided(lesson: Lesson, earlier: Kept | None) -> Kept:
     return kept
 
 
-def _with_check(path: Path, lesson: Lesson, access: Access) -> Change:
-    check = lesson.check
-    assert check
-    if check.id in {each.id for each in project_checks(access.project).entries}:
+def _with_check(name: str, check: GuardCheck, folder: Path) -> Change:
+    """In the `.rto.toml` that is in force, or else in a new one at the repository's root."""
+    in_force = project_checks(folder)
+    if check.id in {each.id for each in in_force.entries}:
         raise InputError(f"that check is in force already: {check.sentence}")
-    change = adding(path, lesson.id, check.as_toml())
+    path = project_file(Path(in_force.root))
+    change = adding(path, name, check.as_toml())
     with suppress(ValueError):
         if check in checks_in(tomllib.loads((change.after or "").removeprefix("\ufeff")), str(path)).entries:
             return change
@@ -167,10 +171,10 @@ def _with_check(path: Path, lesson: Lesson, access: Access) -> Change:
 
 
 def _file_for(root: Path, trace: Trace | None) -> Path:
-    """The file that the lesson's assistant reads, or AGENTS.md where that one only points there or is missing."""
+    """The file that the lesson's assistant reads, or AGENTS.md where that one imports it."""
     assistant = trace.format if trace else "claude"
-    own = next((name for start, name in _OWN_FILES.items() if assistant.startswith(start)), "AGENTS.md")
-    existing = [path for name in (own, f".claude/{own}", "AGENTS.md", "CLAUDE.md") if (path := root / name).is_file()]
+    names = next(names for start, names in _FILES.items() if assistant.startswith(start))
+    existing = [path for name in names if (path := root / name).is_file()]
     if existing and "@AGENTS.md" in read_text(existing[0]).split() and root / "AGENTS.md" in existing:
         return root / "AGENTS.md"
-    return next(iter(existing), root / own)
+    return next(iter(existing), root / names[0])

@@ -17,7 +17,7 @@ from rto_mcp.history.digest import said_topic, short_hash
 from rto_mcp.history.expressing import check_for
 from rto_mcp.history.ledger import Kept, Ledger, changing_ledger, load_ledger
 from rto_mcp.history.lessons import LONGEST_ADVICE, Lesson
-from rto_mcp.history.phrases import alike, stems
+from rto_mcp.history.phrases import repeats, stems
 from rto_mcp.history.summary import Summary
 
 MAX_LESSONS = 30
@@ -72,7 +72,7 @@ def propose(given: Sequence[Worded], names: Sequence[str], access: Access) -> tu
         if unknown := [name for name in each.findings if name not in known]:
             raise InputError(
                 f"lessons.{number}.findings: these sessions have no finding {shorten(', '.join(unknown), 200)}; "
-                "call generate_skill with `source` and lines=true for the ids. Nothing was stored."
+                'view="findings" gives the ids. Nothing was stored.'
             )
     with changing_ledger(access.project) as ledger:
         earlier = list(ledger.lessons.values())
@@ -125,4 +125,4 @@ def _says_the_same(draft: Kept, kept: Kept) -> bool:
     if draft.check and kept.check:
         return draft.check.id == kept.check.id
     has_its_findings = bool(draft.findings) and set(draft.findings) == set(kept.findings)
-    return draft.id == kept.id or has_its_findings or alike(set(stems(draft.advice)), set(stems(kept.advice)))
+    return draft.id == kept.id or has_its_findings or repeats(draft.advice, kept.advice)
