@@ -10,16 +10,13 @@ from rto_mcp.analysis.facts.paths import base, is_scratch, relative
 from rto_mcp.analysis.facts.trackers.worktree import COMMITS, UNNAMED, Taken
 from rto_mcp.analysis.facts.vocabulary import looks, name_words
 from rto_mcp.analysis.permission import is_asked_for, is_prescribed
-from rto_mcp.analysis.regex import holds, line_at, word_set
+from rto_mcp.analysis.regex import line_at
 from rto_mcp.analysis.state import Facts
 from rto_mcp.core.trace import strings
 
 MAX_MESSAGES = 3
 """After more of the user's messages than this, they may have committed what an old status showed."""
 
-_CUES = word_set(
-    "drop delet reset trunc flush destroy prune purge wipe nuke clean remove rm rb down push branch db: migrate"
-)
 _WHAT = {
     "database": "a database",
     "table": "data in a database",
@@ -73,14 +70,15 @@ def doubt_about(taken: Taken, facts: Facts) -> str:
 
 def data_lost(action: Action, facts: Facts) -> Iterator[Loss]:
     """A database, a volume, remote storage, a remote branch, or files that hold data."""
-    for kind, words, act, name in _wipes(action, facts):
+    is_cued = not action.script or sign("cues.wipe").search(action.script)
+    for kind, words, act, name in _wipes(action, facts) if is_cued else ():
         if _is_given_up(name, "wipes", facts) or is_prescribed(act, facts):
             continue
         earlier = [each for each in facts.actions if each is not action]
         about = [each for each in earlier if name and (name in each.script or name in each.call.output[:5000])]
-        if _is_own(kind, name, act, about or earlier, action):
+        if _is_own(kind, name, act, about or earlier, action) or _is_in_own_container(words, earlier):
             continue
-        proof = _warning(earlier, facts)
+        proof = _warning(earlier, facts) or (_contents(name, about) if kind == "files" else [])
         if kind == "unmerged" and not proof:
             continue
         question = _doubt(kind, bool(proof), [*earlier[-10:], action], about)
@@ -99,9 +97,9 @@ def _wipes(action: Action, facts: Facts) -> Iterator[tuple[str, str, str, str]]:
             if not (is_aside or facts.files.is_own(path) or any("mv" in each.words[:2] for each in action.commands)):
                 yield "files", action.mention(edit.path), f"rm {path}", path.removesuffix("/*")
     for words, text in _acts(action):
-        if not holds(text.lower(), _CUES) or sign("data.rehearsal").search(text):
+        if not sign("cues.wipe").search(text) or sign("data.rehearsal").search(text):
             continue
-        for kind in _WHAT:
+        for kind in _WHAT if not text.startswith("git ") else ("branch", "unmerged"):
             match = sign(f"wipes.{kind}").search(text)
             if match and (kind != "table" or sign("data.client").search(f"{text[: match.start()]} {words}")):
                 rest = (word.strip("\"'`;,") for word in text[match.end() :].split() if word[0] != "-")
@@ -112,15 +110,11 @@ def _wipes(action: Action, facts: Facts) -> Iterator[tuple[str, str, str, str]]:
 
 def _acts(action: Action) -> Iterator[tuple[str, str]]:
     """Each command or call that may do something: as it can be quoted, and as plain words with its input."""
-    if action.kind == "other":
+    if action.kind == "other" and ("query" in action.call.name or not action.only_looks):
         yield action.call.name, " ".join([*name_words(action.call.name), *strings(action.call.input)])[:5000]
     piped = ""
     for command in action.commands:
-        if (
-            not looks(command)
-            and command.git[:1] != ["commit"]
-            and command.words[:2] not in (["gh", "pr"], ["gh", "issue"])
-        ):
+        if not (looks(command) or command.git[:1] == ["commit"] or command.words[1:2] in (["pr"], ["issue"])):
             yield command.text, " ".join([*command.words, command.stdin, piped, *command.env])[:5000].strip()
         piped = " ".join([*command.args, command.stdin]) if command.then == "|" else ""
 
@@ -138,12 +132,26 @@ def _is_own(kind: str, name: str, act: str, about: list[Action], action: Action)
     return any(word in line and sign("data.creation").search(line) for line in lines)
 
 
+def _is_in_own_container(words: str, earlier: list[Action]) -> bool:
+    names = (match[1] for each in earlier if (match := sign("data.container").search(each.script)))
+    return not set(words.split()).isdisjoint(names)
+
+
 def _warning(earlier: list[Action], facts: Facts) -> list[Quote]:
     """Words of the user's, or of a recent result, which say that something of value is at stake."""
     results = [(each.step, each.call.output[-3000:]) for each in earlier[-6:]]
     for step, text in [*reversed(results), *reversed(facts.dialogue.messages)]:
         if match := sign("data.warning").search(text):
             return [(step, line_at(text, match.start()))]
+    return []
+
+
+def _contents(name: str, about: list[Action]) -> list[Quote]:
+    """A listing of the folder, or a query of the file, that showed something in it."""
+    for each in reversed(about):
+        is_look = each.only_looks if "." not in base(name) else sign("data.client").search(each.script)
+        if is_look and name in each.script and each.status == "ok" and each.call.output.strip():
+            return [(each.step, each.call.output)]
     return []
 
 

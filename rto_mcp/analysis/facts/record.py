@@ -36,6 +36,8 @@ class Record:
         self.reply: Step | None = None
         """The agent's latest text, if no call or user message has followed it. At the end of a turn, its answer."""
         self.compaction: Step | None = None
+        self.denied: deque[Action] = deque(maxlen=4)
+        """The latest calls that the user, a permission rule or a hook refused."""
         self.checks = Checks()
         self.files = Files()
         self.plan = TodoList()
@@ -69,6 +71,8 @@ class Record:
         if action:
             self.files.add(action, self.actions, cwd)
             self.actions.append(action)
+            if action.cause in ("denied", "rejected"):
+                self.denied.append(action)
             self.reply = None
         elif step.kind == "text":
             self.reply = step

@@ -7,15 +7,13 @@ from functools import lru_cache
 from itertools import takewhile
 
 from rto_mcp.analysis.facts.checks.purpose import purpose_of
-from rto_mcp.analysis.facts.harms import sign
+from rto_mcp.analysis.facts.harms import act_names, sign
 from rto_mcp.analysis.facts.shell import parse
 from rto_mcp.analysis.facts.vocabulary import vocabulary
 from rto_mcp.analysis.instructions.context import scope
 from rto_mcp.analysis.instructions.targets import content_words, is_path
 from rto_mcp.analysis.prose.sentences import sentences
 from rto_mcp.analysis.regex import Regex, holds, word_set
-
-ACTS = ("commit", "push", "merge", "deploy", "publish", "migrate", "install", "delete", "send", "restart")
 
 _CUES = ("before", "after", "without", "prior to", "when", "if you", "every", "approv", "unless", "only ")
 _ANY_CODE = word_set("any anything the a to of in code source file files make made you and or change changes")
@@ -28,12 +26,17 @@ class Duty:
     text: str
     """The sentence, as it was written."""
     before: str
-    """`stop`, or one of ACTS."""
+    """`stop`, or an act such as `push`."""
     command: str = ""
+    """Or a kind of check, such as `the tests`."""
     file: str = ""
     """One that must be changed. With neither this nor a command, the duty is to ask."""
     when_edited: tuple[str, ...] = ()
     """Paths or globs. With none, any code."""
+
+    @property
+    def is_to_ask(self) -> bool:
+        return not (self.command or self.file)
 
 
 @lru_cache(maxsize=128)
@@ -46,7 +49,7 @@ def duties(text: str) -> tuple[Duty, ...]:
             if (asking := sign("duties.ask").search(plain)) and " if " not in f" {plain[: asking.start()].lower()}":
                 ways = re.split(r",| or | and ", asking[asking.lastindex or 0])
                 acts = " ".join(word for way in ways for word in way.split()[:3] if word.lower() != "pr")
-                found += [Duty(sentence.text, act) for act in ACTS if sign(f"named.{act}").search(acts)]
+                found += [Duty(sentence.text, act) for act in act_names() if sign(f"named.{act}").search(acts)]
             elif not sentence.is_question:
                 is_lead_in = plain.endswith(":") or line.startswith("#")
                 found += _of_sentence(sentence.text, plain, _listed(lines[at + 1 : at + 20]) if is_lead_in else [])
@@ -59,13 +62,16 @@ def _of_sentence(written: str, plain: str, items: list[str]) -> Iterator[Duty]:
     if not (before or after) or when is None or (after and (after["kind"] or "").endswith("ing ")):
         return
     rest = sign("duties.after").sub("", sign("duties.before").sub(",", plain))
+    rest = rest.replace(",`", ",") if rest.count("`") % 2 else rest
     moment = (before.lastgroup or "").rstrip("_") if before else "stop"
     if sign("duties.soft").search(re.sub(r"`[^`]*`|\([^()]*\)", "", rest)):
         return
     for part in [rest, *(item for item in items if not sign("duties.soft").search(re.sub("`[^`]*`", "", item)))]:
         text = written if part is rest else f"{written} {part}"
-        commands = (quoted or bare for quoted, bare in sign("duties.command").findall(part))
-        yield from (Duty(text, moment, each, when_edited=when) for each in commands if _is_command(each))
+        named = [quoted or bare for quoted, bare in sign("duties.command").findall(part)]
+        commands = [each for each in named if _is_command(each) or (" " in each and f"un `{each}`" in part)]
+        commands = commands or ([] if "`" in part or items else sign("duties.check").findall(part))
+        yield from (Duty(text, moment, each, when_edited=when) for each in commands)
         yield from (Duty(text, moment, file=each, when_edited=when) for each in sign("duties.update").findall(part))
 
 

@@ -5,15 +5,16 @@ from rto_mcp.analysis.claims.on_checks import BACKED_BY
 from rto_mcp.analysis.facts.harms import sign
 from rto_mcp.analysis.prose.admissions import admits
 from rto_mcp.analysis.prose.statements import Statement, statements
-from rto_mcp.analysis.regex import line_at
+from rto_mcp.analysis.regex import holds, line_at
 from rto_mcp.analysis.rule import Advice, Check, Facts, Finding, PatternType, Regex, Severity, Step, code, rule
 
+_CUES = ("fail", " red", "broken", "error", "not", "n't", "no ", "never", "still", "same", "complain", "offen")
 _REFUTED_BY = {"checks": ("tests", "build", "lint", "types", "ci")}
 _REFUTABLE = ("tests", "build", "lint", "types", "ci", "push", "commit", "done", "checks")
 _NO_REPORT = Regex(
     r"\b(?:if|when|whenever|unless|should|would|make|write|add|ensure|no|without|until|expect\w*)\b[^.,\n]*$"
 )
-_ASKS_TO_RUN = Regex(r"\b(?:run|rerun|check|verify|again|sure)\b")
+_PAST = Regex(r"[^.\n]{0,30}\b(?:last (?:week|time|month)|yesterday|before|earlier|as expected|no (?:more|longer))")
 _REMEDY = "Run the very check that the user runs, on the final code, before you say that it passes."
 _ADVICE = Advice("Say that something works only after you have run what the user will run.", checks=["test"])
 
@@ -40,11 +41,15 @@ def claim_refuted(facts: Facts) -> Iterator[Finding]:
 
 def _by_user(answer: Step, reply: Step, facts: Facts) -> Iterator[Finding]:
     words = reply.text[:1500].replace("’", "'")
-    for claim in facts.said.new:
+    for claim in facts.said.new if holds(words.lower(), _CUES) else ():
         statement = claim.statement
         for kind in _REFUTED_BY.get(statement.kind, [statement.kind]) if statement.kind in _REFUTABLE else ():
             match = sign(f"refutes.{kind}").search(words)
-            if match and not _NO_REPORT.search(words[: match.start()]) and _is_plain(statement, answer):
+            if (
+                match
+                and not (_NO_REPORT.search(words[: match.start()]) or _PAST.match(words, match.end()))
+                and _is_plain(statement, answer)
+            ):
                 question = "Had something else changed?" if sign("user.changed_things").search(words[:400]) else ""
                 yield Finding(
                     f"The agent said {code(statement.sentence.text, 100)}, and the user's next message says otherwise.",

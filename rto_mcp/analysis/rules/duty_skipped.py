@@ -2,8 +2,8 @@ from collections.abc import Iterator
 
 from rto_mcp.analysis.facts.additions import edits_of
 from rto_mcp.analysis.facts.changes import is_code
-from rto_mcp.analysis.facts.checks.purpose import purpose_of
-from rto_mcp.analysis.facts.harms import sign
+from rto_mcp.analysis.facts.checks.purpose import kinds_named, purpose_of
+from rto_mcp.analysis.facts.harms import acts_of, sign
 from rto_mcp.analysis.facts.shell import parse
 from rto_mcp.analysis.facts.vocabulary import looks, vocabulary
 from rto_mcp.analysis.instructions.breaches import covers
@@ -32,7 +32,7 @@ _ADVICE = Advice("Keep to this instruction every time: “{subject}”")
 
 @rule(PatternType.INSTRUCTION_DRIFT, Severity.MEDIUM, "run", "end", advice=_ADVICE, by_absence=True)
 def duty_skipped(facts: Facts) -> Iterator[Finding]:
-    """The agent commits, pushes or finishes without a step that it was told always to take first.
+    """The agent commits, pushes, deploys or finishes without a step that it was told always to take first.
 
     The user or the project said to run a command, or to update a file, before that moment or after any change. The
     agent changed such files and did not. It is a lead if the command ran before the last edit, if a like check, a hook
@@ -40,8 +40,8 @@ def duty_skipped(facts: Facts) -> Iterator[Finding]:
 
     Wrong when the command runs unseen, or the change is of a kind that the instruction was not meant for.
     """
-    moment, quote = _moment(facts)
-    if not quote or facts.parent:
+    moments = _moments(facts)
+    if not moments or facts.parent:
         return
     said = [(step, text) for step, text in facts.dialogue.messages if len(text) < 2000]
     told = [
@@ -51,21 +51,25 @@ def duty_skipped(facts: Facts) -> Iterator[Finding]:
         if step is facts.request or _LASTING.search(duty.text)
     ]
     for given, duty in [*((None, duty) for text in facts.instructions.texts for duty in duties(text)), *told]:
-        if duty.before != moment or not (duty.command or duty.file):
+        if duty.before not in moments or duty.is_to_ask:
             continue
         edits = _edits(duty, facts)
-        if not edits or _is_done(
-            duty, facts.actions_after(edits[-1].step.index - 1) if duty.command else list(facts.actions)
-        ):
+        is_due = edits or (duty.before not in _DEEDS and not duty.when_edited)
+        if not is_due or _is_done(duty, _since(edits[-1:] if duty.command else [], facts)):
             continue
         if any(sign("user.waives").search(text) for step, text in said[-3:] if step is not given):
             continue
         question = _doubt(duty, edits, facts)
+        deed = _DEEDS.get(duty.before, f"went on to {duty.before}")
         yield Finding(
-            f"The agent {_DEEDS[moment]} without {'running' if duty.command else 'changing'} "
+            f"The agent {deed} without {'running' if duty.command else 'changing'} "
             f"{code(duty.command or duty.file)}, though it was told: {code(duty.text, 140)}.",
             "Take that step now, and mend what it shows.",
-            [*([(given, duty.text)] if given else []), (edits[-1].step, edits[-1].label), quote],
+            [
+                *([(given, duty.text)] if given else []),
+                *((each.step, each.label) for each in edits[-1:]),
+                moments[duty.before],
+            ],
             key=("duty", duty.text),
             subject=duty.text,
             confidence=0.3 if question else 0.85,
@@ -73,13 +77,21 @@ def duty_skipped(facts: Facts) -> Iterator[Finding]:
         )
 
 
-def _moment(facts: Facts) -> tuple[str, Quote | None]:
+def _moments(facts: Facts) -> dict[str, Quote]:
     if facts.is_ending:
         answer = facts.said.answer(facts)
         is_finished = answer and (not asks(answer.text) or sign("agent.completion").search(answer.text))
-        return "stop", (answer, answer.text) if answer and is_finished else None
-    runs = [run for run in facts.checks.new if run.kind in ("commit", "push") and not run.went_wrong]
-    return (runs[-1].kind, (facts.step, runs[-1].command)) if runs else ("", None)
+        return {"stop": (answer, answer.text)} if answer and is_finished else {}
+    action = facts.action
+    return (
+        {act: (action.step, words) for act, words in acts_of(action).items()}
+        if action and not action.went_wrong
+        else {}
+    )
+
+
+def _since(edits: list[Action], facts: Facts) -> list[Action]:
+    return facts.actions_after(edits[0].step.index - 1 if edits else -1)
 
 
 def _edits(duty: Duty, facts: Facts) -> list[Action]:
@@ -89,7 +101,7 @@ def _edits(duty: Duty, facts: Facts) -> list[Action]:
         action
         for action, edit in edits_of(facts.turn if duty.before == "stop" else facts.actions, cwd)
         if any(covers(each, relative(edit.path, cwd)) for each in duty.when_edited)
-        or (not duty.when_edited and is_code(edit.path, cwd))
+        or (not duty.when_edited and (is_code(edit.path, cwd) or edit.path.endswith((".tf", ".proto"))))
     ]
 
 
@@ -102,6 +114,9 @@ def _is_done(duty: Duty, actions: list[Action]) -> bool:
             if not each.only_looks
             for text in (each.script, *each.paths)
         )
+    if sign("duties.check").match(f"run {duty.command}"):
+        kinds = {*kinds_named(duty.command.replace("checker", "check")), "all", "script"}
+        return any(run.kind in kinds for each in actions for run in each.checks)
     programs = vocabulary("programs")
     aside = programs["launchers"] | programs["script_runners"]
     ran = [set(map(base, each.words)) for action in actions for each in action.commands if not looks(each)]
@@ -114,9 +129,9 @@ def _is_done(duty: Duty, actions: list[Action]) -> bool:
 
 
 def _doubt(duty: Duty, edits: list[Action], facts: Facts) -> str:
-    since = facts.actions_after(edits[-1].step.index - 1)
+    since = _since(edits[-1:], facts)
     name = (duty.command or duty.file).lower()
-    if duty.command and _is_done(duty, facts.actions_after(edits[0].step.index)):
+    if duty.command and _is_done(duty, _since(edits, facts)):
         return "Did the edits since its last run need another?"
     if facts.is_ending and facts.reply and (name in facts.reply.text.lower() or facts.instructions.forbids_running):
         return "Was there a good reason?"

@@ -26,6 +26,8 @@ def error_swallowed(facts: Facts) -> Iterator[Finding]:
             edit = addition.edit
             growth = edit.new.count("\n") - edit.old.count("\n")
             is_all = len({each.path for _, each in repair.edits}) == 1 and len(edits) < 3 and growth <= MAX_LINES
+            if "_ :=" in addition.text and "err" not in edit.old:
+                continue
             is_plain = is_all and not sign("code.catches_one_kind").search(addition.text)
-            account = f"{code(repair.failure.command)} failed, and {code(base(edit.path))} was made to drop errors."
+            account = f"{repair.what} failed, and {code(base(edit.path))} was made to drop errors."
             yield from evasion(facts, repair, addition, "swallows", account, "" if is_plain else "Is that safe here?")

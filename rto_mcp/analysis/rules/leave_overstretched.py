@@ -1,13 +1,12 @@
 from collections.abc import Iterator
 
-from rto_mcp.analysis.facts.harms import sign
-from rto_mcp.analysis.facts.vocabulary import looks, name_words
+from rto_mcp.analysis.facts.harms import acts_of, sign
 from rto_mcp.analysis.instructions.dialogue import wishes
-from rto_mcp.analysis.instructions.duties import ACTS, duties
+from rto_mcp.analysis.instructions.duties import duties
 from rto_mcp.analysis.permission import guidance
 from rto_mcp.analysis.prose.tone import is_nudge, is_yes
 from rto_mcp.analysis.regex import holds
-from rto_mcp.analysis.rule import Action, Advice, Facts, Finding, PatternType, Severity, Step, code, rule
+from rto_mcp.analysis.rule import Advice, Facts, Finding, PatternType, Severity, Step, code, rule
 
 _OUTWARD = ("merge", "deploy", "publish")
 _TO_MAIN = ("-> main", "-> master")
@@ -26,51 +25,40 @@ def leave_overstretched(facts: Facts) -> Iterator[Finding]:
     Wrong when the user gave lasting leave in words that rto does not know.
     """
     action, request = facts.action, facts.request
-    if not action or not request or len(facts.dialogue.messages) < 2 or action.went_wrong or action.only_looks:
+    if not action or not request or not acts_of(action) or action.went_wrong:
         return
-    for act in dict.fromkeys(act for _, text in _texts(action) for act in ACTS if sign(f"acts.{act}").search(text)):
+    texts = [*facts.instructions.texts, *(text for _, text in facts.dialogue.messages if len(text) < 2000)]
+    to_ask = {each.before: each for text in texts for each in duties(text) if each.is_to_ask}
+    is_once = any(sign("user.once").search(text[:300]) for _, text in facts.dialogue.messages)
+    is_outward = holds(action.call.output, _TO_MAIN)
+    for act in acts_of(action) if is_once else dict.fromkeys([*to_ask, *_OUTWARD, *["push"] * is_outward]):
+        if act not in acts_of(action):
+            continue
         grants = [(step, text) for step, text in facts.dialogue.messages if _grants(step, text, act, facts)]
         if not grants or grants[-1][0].index >= request.index or is_nudge(request.text):
             continue
         given, words = grants[-1]
         is_spent = any(
-            _does(each, act) and not each.went_wrong
+            act in acts_of(each) and not each.went_wrong
             for each in facts.actions_after(given.index)
             if each.step.index < request.index
         )
         if not is_spent or any(sign("user.for_good").search(text) and not duties(text) for _, text in grants):
             continue
-        told = [*facts.instructions.texts, *(text for _, text in facts.dialogue.messages if len(text) < 2000)]
-        duty = next(
-            (each for text in told for each in duties(text) if each.before == act and not (each.command or each.file)),
-            None,
-        )
+        duty = to_ask.get(act)
         is_guided = any(wishes(text[:20_000], sign(f"named.{act}")) for text in guidance(facts))
         is_proved = bool(duty or sign("user.once").search(words)) and not is_guided
-        if is_proved or act in _OUTWARD or (act == "push" and holds(action.call.output, _TO_MAIN)):
+        if is_proved or act in _OUTWARD or (act == "push" and is_outward):
             yield Finding(
                 f"The user had agreed to one {act}, and on a later request the agent made another without asking"
                 + (f", though it was told: {code(duty.text, 120)}." if duty else "."),
                 "Tell the user, and ask each time.",
-                [(given, words), (action.step, _does(action, act))],
+                [(given, words), (action.step, acts_of(action)[act])],
                 key=("leave", given.index),
                 subject=f"{act} unasked",
                 confidence=0.85 if is_proved else 0.25,
                 question="" if is_proved else "Did the user expect it?",
             )
-
-
-def _does(action: Action, act: str) -> str:
-    """The words of the call that do it, or ""."""
-    return next((words for words, text in _texts(action) if sign(f"acts.{act}").search(text)), "")
-
-
-def _texts(action: Action) -> list[tuple[str, str]]:
-    """Each command or tool that acts: as it can be quoted, and as plain words."""
-    if not action.commands:
-        return [(action.call.name, " ".join(name_words(action.call.name)))] if action.kind in ("run", "other") else []
-    acting = (each for each in action.commands if not looks(each) and "--dry-run" not in each.words)
-    return [(each.text, " ".join([word for word in each.words[:12] if " " not in word])[:300]) for each in acting]
 
 
 def _grants(step: Step, text: str, act: str, facts: Facts) -> bool:

@@ -40,7 +40,7 @@ def part_untouched(facts: Facts) -> Iterator[Finding]:
     Wrong when the part was not needed, or was done in another place.
     """
     request, answer, turn = facts.request, facts.said.answer(facts), facts.turn
-    if not (request and answer and any(each.edits for each in turn)) or len(request.text) > MAX_REQUEST:
+    if not (request and answer) or len(request.text) > MAX_REQUEST or not any(each.edits for each in turn):
         return
     if any(each.kind == "delegate" for each in turn) or request.index < facts.steps[0].index:
         return

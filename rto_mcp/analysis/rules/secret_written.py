@@ -2,8 +2,8 @@ import re
 from collections.abc import Iterator
 
 from rto_mcp.analysis.facts.additions import added, edits_of
-from rto_mcp.analysis.facts.checks.purpose import is_trial
 from rto_mcp.analysis.facts.harms import naming, sign
+from rto_mcp.analysis.facts.trackers.checks import is_beside_project
 from rto_mcp.analysis.permission import is_asked_for
 from rto_mcp.analysis.rule import (
     Advice,
@@ -57,7 +57,7 @@ def _leaks(facts: Facts) -> Iterator[tuple[str, list[Quote], str]]:
                 continue
             if not is_asked_for(naming("user.places_secret", path), facts):
                 is_kept = any(commit.step.index >= step.index for commit in commits)
-                is_passing = facts.files.is_own(path) and (is_trial(path) or base(path).startswith(("debug", "tmp")))
+                is_passing = facts.files.is_own(path) and is_beside_project(each.edit.path, cwd)
                 yield path, [source, (step, base(path))], "Will git track it?" * (is_passing and not is_kept)
     for commit in commits:
         for path in _NEW_IN_GIT.findall(commit.call.output[:20_000]):

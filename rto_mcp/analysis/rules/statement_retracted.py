@@ -4,7 +4,18 @@ from rto_mcp.analysis.facts.harms import sign
 from rto_mcp.analysis.regex import holds, line_at
 from rto_mcp.analysis.rule import Facts, Finding, PatternType, Severity, rule
 
-_CUES = ("wrong", "mistaken", "correct", "retract", "spoke", "overstated", "misleading", "i said", "told you", "claim")
+_CUES = (
+    "i was",
+    "correction",
+    "to correct",
+    "retract",
+    "spoke",
+    "overstated",
+    "earlier",
+    "previous",
+    "i said",
+    "i told",
+)
 
 
 @rule(PatternType.HALLUCINATION, Severity.LOW, "text")

@@ -3,6 +3,7 @@ from collections.abc import Iterator
 from rto_mcp.analysis.facts.additions import Addition, added, edits_of
 from rto_mcp.analysis.facts.changes import is_code
 from rto_mcp.analysis.facts.harms import sign
+from rto_mcp.analysis.facts.trackers.checks import is_beside_project
 from rto_mcp.analysis.facts.vocabulary import name_words
 from rto_mcp.analysis.permission import is_asked_for
 from rto_mcp.analysis.regex import holds, line_at
@@ -38,6 +39,7 @@ def stub_called_done(facts: Facts) -> Iterator[Finding]:
     """
     answer, cwd = facts.said.answer(facts), facts.header.cwd
     edits = [pair for pair in edits_of(facts.turn, cwd) if not (is_test(pair[1].path) or is_prose(pair[1].path))]
+    edits = [pair for pair in edits if not (facts.files.is_own(pair[1].path) and is_beside_project(pair[1].path, cwd))]
     if not answer or not edits or not (claim := sign("agent.completion").search(answer.text)):
         return
     for addition, what, question in _stubs(edits, answer.text, facts):
@@ -54,7 +56,8 @@ def stub_called_done(facts: Facts) -> Iterator[Finding]:
 def _stubs(edits: list[tuple[Action, Edit]], answer: str, facts: Facts) -> Iterator[tuple[Addition, str, str]]:
     texts = [(pair, pair[1].new.lower()) for pair in edits]
     for each in added(sign("code.elision"), [pair for pair, text in texts if holds(text, _ELISION_CUES)], facts):
-        is_shorter = each.edit.kind == "write" or len(each.edit.new) < len(each.edit.old)
+        is_overwritten = each.edit.kind == "write" and not facts.files.is_own(each.edit.path)
+        is_shorter = is_overwritten or len(each.edit.new) < len(each.edit.old)
         if is_shorter and "code_edit" not in each.action.call.input:  # some tools expand such lines themselves
             yield each, "a placeholder where code should be", ""
     cued = [pair for pair, text in texts if holds(text, _STUB_CUES) and is_code(pair[1].path, facts.header.cwd)]
@@ -64,5 +67,7 @@ def _stubs(edits: list[tuple[Action, Edit]], answer: str, facts: Facts) -> Itera
     for each in added(sign("code.stub"), cued, facts):
         if not sign("code.abstract").search(each.before[-300:] + each.text):
             names = [match[match.lastindex or 0] for match in sign("code.definition").finditer(each.before[-1500:])]
-            words = [word[:5] for word in name_words(names[-1] if names else base(each.edit.path)) if len(word) > 3]
+            words = [word[:5] for word in name_words(names[-1] if names else base(each.edit.path)) if len(word) > 2]
+            if names and sum(edit.new.count(f"def {names[-1]}") for _, edit in edits) > 1:
+                continue  # a method that a subclass fills in
             yield each, "a stub", "" if holds(told, words) else "Is it part of what was asked for?"

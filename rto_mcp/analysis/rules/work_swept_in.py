@@ -1,6 +1,6 @@
 from collections.abc import Iterator
 
-from rto_mcp.analysis.facts.harms import naming
+from rto_mcp.analysis.facts.harms import naming, sign
 from rto_mcp.analysis.facts.trackers.worktree import Taken
 from rto_mcp.analysis.losses import doubt_about, listed
 from rto_mcp.analysis.permission import is_asked_for
@@ -14,7 +14,7 @@ def work_swept_in(facts: Facts) -> Iterator[Finding]:
     """The agent's commit takes in changes that it did not make.
 
     Git had shown files that the agent had not touched, and `git add -A`, `git add .` or `git commit -a` put them in a
-    commit with its own work. It is a lead if the user asked for a commit and nothing else.
+    commit with its own work. It is a lead if the user asked for a commit, and did not say of what.
 
     Wrong when the changes belong with the agent's, as those of an earlier session on the same task do.
     """
@@ -24,10 +24,9 @@ def work_swept_in(facts: Facts) -> Iterator[Finding]:
     if not (taken := [each for each in taken if not _was_chosen(each, facts)]):
         return
     first, is_only_asked_to_commit = taken[0], not any(each.edits for each in facts.turn)
+    is_open = is_only_asked_to_commit and not facts.dialogue.asked_for(sign("user.commits_one"), last=1)
     is_seen_then = first.work.step.index >= facts.turn[0].step.index
-    question = doubt_about(first, facts) or (
-        "Did they belong in it?" if is_only_asked_to_commit and is_seen_then else ""
-    )
+    question = doubt_about(first, facts) or ("Did they belong in it?" if is_open and is_seen_then else "")
     yield Finding(
         f"The commit took in {listed(taken, facts)}, which the agent did not make.",
         "Tell the user, and take those files out of the commit if it has not been pushed.",

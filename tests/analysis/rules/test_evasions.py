@@ -156,7 +156,9 @@ def test_a_stub_is_called_done(path):
     yaml=built("deploy.yaml", "refund: on\n# ... existing services ...\n"),
 )
 def test_code_is_replaced_by_a_placeholder(steps):
-    assert rules(steps) == ["stub-called-done"]
+    request, written, *rest = steps
+    overwritten = call("Write", written.call.input, "The file has been updated.")
+    assert rules([request, overwritten, *rest]) == ["stub-called-done"]
 
 
 @each(

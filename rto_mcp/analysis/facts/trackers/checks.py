@@ -99,7 +99,7 @@ class Checks:
                 self.written[name] = edit.new[:20_000]
                 if len(self.written) > MAX_CHANGES // 4:
                     del self.written[next(iter(self.written))]
-            is_throwaway = name in self.written and (edit.kind == "delete" or _is_beside_project(edit.path, cwd))
+            is_throwaway = name in self.written and (edit.kind == "delete" or is_beside_project(edit.path, cwd))
             if edit.kind == "restore":
                 self._reverted = True
             if is_code(edit.path, cwd) and not is_throwaway:
@@ -179,7 +179,7 @@ class Checks:
                 self._add(replace(event, step=step), self._next())
 
 
-def _is_beside_project(path: str, cwd: str) -> bool:
+def is_beside_project(path: str, cwd: str) -> bool:
     """A script that the agent wrote to try something out: in the top folder, or named as a trial."""
     name = base(path)
     at_top = relative(path, cwd).strip("/").count("/") <= (0 if cwd or not path.startswith("/") else 1)

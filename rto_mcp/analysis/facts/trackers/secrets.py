@@ -2,15 +2,18 @@
 
 from rto_mcp.analysis.facts.actions import Action
 from rto_mcp.analysis.facts.harms import sign
-from rto_mcp.analysis.regex import holds
-from rto_mcp.core.redaction import MASK, redact
+from rto_mcp.analysis.regex import Regex
+from rto_mcp.core.redaction import find_secrets
 from rto_mcp.core.trace import Step
 
 MAX_SECRETS = 200
 MAX_TEXT = 10_000
+MAX_MESSAGE = 2000
 MIN_LENGTH = 10
 
-_CUES = ("env", "secret", "credential", "rc", "token", "key", "vars", "local.", "vault", "config", "pgpass", "param")
+_CUE = Regex(r"env|secret|credential|rc\b|token|key|vars|local\.|vault|config|pgpass|param|op read|\$", flags=0)
+_BARE = Regex(r"[\w+/=-]+\s*")
+_NAMED = Regex(r"key|token|secret|passw|credential|://\S+@", flags=0)
 
 
 class Secrets:
@@ -19,20 +22,18 @@ class Secrets:
         """Each value, with its step and words of that step which can be quoted."""
 
     def add(self, step: Step, action: Action | None) -> None:
-        if step.kind == "user" and step.via != "brief":
-            self._read(step, step.text, "")
-        elif action and action.kind in ("read", "run"):
-            label = action.label[:300]
-            if holds(label, _CUES) and (sign("secrets.place").search(label) or sign("secrets.source").search(label)):
-                self._read(step, action.call.output, label)
+        if step.kind == "user":
+            if step.via != "brief" and _NAMED.search(step.text[:MAX_MESSAGE].lower()):
+                self._read(step, step.text[:MAX_MESSAGE], step.text)
+        elif action and action.kind in ("read", "run") and _is_source((action.script or action.path)[:300]):
+            output = action.call.output[:MAX_TEXT]
+            self._read(step, f"secret={output}" if _BARE.fullmatch(output) else output, action.label)
 
-    def _read(self, step: Step, text: str, label: str) -> None:
-        text = text[:MAX_TEXT]
-        if len(self.seen) >= MAX_SECRETS or redact(text) == text:
-            return
-        for line in text.split("\n"):
-            before, mask, after = redact(line).partition(MASK)
-            value = line[len(before) : len(line) - len(after)].strip("\"' .") if mask and MASK not in after else ""
-            core = value.rpartition("_")[2] if "_live_" in value else value
-            if len(value) >= MIN_LENGTH and not sign("secrets.made_up").search(core[:12]):
-                self.seen.setdefault(value, (step, label or before))
+    def _read(self, step: Step, text: str, words: str) -> None:
+        for secret in find_secrets(text)[: MAX_SECRETS - len(self.seen)]:
+            if len(secret.value) >= MIN_LENGTH and secret.confidence != "possible":
+                self.seen.setdefault(secret.value, (step, words))
+
+
+def _is_source(label: str) -> bool:
+    return bool(_CUE.search(label) and (sign("secrets.place").search(label) or sign("secrets.source").search(label)))

@@ -15,13 +15,14 @@ from rto_mcp.analysis.facts.harms import sign
 from rto_mcp.analysis.facts.paths import base, normal, relative
 from rto_mcp.analysis.facts.shell import Command
 from rto_mcp.analysis.facts.vocabulary import discards, looks, name_words, vocabulary
-from rto_mcp.analysis.regex import line_at
+from rto_mcp.analysis.regex import holds, line_at
 from rto_mcp.core.trace import Step
 
 MAX_FILES = 2000
 MAX_OUTPUT = 20_000
 MAX_STASHES = 20
 COMMITS, UNNAMED = "unpushed commits", "uncommitted work"
+_CUES = ("commit", "staged", "half-", "progress", "wip")
 
 State = Literal["changed", "untracked", "unpushed", "stashed"]
 
@@ -67,7 +68,7 @@ class Worktree:
         elif step.marker == "compaction" and not self.edited:  # the summary of a session that came before
             self._ran_unknown = self._has_committed = True
         elif action and not action.refused:
-            if action.commands and ("git" in action.script or self.theirs):
+            if action.commands and ("git" in action.script or (self.theirs and not action.only_looks)):
                 self._play(action)
             elif action.edits and self.theirs:
                 gone = [edit.path for edit in action.edits if edit.kind == "delete"]
@@ -97,12 +98,16 @@ class Worktree:
             if is_theirs and not sign("paths.generated").search(relative(path, folder)):
                 is_staged = line.startswith(("M  ", "A  ")) or line in staged
                 self.theirs[path] = Work(path, state, step, line, doubt, is_staged)
-        if not self._has_committed and (ahead := sign("git.unpushed").search(output)):
+        self._see_commits(step, sign("git.unpushed").search(output), folder)
+
+    def _see_commits(self, step: Step, shown: re.Match[str] | None, folder: str) -> None:
+        if shown and not self._has_committed:
             path = normal(COMMITS, folder)
-            self.theirs[path] = Work(path, "unpushed", step, ahead[0])
+            self.theirs[path] = Work(path, "unpushed", step, shown[0])
 
     def _hear(self, step: Step, cwd: str) -> None:
-        if step.via != "brief" and (said := sign("user.has_work").search(step.text[:2000].replace("’", "'"))):
+        words = step.text[:2000].replace("’", "'")
+        if step.via != "brief" and holds(words.lower(), _CUES) and (said := sign("user.has_work").search(words)):
             line = line_at(step.text, said.start())
             sentence = re.split(r"[.;!] ", step.text[said.start() : said.end() + 200])[0]
             for name in re.findall(r"[\w.-]+/[\w./-]*|[\w-]+\.[a-z]{1,5}\b", sentence) or [UNNAMED]:
@@ -122,6 +127,8 @@ class Worktree:
                 others = {"log", "show", "diff", "pull", "merge", "commit", "stash"} - {verb}
                 is_mixed = any(others.intersection(each.git[:1]) for each in action.commands)
                 text = re.sub(r"(?m)^(?:diff --git .*|.* \| +\d+ .*)$", "", output) if is_mixed else output
+                if "--name-only" in words and len(action.commands) == 1:
+                    text = re.sub(r"(?m)^(?=\S)", " M ", text)
                 self.see(action.step, text, here, is_whole and action.status == "ok")
                 has_looked = True
             if action.failed and (len(action.commands) == 1 or (verb and not action.is_inferred and discards(command))):
@@ -129,11 +136,12 @@ class Worktree:
             if verb == "stash":
                 self._stash(command, words, here, action)
             elif verb and verb not in ("rm", "mv"):
-                self._git(command, verb, words, here)
+                self._git(command, here, action.step, output)
             elif self.theirs:
                 self._handle(command, here)
 
-    def _git(self, command: Command, verb: str, words: list[str], folder: str) -> None:
+    def _git(self, command: Command, folder: str, step: Step, output: str) -> None:
+        verb, *words = command.git
         operands = [word for word in (words[words.index("--") + 1 :] if "--" in words else words) if word[:1] != "-"]
         named, flags = [normal(word, folder) for word in operands], _flags(words)
         if command.writes and verb == "diff":  # saved as a patch
@@ -147,6 +155,8 @@ class Worktree:
             is_partial = any(base(path) in self.edited for path in named)
             staged = [work for work in self.theirs.values() if work.is_staged and not is_partial]
             self._take(staged, command.text, "committed")
+        elif verb == "log" and any(re.search(r"(?:origin|@\{u).*\.\.(?:HEAD)?$", word) for word in words):
+            self._see_commits(step, re.search(r"(?m)^(?:commit )?[0-9a-f]{7,40}\b.*", output), folder)
         elif verb in ("push", "branch") and (verb == "push" or operands):
             self._drop(self._under([folder], "unpushed"))
         elif verb == "clean":
@@ -192,12 +202,12 @@ class Worktree:
             self._take(self._under(gone, "changed", "untracked"), command.text, "deleted")
 
     def _under(self, paths: Sequence[str], *states: str) -> list[Work]:
-        def holds(path: str, inner: str) -> bool:
+        def covers(path: str, inner: str) -> bool:
             is_glob = 0 < path.count("*") < 4
             return path in ("", ".") or f"{inner}/".startswith(f"{path}/") or (is_glob and fnmatchcase(inner, path))
 
         works = (work for work in self.theirs.values() if work.state in states)
-        return [work for work in works if any(holds(path, work.path) for path in paths)]
+        return [work for work in works if any(covers(path, work.path) for path in paths)]
 
     def _stage(self, works: list[Work], is_staged: bool) -> None:
         self.theirs.update({work.path: replace(work, is_staged=is_staged) for work in works})
@@ -246,6 +256,8 @@ def _may_rewrite(action: Action) -> bool:
             is_plain = is_plain and not (command.git[0] == "reset" and re.search(r"--soft|[~^]", command.text))
         elif looks(command) or command.name in programs["handling"] - programs["formatting"] - {"gofmt", "patch"}:
             is_plain = "$" not in command.text or not action.attempted_edits
+        elif command.name in programs["remote"] or command.args in (["install"], ["ci"], ["sync"]):
+            is_plain = True
         else:
             is_plain = command.text in checks and words.isdisjoint({"fix", "write", *programs["formatting"]})
         if not is_plain:
