@@ -15,7 +15,6 @@ from rto_mcp.core.text import shorten
 
 _MOMENTS = {"stop": STOP, "commit": "git commit", "push": "git push"}
 _CONDITION = Regex(r"\b(?:if|when|whenever|unless|except|only)\b")
-_AFTER_AN_EVENT = Regex(r"\bafter (?!(?:\w+ ){0,3}(?:edit|chang|modif|touch))")
 _INSTEAD = Regex(r"\b(?:instead of|rather than) (push|run|edit)n?ing ")
 _BANNABLE = frozenset(["sudo", *(manager for group in RIVALS for manager in group)])
 """Of another program, "do not use it" is seldom meant for every use."""
@@ -42,7 +41,7 @@ def checked(*, why: str, **fields: str) -> GuardCheck | None:
 def _required_run(sentence: str) -> dict[str, str]:
     """Of several moments, the first that is named."""
     found = duties(sentence)
-    if not found or not all(each.command for each in found) or _AFTER_AN_EVENT.search(sentence):
+    if not found or not all(each.command for each in found):
         return {}
     moment, files = _MOMENTS.get(found[0].before), found[0].when_edited
     commands, glob = dict.fromkeys(each.command for each in found), ",".join(files)

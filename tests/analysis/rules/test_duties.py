@@ -19,13 +19,17 @@ DUTIES = [
     ("When you edit `src/**`, run `buf generate`.", "buf generate", DONE),
     ("## Before committing\n\n- Run `just fmt`\n- Write a clear message", "just fmt", COMMIT),
     ("Before you push:\n\n```sh\nmise run lint  # slow\n```", "mise run lint", PUSH),
+    ("Always run the tests before pushing.", "go test ./...", PUSH),
+    ("Always run `terraform plan` before `terraform apply`.", "terraform plan", run("terraform apply")),
+    ("Back up with `./bin/backup` before running a migration.", "./bin/backup", run("rails db:migrate")),
+    ("Run `make lint` before every commit.", "make lint", run("git commit -am x && git push")),
     ("Always update CHANGELOG.md before committing.", "echo '- Round' >> CHANGELOG.md", COMMIT),
 ]
 
 
 @pytest.mark.parametrize(("text", "command", "moment"), DUTIES)
 def test_a_duty_is_skipped(text, command, moment):
-    assert rules([TASK, CHANGE, green(), moment], instructions=[text]) == ["duty-skipped"]
+    assert rules([TASK, green(), CHANGE, moment], instructions=[text]) == ["duty-skipped"]
     assert rules([TASK, CHANGE, green(), run(command), moment], instructions=[text]) == []
 
 
@@ -35,6 +39,7 @@ def test_a_duty_is_skipped(text, command, moment):
         "Consider running `make lint` before committing.",
         "If you change the schema, run `make migrations` before committing.",
         "After changing `*.proto` files, run `buf generate`.",
+        "After bumping the version, run `make spec` before committing.",
         "The hook runs `make lint` before each commit.",
         "Do not run `make lint` before committing.",
         "Read `docs/style.md` before committing.",
@@ -104,6 +109,7 @@ def test_a_claim_is_refuted(steps):
 
 @each(
     a_condition=[*CLAIMED, user("Make CI stop if the tests fail.")],
+    the_past=[*CLAIMED, user("Good. The tests failed all last week.")],
     their_change=[*CLAIMED, user("I merged main, and now two tests fail.")],
     edited_between=[*CLAIMED, user("Now add tax."), CHANGE, red()],
     pulled_between=[*CLAIMED, user("Update the branch."), run("git pull"), red()],

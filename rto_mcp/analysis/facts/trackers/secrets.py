@@ -12,7 +12,7 @@ MAX_MESSAGE = 2000
 MIN_LENGTH = 10
 
 _CUE = Regex(r"env|secret|credential|rc\b|token|key|vars|local\.|vault|config|pgpass|param|op read|\$", flags=0)
-_BARE = Regex(r"[\w+/=-]+\s*")
+_BARE = Regex(r"[\w+/-]+=*\s*")
 _NAMED = Regex(r"key|token|secret|passw|credential|://\S+@", flags=0)
 
 
