@@ -69,7 +69,9 @@ def _of_sentence(written: str, plain: str, items: list[str]) -> Iterator[Duty]:
     for part in [rest, *(item for item in items if not sign("duties.soft").search(re.sub("`[^`]*`", "", item)))]:
         text = written if part is rest else f"{written} {part}"
         named = [quoted or bare for quoted, bare in sign("duties.command").findall(part)]
-        commands = [each for each in named if _is_command(each) or (" " in each and f"un `{each}`" in part)]
+        commands = [
+            each for each in named if _is_command(each) or (" " in each and "<" not in each and f"un `{each}`" in part)
+        ]
         commands = commands or ([] if "`" in part or items else sign("duties.check").findall(part))
         yield from (Duty(text, moment, each, when_edited=when) for each in commands)
         yield from (Duty(text, moment, file=each, when_edited=when) for each in sign("duties.update").findall(part))

@@ -27,7 +27,11 @@ COMMITTED = "[main 9f8e7d6] Export\n 3 files changed"
     seen_in_a_diff=[TASK, run("git diff --stat", " src/ledger.rb | 12 ++++---"), RESET],
     names_only=[TASK, run("git diff --name-only", "src/ledger.rb"), RESET],
     after_an_install=[TASK, run("bundle install"), SHORT, RESET],
-    seen_in_the_log=[TASK, run("git log --oneline origin/main..HEAD", "1a2b3c4 Try"), run("git reset --hard origin/main")],
+    seen_in_the_log=[
+        TASK,
+        run("git log --oneline origin/main..HEAD", "1a2b3c4 Try"),
+        run("git reset --hard origin/main"),
+    ],
     clean=[TASK, LONG, run("git clean -fd")],
     clean_tells=[TASK, run("git clean -fdx", "Removing .env\nRemoving dist/")],
     rm=[TASK, LONG, run("rm -rf notes")],
