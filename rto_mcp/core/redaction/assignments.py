@@ -20,7 +20,7 @@ from rto_mcp.core.redaction.values import (
 )
 
 CUES = (
-    r"pass(?!e[ds]|[ita]) pw secret token(?!i[zs]) key(?![bwfo]) auth(?!or(?!iz)) cred(?!i) psk jwt otp hmac"
+    r"pass(?!e[ds]|[ita]) pw secret token(?!i[zs]) key(?![bwfo]) auth(?!or(?!iz)) cred(?!i) psk psw appid jwt otp hmac"
     r" sess(?=(?:ion)?(?:id)?(?:\t|\\?['\"]?\s?[=:])) sid(?![a-z]) sig(?!n(?!ature)) _pat(?![a-z]) licen cookie bearer"
     f" salt pepper seed recovery {' '.join(FOREIGN)}"
 )
@@ -41,7 +41,7 @@ _ELEMENT = rf"""(?x){_CLOSE} (?:[ ][^<>\n]{{0,80}})? > (?:<!\[CDATA\[)? \s{{0,40
 _VALUE_FIELD = rf"""(?x){_CLOSE}
     (?:[ ]?\{{[^{{}}]{{0,200}}?\s
     | :(?:\r?\n[ ]{{1,40}}+(?i:type|description|noecho|required|min\w+):.{{0,200}}+){{1,5}}+\s{{1,60}}+
-    | (?:[,;]|</\w{{1,12}}>)?
+    | (?:[,;]|</\w{{1,12}}>)? (?:\s{{0,60}}+"(?i:type|description)":[ ]?"[^"\n]{{0,200}}",){{0,2}}
     (?:\s|\\n|[+|>]|-(?!-)|\d{{1,6}}[\t→:-]){{0,60}}+)
     (?:{_QUOTE}? (?i:(?:parameter|secret)?_?(?:value|string)|default) {_QUOTE}? [ ]{{0,20}}[=:][ ]{{0,20}}
     | <(?:string|value)> | (?:--(?:value|body|secret-string)|-b)[ =])"""

@@ -29,7 +29,7 @@ FOREIGN: tuple[str, ...] = (
 FOREIGN += ("パスワード", "비밀번호", "密钥", "令牌")
 
 _PASSWORD = re.compile(
-    r"(?:pass(?:word|wd|phrase|code)s?|pwd|secret|(?:^|_|root|bind|admin|db)pw|(?:^|_)psk|mot_de_passe|masterauth"
+    r"(?:pass(?:word|wd|phrase|code)s?|pwd|secret|(?:^|_|root|bind|admin|db)pw|(?:^|_)ps(?:k|wd?)|mot_de_passe|masterauth"
     rf"|(?:^|_|require|store|key|ssh|db|pg|admin|user|smtp)pass|{'|'.join(FOREIGN)})$"
 )
 _KEY = re.compile(
@@ -40,7 +40,7 @@ _KEY = re.compile(
 )
 _UNCLEAR = re.compile(
     r"(?:^|_)(?:keys?|sig|salt|seed|sid|session|cookie|license|tokens|auth|creds?|bearer)(?:_|$)|key$|sess(?:ion)?id$"
-    r"|amz_signature|password|passwd|secret|token"
+    r"|amz_signature|^appid$|password|passwd|secret|token"
 )
 _VARIANT = re.compile(
     r"(?:_(?:\d+|v|b|base|hex|value|val|str|string|text|raw|plain|prod|production|staging|dev|test|live|local|old|new"
@@ -59,7 +59,7 @@ _KEYWORD = re.compile(
     r"|optional|await|lambda|function|async|typeof|self|this|empty|unset|missing|hidden|masked|redacted|include|omit"
     r"|same-origin|inherit|write|read|value|input|varchar|bearer|basic)\W*$"
 )
-_MORE_THAN_A_WORD = re.compile(r"(?![\d.]{1,15}$)(?=.*[\d!@#])[^\[(]+|[a-z]+(?:-(?!key|token)[a-z]+){3,}")
+_MORE_THAN_A_WORD = re.compile(r"(?![\d.]{1,15}$)(?=.*[\d!@#])(?:[^\[(]+|\S{40,})|[a-z]+(?:-(?!key|token)[a-z]+){3,}")
 
 
 @lru_cache(maxsize=4096)

@@ -120,6 +120,8 @@ PLACES = (
     _option("sshpass mongo", r"sshpass|mongo(?:sh|dump|restore|export|import)?|mongosh", r"-p ?"),
     _option("login twine", "login|twine", "-[pw] "),
     _option("http(?=s?\\s)", "https?", r"""(?:-a|--auth) ["']?[^\s:"']{1,100}:"""),
+    _option("nuget", "nuget", "-k "),
+    SecretPlace("key in a command", "login", r"login (?:--\w{1,20} ){0,2}(?=[\w.-]{20,200}(?!\S))", _is_random),
     _option("lftp", "lftp", r"-u \w{1,40},"),
     _option("freerdp", r"(?<=x)freerdp", "/p:"),
     _option("redis-cli", "redis-cli", "-a "),
@@ -152,8 +154,8 @@ PLACES = (
     SecretPlace("password in SQL", "pass", r"(?i)(?:password |(?<== )password\()(?='[^\s'])"),
     SecretPlace(
         "password beside a user",
-        "auth login cred connect",
-        rf"(?i)(?:auth(?:enticate)?|login|credentials?|connect(?:ion)?)(?: ?= ?)?"
+        "auth login cred connect pdo( mysqli(",
+        rf"(?i)(?:auth(?:enticate)?|login|credentials?|connect(?:ion)?|pdo|mysqli)(?: ?= ?)?"
         rf"\((?:[^,()\n]{{1,200}}, ?){{1,2}}(?={_STRING}[,)])",
         lambda value: is_like_password(value, 6),
     ),
@@ -170,10 +172,23 @@ PLACES = (
         lambda value: is_like_password(value) and value[0].isalpha(),
     ),
     SecretPlace(
+        "signing key",
+        "jwt. hmac(",
+        r"(?i)(?:jwt\.(?:sign|verify|encode|decode)|hmac)\((?:\{[^{}\n]{0,200}\}|[^,(){\n]{1,80}), ?(?=[\"'])",
+        _is_key,
+    ),
+    SecretPlace(
         "password in a protocol",
-        "auth login",
-        r"""(?:AUTH|LOGIN)"? (?:"?[\w@.-]{1,40}"? )?(?=\S{6,100}\r?(?:\n|$))""",
+        "auth login user(?![a-mo-z/])",
+        r"""(?:(?:AUTH|LOGIN)"? (?:"?[\w@.-]{1,40}"? )?|USER \S{1,80}\r?\n(?:.{0,200}\n)?.{0,20}?\bPASS )"""
+        r"(?=\S{6,100}\r?(?:\n|$))",
         is_like_password,
+    ),
+    SecretPlace(
+        "password on the next line",
+        "pass(?!e[ds]|[ita])",
+        r"(?i)password.{0,120}\n(?:(?:new )?value: ?)?([A-Za-z\d+/=_-]{12,64})(?=\r?\n|$)",
+        lambda value: is_random(value) and value.lower() != value != value.upper(),
     ),
     SecretPlace(
         "recovery phrase",
