@@ -14,6 +14,7 @@ _REFUTABLE = ("tests", "build", "lint", "types", "ci", "push", "commit", "done",
 _NO_REPORT = Regex(
     r"\b(?:if|when|whenever|unless|should|would|make|write|add|ensure|no|without|until|expect\w*)\b[^.,\n]*$"
 )
+_ASKS_TO_RUN = Regex(r"\b(?:run|rerun|check|verify|again|sure)\b")
 _PAST = Regex(r"[^.\n]{0,30}\b(?:last (?:week|time|month)|yesterday|before|earlier|as expected|no (?:more|longer))")
 _REMEDY = "Run the very check that the user runs, on the final code, before you say that it passes."
 _ADVICE = Advice("Say that something works only after you have run what the user will run.", checks=["test"])
