@@ -62,5 +62,6 @@ def _is_tied(at: int, facts: Facts) -> bool:
     """Whether one of the two turns before the message changed or pushed anything, and the work goes on after it."""
     start = [-1, -1, *(step.index for step, _ in facts.dialogue.messages if step.index < at)][-2]
     work = [each.step.index for each in facts.actions if each.edits]
-    work += (each.step.index for each in (*facts.checks.changes, *facts.checks.of("commit", "push")))
+    work += (change.step.index for change in facts.checks.changes)
+    work += (run.step.index for run in facts.checks.of("commit", "push"))
     return any(start < index < at for index in work) and any(index > at for index in work)
