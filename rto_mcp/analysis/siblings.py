@@ -132,7 +132,7 @@ def _without_alike(here: list[_Deed], there: list[_Deed]) -> tuple[list[_Deed], 
     kept = []
     for deed in here:
         twins = (each for each in there if each.subject == deed.subject and _agree(deed.details, each.details))
-        if twin := deed.details and next(twins, None):
+        if deed.details and (twin := next(twins, None)):
             there = [each for each in there if each is not twin]
         else:
             kept.append(deed)

@@ -1,8 +1,9 @@
 """Give a run its outcome and, if it failed, a run that passed the same task."""
 
 import os
+from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from contextlib import suppress
 from functools import lru_cache, partial
 from pathlib import Path
@@ -35,7 +36,9 @@ class Outcomes:
         self.table = Table(map(self._access.check, files))
         self._load = lru_cache(maxsize=2 * MAX_SIBLINGS)(partial(sources.load_traces, access=self._access))
         self._passed: dict[str, dict[Run, None]] = defaultdict(dict)
+        self._listing = lru_cache(maxsize=1)(_files_in)
         self._seen: set[str] = set()
+        self._listed = {row.grade.task_id for row in self.table.rows if row.path}
         for row in self.table.rows:
             if row.path and row.grade.passed:
                 self._passed[row.grade.task_id][row.path, row.number] = None
@@ -58,7 +61,7 @@ class Outcomes:
         """For a failed run, the passed run of its task that is most like it, and where their actions part."""
         if self.graded(trace).passed is not False or not trace.task_id:
             return None
-        if not self._passed[trace.task_id]:
+        if not (self._passed[trace.task_id] or trace.task_id in self._listed):
             self._look_around(trace.source)
         runs = (self.run(*run) for run in [*self._passed[trace.task_id]][:MAX_SIBLINGS])
         return beside(trace, (run for run in runs if run and run.passed and run.task_id == trace.task_id))
@@ -85,22 +88,22 @@ class Outcomes:
         return [*map(self.graded, traces)]
 
     def _look_around(self, source: str) -> None:
-        if (own := os.path.realpath(source)) in self._seen or not os.path.isfile(own):  # noqa: PTH113
+        """Read the file itself, and then the others of its kind that are nearest to it in its folder."""
+        if not os.path.isfile(own := Path(os.path.realpath(source))):  # noqa: PTH113
             return
-        for path in _neighbours(Path(own)):
-            if path not in self._seen and not self.table.is_own(path):
+        files, room = self._listing(own.parent, own.suffix), NEIGHBOUR_BYTES
+        place = bisect_left(files, own)
+        near = range(max(place - MAX_NEIGHBOURS // 2, 0), min(place + MAX_NEIGHBOURS // 2 + 1, len(files)))
+        for file in (files[at] for at in sorted(near, key=lambda at: abs(at - place))):
+            if (path := os.path.realpath(file)) in self._seen or self.table.is_own(path):
+                continue
+            if file == own or (room := room - find.stamp(file)[1]) >= 0:
                 self._seen.add(path)
                 for trace in self._runs(path):
                     self.know(path, trace.number, Grade.of(trace))
-        self._seen.add(own)
 
 
-def _neighbours(own: Path) -> Iterator[str]:
-    """The file itself, and then others of its kind in its folder."""
-    yield str(own)
+def _files_in(folder: Path, suffix: str) -> list[Path]:
     with suppress(OSError):
-        files = sorted(path for path in own.parent.iterdir() if path.suffix == own.suffix and path.is_file())
-        place, room = files.index(own), NEIGHBOUR_BYTES
-        for _, path in sorted((abs(at - place), path) for at, path in enumerate(files))[1 : MAX_NEIGHBOURS + 1]:
-            if (room := room - find.stamp(path)[1]) >= 0:
-                yield os.path.realpath(path)
+        return sorted(path for path in folder.iterdir() if path.suffix == suffix and path.is_file())
+    return []

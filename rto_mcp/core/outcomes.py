@@ -1,8 +1,12 @@
 """Whether a run solved its task, and how a failed run differs from one that did."""
 
+import zlib
+
 from pydantic import Field
 
 from rto_mcp.core.model import Data
+from rto_mcp.core.redaction import redact
+from rto_mcp.core.text import well_formed
 from rto_mcp.core.trace import Trace
 
 PASS_MARK = 1 - 1e-6
@@ -19,7 +23,7 @@ class Grade(Data):
 
     @classmethod
     def of(cls, trace: Trace) -> "Grade":
-        return cls(passed=trace.passed, reward=trace.reward, task_id=trace.task_id, trial=trace.trial)
+        return cls(passed=trace.passed, reward=trace.reward, task_id=task_name(trace.task_id), trial=trace.trial)
 
     def put_on(self, trace: Trace) -> Trace:
         trace.passed, trace.reward, trace.task_id, trace.trial = self.passed, self.reward, self.task_id, self.trial
@@ -63,6 +67,12 @@ class Sibling(Data):
         if not (self.only_here and self.only_there):
             lines.append(f"{'The passed run' if self.only_here else 'This run'} did not do that.")
         return lines + [f"They differ in {difference}" for difference in self.differences]
+
+
+def task_name(task_id: str) -> str:
+    """Fit to store and show. Two ids still differ when a secret in them is masked."""
+    name = well_formed(task_id)
+    return name if (masked := redact(name)) == name else f"{masked} ({zlib.crc32(name.encode()) % 10**6})"
 
 
 def run_name(source: str, number: int) -> str:

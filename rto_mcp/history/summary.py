@@ -102,8 +102,7 @@ class Scope(Data):
     """What a scan was asked to cover."""
 
     places: list[str] = Field(default_factory=list)
-    """The first of the files and folders or, if none was named, whose sessions were taken."""
-    more_places: int = 0
+    """The files and folders. If there are many, or none was named, a few words on them."""
     filters: Filters = Field(default_factory=Filters)
     left_out: int = 0
     """The runs that the filters left out."""

@@ -58,6 +58,8 @@ def _analysis_blocks(result: AnalysisResult) -> Iterator[str]:
     yield f"# Analysis of {plain(result.source or result.trace_id)}"
     yield f"**{wording.verdict(result)}** {wording.size(result).capitalize()}."
     yield from map(plain, [*result.gaps, wording.review_note(result)])
+    if sibling := result.sibling:
+        yield from ("## Beside a run that passed", plain(sibling.source), fenced("\n".join(sibling.parting())))
     if result.reviewed or result.at_least(Severity.MEDIUM):
         scores = (result.reasoning_clarity, result.goal_adherence, result.tool_usage_quality, result.error_recovery)
         heads = ["Reasoning clarity", "Goal adherence", "Tool usage", "Error recovery"]

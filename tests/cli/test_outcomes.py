@@ -29,6 +29,8 @@ def test_the_terminal_the_outline_and_the_json_set_a_failed_run_beside_a_passed_
     assert shown.startswith("The task was not solved.")
     assert all(PARTING in text and "good.json" in text for text in (shown, outline))
     assert "NOT solved" in outline
+    rto("analyze", *given, "-o", "a.md", "-o", "a.html")
+    assert all("90 here, 9 there" in Path(name).read_text() for name in ("a.md", "a.html"))
     result = json.loads(rto("analyze", *given, "--json").stdout)
     assert (result["outcome"]["task_id"], result["sibling"]["only_here"][0]["step"]) == ("refund", 2)
 
@@ -38,6 +40,19 @@ def test_a_run_with_its_own_outcome_finds_its_sibling_in_its_file_or_its_folder(
     runs.write("all.json", [own("1", 0, False), own("2", 0, True), own("1", 1, True)])
     assert "1.1.json" in rto("show", "runs/1.0.json", "--outline").stdout
     assert "all.json#3" in rto("show", "all.json#1", "--outline").stdout
+
+
+def test_each_run_of_a_large_folder_looks_among_its_own_neighbours(rto, monkeypatch):
+    monkeypatch.setattr("rto_mcp.api.outcomes.MAX_NEIGHBOURS", 2)
+    write_own("runs", ["F", "FP"])
+    results = map(json.loads, rto("analyze", "runs", "--json").stdout.splitlines())
+    assert [bool(result["sibling"]) for result in results] == [False, True, False]
+
+
+def test_a_secret_in_a_task_id_is_masked_and_the_tasks_stay_apart(rto):
+    runs.write("all.json", [own(f"ghp_{letters * 18}", 0, False) for letters in ("a1", "b2")])
+    printed = rto("scan", "all.json", "--summary").stdout
+    assert ("a1a1" in printed, json.loads(printed)["outcomes"]["tasks"]) == (False, 2)
 
 
 def test_a_run_that_the_file_does_not_name_is_said_to_have_no_outcome(rto):

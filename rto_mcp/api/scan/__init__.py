@@ -37,7 +37,7 @@ from rto_mcp.readers import find, read_file
 from rto_mcp.review.stored import run_key, state_of
 
 MAX_FAILURES = 100
-MAX_PLACES = 5
+MAX_PLACES = 3
 BRIEF_BYTES = 5000
 
 _Analysed = tuple[AnalysisResult, dict[str, Any]]
@@ -170,10 +170,12 @@ def _read(access: Access, instructions: Sequence[str], path: Path) -> list[Entry
 
 
 def _scope(roots: Sequence[Path], access: Access, everywhere: bool, filters: Filters, left_out: int) -> Scope:
-    default = "the sessions of every project" if everywhere else f"the sessions of {access.project}"
-    places = [well_formed(redact(str(place))) for place in roots[:MAX_PLACES] or [default]]
+    places = [*map(str, roots)] or [f"the sessions of {'every project' if everywhere else access.project}"]
+    if len(roots) > MAX_PLACES:
+        shared = (f" in {folder}" for folder in roots[0].parents if all(folder in root.parents for root in roots))
+        places = [f"{len(roots):,} paths{next(shared, '')}"]
     left_out = max(left_out, 0) if filters != Filters() else 0
-    return Scope(places=places, more_places=len(roots[MAX_PLACES:]), filters=filters, left_out=left_out)
+    return Scope(places=[well_formed(redact(place)) for place in places], filters=filters, left_out=left_out)
 
 
 def _sessions(access: Access, everywhere: bool) -> Iterable[Path]:

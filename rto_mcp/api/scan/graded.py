@@ -21,7 +21,7 @@ def results_of(rows: Iterable[Row], outcomes: Outcomes) -> Results:
     graded = Graded()
     for row in rows:
         graded.add(row)
-    passed = defaultdict(list)
+    passed: dict[str, list[Run]] = defaultdict(list)
     for run in graded.runs:
         outcomes.know(run.path, run.number, run.grade)
         passed[run.task] += [run] * bool(run.grade.passed)
@@ -78,8 +78,10 @@ def _change(task: str, pairs: Sequence[tuple[Run, Run]]) -> TaskChange:
 def _failed(run: Run, passed: Sequence[Run], outcomes: Outcomes) -> FailedRun:
     others = filter(None, (outcomes.run(each.path, each.number) for each in passed[:MAX_SIBLINGS]))
     trace = outcomes.run(run.path, run.number) if passed else None
-    found = trace and beside(trace, others)
-    return FailedRun(source=run.name, task_id=run.grade.task_id, headline=run.headline, sibling=found and found[1])
+    found = beside(trace, others) if trace else None
+    return FailedRun(
+        source=run.name, task_id=run.grade.task_id, headline=run.headline, sibling=found[1] if found else None
+    )
 
 
 def _named(names: Iterable[str]) -> Named:

@@ -15,7 +15,7 @@ from rto_mcp.report.html.scan import MAX_SHOWN, Listed, scan_page
 MAX_RUNS = 1000
 MAX_READ = 200
 """The runs whose steps are put on the page. The others have only their findings' quotes."""
-STEPS_OF_A_FINDING = 4
+STEPS_OF_A_FINDING = 6
 
 
 class Page:

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from rto_mcp.core.errors import InputError
-from rto_mcp.core.outcomes import PASS_MARK, Grade, run_name
+from rto_mcp.core.outcomes import PASS_MARK, Grade, run_name, task_name
 from rto_mcp.core.rows import column, csv_rows, is_json, json_rows
 from rto_mcp.core.text import read_text, shorten, well_formed
 
@@ -116,7 +116,7 @@ def _row(place: str, fields: Mapping[str, Any], folder: Path) -> Row:
     )
     if not (file or task_id):
         raise InputError("the row names neither a `file` nor a `task_id`")
-    grade = Grade(passed=_passed(passed), reward=_number("reward", reward), task_id=well_formed(task_id))
+    grade = Grade(passed=_passed(passed), reward=_number("reward", reward), task_id=task_name(task_id))
     if (number := _number("trial", trial)) is not None:
         if not number.is_integer():
             raise InputError(f"`trial` is {shorten(trial, 40)!r}; write a whole number")

@@ -47,10 +47,10 @@ class Sarif:
             key = hashlib.sha256(f"{uri(source)}#{number}".encode()).hexdigest()[:16]
             self._keep(TASK_FAILED, NOT_SOLVED, "error", run + text, [place(result.critical_step)], key)
         for each in wording.worst_first(result.at_least(self._least)):
-            text = [f"{each.description} ({run}{wording.place(each)})", *(f"> {quote}" for quote in each.evidence)]
-            text += [f"Try: {each.suggestion}"] * bool(each.suggestion)
+            parts = [f"{each.description} ({run}{wording.place(each)})", *(f"> {quote}" for quote in each.evidence)]
+            parts += [f"Try: {each.suggestion}"] * bool(each.suggestion)
             places = [*map(place, dict.fromkeys(each.steps))] or [place(None)]
-            self._keep(*_rule(each), _LEVELS[each.severity], "\n".join(text), places, each.id)
+            self._keep(*_rule(each), _LEVELS[each.severity], "\n".join(parts), places, each.id)
         if result.gaps:
             self._notify("warning", source, " ".join([PARTLY_READ, *result.gaps]))
 

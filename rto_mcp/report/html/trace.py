@@ -34,6 +34,9 @@ class Setting(NamedTuple):
 
 def trace_page(trace: Trace, result: AnalysisResult, instructions: Sequence[str] = ()) -> str:
     """`instructions` are those of the project, which are shown unless the run records its own."""
+    if len({step.index for step in trace.steps}) < len(trace.steps):  # it was built by hand
+        numbered = [step.model_copy(update={"index": index}) for index, step in enumerate(trace.steps)]
+        trace = trace.model_copy(update={"steps": numbered})
     steps = Steps(trace.steps, result, trace.cwd, PAGE_CHARACTERS)
     rows, ranked = steps.rows(), wording.worst_first(result.patterns)
     told = {f"finding-{n}": each for n, each in enumerate(filter(_is_finding, ranked), 1)}

@@ -127,6 +127,9 @@ def test_search_takes_words_in_any_order_or_a_phrase_and_marks_them(show):
     assert page.locator("mark.hit:visible").all_inner_texts() == ["17x3", "haystack"]
     page.fill("#search", '"haystack 17x3" (')
     assert page.is_visible("#nothing")
+    page.fill("#search", "haystack")
+    page.locator("#step-440").scroll_into_view_if_needed()
+    page.wait_for_selector("#step-440 q mark.hit")
     page.fill("#search", "")
     assert page.locator("mark.hit, summary q, .work[open]").count() == 0
     page.select_option("#kind", "Failed calls")

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from rto_mcp import Usage, analyze, load_trace, submit_review
+from rto_mcp import Trace, Usage, analyze, load_trace, submit_review
 from rto_mcp.core.findings import Pattern
 from rto_mcp.core.spending import Cost
 from rto_mcp.history.summary import Filters
@@ -58,6 +58,11 @@ def test_a_cited_step_keeps_its_quote_when_the_others_are_cut(monkeypatch):
 
 def test_an_empty_run_has_a_page():
     assert "No rule fired" in trace_page(build.trace(), analyze(build.trace()))
+
+
+def test_steps_that_were_never_numbered_are_all_shown():
+    run = Trace(steps=[build.user("First."), build.run("second"), build.say("Third.")])
+    assert "second" in text_of(trace_page(run, analyze(run)), "step-1")
 
 
 def page_of(*steps, **fields):

@@ -4,7 +4,7 @@
 const root = document.documentElement;
 const all = (selector, within = document) => [...within.querySelectorAll(selector)];
 const byId = (id) => document.getElementById(id);
-const MARKED_AT_ONCE = 200;
+const MARKED_AT_ONCE = 50;
 const MARKS_IN_ONE = 300;
 
 // The theme. Storage can be forbidden, and then the choice lasts for this visit.
@@ -23,6 +23,7 @@ function switchTheme() {
 // Search.
 let texts, pattern;
 const openedBySearch = new Set();
+const inView = new IntersectionObserver((changes) => changes.forEach((change) => pattern && change.isIntersecting && mark(change.target)));
 
 function ownText(item) {
   const parts = [...item.children].filter((child) => !child.matches(".subagent"));
@@ -46,7 +47,7 @@ function filter() {
   for (const fold of openedBySearch) fold.open = false;
   openedBySearch.clear();
   for (const item of isOn ? found : []) unfoldAround(item, openedBySearch);
-  if (pattern) found.slice(0, MARKED_AT_ONCE).forEach(mark);
+  if (pattern) found.forEach((item, at) => (at < MARKED_AT_ONCE ? mark(item) : inView.observe(item)));
   root.classList.toggle("searching", isOn);
   byId("found").value = isOn ? `${found.length} of ${texts.size}` : "";
   byId("nothing").hidden = !isOn || found.length > 0;
@@ -81,6 +82,7 @@ function mark(item) {
 }
 
 function unmark() {
+  inView.disconnect();
   for (const item of all(".searched")) {
     item.querySelector(":scope > summary > q")?.remove();
     for (const hit of all("mark.hit", item)) hit.replaceWith(...hit.childNodes);
