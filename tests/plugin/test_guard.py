@@ -156,6 +156,7 @@ def test_a_correction_in_one_session_stops_the_same_act_in_the_next(assistant):
     assistant.ask("Publish the next one.", "git commit -qm Next --allow-empty", push, text("I was stopped."))
     assert assistant.pushed() == ["main Unpushed"]
     assert "use a branch" in rig.sent().rpartition("[rto]")[2]
+    assert json.loads(rig.run("rto", "lessons", "--json").stdout.splitlines()[-1])["since"]["fired"] == 1
 
 
 def test_gemini_clis_hooks_are_answered_by_its_server(tmp_path, programs):
