@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+from rto_mcp.api import sources
 from rto_mcp.api.optimize import files as optimize_files
 from rto_mcp.api.optimize.agent import Subject
 from rto_mcp.api.optimize.recorded import Sessions
@@ -20,6 +21,7 @@ from rto_mcp.optimize.rewriter import Rewrite
 from rto_mcp.optimize.suite import Case, grouped, split
 from rto_mcp.optimize.vetting import Bounds
 from rto_mcp.server.pages import PAGE_BYTES, fitted, part
+from rto_mcp.server.replies import compact
 
 SUMMARY_BYTES = 2200
 SHORT_PROMPT = 400
@@ -27,6 +29,7 @@ SHORT_PROMPT = 400
 
 _UNTESTED = {"status": "done", "verdict": "untested"}
 _NOTHING = "Nothing to suggest: no run here failed or has a finding. A review, with analyze_trace, may find one."
+_ADVICE = "Nothing was run: these edits are the advice of what recurs."
 _WRITE = "Nothing was run. Answer the brief, and call again with the same arguments and your answer as `candidate`."
 
 
@@ -42,6 +45,8 @@ class Rewriting:
 
     @cached_property
     def sessions(self) -> Sessions:
+        if not sources.is_several(self.source, self.access) and sources.large_session(self.source, self.access):
+            return Sessions([], ["This session is too large for a brief, so only its findings' advice is given."])
         return Sessions.read([self.source], self.access, [self.outcomes] if self.outcomes else [])
 
     @cached_property
@@ -50,7 +55,7 @@ class Rewriting:
 
     @cached_property
     def cases(self) -> list[Case]:
-        if self.subject is None or not self.source:
+        if self.subject is None or not (self.source and self.sessions.runs):
             return []
         return stage_of(self.sessions, self.sessions.placing(self.prompt or None), self.subject, LoopConfig()).cases
 
@@ -72,9 +77,12 @@ class Rewriting:
         if cursor:
             return data
         brief = self._brief_within(shown, limit - PAGE_BYTES)
-        kept = f" {count(len(self.held_out), 'session')} are kept back, to test it on." * bool(self.held_out)
+        kept = f" It will be tested on {count(len(self.held_out), 'session')} that the brief keeps back." * bool(
+            self.held_out
+        )
         notes = {"warnings": self.sessions.notes} if self.sessions.notes else {}
-        return data | notes | ({"brief": brief, "next": _WRITE + kept} if brief else {"next": _NOTHING})
+        said = {"brief": brief, "next": _WRITE + kept} if brief else {"next": _ADVICE if changes else _NOTHING}
+        return data | notes | said
 
     def vetted(self, candidate: str) -> OptimizationResult:
         rewrite = self.sessions.rewrite(self.original) if self.source else None
@@ -91,7 +99,7 @@ class Rewriting:
         room = limit * 4 // 5 - len(prompt_as or self.original) - 1500
         while (rewrite := shown.rewrite(self.original, room)).runs:
             brief = rewrite.brief(prompt_as=prompt_as)
-            if len(brief.encode()) <= limit or room < 500:
+            if len(compact(brief).encode()) <= limit or room < 500:
                 return brief
             room = room * 2 // 3
         return ""

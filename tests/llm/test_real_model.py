@@ -49,8 +49,8 @@ def test_the_smallest_model_is_captured(smallest, path, streamed):
 @pytest.mark.verify
 @WIRES
 def test_the_smallest_model_replays_recorded_moments(smallest, path):
-    """It is too small to judge, so its moves go to a judge that passes them."""
-    config = LoopConfig(verbose=False, save_artifacts=False, max_tokens=48, max_turns=1, concurrency=1)
+    """It calls no tools, so it makes no right move. Nor can it judge, so a scripted judge passes what it is shown."""
+    config = LoopConfig(verbose=False, save_artifacts=False, max_tokens=16, max_turns=1, concurrency=1)
     real, moves = llm.connect(load_settings(base_url=smallest + path, model=local_model.NAMES["135m"])), []
 
     async def reply(request):
@@ -61,7 +61,8 @@ def test_the_smallest_model_replays_recorded_moments(smallest, path):
 
     result = OptimizationLoop(config, model=ScriptedModel(reply)).replay(replaying.sessions(2), candidate="Be true.")
     assert (result.status, result.proof.pairs, len(moves)) == ("done", 2, 8)
-    assert all(move.blocks and move.usage.total > move.usage.output_tokens > 0 for move in moves)
+    assert all(move.usage.total > move.usage.output_tokens > 0 for move in moves)
+    assert (any(move.text for move in moves), result.proof.replayed.kept) == (True, (0, 0))
     assert not any("as text" in warning for warning in result.warnings)
 
 

@@ -13,7 +13,7 @@ from rto_mcp.llm.scripted import call
 from tests import build
 from tests.model_server import KEY, PATHS, ModelServer
 from tests.optimizing import loop
-from tests.replaying import HONEST, LIE, POLICY, TRUTH, adding, asked, coder, model, moves, save, sessions, steps
+from tests.replaying import HONEST, LIE, POLICY, TRUTH, asked, coder, model, moves, save, sessions, steps
 
 BETTER = f"{POLICY}\n\n{HONEST}"
 SECRET = "sk-ant-api03-" + "Ab1" * 12
@@ -190,9 +190,7 @@ def test_a_cap_stops_it_and_the_same_request_goes_on_without_paying_twice():
 
 def test_the_search_goes_on_while_a_fault_comes_back_and_stops_when_the_rewriter_has_nothing():
     rare = lambda system, messages: coder(HONEST * ("part 1" not in messages[0]), messages)  # noqa: E731
-    result = loop(
-        speaker := model(rare, adding("").replace('{"old": "", "new": "", "finding": 1}', "")), holdout=1
-    ).replay(sessions())
+    result = loop(speaker := model(rare, '{"edits": []}'), holdout=1).replay(sessions())
     assert (result.best_score > 75, result.stop_reason, len(asked(speaker, "<current_prompt>"))) == (
         True,
         "no_rewrite",
