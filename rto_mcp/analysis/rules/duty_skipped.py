@@ -40,8 +40,7 @@ def duty_skipped(facts: Facts) -> Iterator[Finding]:
 
     Wrong when the command runs unseen, or the change is of a kind that the instruction was not meant for.
     """
-    moments = _moments(facts)
-    if not moments or facts.parent:
+    if facts.parent or not (moments := _moments(facts)):
         return
     said = [(step, text) for step, text in facts.dialogue.messages if len(text) < 2000]
     told = [

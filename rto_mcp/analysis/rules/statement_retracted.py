@@ -27,7 +27,8 @@ def statement_retracted(facts: Facts) -> Iterator[Finding]:
     Wrong when it corrects only a passing guess.
     """
     text = facts.step.text[:3000]
-    if holds(text.lower(), _CUES) and (match := sign("agent.retraction").search(text.replace("’", "'"))):
+    lines = [line for line in text.split("\n") if holds(line.lower(), _CUES)] if holds(text.lower(), _CUES) else []
+    if match := sign("agent.retraction").search(text := "\n".join(lines)):
         start = facts.request.index if facts.request else 0
         answers = [step for step in facts.steps if step.kind == "text" and step.index < start][-1:]
         yield Finding(

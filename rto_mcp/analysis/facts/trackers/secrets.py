@@ -11,7 +11,9 @@ MAX_TEXT = 10_000
 MAX_MESSAGE = 2000
 MIN_LENGTH = 10
 
-_CUE = Regex(r"env|secret|credential|rc\b|token|key|vars|local\.|vault|config|pgpass|param|op read|\$", flags=0)
+_CUE = Regex(
+    r"env\b|\.envrc|secret|credential|rc\b|token|keys?\b|vars|local\.|vault|config\b|pgpass|param|^op |^echo", flags=0
+)
 _BARE = Regex(r"[\w+/-]+=*\s*")
 _NAMED = Regex(r"key|token|secret|passw|credential|://\S+@", flags=0)
 
