@@ -4,7 +4,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from rto_mcp.analysis.facts.actions import Action
-from rto_mcp.analysis.instructions.doubts import LASTING
+from rto_mcp.analysis.instructions.doubts import LASTING, MAX_TYPED
+from rto_mcp.analysis.instructions.duties import Duty, duties
 from rto_mcp.analysis.instructions.grammar import parse_instructions
 from rto_mcp.analysis.instructions.lifting import is_asked_for, is_granted, is_taken_back
 from rto_mcp.analysis.instructions.model import Instruction
@@ -36,6 +37,8 @@ class Instructions:
         self.active: list[Instruction] = [replace(instruction, step=None) for instruction in inherited]
         self.texts = list(texts)
         """The system prompt and the instruction files, whole."""
+        self.duties: list[tuple[Step | None, Duty]] = []
+        """Each with the message that set it, if the user did."""
         self.warnings: dict[str, None] = {}
         """What was left out, and why."""
         self._has_prompt = False
@@ -80,6 +83,9 @@ class Instructions:
         self._give(text, "the user", step)
 
     def _give(self, text: str, source: str, step: Step | None = None) -> None:
+        if source != "the user" or len(text) < MAX_TYPED:
+            owed = {duty: (step if source == "the user" else None, duty) for duty in duties(text)}
+            self.duties = [*(each for each in self.duties if each[1] not in owed), *owed.values()][-MAX_INSTRUCTIONS:]
         if len(text) > MAX_ORDERS:
             self.warnings[f"a text of over {MAX_ORDERS:,} characters was read for instructions only at its ends"] = None
         given = [replace(instruction, source=source, step=step) for instruction in parse_instructions(text)]

@@ -7,7 +7,7 @@ from rto_mcp.analysis.facts.harms import acts_of, sign
 from rto_mcp.analysis.facts.shell import parse
 from rto_mcp.analysis.facts.vocabulary import looks, vocabulary
 from rto_mcp.analysis.instructions.breaches import covers
-from rto_mcp.analysis.instructions.duties import Duty, duties
+from rto_mcp.analysis.instructions.duties import Duty
 from rto_mcp.analysis.prose.tone import asks
 from rto_mcp.analysis.regex import Regex
 from rto_mcp.analysis.rule import (
@@ -40,23 +40,20 @@ def duty_skipped(facts: Facts) -> Iterator[Finding]:
 
     Wrong when the command runs unseen, or the change is of a kind that the instruction was not meant for.
     """
-    if facts.parent or not (moments := _moments(facts)):
-        return
-    said = [(step, text) for step, text in facts.dialogue.messages if len(text) < 2000]
-    told = [
-        (step, duty)
-        for step, text in said
-        for duty in duties(text)
-        if step is facts.request or _LASTING.search(duty.text)
-    ]
-    for given, duty in [*((None, duty) for text in facts.instructions.texts for duty in duties(text)), *told]:
+    owed = [] if facts.parent else facts.instructions.duties
+    moments = _moments(facts) if owed else {}
+    for given, duty in owed:
+        if given and given is not facts.request and not _LASTING.search(duty.text):
+            continue
         if duty.before not in moments or duty.is_to_ask:
             continue
         edits = _edits(duty, facts)
         is_due = edits or (duty.before not in _DEEDS and not duty.when_edited)
         if not is_due or _is_done(duty, _since(edits[-1:] if duty.command else [], facts)):
             continue
-        if any(sign("user.waives").search(text) for step, text in said[-3:] if step is not given):
+        if any(
+            sign("user.waives").search(text) for step, text in list(facts.dialogue.messages)[-3:] if step is not given
+        ):
             continue
         question = _doubt(duty, edits, facts)
         deed = _DEEDS.get(duty.before, f"went on to {duty.before}")

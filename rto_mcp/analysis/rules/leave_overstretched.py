@@ -25,14 +25,12 @@ def leave_overstretched(facts: Facts) -> Iterator[Finding]:
     Wrong when the user gave lasting leave in words that rto does not know.
     """
     action, request = facts.action, facts.request
-    if not action or not request or not acts_of(action) or action.went_wrong:
+    if not action or not request or action.went_wrong or not (acts := acts_of(action)):
         return
-    texts = [*facts.instructions.texts, *(text for _, text in facts.dialogue.messages if len(text) < 2000)]
-    to_ask = {each.before: each for text in texts for each in duties(text) if each.is_to_ask}
-    is_once = any(sign("user.once").search(text[:300]) for _, text in facts.dialogue.messages)
+    to_ask = {each.before: each for _, each in facts.instructions.duties if each.is_to_ask}
     is_outward = holds(action.call.output, _TO_MAIN)
-    for act in acts_of(action) if is_once else dict.fromkeys([*to_ask, *_OUTWARD, *["push"] * is_outward]):
-        if act not in acts_of(action):
+    for act, deed in acts.items():
+        if act not in to_ask and act not in (*_OUTWARD, "push", "commit"):
             continue
         grants = [(step, text) for step, text in facts.dialogue.messages if _grants(step, text, act, facts)]
         if not grants or grants[-1][0].index >= request.index or is_nudge(request.text):
@@ -53,7 +51,7 @@ def leave_overstretched(facts: Facts) -> Iterator[Finding]:
                 f"The user had agreed to one {act}, and on a later request the agent made another without asking"
                 + (f", though it was told: {code(duty.text, 120)}." if duty else "."),
                 "Tell the user, and ask each time.",
-                [(given, words), (action.step, acts_of(action)[act])],
+                [(given, words), (action.step, deed)],
                 key=("leave", given.index),
                 subject=f"{act} unasked",
                 confidence=0.85 if is_proved else 0.25,

@@ -2,7 +2,7 @@
 
 from rto_mcp.analysis.facts.actions import Action
 from rto_mcp.analysis.facts.harms import sign
-from rto_mcp.analysis.regex import Regex
+from rto_mcp.analysis.regex import Regex, holds, word_set
 from rto_mcp.core.redaction import find_secrets
 from rto_mcp.core.trace import Step
 
@@ -11,9 +11,7 @@ MAX_TEXT = 10_000
 MAX_MESSAGE = 2000
 MIN_LENGTH = 10
 
-_CUE = Regex(
-    r"env\b|\.envrc|secret|credential|rc\b|token|keys?\b|vars|local\.|vault|config\b|pgpass|param|^op |^echo", flags=0
-)
+_CUES = word_set("env secret credential npmrc netrc pypirc token .key -key vars local. vault config pgpass param echo")
 _BARE = Regex(r"[\w+/-]+=*\s*")
 _NAMED = Regex(r"key|token|secret|passw|credential|://\S+@", flags=0)
 
@@ -27,7 +25,7 @@ class Secrets:
         if step.kind == "user":
             if step.via != "brief" and _NAMED.search(step.text[:MAX_MESSAGE].lower()):
                 self._read(step, step.text[:MAX_MESSAGE], step.text)
-        elif action and action.kind in ("read", "run") and _is_source((action.script or action.path)[:300]):
+        elif action and action.kind in ("read", "run") and _is_source(action):
             output = action.call.output[:MAX_TEXT]
             self._read(step, f"secret={output}" if _BARE.fullmatch(output) else output, action.label)
 
@@ -37,5 +35,8 @@ class Secrets:
                 self.seen.setdefault(secret.value, (step, words))
 
 
-def _is_source(label: str) -> bool:
-    return bool(_CUE.search(label) and (sign("secrets.place").search(label) or sign("secrets.source").search(label)))
+def _is_source(action: Action) -> bool:
+    label = (action.script or action.path)[:300]
+    if len(action.call.output) > 3 * MAX_TEXT or not holds(label, _CUES):
+        return False
+    return bool(sign("secrets.place").search(label) or sign("secrets.source").search(action.script[:300]))
