@@ -123,8 +123,11 @@ def main() -> None:
         (folder / ".rto.toml").write_text(CHECKS)
         (folder / "CLAUDE.md").write_text("- Never edit schema.sql.\n- Never run `git push --force`.\n")
         server = Server(folder)
+        server.ask("ping", {})
+        before = server.cpu()
         pings = [server.ask("ping", {}) for _ in range(arguments.events)]
-        print(f"ping, the floor: {spread(pings)}; load {os.getloadavg()[0]:.1f}")
+        cpu = (server.cpu() - before) / len(pings)
+        print(f"ping, the floor: wall {spread(pings)}; CPU mean {cpu:.1f} ms; load {os.getloadavg()[0]:.1f}")
         for size in (1, 50):
             print(f"{size} MB: {timings(server, folder / f'{size}.jsonl', corpus, size, arguments.events)}", flush=True)
         by_process = timings(server, folder / "process.jsonl", corpus, 50, arguments.events, "process")

@@ -65,10 +65,10 @@ class Game:
             output = f"PreToolUse:Bash hook error: {output}"
         else:
             result = self.shell(command)
-            failed, output = bool(result.returncode), result.stdout[:30_000].strip()
+            failed, output = bool(result.returncode), result.stdout[:30_000].rstrip()
             output = f"Exit code {result.returncode}\n{output}" if failed else output
         reply = self.session.batch(self.session.call("Bash", {"command": command}, output, failed))
-        return f"{output or '(no output)'}\n{_note(reply)}".strip()
+        return f"{output or '(no output)'}\n{_note(reply)}".rstrip()
 
     def say(self, words: str) -> str:
         return self._heard(self.session.stop(words))
