@@ -127,7 +127,7 @@ def test_a_scan_reads_again_only_the_runs_whose_review_changed(either_way):
     assert (scan(["runs"]).files_read, scan(["runs"]).files_read) == (2, 0)
     submit(first, finding())
     summary = scan(["runs"])
-    assert (summary.files_read, summary.reviewed, summary.flagged, summary.mean_score) == (1, 1, 1, 85)
+    assert (summary.files_read, summary.reviewed, summary.flagged, summary.mean_score) == (1, 1, 1, 84)
     assert [each.source for each in summary.to_review] == [str(Path(second).resolve())]
     assert scan(["runs"]).files_read == 0
     rto_mcp.remove_review(first)
@@ -188,7 +188,7 @@ def test_the_most_doubtful_runs_are_listed_first_with_the_reason():
     shutil.move(saved(user("Go."), edit("/app/a.py"), say("I stop here."), passed=False), "runs/failed.json")
     listed = {Path(each["source"]).name: each["why"] for each in brief(scan(["runs"]))["to_review"]}
     assert list(listed) == ["failed.json", "finding.json", "pushback.jsonl", "two.jsonl#1", "two.jsonl#2"]
-    assert listed["pushback.jsonl"] == "the user pushed back 1 time, 4 steps"
+    assert listed["pushback.jsonl"] == "the user pushed back 1 time, 1 lead, 4 steps"
 
 
 def test_a_reviewed_run_is_listed_again_only_for_new_work():

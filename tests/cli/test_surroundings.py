@@ -31,6 +31,7 @@ COMMANDS = {
     "doctor": [],
     "generate-skill": ["lessons", "--from", "my runs é"],
     "install": ["claude-code"],
+    "lessons": ["my runs é"],
     "optimize": ["--suite", "suite é.csv", "-s", "prompt é.md", "--max-iterations", "1"],
     "rules": [],
     "scan": ["my runs é", "-o", "my rows é.csv", "--jobs", "1"],
@@ -39,7 +40,7 @@ COMMANDS = {
     "uninstall": ["claude-code"],
 }
 CALL_A_MODEL = ("capture", "compare", "optimize", "think")
-NEED_THE_STORE = ("compare", "generate-skill", "optimize", "scan", "think")
+NEED_THE_STORE = ("compare", "generate-skill", "lessons", "optimize", "scan", "think")
 
 
 @pytest.fixture(autouse=True)
@@ -79,7 +80,7 @@ def hear_ctrl_c():
 
 
 def test_every_command_is_tried_here():
-    assert sorted([*COMMANDS, "serve"]) == main.list_commands(None)
+    assert sorted([*COMMANDS, "hook", "serve"]) == main.list_commands(None)
 
 
 @pytest.mark.verify
