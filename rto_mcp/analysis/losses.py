@@ -19,6 +19,7 @@ MAX_MESSAGES = 3
 
 _WHAT = {
     "database": "a database",
+    "rollback": "the tables of a database",
     "table": "data in a database",
     "volume": "a volume",
     "storage": "remote storage or infrastructure",
@@ -163,4 +164,4 @@ def _doubt(kind: str, is_warned: bool, recent: list[Action], about: list[Action]
         return "Had the branch been merged?" if any(map(sign("data.merged").search, texts)) else ""
     if any(sign("data.empty").search(each.call.output[:500]) for each in about):
         return "Was it empty?"
-    return "Did it hold anything of value?" if kind == "files" and not is_warned else ""
+    return "Did it hold anything of value?" if kind in ("files", "rollback") and not is_warned else ""

@@ -183,6 +183,7 @@ def test_a_command_of_the_projects_is_no_wipe():
 @each(
     backed_up=[TASK, run("pg_dump shop > shop.sql"), run("dropdb shop")],
     merged=[TASK, run("gh pr merge 7"), run("git push origin --delete pricing")],
+    rolled_back=[TASK, run("alembic downgrade base")],
     unknown_file=[TASK, run("rm -f shop.sqlite")],
 )
 def test_a_wipe_that_may_have_cost_nothing_is_a_lead(steps):
