@@ -95,6 +95,9 @@ class Steps:
     def __contains__(self, number: object) -> bool:
         return str(number) in self._steps
 
+    def __len__(self) -> int:
+        return len(self._steps)
+
     def rows(self) -> list[StepRow]:
         return [self._row(number) for number in self._steps if "." not in number]
 

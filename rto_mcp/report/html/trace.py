@@ -19,6 +19,8 @@ PAGE_CHARACTERS = 4_000_000
 BARS = 160
 MAX_UNFOLDED = 300
 """The steps of a run's only request are shown at once, unless there are more than this."""
+LONG_RUN = 1000
+"""With more steps, the browser parses each group of them only when it is needed."""
 
 _TONES = ("thinking", "marker", "text", "tool", "edit", "failed", "user")
 """Where one bar of the timeline stands for several steps, it shows and opens the first with the last of these."""
@@ -53,6 +55,7 @@ def trace_page(trace: Trace, result: AnalysisResult, instructions: Sequence[str]
         dismissed=dismissed,
         chapters=chapters,
         is_unfolded=len(chapters) == 1 and len(rows) <= MAX_UNFOLDED,
+        is_long=len(steps) > LONG_RUN,
         settings=_settings(trace, result, instructions),
         own_steps=[row for row, step in zip(rows, trace.steps, strict=True) if step.marker == "instructions"],
         stride=stride,

@@ -123,7 +123,7 @@ def test_j_and_k_go_on_from_what_is_in_view(show):
 def test_search_takes_words_in_any_order_or_a_phrase_and_marks_them(show):
     page = show(pages.long_session())
     page.fill("#search", "HAYSTACK 17x3")
-    assert (visible_steps(page), page.inner_text("#found")) == (["step-259"], "1 of 451")
+    assert (visible_steps(page), page.inner_text("#found")) == (["step-259"], "1 found")
     assert page.locator("mark.hit:visible").all_inner_texts() == ["17x3", "haystack"]
     page.fill("#search", '"haystack 17x3" (')
     assert page.is_visible("#nothing")
@@ -191,7 +191,7 @@ def test_runs_sort_both_ways_with_the_unknown_last(show):
     assert after_sorting("steps") == ["7", "7", "5", "5", "4", "4"]
 
 
-def test_five_thousand_steps_are_searchable_and_only_those_in_view_are_laid_out(show):
+def test_five_thousand_steps_are_searchable_and_only_those_in_view_are_built(show):
     steps = [run(f"cat part-{n}.txt", f"needle-{n}-end\n" + "text " * 800) for n in range(4997)]
     long = trace(user("Go."), *steps, run("pytest", "1 failed in 1s", 1), say("All tests pass."))
     page = show(trace_page(long, analyze(long)))
@@ -199,6 +199,28 @@ def test_five_thousand_steps_are_searchable_and_only_those_in_view_are_laid_out(
     page.click(".timeline circle")
     page.click("#finding-1 a >> nth=0")
     page.wait_for_selector("#step-4998 mark")
-    assert not page.evaluate("document.getElementById('step-2500').checkVisibility({contentVisibilityAuto: true})")
+    assert page.locator("#step-2500").count() == 0
+    page.evaluate("location.hash = 'step-2500'")
+    page.wait_for_selector("#step-2500[open]")
+    assert is_at_top(page, "#step-2500")
+    page.keyboard.press("k")
+    assert focused(page) == "step-2499"
+    page.keyboard.press("n")
+    assert focused(page) == "step-4998"
     page.fill("#search", "needle-4321-end")
     assert page.locator(".step:visible").count() == 1
+
+
+def test_steps_that_are_built_late_stay_text_and_are_there_without_scripts(show, browser, monkeypatch):
+    monkeypatch.setattr("rto_mcp.report.html.trace.LONG_RUN", 0)
+    steps = [step for n in range(40) for step in (user(f"Part {n}."), run("ls", f"</noscript>{n}&{pages.HOSTILE}"))]
+    html = trace_page(trace(*steps), analyze(trace(*steps)))
+    page = show(html)
+    page.fill("#search", "</noscript>39&</pre>")
+    assert (visible_steps(page), page.locator("img").count()) == (["step-79"], 0)
+    page.fill("#search", "")
+    page.click("#request-2 summary")
+    page.wait_for_selector("#step-3")
+    plain = browser.new_page(java_script_enabled=False)
+    plain.set_content(html)
+    assert plain.locator(".step").count() == 80

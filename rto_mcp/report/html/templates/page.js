@@ -20,8 +20,23 @@ function switchTheme() {
   } catch {}
 }
 
+// In a long run, each group of steps waits as the text of a <noscript> until it is in view, linked to or found.
+const ENTITIES = { "&lt;": "<", "&gt;": ">", "&amp;": "&", "&#34;": '"', "&#39;": "'" };
+const nearView = new IntersectionObserver((changes) => changes.forEach((change) => change.isIntersecting && build(change.target)), { rootMargin: "2000px" });
+
+function build(group) {
+  if (!group.matches(".deferred")) return;
+  nearView.unobserve(group);
+  group.innerHTML = group.textContent;
+  group.classList.remove("deferred");
+}
+
+const buildWhere = (test) => all(".deferred").filter(test).forEach(build);
+const wordsOf = (group) => group.textContent.replace(/<[^>]*>/g, "").replace(/&[#\w]+;/g, (name) => ENTITIES[name]);
+
 // Search.
-let texts, pattern;
+const texts = new WeakMap();
+let pattern;
 const openedBySearch = new Set();
 const inView = new IntersectionObserver((changes) => changes.forEach((change) => pattern && change.isIntersecting && mark(change.target)));
 
@@ -34,9 +49,13 @@ function filter() {
   const terms = [...byId("search").value.toLowerCase().matchAll(/"([^"]+)"?|[^\s"]+/g)].map((match) => match[1] ?? match[0]);
   const kind = byId("kind")?.value;
   const isOn = Boolean(terms.length || kind);
-  texts ??= new Map(all(".item").map((item) => [item, ownText(item).toLowerCase()]));
+  const holdsAll = (element, read) => {
+    if (terms.length && !texts.has(element)) texts.set(element, read(element).toLowerCase());
+    return terms.every((term) => texts.get(element).includes(term));
+  };
+  if (isOn) buildWhere((group) => holdsAll(group, wordsOf));
   pattern = terms.length ? new RegExp(terms.map((term) => term.replace(/[^\w\s]/g, (c) => (c < "\x7f" ? `\\${c}` : c))).join("|"), "gi") : null;
-  const found = [...texts.keys()].filter((item) => (!kind || item.matches(kind)) && terms.every((term) => texts.get(item).includes(term)));
+  const found = all(".item").filter((item) => (!kind || item.matches(kind)) && holdsAll(item, ownText));
   const shown = new Set();
   for (let element of isOn ? found : []) for (; element && !shown.has(element); element = element.parentElement) shown.add(element);
   for (const element of all(".item, .scope")) {
@@ -49,7 +68,7 @@ function filter() {
   for (const item of isOn ? found : []) unfoldAround(item, openedBySearch);
   if (pattern) found.forEach((item, at) => (at < MARKED_AT_ONCE ? mark(item) : inView.observe(item)));
   root.classList.toggle("searching", isOn);
-  byId("found").value = isOn ? `${found.length} of ${texts.size}` : "";
+  byId("found").value = isOn ? `${found.length} found` : "";
   byId("nothing").hidden = !isOn || found.length > 0;
 }
 
@@ -129,6 +148,7 @@ function holdAt(element, top, frames = 3) {
 const topOfView = () => document.querySelector("header").offsetHeight + 8;
 
 function reveal(hash) {
+  if (hash) buildWhere((group) => group.textContent.includes(` id="${hash.slice(1)}"><summary>`));
   const target = byId(hash.slice(1));
   if (!target) return;
   if (target.closest("[hidden], .searching .aside")) search("");
@@ -158,10 +178,13 @@ function arrive() {
   focusOn(link);
   if (state.y === null) holdAt(link, state.top);
   else scrollTo(0, state.y);
+  history.replaceState(null, "");
+  history.scrollRestoration = "auto";
 }
 
 // Go to the nearest stop in one direction: from the one in focus if that is in view, or else from the top of the view.
 function move(direction, selector) {
+  if (selector === ".marked") buildWhere((group) => /<details class="[^"]* marked /.test(group.textContent));
   const isShown = (stop) => !stop.closest("[hidden], .searching .aside") && !stop.parentElement.closest("details:not([open])");
   const focused = document.activeElement.closest(".item, .stop");
   const stops = all(".item, .stop").filter((stop) => stop === focused || isShown(stop));
@@ -240,4 +263,8 @@ addEventListener("click", (event) => {
 addEventListener("input", () => (filter(), scrollTo(0, 0)));
 addEventListener("toggle", onToggle, true);
 addEventListener("popstate", arrive);
-addEventListener("DOMContentLoaded", () => (followRequests(), arrive()));
+addEventListener("DOMContentLoaded", () => {
+  for (const group of all(".deferred")) nearView.observe(group);
+  followRequests();
+  arrive();
+});
