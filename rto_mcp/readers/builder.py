@@ -1,11 +1,11 @@
 """Assembles a trace: numbers the steps, pairs calls with results and keeps the totals. Every reader uses it."""
 
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
+from copy import copy
 from datetime import datetime
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
-from rto_mcp.core.model import Data
 from rto_mcp.core.trace import Fault, Marker, Step, StepKind, ToolCall, Trace, Usage, Via
 from rto_mcp.readers.coverage import UNMATCHED, Coverage
 from rto_mcp.readers.values import Object, check_nesting, parsed
@@ -21,25 +21,10 @@ Place = tuple[int | None, datetime | None, str | None]
 
 NO_TOKENS: Tokens = (0, 0, 0, 0)
 
-M = TypeVar("M", bound=Data)
-
-
-def _blanks(model: type[M], **required: Any) -> Callable[[], M]:
-    """Makes instances to fill in, as unpickling does. Validating or copying each is a good deal slower."""
-    blank = model.model_construct(set(model.model_fields), **required)
-    state, fields = blank.__getstate__(), vars(blank)
-
-    def make() -> M:
-        made = object.__new__(model)
-        made.__setstate__({**state, "__dict__": fields.copy()})
-        return made
-
-    return make
-
-
-_new_step = _blanks(Step, kind="marker")
-_new_call = _blanks(ToolCall, id="", name="", input={})
-_new_usage = _blanks(Usage)
+# Copying these and filling them in takes a third of the time of validating each new one.
+_BLANK_STEP = Step(kind="marker")
+_BLANK_CALL = ToolCall(id="", name="", input={})
+_BLANK_USAGE = Usage()
 
 
 class Outcome(NamedTuple):
@@ -173,7 +158,7 @@ class Builder:
             self.coverage.opaque_calls += 1
             self.coverage.ran(name, {})
         id = id or f"call-{self.steps}"
-        call = _new_call()
+        call = copy(_BLANK_CALL)
         vars(call).update(id=id, name=name, input=_as_input(arguments), turn_index=(self.turns or 1) - 1)
         step = self._act("tool", "", call)
         twin = self.open_calls.get(id)
@@ -293,7 +278,7 @@ class Builder:
         signature: str | None = None,
     ) -> Step:
         ref = f"{self._ref}:{self._steps_here}" if self._ref and self._steps_here else self._ref
-        step = _new_step()
+        step = copy(_BLANK_STEP)
         fields = vars(step)
         fields["kind"], fields["index"], fields["turn"], fields["text"] = kind, self.steps, turn, text
         fields["origin"], fields["time"], fields["ref"], fields["agent"] = self.origin, self._time, ref, self.agent
@@ -314,7 +299,7 @@ def add_tokens(a: Tokens, b: Tokens, sign: int = 1) -> Tokens:
 
 
 def _usage(tokens: Tokens) -> Usage:
-    fields = vars(usage := _new_usage())
+    fields = vars(usage := copy(_BLANK_USAGE))
     fields["input_tokens"], fields["output_tokens"], fields["cache_read_tokens"], fields["cache_write_tokens"] = tokens
     return usage
 
