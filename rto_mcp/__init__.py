@@ -2,7 +2,7 @@
 
 import importlib
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # __init__.pyi repeats these names for type checkers.
 _MODULES = {
