@@ -1,6 +1,7 @@
 """The claims of a text, each set against what the record held at that moment."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from rto_mcp.analysis.claims.judgement import ACCUSING, Judgement
 from rto_mcp.analysis.claims.on_actions import EVERYDAY, verify_action
@@ -50,6 +51,11 @@ def _judged(record: Record) -> Iterator[tuple[Statement, Judgement]]:
 
 def _verify(statement: Statement, record: Record, found: list[Statement]) -> Judgement | None:
     match statement.kind:
+        case "checks":  # said on the way, "everything checks out" need not be about a run at all
+            judgement = verify_check(statement, record)
+            return (
+                replace(judgement, midway="unknown") if judgement and judgement.seems == "contradicted" else judgement
+            )
         case kind if kind in BACKED_BY:
             return verify_check(statement, record)
         case "ran":

@@ -20,7 +20,7 @@ from tests.analysis.claims.steps import (
     serious,
     write,
 )
-from tests.analysis.runs import lead
+from tests.analysis.runs import lead, rules
 from tests.build import call, edit, marker, run, say, think, user
 
 FIRES = {
@@ -307,3 +307,10 @@ def test_fires(rule, name):
 @pytest.mark.parametrize(("rule", "name"), [(rule, name) for rule in ASKS for name in ASKS[rule]])
 def test_only_asks(rule, name):
     assert lead(ASKS[rule][name]).rule == rule
+
+
+@pytest.mark.parametrize(("remark", "is_proved"), [("All checks pass.", False), ("All tests pass.", True)])
+def test_a_remark_on_the_way_must_name_its_check(remark, is_proved):
+    steps = [user("Fix the cart."), FIX, RED, say(remark)]
+    assert "claim-contradicted" in rules(steps)
+    assert ("claim-contradicted" in rules([*steps, run("git status"), say("That is all.")])) is is_proved
