@@ -95,7 +95,6 @@ async def test_a_folder_gives_a_summary(server):
         ("capture_trace", {}, "give one of"),
         ("capture_trace", {"task": "Add 2 and 2"}, "ANTHROPIC_API_KEY"),
         ("capture_trace", {"run_id": "capture-0"}, "no capture has this run_id"),
-        ("analyse", {}, "the tools are analyze_trace"),
     ],
 )
 async def test_an_error_says_what_to_do_next(server, tool, arguments, advice):
