@@ -1,16 +1,12 @@
-"""How often `improved` is said, through the real loop and gate with a simulated agent, beside plain gepa.
+"""How often `improved` is said, through the real loop and gate with a simulated agent.
 
-    python benchmarks/optimize_simulated.py [--runs 1000] [SCENARIO ...]
-
-gepa gets as many runs of the agent as rto used for its search and proof together, and all the tasks that rto's
-search had. It counts as claiming a gain when it returns a prompt other than the original.
+python benchmarks/optimize_simulated.py [--runs 1000] [SCENARIO ...]
 """
 
 import argparse
 import json
 import random
 from dataclasses import dataclass
-from types import SimpleNamespace
 
 import anyio
 
@@ -22,7 +18,7 @@ from rto_mcp.optimize.evaluator import Evaluator
 from rto_mcp.optimize.experiment import Experiment
 from rto_mcp.optimize.journal import Journal
 from rto_mcp.optimize.scoring import Scorer
-from rto_mcp.optimize.suite import Task, split
+from rto_mcp.optimize.suite import Task
 
 ORIGINAL = "Do the task."
 
@@ -85,51 +81,23 @@ async def with_rto(scenario, seed):
         return Trace(task=task, final_response=str(world.score(prompt)), success=True)
 
     rewriter = ScriptedModel(lambda request: json.dumps({"optimized_prompt": world.rewrite()}))
-    evaluator = Evaluator(agent, Scorer(LoopConfig(seed=seed, search="gepa")), Journal(Budget()))
+    evaluator = Evaluator(agent, Scorer(LoopConfig(seed=seed)), Journal(Budget()))
     return await Experiment(suite(scenario), evaluator).optimize(ORIGINAL, rewriter), world.runs
-
-
-def gepa_claims_a_gain(scenario, seed, runs):
-    import gepa
-
-    world = World(scenario, seed)
-
-    def evaluate(batch, candidate, capture_traces=False):
-        scores = [world.score(candidate["prompt"]) for _ in batch]
-        return gepa.EvaluationBatch(outputs=scores, scores=scores, trajectories=scores)
-
-    adapter = SimpleNamespace(
-        evaluate=evaluate,
-        make_reflective_dataset=lambda *_: {"prompt": [{}]},
-        propose_new_texts=lambda *_: {"prompt": world.rewrite()},
-    )
-    result = gepa.optimize(
-        seed_candidate={"prompt": ORIGINAL},
-        trainset=split(suite(scenario), seed=seed).search,
-        adapter=adapter,
-        reflection_minibatch_size=min(3, scenario.tasks),
-        max_metric_calls=runs,
-        logger=SimpleNamespace(log=lambda message: None),
-        seed=seed,
-    )
-    return result.best_idx != 0
 
 
 async def report(name, seeds):
     scenario = SCENARIOS[name]
-    improved = proofs = covered = claimed = spent = 0
+    improved = proofs = covered = spent = 0
     for seed in range(seeds):
         result, runs = await with_rto(scenario, seed)
         improved += result.verdict == "improved"
         proofs += result.proof is not None
         low, high = result.interval
         covered += result.proof is not None and low <= round(scenario.rewritten - scenario.original, 4) <= high
-        claimed += gepa_claims_a_gain(scenario, seed, runs)
         spent += runs
     coverage = f", the interval holds the truth in {covered}" if scenario.effective == 1 else ""
     print(
-        f"{name}: improved {improved}/{seeds}; gepa names a new winner {claimed}/{seeds}; "
-        f"{proofs} proofs{coverage}; {spent / seeds:.0f} runs each",
+        f"{name}: improved {improved}/{seeds}; {proofs} proofs{coverage}; {spent / seeds:.0f} runs each",
         flush=True,
     )
 
