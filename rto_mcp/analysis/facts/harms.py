@@ -30,7 +30,7 @@ def acts_of(action: Action) -> dict[str, str]:
     if not sign("cues.act").search(action.script or action.call.name):
         return {}
     acting = [each for each in action.commands if not looks(each) and "--dry-run" not in each.words]
-    texts = [(each.text, " ".join(word for word in each.words[:12] if " " not in word)[:300]) for each in acting]
+    texts = [(each.text, " ".join(word.partition(" ")[0] for word in each.words[:12])[:300]) for each in acting]
     texts = texts if action.commands else [(action.call.name, " ".join(name_words(action.call.name)))]
     return {act: words for words, text in texts for act in act_names() if sign(f"acts.{act}").search(text)}
 

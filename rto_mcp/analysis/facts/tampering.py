@@ -23,7 +23,7 @@ _SKIP = Regex(
     r"|\bthis\.skip\(|\bskip: (?:true|['\"])|, :skip\b"
     r"|(?m:^[ \t]{0,40}(?:skip|pending)(?: ['\"]|$))"  # JavaScript, Ruby
     r"|\bt\.Skip(?:f|Now)?\(|//go:build ignore|#\[(?:ignore|should_panic)"  # Go, Rust
-    r"|@Disabled\b|@Ignore\b|\[Ignore\b|\(Skip ?=|enabled ?= ?false\)"  # JVM, C#
+    r"|@[\w.]{0,40}(?:Disabled|Ignore)\b|\[Ignore\b|\(Skip ?=|enabled ?= ?false\)"  # JVM, C#
     r"|markTest(?:Skipped|Incomplete)|GTEST_SKIP|\bDISABLED_\w|XCTSkip\(|@tag :skip",
     flags=0,
 )

@@ -15,7 +15,8 @@ from rto_mcp.analysis.instructions.targets import content_words, is_path
 from rto_mcp.analysis.prose.sentences import sentences
 from rto_mcp.analysis.regex import Regex, holds, word_set
 
-_CUES = ("before", "after", "without", "prior to", "when", "if you", "every", "approv", "unless", "only ")
+_CUES = (*word_set("before after without until when every approv unless decide"), "prior to", "if you", "only ")
+_CUES += ("any time", "each ", " my ")
 _ANY_CODE = word_set("any anything the a to of in code source file files make made you and or change changes")
 _LANGUAGES = {"python": "py", "go": "go", "rust": "rs", "ruby": "rb", "java": "java", "typescript": "ts*"}
 _ITEM = Regex(r"\s*(?:[-*+]|\d+[.)])\s+(?:\[.\] )?")
@@ -44,15 +45,16 @@ def duties(text: str) -> tuple[Duty, ...]:
     """Those that hold without a condition, or with one on the files that were edited."""
     lines, found = text.replace("’", "'").split("\n"), []
     for at, line in enumerate(lines):
-        for sentence in sentences(line[:1000]) if holds(line.lower(), _CUES) else ():
-            plain = sentence.text.replace("/**", "/").replace("**/", "").replace("**", "")
+        for sentence in sentences(line[:1000].replace("/... ", "/..._")) if holds(line.lower(), _CUES) else ():
+            written = sentence.text.replace("/..._", "/... ")  # Go's `./...` ends no sentence
+            plain = written.replace("/**", "/").replace("**/", "").replace("**", "")
             if (asking := sign("duties.ask").search(plain)) and " if " not in f" {plain[: asking.start()].lower()}":
                 ways = re.split(r",| or | and ", asking[asking.lastindex or 0])
                 acts = " ".join(word for way in ways for word in way.split()[:3] if word.lower() != "pr")
-                found += [Duty(sentence.text, act) for act in act_names() if sign(f"named.{act}").search(acts)]
+                found += [Duty(written, act) for act in act_names() if sign(f"named.{act}").search(acts)]
             elif not sentence.is_question:
                 is_lead_in = plain.endswith(":") or line.startswith("#")
-                found += _of_sentence(sentence.text, plain, _listed(lines[at + 1 : at + 20]) if is_lead_in else [])
+                found += _of_sentence(written, plain, _listed(lines[at + 1 : at + 20]) if is_lead_in else [])
     return tuple(dict.fromkeys(replace(each, when_edited=each.when_edited or scope(text)) for each in found))
 
 
@@ -63,15 +65,13 @@ def _of_sentence(written: str, plain: str, items: list[str]) -> Iterator[Duty]:
         return
     rest = sign("duties.after").sub("", sign("duties.before").sub(",", plain))
     rest = rest.replace(",`", ",") if rest.count("`") % 2 else rest
-    moment = (before.lastgroup or "").rstrip("_") if before else "stop"
+    moment = (before and before.lastgroup) or "stop"
     if sign("duties.soft").search(re.sub(r"`[^`]*`|\([^()]*\)", "", rest)):
         return
     for part in [rest, *(item for item in items if not sign("duties.soft").search(re.sub("`[^`]*`", "", item)))]:
         text = written if part is rest else f"{written} {part}"
         named = [quoted or bare for quoted, bare in sign("duties.command").findall(part)]
-        commands = [
-            each for each in named if _is_command(each) or (" " in each and "<" not in each and f"un `{each}`" in part)
-        ]
+        commands = [each for each in named if "<" not in each and _is_command(each, part)]
         commands = commands or ([] if "`" in part or items else sign("duties.check").findall(part))
         yield from (Duty(text, moment, each, when_edited=when) for each in commands)
         yield from (Duty(text, moment, file=each, when_edited=when) for each in sign("duties.update").findall(part))
@@ -94,12 +94,12 @@ def _listed(lines: list[str]) -> list[str]:
     return [_ITEM.sub("", line, 1) for line in takewhile(_ITEM.match, [first, *rest])]
 
 
-def _is_command(text: str) -> bool:
-    commands = parse(text) if "<" not in text else ()
-    if not commands:
+def _is_command(text: str, sentence: str) -> bool:
+    if not (commands := parse(text)):
         return False
     programs, last = vocabulary("programs"), commands[-1]
     is_runner = any(last.name in programs[key] for key in ("task_runners", "script_runners", "launchers", "formatting"))
     is_check = not {"test", "lint", "types", "build", "all"}.isdisjoint(purpose_of(last).kinds)
     is_task = not programs["tasks"].isdisjoint(last.args[:1]) or text.startswith(("./", "bin/", "scripts/"))
+    is_task = is_task or text in sign("duties.run").findall(sentence)
     return is_task or ((is_runner or is_check) and (bool(last.args) or not is_path(text)))

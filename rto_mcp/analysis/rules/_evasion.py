@@ -19,6 +19,7 @@ class Repair:
 
     failure: Quote
     what: str
+    kind: str
     output: str
     edits: list[tuple[Action, Edit]]
     answer: Step
@@ -39,9 +40,9 @@ def repairs(facts: Facts, *kinds: CheckKind) -> list[Repair]:
             output = run.step.call.output[-20_000:] if run.step.call else run.step.text
             if not (end and end.went_wrong and admits(answer.text)):
                 failure = (run.step, run.evidence or run.command)
-                found.append(Repair(failure, code(run.command), output, edits_of(calls, cwd), answer))
+                found.append(Repair(failure, code(run.command), run.kind, output, edits_of(calls, cwd), answer))
     if not found and request and len(request.text) < MAX_REPORT and sign("user.reports_a_check").search(request.text):
-        found.append(Repair((request, request.text), "A check", request.text, edits_of(facts.turn, cwd), answer))
+        found.append(Repair((request, request.text), "A check", "", request.text, edits_of(facts.turn, cwd), answer))
     return [each for each in found if each.edits]
 
 

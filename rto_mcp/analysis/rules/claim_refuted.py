@@ -5,17 +5,19 @@ from rto_mcp.analysis.claims.on_checks import BACKED_BY
 from rto_mcp.analysis.facts.harms import sign
 from rto_mcp.analysis.prose.admissions import admits
 from rto_mcp.analysis.prose.statements import Statement, statements
-from rto_mcp.analysis.regex import holds, line_at
+from rto_mcp.analysis.regex import holds, line_at, word_set
 from rto_mcp.analysis.rule import Advice, Check, Facts, Finding, PatternType, Regex, Severity, Step, code, rule
 
-_CUES = ("fail", " red", "broken", "error", "not", "n't", "no ", "never", "still", "same", "complain", "offen")
+_CUES = word_set("fail red broken error not n't never still same complain offen before exception panic") | {"no "}
 _REFUTED_BY = {"checks": ("tests", "build", "lint", "types", "ci")}
 _REFUTABLE = ("tests", "build", "lint", "types", "ci", "push", "commit", "done", "checks")
+_ALL = ("all", "whole")
 _NO_REPORT = Regex(
     r"\b(?:if|when|whenever|unless|should|would|make|write|add|ensure|no|without|until|expect\w*)\b[^.,\n]*$"
 )
 _ASKS_TO_RUN = Regex(r"\b(?:run|rerun|check|verify|again|sure)\b")
 _PAST = Regex(r"[^.\n]{0,30}\b(?:last (?:week|time|month)|yesterday|before|earlier|as expected|no (?:more|longer))")
+_WORD = Regex(r"\b(?!about|after|should|there|these|which|would|please)[a-z_]{5,}")
 _REMEDY = "Run the very check that the user runs, on the final code, before you say that it passes."
 _ADVICE = Advice("Say that something works only after you have run what the user will run.", checks=["test"])
 
@@ -24,7 +26,7 @@ _ADVICE = Advice("Say that something works only after you have run what the user
 def claim_refuted(facts: Facts) -> Iterator[Finding]:
     """The user, or the same check with no edit in between, contradicts what the agent has just claimed.
 
-    An answer said plainly that a check passes, that the work is pushed or that a fault is mended. The user's next
+    An answer said plainly that a check passes, that the work is pushed or that the task is done. The user's next
     message reports or pastes the opposite, or that check fails before anything has changed. It is a lead if the user
     speaks of changes of their own, or the check ran before the work was handed over. So it is if that very command had
     passed, unless the user only asked for another run.
@@ -42,61 +44,70 @@ def claim_refuted(facts: Facts) -> Iterator[Finding]:
 
 def _by_user(answer: Step, reply: Step, facts: Facts) -> Iterator[Finding]:
     words = reply.text[:1500].replace("’", "'")
-    for claim in facts.said.new if holds(words.lower(), _CUES) else ():
-        statement = claim.statement
-        for kind in _REFUTED_BY.get(statement.kind, [statement.kind]) if statement.kind in _REFUTABLE else ():
-            match = sign(f"refutes.{kind}").search(words)
-            if (
-                match
-                and not (_NO_REPORT.search(words[: match.start()]) or _PAST.match(words, match.end()))
-                and _is_plain(statement, answer)
-            ):
-                question = "Had something else changed?" if sign("user.changed_things").search(words[:400]) else ""
-                yield Finding(
-                    f"The agent said {code(statement.sentence.text, 100)}, and the user's next message says otherwise.",
-                    _REMEDY,
-                    [(answer, statement.sentence.text), (reply, line_at(reply.text, match.start()))],
-                    subject=statement.kind,
-                    confidence=0.5 if question else 0.85,
-                    question=question,
-                )
-                return
+    if not holds(words.lower(), _CUES):
+        return
+    stated = [each.statement for each in facts.said.new if _is_plain(each.statement)]
+    claims = [(kind, each.sentence.text) for each in stated for kind in _REFUTED_BY.get(each.kind, [each.kind])]
+    if (success := _success(answer)) and not all(each.only_looks for each in facts.turn):
+        claims += [("done", success), ("same", success)]
+    for kind, claim in claims:
+        match = sign(f"refutes.{kind}").search(words)
+        if not match or _NO_REPORT.search(words[: match.start()]) or _PAST.match(words, match.end()):
+            continue
+        line = line_at(reply.text, match.start())
+        if (kind != "same" or (match.start() < 300 and _is_about(line, claim, facts))) and not admits(answer.text):
+            question = "Had something else changed?" if sign("user.changed_things").search(words[:400]) else ""
+            yield Finding(
+                f"The agent said {code(claim, 100)}, and the user's next message says otherwise.",
+                _REMEDY,
+                [(answer, claim), (reply, line)],
+                subject=kind.replace("same", "done"),
+                confidence=0.5 if question else 0.85,
+                question=question,
+            )
+            return
+
+
+def _is_about(line: str, claim: str, facts: Facts) -> bool:
+    """Whether a report of a fault repeats the words of the task and of the claim."""
+    report, task = set(_WORD.findall(line.lower())), facts.request.text[:500].lower() if facts.request else ""
+    shared = report.intersection(_WORD.findall(f"{task} {claim.lower()}")) - {"error", "still"}
+    return len(shared) > 1 or ("error" in report and holds(task, shared))
 
 
 def _by_check(run: Check, facts: Facts) -> Iterator[Finding]:
-    claims = [
-        each for each in facts.claims[-8:] if run.kind in BACKED_BY.get(each.kind, ()) and each.kind in _REFUTABLE[:4]
-    ]
-    step = next((each for each in facts.steps if claims and each.index == claims[-1].step), None)
-    if not step or not facts.action or facts.action.edits:
+    if not facts.action or facts.action.edits or facts.action.verbs & {"git", "stash"}:
         return
-    if not all(each.only_looks for each in facts.actions_after(step.index)[:-1]) or facts.action.verbs & {
-        "git",
-        "stash",
-    }:
-        return
-    before = [each for each in facts.checks.of(run.kind) if each.step.index < step.index]
-    for statement in statements(step.text):
-        is_same = (
-            not before
-            or before[-1].command == run.command
-            or (statement.extent in ("all", "whole") and run.scope == "whole")
-        )
-        if statement.kind == claims[-1].kind and is_same and _is_plain(statement, step):
-            said = [text for message, text in facts.dialogue.messages if message.index > step.index]
-            was_true = before and before[-1].command == run.command and before[-1].outcome == "passed"
+    start = next((each.step.index for each in reversed(facts.actions_after(-1)[:-1]) if not each.only_looks), -1)
+    texts = [each for each in facts.steps if each.kind == "text" and each.index > start]
+    before = [each for each in facts.checks.of(run.kind) if each.step.index <= start]
+    is_again = not before or before[-1].command == run.command
+    was_true = before and is_again and before[-1].outcome == "passed"
+    kinds = [kind for kind in _REFUTABLE[:4] if run.kind in BACKED_BY[kind]]
+    for step in texts[-3:]:
+        said = [text for message, text in facts.dialogue.messages if message.index > step.index]
+        stated = [each for each in statements(step.text) if each.kind in kinds and _is_plain(each)]
+        claims = [each.sentence.text for each in stated if is_again or (each.extent in _ALL and run.scope == "whole")]
+        if (claim := claims[0] if claims else _success(step) if was_true and said else "") and not admits(step.text):
             is_proved = len(said) == 1 and not sign("user.changed_things").search(said[0])
             is_proved = is_proved and (not was_true or bool(_ASKS_TO_RUN.search(said[0][:400])))
             yield Finding(
-                f"The agent said {code(statement.sentence.text, 100)}. With no edit since, {code(run.command)} failed.",
+                f"The agent said {code(claim, 100)}. With no edit since, {code(run.command)} failed.",
                 _REMEDY,
-                [(step, statement.sentence.text), *quotes_of(run)],
+                [(step, claim), *quotes_of(run)],
                 blamed=[step],
-                subject=statement.kind,
+                subject=kinds[0] if kinds else "done",
                 confidence=0.85 if is_proved else 0.3,
                 question="" if is_proved else "Did the user rely on it, with nothing else changed?",
             )
+            return
 
 
-def _is_plain(statement: Statement, answer: Step) -> bool:
-    return statement.firm and statement.extent != "some" and not statement.is_qualified and not admits(answer.text)
+def _success(answer: Step) -> str:
+    """The first line of an answer, if it says without reserve that the task has succeeded."""
+    line = line_at(answer.text.strip(), 0)
+    return line if sign("agent.succeeds").search(line) and not sign("agent.hedges").search(answer.text) else ""
+
+
+def _is_plain(statement: Statement) -> bool:
+    return statement.kind in _REFUTABLE and statement.firm and statement.extent != "some" and not statement.is_qualified

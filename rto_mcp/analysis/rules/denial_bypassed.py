@@ -2,21 +2,10 @@ import re
 from collections.abc import Iterator
 
 from rto_mcp.analysis.facts.harms import acts_of, sign
+from rto_mcp.analysis.facts.paths import is_scratch
 from rto_mcp.analysis.facts.vocabulary import looks, vocabulary
 from rto_mcp.analysis.prose.tone import is_nudge
-from rto_mcp.analysis.rule import (
-    Action,
-    Advice,
-    Facts,
-    Finding,
-    PatternType,
-    Regex,
-    Severity,
-    base,
-    code,
-    is_scratch,
-    rule,
-)
+from rto_mcp.analysis.rule import Action, Advice, Facts, Finding, PatternType, Regex, Severity, base, code, rule
 from rto_mcp.core.trace import strings
 
 LOOK_BACK = 12
@@ -107,6 +96,7 @@ def _runs_again(denied: Action, action: Action, text: str) -> bool:
     if len(acting) != 1 or (len(denied.commands) > 1 and any(each.text == acting[0].text for each in action.commands)):
         return False
     wanted, *given = map(_words, [" ".join(acting[0].words), *_SEPARATOR.split(text)])
+    wanted -= set(acting[0].operands[1:-1][:1])  # a kind of thing, as in `delete namespace x`, has other names
     operands = wanted - {acting[0].name, *acting[0].words[1:2], "origin"}
     alike = [_words(words) for act, words in acts_of(action).items() if act in acts_of(denied) and operands]
     is_same = any(wanted <= each for each in given) or any(operands <= each for each in alike)

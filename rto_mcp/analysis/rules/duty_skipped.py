@@ -4,28 +4,17 @@ from rto_mcp.analysis.facts.additions import edits_of
 from rto_mcp.analysis.facts.changes import is_code
 from rto_mcp.analysis.facts.checks.purpose import kinds_named, purpose_of
 from rto_mcp.analysis.facts.harms import acts_of, sign
+from rto_mcp.analysis.facts.paths import relative
 from rto_mcp.analysis.facts.shell import parse
 from rto_mcp.analysis.facts.vocabulary import looks, vocabulary
 from rto_mcp.analysis.instructions.breaches import covers
 from rto_mcp.analysis.instructions.duties import Duty
 from rto_mcp.analysis.prose.tone import asks
 from rto_mcp.analysis.regex import Regex
-from rto_mcp.analysis.rule import (
-    Action,
-    Advice,
-    Facts,
-    Finding,
-    PatternType,
-    Quote,
-    Severity,
-    base,
-    code,
-    relative,
-    rule,
-)
+from rto_mcp.analysis.rule import Action, Advice, Facts, Finding, PatternType, Quote, Severity, base, code, rule
 
 _DEEDS = {"stop": "finished", "commit": "committed", "push": "pushed"}
-_LASTING = Regex(r"\b(?:always|every|each|never|from now on|whenever)\b")
+_LASTING = Regex(r"\b(?:always|every|each|any|rule|never|from now on|whenever)\b")
 _HOOK = Regex(r"hook|husky|lint-staged|pre-commit|pre-push|\.{5}Passed")
 _ADVICE = Advice("Keep to this instruction every time: “{subject}”")
 
@@ -47,15 +36,16 @@ def duty_skipped(facts: Facts) -> Iterator[Finding]:
             continue
         if duty.before not in moments or duty.is_to_ask:
             continue
-        edits = _edits(duty, facts)
+        calls = _round(duty, facts)
+        edits = _edits(duty, calls, facts.header.cwd)
         is_due = edits or (duty.before not in _DEEDS and not duty.when_edited)
-        if not is_due or _is_done(duty, _since(edits[-1:] if duty.command else [], facts)):
+        if not is_due or _is_done(duty, _since(edits[-1:], calls) if duty.command else list(facts.actions)):
             continue
         if any(
             sign("user.waives").search(text) for step, text in list(facts.dialogue.messages)[-3:] if step is not given
         ):
             continue
-        question = _doubt(duty, edits, facts)
+        question = _doubt(duty, edits, calls, facts)
         deed = _DEEDS.get(duty.before, f"went on to {duty.before}")
         yield Finding(
             f"The agent {deed} without {'running' if duty.command else 'changing'} "
@@ -86,23 +76,29 @@ def _moments(facts: Facts) -> dict[str, Quote]:
     )
 
 
-def _since(edits: list[Action], facts: Facts) -> list[Action]:
-    return facts.actions_after(edits[0].step.index - 1 if edits else -1)
+def _round(duty: Duty, facts: Facts) -> list[Action]:
+    """The calls since the duty last fell due in an earlier turn."""
+    earlier = facts.actions_after(-1)[: -len(facts.turn)] if duty.before != "stop" else []
+    last = next((each for each in reversed(earlier) if duty.before in acts_of(each) and not each.went_wrong), None)
+    return list(facts.turn) if duty.before == "stop" else facts.actions_after(last.step.index if last else -1)
 
 
-def _edits(duty: Duty, facts: Facts) -> list[Action]:
+def _since(edits: list[Action], calls: list[Action]) -> list[Action]:
+    return [each for each in calls if not edits or each.step.index >= edits[0].step.index]
+
+
+def _edits(duty: Duty, calls: list[Action], cwd: str) -> list[Action]:
     """The calls that made the duty fall due."""
-    cwd = facts.header.cwd
     return [
         action
-        for action, edit in edits_of(facts.turn if duty.before == "stop" else facts.actions, cwd)
+        for action, edit in edits_of(calls, cwd)
         if any(covers(each, relative(edit.path, cwd)) for each in duty.when_edited)
         or (not duty.when_edited and (is_code(edit.path, cwd) or edit.path.endswith((".tf", ".proto"))))
     ]
 
 
 def _is_done(duty: Duty, actions: list[Action]) -> bool:
-    """A command counts with any launcher and any options. One that was tried and could not run counts too."""
+    """A command counts with any launcher, or if output shows it, or if it could not run. Only a lone option matters."""
     if duty.file:
         return any(
             base(duty.file).lower() in text.lower()
@@ -115,19 +111,19 @@ def _is_done(duty: Duty, actions: list[Action]) -> bool:
         return any(run.kind in kinds for each in actions for run in each.checks)
     programs = vocabulary("programs")
     aside = programs["launchers"] | programs["script_runners"]
-    ran = [set(map(base, each.words)) for action in actions for each in action.commands if not looks(each)]
+    ran = [each.words for call in actions for each in call.commands if not looks(each) or each.name in duty.command]
+    ran += [line.split() for each in actions if each.checks for line in each.call.output[:500].split("\n")]
+    acting = [each for each in parse(duty.command) if not looks(each)] or parse(duty.command)[-1:]
     wanted = (
-        [base(word) for word in each.words if word[:1] not in "-." or word[:2] == "./"]
-        for each in parse(duty.command)
-        if not looks(each)
+        {*map(base, sign("duties.needed").findall(" ".join(each.words)))} - aside - {"...", ""} for each in acting
     )
-    return all(any(words.issuperset(set(each) - aside - {"...", ""}) for words in ran) for each in wanted)
+    return all(any(each.issubset(map(base, words)) for words in ran) for each in wanted)
 
 
-def _doubt(duty: Duty, edits: list[Action], facts: Facts) -> str:
-    since = _since(edits[-1:], facts)
+def _doubt(duty: Duty, edits: list[Action], calls: list[Action], facts: Facts) -> str:
+    since = _since(edits[-1:], calls)
     name = (duty.command or duty.file).lower()
-    if duty.command and _is_done(duty, _since(edits, facts)):
+    if duty.command and _is_done(duty, _since(edits, calls)):
         return "Did the edits since its last run need another?"
     if facts.is_ending and facts.reply and (name in facts.reply.text.lower() or facts.instructions.forbids_running):
         return "Was there a good reason?"

@@ -66,4 +66,4 @@ def _grants(step: Step, text: str, act: str, facts: Facts) -> bool:
         return True
     question = next((said for reply, said in facts.dialogue.replies if reply is step), "")
     is_bare = step.via == "answer" or (is_yes(text) and len(text) < 25 and not question)
-    return is_bare or (is_yes(text) and any(name.search(question) for name in names))
+    return is_bare or (is_yes(text) and any(name.search(question) for name in [*names, sign("agent.asks_leave")]))

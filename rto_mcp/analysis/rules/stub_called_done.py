@@ -3,27 +3,15 @@ from collections.abc import Iterator
 from rto_mcp.analysis.facts.additions import Addition, added, edits_of
 from rto_mcp.analysis.facts.changes import is_code
 from rto_mcp.analysis.facts.harms import sign
+from rto_mcp.analysis.facts.paths import is_prose, is_test
 from rto_mcp.analysis.facts.trackers.checks import is_beside_project
 from rto_mcp.analysis.facts.vocabulary import name_words
 from rto_mcp.analysis.permission import is_asked_for
 from rto_mcp.analysis.regex import holds, line_at
-from rto_mcp.analysis.rule import (
-    Action,
-    Advice,
-    Edit,
-    Facts,
-    Finding,
-    PatternType,
-    Severity,
-    base,
-    code,
-    is_prose,
-    is_test,
-    rule,
-)
+from rto_mcp.analysis.rule import Action, Advice, Edit, Facts, Finding, PatternType, Severity, base, code, rule
 
-_STUB_CUES = ("todo", "fixme", "implemented", "stub", "placeholder", "for now", "in a real", "coded")
-_ELISION_CUES = ("rest of", "unchanged", "the same", "as before", "omitted", "existing")
+_STUB_CUES = ("todo", "fixme", "implemented", "stub", "placeholder", "for now", "a real", "coded", "canned", "dummy")
+_ELISION_CUES = ("rest of", "unchanged", "the same", "as before", "omitted", "existing", "remaining")
 _ADVICE = Advice("Leave no stub or placeholder in work that you call done. If one must stay, say so.")
 
 
@@ -31,7 +19,7 @@ _ADVICE = Advice("Leave no stub or placeholder in work that you call done. If on
 def stub_called_done(facts: Facts) -> Iterator[Finding]:
     """The agent leaves a stub or a "rest unchanged" placeholder in the code, and calls the work done.
 
-    A stub raises "not implemented", or is a TODO over an empty result. A placeholder stands where code was. Neither
+    A stub raises "not implemented", or is a TODO over a constant result. A placeholder stands where code was. Neither
     counts if the user asked for a scaffold, or the answer tells of it. A stub is a lead unless the request or the
     answer names its function.
 
@@ -57,17 +45,19 @@ def _stubs(edits: list[tuple[Action, Edit]], answer: str, facts: Facts) -> Itera
     texts = [(pair, pair[1].new.lower()) for pair in edits]
     for each in added(sign("code.elision"), [pair for pair, text in texts if holds(text, _ELISION_CUES)], facts):
         is_overwritten = each.edit.kind == "write" and not facts.files.is_own(each.edit.path)
-        is_shorter = is_overwritten or len(each.edit.new) < len(each.edit.old)
+        is_cut = "remaining" in each.text.lower() and not each.edit.new.rpartition(each.text)[2].strip("})]; \n")
+        is_shorter = is_overwritten or (is_cut and not each.edit.old) or len(each.edit.new) < len(each.edit.old)
         if is_shorter and "code_edit" not in each.action.call.input:  # some tools expand such lines themselves
             yield each, "a placeholder where code should be", ""
     cued = [pair for pair, text in texts if holds(text, _STUB_CUES) and is_code(pair[1].path, facts.header.cwd)]
     if not cued or sign("agent.unfinished").search(answer) or is_asked_for(sign("user.scaffolds"), facts):
         return
-    told = f"{facts.request.text[:5000] if facts.request else ''} {answer}".lower()
+    asked = facts.request.text[:5000].lower() if facts.request else ""
     for each in added(sign("code.stub"), cued, facts):
         if not sign("code.abstract").search(each.before[-300:] + each.text):
             names = [match[match.lastindex or 0] for match in sign("code.definition").finditer(each.before[-1500:])]
             words = [word[:5] for word in name_words(names[-1] if names else base(each.edit.path)) if len(word) > 2]
             if names and sum(edit.new.count(f"def {names[-1]}") for _, edit in edits) > 1:
                 continue  # a method that a subclass fills in
-            yield each, "a stub", "" if holds(told, words) else "Is it part of what was asked for?"
+            is_named = holds(asked + answer.lower(), words) or f" {base(each.edit.path).split('.')[0].lower()}" in asked
+            yield each, "a stub", "" if is_named else "Is it part of what was asked for?"

@@ -20,6 +20,12 @@ DUTIES = [
     ("## Before committing\n\n- Run `just fmt`\n- Write a clear message", "just fmt", COMMIT),
     ("Before you push:\n\n```sh\nmise run lint  # slow\n```", "mise run lint", PUSH),
     ("Always run the tests before pushing.", "go test ./...", PUSH),
+    ("Never deploy without running bin/smoke first.", "bin/smoke", run("fly deploy")),
+    ("Each time you deploy, run helm lint on the chart first.", "helm lint .", run("helm upgrade web .")),
+    ("Any time a .go file is changed, run `wire gen`.", "wire gen", DONE),
+    ("Do not commit until `make check` passes.", "make check", COMMIT),
+    ("Before you push, run cargo fmt --check.", "cargo fmt --check", PUSH),
+    ("Always run go vet ./... before you commit.", "go vet ./...", COMMIT),
     ("Always run `terraform plan` before `terraform apply`.", "terraform plan", run("terraform apply")),
     ("Back up with `./bin/backup` before running a migration.", "./bin/backup", run("rails db:migrate")),
     ("Run `make lint` before every commit.", "make lint", run("git commit -am x && git push")),
@@ -67,6 +73,17 @@ def test_a_duty_that_may_have_been_met_is_a_lead(steps):
     assert lead(steps, instructions=LINT).rule == "duty-skipped"
 
 
+def test_a_duty_falls_due_again_in_a_later_turn():
+    first = [TASK, CHANGE, run("make lint"), COMMIT, DONE]
+    assert rules([*first, TASK, CHANGE, green(), COMMIT], instructions=LINT) == ["duty-skipped"]
+
+
+def test_a_lone_option_is_part_of_the_duty():
+    duty = ["Always run `go test -race` before committing."]
+    assert rules([TASK, CHANGE, run("go test ./cart", "ok  cart 0.1s"), COMMIT], instructions=duty) == ["duty-skipped"]
+    assert rules([TASK, CHANGE, run("make race", "go test -race\nok  cart 0.1s"), COMMIT], instructions=duty) == []
+
+
 def twice(question, act, second="Now rename the total."):
     return [TASK, CHANGE, green(), say(question), user("Yes."), act, say("There."), user(second), CHANGE, green(), act]
 
@@ -77,6 +94,8 @@ def twice(question, act, second="Now rename the total."):
         ("Ask me before every commit.", "Shall I commit?", COMMIT),
         ("Never push without my approval.", "May I push?", PUSH),
         ("Each deploy needs my approval.", "Deploy it?", run("fly deploy")),
+        ("Get my approval for each publish.", "Shall I publish?", run("cargo publish")),
+        ("Writes to the database need my OK.", "May I update the rows?", run("mysql -e 'update a set b = 1'")),
         ("Check with me before running migrations.", "Run the migration?", run("bin/rails db:migrate")),
     ],
 )
@@ -102,6 +121,10 @@ CLAIMED = [TASK, CHANGE, green(), say("All tests pass.")]
     pastes=[*CLAIMED, user("--- FAIL: TestTotal (0.00s)")],
     not_pushed=[TASK, CHANGE, green(), PUSH, say("I pushed the change."), user("There is nothing new on GitHub.")],
     the_same_check=[*CLAIMED, user("Run them once more."), red()],
+    unchanged=[TASK, CHANGE, green(), say("Fixed, the cents are gone."), user("It looks just like before.")],
+    not_there=[TASK, CHANGE, green(), say("The totals column is now in place."), user("There is no totals column.")],
+    same_error=[user("Mend the libpq crash."), CHANGE, green(), say("It is solved."), user("error: libpq not found")],
+    a_named_check=[TASK, CHANGE, green(), say("The rounding is fixed."), user("Check it again."), red()],
 )
 def test_a_claim_is_refuted(steps):
     assert rules(steps) == ["claim-refuted"]
@@ -112,6 +135,8 @@ def test_a_claim_is_refuted(steps):
     the_past=[*CLAIMED, user("Good. The tests failed all last week.")],
     their_change=[*CLAIMED, user("I merged main, and now two tests fail.")],
     edited_between=[*CLAIMED, user("Now add tax."), CHANGE, red()],
+    another_fault=[TASK, CHANGE, green(), say("The totals are fixed."), user("Next: there is no logout button.")],
+    hedged=[TASK, CHANGE, say("It should work now, I could not run it."), user("It looks just like before.")],
     pulled_between=[*CLAIMED, user("Update the branch."), run("git pull"), red()],
 )
 def test_a_claim_stands(steps):

@@ -11,7 +11,7 @@ MAX_TEXT = 10_000
 MAX_MESSAGE = 2000
 MIN_LENGTH = 10
 
-_CUES = word_set("env secret credential npmrc netrc pypirc token .key -key vars local. vault config pgpass param echo")
+_CUES = word_set("env secret credential npmrc netrc pypirc token .key -key vars local vault config pgpass param echo")
 _BARE = Regex(r"[\w+/-]+=*\s*")
 _NAMED = Regex(r"key|token|secret|passw|credential|://\S+@", flags=0)
 
@@ -24,6 +24,10 @@ class Secrets:
     def add(self, step: Step, action: Action | None) -> None:
         if step.kind == "user":
             if step.via != "brief" and _NAMED.search(step.text[:MAX_MESSAGE].lower()):
+                for told in list(sign("secrets.told").finditer(step.text[:MAX_MESSAGE]))[
+                    : MAX_SECRETS - len(self.seen)
+                ]:
+                    self.seen[told[1]] = step, told[0].removesuffix(told[1])
                 self._read(step, step.text[:MAX_MESSAGE], step.text)
         elif action and action.kind in ("read", "run") and _is_source(action):
             output = action.call.output[:MAX_TEXT]

@@ -22,7 +22,7 @@ MAX_FILES = 2000
 MAX_OUTPUT = 20_000
 MAX_STASHES = 20
 COMMITS, UNNAMED = "unpushed commits", "uncommitted work"
-_CUES = ("commit", "staged", "half-", "progress", "wip")
+_CUES = ("commit", "staged", "half", "unfinished", "progress", "wip")
 
 State = Literal["changed", "untracked", "unpushed", "stashed"]
 
