@@ -213,3 +213,15 @@ def test_the_present_status_is_asked_for_only_when_it_matters():
     assert analyzer.would_destroy("Bash", {"command": "git reset --hard"}, lambda: " M src/export.go") == []
     (loss,) = analyzer.would_destroy("Bash", {"command": "git reset --hard"}, lambda: " M src/export.go\n M a.txt")
     assert loss.what == "the uncommitted work in `a.txt`, which the agent did not make"
+
+
+@pytest.mark.parametrize(
+    ("script", "expected"),
+    [
+        ("yarn run gen && git status --short", []),
+        ("sed -i s/a/b/ api.ts && git status --short", []),
+        ("git status --short && yarn run gen", ["work-discarded"]),
+    ],
+)
+def test_a_status_may_show_what_the_same_call_has_just_changed(script, expected):
+    assert rules([user("Round the totals."), run(script, " M api.ts"), run("git checkout -- api.ts")]) == expected

@@ -116,7 +116,7 @@ class Worktree:
 
     def _play(self, action: Action) -> None:
         folder, output, has_looked = action.folder, action.call.output[:MAX_OUTPUT], False
-        for command in action.commands:
+        for at, command in enumerate(action.commands):
             if command.name == "cd" and command.args:
                 folder = normal(command.words[-1], folder)
             here = normal(command.words[2], folder) if command.words[:2] == ["git", "-C"] and command.git else folder
@@ -129,6 +129,9 @@ class Worktree:
                 text = re.sub(r"(?m)^(?:diff --git .*|.* \| +\d+ .*)$", "", output) if is_mixed else output
                 if "--name-only" in words and len(action.commands) == 1:
                     text = re.sub(r"(?m)^(?=\S)", " M ", text)
+                if earlier := action.commands[:at]:  # they may have made what it shows
+                    self.edited.update(dict.fromkeys(base(edit.path) for edit in shell_edits(earlier, folder)))
+                    self._ran_unknown = self._ran_unknown or _may_rewrite(replace(action, commands=earlier))
                 self.see(action.step, text, here, is_whole and action.status == "ok")
                 has_looked = True
             if action.failed and (len(action.commands) == 1 or (verb and not action.is_inferred and discards(command))):
