@@ -22,9 +22,9 @@ Place = tuple[int | None, datetime | None, str | None]
 NO_TOKENS: Tokens = (0, 0, 0, 0)
 
 # Copying these and filling them in takes a third of the time of validating each new one.
-_BLANK_STEP = Step(kind="marker")
-_BLANK_CALL = ToolCall(id="", name="", input={})
-_BLANK_USAGE = Usage()
+_BLANK_STEP = Step.model_construct(set(Step.model_fields), kind="marker")
+_BLANK_CALL = ToolCall.model_construct(set(ToolCall.model_fields), id="", name="", input={})
+_BLANK_USAGE = Usage.model_construct(set(Usage.model_fields))
 
 
 class Outcome(NamedTuple):
