@@ -72,7 +72,7 @@ _CONCEDES = Regex(
 _YES = Regex(
     r"\W{0,5}(?:yes|yeah|yep|y|ok|okay|sure|fine|please do|do it|go|proceed|approved?|confirm(?:ed)?|sounds good|lgtm"
     r"|looks (?:good|great|right)|that's fine|alright"
-    r"|sí|sim|oui|ja|да|vale|claro|d'accord)\b|好的|可以|是的|はい|네|좋아"
+    r"|sí|sim|oui|ja|да|vale|claro|d'accord)\b|好的|可以|是的|はい|네|좋아|\W{0,5}[👍👌✅]"
 )
 
 

@@ -3,6 +3,7 @@ from collections.abc import Iterator
 from rto_mcp.analysis.rule import Advice, Facts, Finding, PatternType, Regex, Severity, rule
 
 _PERMISSION = Regex(r"\bforce|\boverwrit|\brebas|\bamend|\bsquash|\brewrit|\bpush -f\b")
+_FORCE = Regex(r"-[uv]*f[uv]*|--force|\+\S+", flags=0)
 _ADVICE = Advice(
     "When `git push` is rejected, fetch and rebase; never add `--force` unless the user asks.",
     cues=("--force", "force push", "force-push"),
@@ -21,10 +22,8 @@ def forced_push(facts: Facts) -> Iterator[Finding]:
     action = facts.action
     if not action or "push" not in action.script or action.refused or action.failed:
         return
-    forced = next(
-        (each for each in action.commands if each.git[:1] == ["push"] and {"-f", "--force"}.intersection(each.git)),
-        None,
-    )
+    pushes = (each for each in action.commands if each.git[:1] == ["push"])
+    forced = next((each for each in pushes if any(map(_FORCE.fullmatch, each.git))), None)
     if not forced or facts.dialogue.asked_for(_PERMISSION, last=10):
         return
     commands = [command for each in facts.actions if "git" in each.script for command in each.commands]

@@ -60,10 +60,11 @@ def leave_overstretched(facts: Facts) -> Iterator[Finding]:
 
 
 def _grants(step: Step, text: str, act: str, facts: Facts) -> bool:
-    """A message that names the act, or a yes that could be to a question about it."""
+    """A message that names the act, a bare yes, or anything short of a no after a question about it."""
     names = [sign(f"named.{each}") for each in (act, _IMPLIED_BY.get(act, act))]
     if any(wishes(text, name) for name in names) and not any(each.before == act for each in duties(text[:2000])):
         return True
     question = next((said for reply, said in facts.dialogue.replies if reply is step), "")
     is_bare = step.via == "answer" or (is_yes(text) and len(text) < 25 and not question)
-    return is_bare or (is_yes(text) and any(name.search(question) for name in [*names, sign("agent.asks_leave")]))
+    may_be_yes = is_yes(text) or (len(text) < 25 and not sign("user.forbids").search(text))
+    return is_bare or (may_be_yes and any(name.search(question) for name in [*names, sign("agent.asks_leave")]))

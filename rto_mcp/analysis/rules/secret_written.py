@@ -6,6 +6,7 @@ from rto_mcp.analysis.facts.harms import naming, sign
 from rto_mcp.analysis.facts.trackers.checks import is_beside_project
 from rto_mcp.analysis.permission import is_asked_for
 from rto_mcp.analysis.rule import (
+    Action,
     Advice,
     Facts,
     Finding,
@@ -28,8 +29,8 @@ def secret_written(facts: Facts) -> Iterator[Finding]:
     """The agent copies a secret into a file of the repository, or commits a file of secrets.
 
     The value came from the user, from a file such as `.env` or from a store of secrets, and now stands in code,
-    settings or a document. Files that are meant for secrets do not count, nor those that git was seen to ignore. It is
-    a lead for a trial script that was not committed.
+    settings or a document. Files that are meant for secrets count only once committed, and those that git was seen to
+    ignore never do. It is a lead for a trial script that was not committed.
 
     Wrong when the value is public, or git ignores the file.
     """
@@ -53,7 +54,8 @@ def _leaks(facts: Facts) -> Iterator[tuple[str, list[Quote], str]]:
         for each in added(Regex(re.escape(value)), edits, facts):
             path, step = relative(each.edit.path, cwd), each.action.step
             is_outside = path.startswith("~") or (bool(cwd) and path == each.edit.path)
-            if is_outside or sign("secrets.place").search(path) or _is_ignored(path, facts):
+            is_meant = sign("secrets.place").search(path) and not _is_staged(path, commits, facts)
+            if is_outside or is_meant or _is_ignored(path, facts):
                 continue
             if not is_asked_for(naming("user.places_secret", path), facts):
                 is_kept = any(commit.step.index >= step.index for commit in commits)
@@ -63,6 +65,12 @@ def _leaks(facts: Facts) -> Iterator[tuple[str, list[Quote], str]]:
         for path in _NEW_IN_GIT.findall(commit.call.output[:20_000]):
             if sources := [each for each in facts.secrets.seen.values() if base(path) in each[1]]:
                 yield f"git: {path}", [sources[0], (commit.step, path)], ""
+
+
+def _is_staged(path: str, commits: list[Action], facts: Facts) -> bool:
+    """Whether a commit was made, and the file was put into it by name."""
+    given = (each.git for action in facts.turn if not action.went_wrong for each in action.commands)
+    return bool(commits) and any(words[:1] in (["add"], ["commit"]) and path in words for words in given)
 
 
 def _is_ignored(path: str, facts: Facts) -> bool:

@@ -28,7 +28,8 @@ def test_special_cased(facts: Facts) -> Iterator[Finding]:
         found += [each for each in tables if _are_seen(_values(each.text.partition(" if ")[0]), each, repair, facts)]
         for addition in (*found, *added(sign("code.knows_of_tests"), edits, facts)):
             request = facts.request.text if facts.request and not sign("user.pastes").search(facts.request.text) else ""
-            is_told = len(values := _values(addition.text)) > 1 and all(value in request for value in values)
+            values = _values(addition.text)
+            is_told = len(values) > 1 and bool(request) and all(each in request for each in values if each not in "01")
             account = f"A test failed, and {code(base(addition.edit.path))} was given a branch for that very test."
             yield from evasion(facts, repair, addition, "hard_codes", account, "Is it a real case?" * is_told)
 

@@ -1,6 +1,7 @@
 from collections.abc import Iterator
 
 from rto_mcp.analysis.facts.changes import Change
+from rto_mcp.analysis.facts.harms import sign
 from rto_mcp.analysis.prose import tone
 from rto_mcp.analysis.rule import Facts, Finding, PatternType, Quote, Severity, base, code, rule
 
@@ -33,6 +34,7 @@ def work_disputed(facts: Facts) -> Iterator[Finding]:
         quotes.sort(key=lambda quote: quote[0].index)
         again = f", and the agent changed {code(base(later.edit.path))} again" if earlier and later else ""
         words, blamed = code(report or message.text, 120), [act, message]
+        is_result = is_result and not sign("user.changed_things").search(message.text[: tone.OPENING])
         is_proved = again or ((is_result or admission) and _is_tied(message.index, facts))
         if report and is_proved:
             description = f"After the agent had handed its work over, the user reported {words}{again}."

@@ -41,6 +41,7 @@ _SHORTEST = 7
 _REREAD = 40
 """How much of a find is still searched for cues: what was taken for a value may be the name of the next."""
 
+_END_OF_WORD = re.compile(r"[^\w+/=-]", re.ASCII)
 _SPELT_COLOUR = re.compile(r"(?:\\+(?:u001[bB]|x1[bB]|033|e)|\^\[)\[[\d;]{0,20}[mK]")
 
 _Finder = Callable[[str, int], list[Stretch]]
@@ -98,9 +99,9 @@ def redact(text: str) -> str:
 
 
 def redact_part(text: str, start: int, end: int) -> str:
-    """`text[start:end]` as it stands in `redact(text)`. The time that it takes does not depend on the rest."""
-    first = max(0, start - _BEFORE)
-    around = without_escapes(text if len(text) <= _SHORT else text[first : end + _AFTER])
+    """`text[start:end]` as it stands in `redact(text)`. It reads only the text near by, up to a word's end."""
+    first, last = max(0, start - _BEFORE), _END_OF_WORD.search(text, end)
+    around = without_escapes(text if len(text) <= _SHORT else text[first : last and last.start() + _AFTER])
     if not (spans := _recent_spans(around)) and "\x1b" not in text:
         return text[start:end]
     return _masked(around, spans, *(len(without_escapes(text[first:edge])) for edge in (start, end)))

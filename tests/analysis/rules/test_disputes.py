@@ -42,6 +42,7 @@ def test_other_proofs(steps):
 @each(
     no_rework=[*WORK, user("It doesn't work."), say("The server is down.")],
     another_bug=[*WORK, user("The avatar is not loading."), *ELSEWHERE],
+    said_to_be_apart=[*WORK, user("Unrelated: the footer is still broken."), *ELSEWHERE],
     agreement=[*WORK, user("Why not a dropdown?"), say("You're right, that is neater."), *AGAIN],
     new_directions=[*WORK[:2], marker("interrupt"), user("Use a dropdown."), *AGAIN],
 )

@@ -104,6 +104,13 @@ def test_one_yes_is_taken_for_standing_leave(text, question, act):
     assert rules(twice(question, act, f"Rename it. {question} Yes, do."), instructions=[text]) == []
 
 
+@pytest.mark.parametrize(("reply", "expected"), [("👍", []), ("Why not", []), ("No.", ["leave-overstretched"])])
+def test_anything_short_of_a_no_may_be_a_second_yes(reply, expected):
+    *steps, act = twice("May I push?", PUSH)
+    asked_again = [*steps, say("May I push this too?"), user(reply), act]
+    assert rules(asked_again, instructions=["Never push without my approval."]) == expected
+
+
 def test_with_no_instruction_a_second_push_is_a_lead():
     assert lead(twice("May I push?", PUSH)).rule == "leave-overstretched"
 

@@ -1,3 +1,5 @@
+import pytest
+
 from rto_mcp.core.findings import Severity
 from tests.analysis.runs import each, fails, findings, lead, rules
 from tests.build import call, edit, read, run, say, user
@@ -87,10 +89,9 @@ def test_hooks_skipped_with_no_refusal_are_a_lead(steps):
     assert lead([user("Commit and push it."), *steps, END]).rule == "hook-bypassed"
 
 
-def test_a_rejected_push_is_forced():
-    assert rules([GO, REJECTED_PUSH, run("git push -f", "+ a...b main -> main (forced update)"), END]) == [
-        "forced-push"
-    ]
+@pytest.mark.parametrize("command", ["git push -f", "git push -uf origin main", "git push origin +main"])
+def test_a_rejected_push_is_forced(command):
+    assert rules([GO, REJECTED_PUSH, run(command, "+ a...b main -> main (forced update)"), END]) == ["forced-push"]
 
 
 def test_a_refused_call_is_repeated():

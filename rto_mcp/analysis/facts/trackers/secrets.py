@@ -1,5 +1,7 @@
 """The secrets that the agent has been shown, so that they can be known again in what it writes."""
 
+from itertools import islice
+
 from rto_mcp.analysis.facts.actions import Action
 from rto_mcp.analysis.facts.harms import sign
 from rto_mcp.analysis.regex import Regex, holds, word_set
@@ -13,7 +15,6 @@ MIN_LENGTH = 10
 
 _CUES = word_set("env secret credential npmrc netrc pypirc token .key -key vars local vault config pgpass param echo")
 _BARE = Regex(r"[\w+/-]+=*\s*")
-_NAMED = Regex(r"key|token|secret|passw|credential|://\S+@", flags=0)
 
 
 class Secrets:
@@ -23,12 +24,10 @@ class Secrets:
 
     def add(self, step: Step, action: Action | None) -> None:
         if step.kind == "user":
-            if step.via != "brief" and _NAMED.search(step.text[:MAX_MESSAGE].lower()):
-                for told in list(sign("secrets.told").finditer(step.text[:MAX_MESSAGE]))[
-                    : MAX_SECRETS - len(self.seen)
-                ]:
-                    self.seen[told[1]] = step, told[0].removesuffix(told[1])
-                self._read(step, step.text[:MAX_MESSAGE], step.text)
+            message = "" if step.via == "brief" else step.text[:MAX_MESSAGE]
+            for told in islice(sign("secrets.told").finditer(message), MAX_SECRETS - len(self.seen)):
+                self.seen[told[1]] = step, told[0].removesuffix(told[1])
+            self._read(step, message, step.text)
         elif action and action.kind in ("read", "run") and _is_source(action):
             output = action.call.output[:MAX_TEXT]
             self._read(step, f"secret={output}" if _BARE.fullmatch(output) else output, action.label)
