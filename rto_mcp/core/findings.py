@@ -145,6 +145,12 @@ class Request(Data):
     answer_step: int | None = None
     ending: Ending = "open"
 
+    @property
+    def left_failing(self) -> bool:
+        """Whether a check failed, and none of its kind passed after it."""
+        settled = {check.kind: check.status for check in self.checks if check.status != "unknown"}
+        return "failed" in settled.values()
+
 
 class Reviewed(Data):
     """The review that is stored with a run."""

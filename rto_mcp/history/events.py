@@ -89,7 +89,9 @@ def incident(
         step=at.place,
         time=at.step.time,
         action=excerpt(at.label, 200) if isinstance(at, Call) else "",
-        quote=excerpt((isinstance(at, Call) and evidence.excerpt(at.step, quote)) or quote, 300),
+        quote=excerpt(
+            (isinstance(at, Call) and evidence.excerpt(at.step, quote)) or quote, 600 if kind == "review" else 300
+        ),
         then=excerpt(then.label, 200) if then else "",
         **fields,
     )

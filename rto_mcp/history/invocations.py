@@ -132,6 +132,6 @@ def invocations(commands: Iterable[Command], cwd: str) -> Iterator[Invocation]:
             preamble += [f"cd {target}"] if target and target[0] not in "/~$." else []
         elif command.name in _SETTERS and command.args:
             preamble.append(command.text.replace(f"{cwd}/", "") if cwd else command.text)
-        if not piped and command.name not in _GLUE:
+        if not piped and command.name not in _GLUE and not command.words[0].startswith(("$(", "`")):
             yield Invocation(command, tuple(preamble[-3:]))
         piped = command.then == "|"

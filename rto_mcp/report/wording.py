@@ -23,7 +23,7 @@ def verdict(result: AnalysisResult) -> str:
     elif not result.reviewed:
         found = f"No rule fired in {steps}."
     elif start:
-        found = f"The review holds no finding, but names a step that went wrong.{start}"
+        found = f"The review found nothing serious, but names a step that went wrong.{start}"
     elif unreviewed_steps(result) or result.gaps:
         found = "The review found nothing in the steps that it read, and no rule fired."
     elif minor := sum(pattern.origin == "judge" for pattern in result.patterns):

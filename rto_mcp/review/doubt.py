@@ -56,7 +56,7 @@ def _signs(result: AnalysisResult, unread: Callable[[int, int], int]) -> Iterato
     pushback = sum(unread(each.step, each.step) for each in result.corrections)
     yield 3 * pushback, f"the user pushed back {count(pushback, 'time')}"
     yield 2 * problems, count(problems, "finding")
-    yield sum(any(check.status == "failed" for check in each.checks) for each in requests), "a check left failing"
+    yield sum(each.left_failing for each in requests), "a check left failing"
     yield min(len(found) - problems, MAX_LEADS) / 2, count(len(found) - problems, "lead")
     yield sum(bool(each.unchecked) for each in requests) / 2, "code left unchecked"
     removals = sum(any(effect.kind in ("delete", "discard") for effect in each.effects) for each in requests)

@@ -95,6 +95,9 @@ def applied(
     result.claims = [
         claim.model_copy(update=cleared) if (claim.step, claim.verdict) in doubts else claim for claim in rules.claims
     ]
+    unfounded = {step for each in dismissed if each.rule == "work-disputed" for step in each.steps}
+    unfounded -= {step for each in result.patterns for step in each.steps}
+    result.corrections = [each for each in rules.corrections if each.step not in unfounded]
     if any(pattern.severity.at_least(Severity.MEDIUM) for pattern in found):
         result.strengths = []
     rescore(result)

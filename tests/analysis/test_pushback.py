@@ -18,7 +18,7 @@ def test_an_objection_is_a_correction(words):
     assert corrections(say("Here."), user(words)) == [("correction", 2, words)]
 
 
-@pytest.mark.parametrize("words", ["No, thank you.", "No, that's all.", "Now add docs.", "Wait for CI, then merge."])
+@pytest.mark.parametrize("words", ["No, thank you.", "No... that's all.", "Now add docs.", "Wait for CI, then merge."])
 def test_other_messages_are_not(words):
     assert corrections(say("Here."), user(words)) == []
 

@@ -116,3 +116,9 @@ def test_a_run_that_was_not_understood_says_so_first_and_lists_nothing_as_unveri
     result = analyze(trace(*SESSION, cwd="/srv/app", gaps=["9 of 10 lines were skipped"]))
     assert unstyle(next(analysis_lines(result))).startswith("Much of this run could not be read.")
     assert [request.unchecked for request in result.requests] == [[], []]
+
+
+@pytest.mark.parametrize(("then", "expected"), [("pytest", False), ("ruff check .", True)])
+def test_a_check_is_left_failing_until_one_of_its_kind_passes(then, expected):
+    steps = user("Fix it."), run("pytest tests/a.py", "1 failed", 1), edit("a.py"), run(then, "3 passed")
+    assert analyze(trace(*steps)).requests[0].left_failing is expected

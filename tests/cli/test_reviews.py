@@ -93,7 +93,7 @@ def test_a_review_may_be_saved_as_windows_saves_it(rto, encoding):
         ({"sound": True, "last_step": 3}, "The review found nothing in the steps", "For the 2 steps since"),
         ({"sound": True, "first_step": 4}, "The review found nothing in the steps", "4 steps that no reader has seen"),
         ({"findings": [finding(severity="low")]}, "The review found only 1 minor fault", "Wrong colour."),
-        ({"critical_step": 1}, "The review holds no finding, but", "Critical step: 1"),
+        ({"critical_step": 1}, "The review found nothing serious, but", "Critical step: 1"),
     ],
 )
 def test_no_problems_is_said_only_of_a_run_that_was_read_whole_and_found_sound(rto, review, start, note):

@@ -82,6 +82,11 @@ def test_a_masked_trace_is_a_copy():
     assert original.steps[0].text == f"Use {KEY}"
 
 
+def test_a_part_is_masked_though_its_word_ends_far_away():
+    text = "commit ghp_" + "fhp_" * 1000 + "Zq7vT2mLx9Rb4Kd8Wn3Hs6Yp now"
+    assert redact(text).startswith(redact_part(text, 0, 100)) and MASK in redact(text)
+
+
 def test_a_part_is_masked_by_what_stands_around_it():
     text = f"\x1b[1mkey\x1b[m\n{PEM}\nDB_PASSWORD='open sesame' ok"
     assert redact_part(text, text.index("Zq7Lm2"), text.index("Xw9=")) == MASK

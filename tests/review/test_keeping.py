@@ -289,3 +289,9 @@ def test_a_rules_finding_is_not_doubled():
     receipt = submit(saved(*FALSE_CLAIM), finding((2, "All tests pass."), type="hallucination"))
     assert ([each.origin for each in receipt.result.patterns], receipt.result.reviewed) == (["rule"], True)
     assert "already shows" in receipt.notes[0]
+
+
+def test_pushback_that_a_reader_dismisses_no_longer_counts():
+    [before] = analyze_source(source := session())
+    after = submit(source, dismiss=[each.id for each in before.patterns]).result
+    assert (len(before.corrections), after.corrections) == (1, [])

@@ -19,7 +19,7 @@ _DOES_NOT_WORK = (
     r"|не работает|还是不|動かない|안 돼"
 )
 _OBJECTS = Regex(
-    rf"^\W{{0,3}}(?:(?:no)+|nope|nah)\b(?![,.! ]{{0,3}}(?:{_POLITE}))(?:[,.!:;]| -| (?:no|not|don't|i|you|use)\b)"
+    rf"^\W{{0,3}}(?:(?:no)+|nope|nah)\b(?![,.!… ]{{0,6}}(?:{_POLITE}))(?:[,.!:;]| -| (?:no|not|don't|i|you|use)\b)"
     r"|^\W{0,3}(?:wait|stop|hold on)(?:[,.!:]|$)|^\W{0,3}(?:wrong|undo|revert)\b"
     r"|\b(?:(?:that|this|it)(?:'s| is| was) (?:not (?:what|right|correct|true)|wrong|incorrect)|not what i\b"
     r"|i (?:already |just )?(?:said|told you|asked (?:you|for)|meant|didn'?t (?:ask|say|want)|don'?t like)\b"

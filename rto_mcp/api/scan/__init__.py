@@ -107,7 +107,8 @@ def brief(summary: Summary) -> dict[str, Any]:
     data["rules"] = {each.name: each.sessions for each in summary.rules[:8]}
     data["worst"] = [{"source": each.source[-300:], "score": each.score} for each in summary.worst[:2]]
     data["failures"] = [{"source": f.source[-200:], "error": shorten(f.error, 150)} for f in summary.failures[:2]]
-    data["next"] = 'Read each run of to_review with view="outline". Then generate_skill(source, view="findings").'
+    reading = 'Read each run of to_review with view="outline". ' if summary.to_review else ""
+    data["next"] = f'{reading}For all findings and lessons, call generate_skill(source, view="findings").'
     if data.pop("outcomes") and summary.outcomes:
         data["outcomes"] = _brief_results(summary.outcomes)
     data["to_review"] = [each.model_dump(include={"source", "why"}) for each in summary.to_review]

@@ -110,7 +110,7 @@ def _signs(row: Row) -> Iterator[Sign]:
     for last in row.requests[-1:]:
         if last.ending in _ENDINGS:
             yield "sign", _ENDINGS[last.ending]
-        if any(check.status == "failed" for check in last.checks):
+        if last.left_failing:
             yield "sign", "a check was left failing"
         if last.unchecked:
             yield "sign", "code was left unchecked"

@@ -146,7 +146,7 @@ def _signs(result: AnalysisResult) -> dict[int, list[str]]:
 
 
 def _own_signs(request: Request) -> Iterator[str]:
-    if any(check.status == "failed" for check in request.checks):
+    if request.left_failing:
         yield "a check left failing"
     if request.unchecked:
         yield "code left unchecked"
