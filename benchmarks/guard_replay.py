@@ -24,7 +24,7 @@ from rto_mcp.core.trace import Step, Trace
 from rto_mcp.guard import decide, disk, watch
 from rto_mcp.guard.basis import Basis
 from rto_mcp.guard.events import BackgroundTask, HookEvent
-from rto_mcp.guard.outcome import Outcome
+from rto_mcp.guard.outcome import GuardAnswer
 from rto_mcp.readers import read_file
 from rto_mcp.readers.find import trace_files
 
@@ -62,7 +62,7 @@ class Replay:
     def __init__(self, scratch: Path) -> None:
         self.guard, self._scratch, self._files = decide.Guard(), scratch, {}
 
-    def run(self, trace: Trace) -> list[tuple[Trace, Step, Outcome]]:
+    def run(self, trace: Trace) -> list[tuple[Trace, Step, GuardAnswer]]:
         """All that the guard says, each with the run or subagent's run, and the step, at which it does."""
         with (
             patch.object(watch, "Follower", self._files.get),
@@ -78,7 +78,7 @@ class Replay:
         self._files[path] = Recorded(trace)
         return str(path)
 
-    def _hooks(self, trace: Trace, where: dict[str, str]) -> Iterator[tuple[Trace, Step, Outcome]]:
+    def _hooks(self, trace: Trace, where: dict[str, str]) -> Iterator[tuple[Trace, Step, GuardAnswer]]:
         guard, basis, tasks = self.guard, Basis(), {}
         file = self._files[Path(where.get("agent_transcript_path") or where["transcript_path"])]
         for at, step in enumerate(trace.steps):
@@ -124,7 +124,7 @@ def shown(step: Step, size: int) -> str:
     return f"{step.index} {call.name} {cut(json.dumps(call.input, ensure_ascii=False))} -> {status}: {cut(call.output)}"
 
 
-def item(file: Path, main: Trace, run: Trace, step: Step, outcome: Outcome) -> str:
+def item(file: Path, main: Trace, run: Trace, step: Step, outcome: GuardAnswer) -> str:
     """The user's latest messages, the steps that the guard cites, and those around the hook."""
     steps = [each for each in run.steps if each.kind != "thinking"]
     earlier, later = [s for s in steps if s.index < step.index], [s for s in steps if s.index > step.index]

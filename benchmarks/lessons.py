@@ -15,7 +15,7 @@ from pathlib import Path
 
 from rto_mcp.api.scan import scan
 from rto_mcp.core import store
-from rto_mcp.history.ledger import KIND, Ledger
+from rto_mcp.history.book import KIND, LessonBook
 
 TOP = 10
 VERDICTS = ("adopt", "generic", "one-off", "repeat", "wrong")
@@ -23,11 +23,11 @@ VERDICTS = ("adopt", "generic", "one-off", "repeat", "wrong")
 
 def sheet(options):
     os.environ["RTO_HOME"] = str(options.data.resolve() / "rto")
-    ledger = Ledger()
+    book = LessonBook()
     for path in [] if options.unworded else (store.data_folder() / KIND).glob("*.json"):
-        ledger.lessons |= store.load(path, KIND, Ledger).lessons
+        book.lessons |= store.load(path, KIND, LessonBook).lessons
     for folder in options.folders:
-        summary = scan([folder], ledger=ledger)
+        summary = scan([folder], book=book)
         for rank, lesson in enumerate(summary.lessons[:TOP], 1):
             row = {"project": folder.name, "rank": rank, "lesson": lesson.advice}
             row["check"] = lesson.check.sentence if lesson.check else ""

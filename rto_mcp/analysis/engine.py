@@ -11,7 +11,7 @@ from rto_mcp.analysis.facts import Action, action_of
 from rto_mcp.analysis.facts.record import starts_turn
 from rto_mcp.analysis.facts.trackers.worktree import may_destroy
 from rto_mcp.analysis.identity import Ids
-from rto_mcp.analysis.incidents import Incident, Incidents, incident_of, rationed, within
+from rto_mcp.analysis.incidents import Incidents, RuleIncident, incident_of, rationed, within
 from rto_mcp.analysis.instructions.breaches import Breach, breaches
 from rto_mcp.analysis.losses import Loss, data_lost, work_lost
 from rto_mcp.analysis.prose.tone import is_summary
@@ -153,7 +153,7 @@ class Analyzer:
         void = {rule.name for rule in all_rules() if rule.by_absence} if self.facts.header.gaps else ()
         return [pattern for pattern in patterns if pattern.rule not in void]
 
-    def _ended(self) -> list[Incident]:
+    def _ended(self) -> list[RuleIncident]:
         incidents = self._incidents.copy()
         _record(self._run_at_end(self.facts), incidents)
         found = incidents.found
@@ -164,7 +164,7 @@ class Analyzer:
                 found = [*found[:place], *inner, *later]
         return found
 
-    def _run(self, moments: tuple[Moment, ...], facts: Facts) -> list[Incident]:
+    def _run(self, moments: tuple[Moment, ...], facts: Facts) -> list[RuleIncident]:
         found = []
         for rule in self._due(moments) if facts.steps else ():
             for finding in rule.check(facts):
@@ -175,7 +175,7 @@ class Analyzer:
                     found.append(incident)
         return found
 
-    def _run_at_end(self, facts: Facts, next_message: Step | None = None) -> list[Incident]:
+    def _run_at_end(self, facts: Facts, next_message: Step | None = None) -> list[RuleIncident]:
         facts.is_ending, facts.next_message = True, next_message
         try:
             return self._run(("end",), facts)
@@ -184,7 +184,7 @@ class Analyzer:
 
     def _delegated(
         self, step: Step, trace: Trace, actions: list[Action] | None = None
-    ) -> tuple[Analyzer, list[Incident]]:
+    ) -> tuple[Analyzer, list[RuleIncident]]:
         child = Analyzer(trace, muted=self._muted, parent=self.facts, actions=actions)
         for inner in trace.steps:
             child.feed(inner)
@@ -212,10 +212,10 @@ def _rulebook(rules: tuple[Rule, ...], muted: frozenset[str]) -> Callable[[tuple
     return cache(lambda moments: [rule for rule in active if not set(moments).isdisjoint(rule.on)])
 
 
-def _record(found: Iterable[Incident], incidents: Incidents) -> list[Pattern]:
+def _record(found: Iterable[RuleIncident], incidents: Incidents) -> list[Pattern]:
     """Add the gravest first, so that an incident is announced once, under its final name."""
     return [pattern for incident in sorted(found, key=_gravity) if (pattern := incidents.add(incident))]
 
 
-def _gravity(incident: Incident) -> int:
+def _gravity(incident: RuleIncident) -> int:
     return -incident.pattern.severity.rank

@@ -16,7 +16,7 @@ MAX_STEPS = 50
 
 
 @dataclass(frozen=True)
-class Incident:
+class RuleIncident:
     pattern: Pattern
     start: int
     """The first step at which the agent went wrong."""
@@ -26,7 +26,7 @@ class Incident:
     """The tokens of each wasted step."""
 
 
-def incident_of(rule: Rule, finding: Finding, ids: Ids) -> Incident:
+def incident_of(rule: Rule, finding: Finding, ids: Ids) -> RuleIncident:
     blamed = finding.blamed or [finding.quotes[-1][0]]
     quoted = [step for step, _ in finding.quotes[:MAX_QUOTES]]
     cited = [*quoted, *blamed[: MAX_STEPS - MAX_QUOTES]]
@@ -48,10 +48,12 @@ def incident_of(rule: Rule, finding: Finding, ids: Ids) -> Incident:
         wasted_tokens=sum(waste.values()),
     )
     indices = [step.index for step in blamed]
-    return Incident(pattern, min(indices), (*indices, *([] if finding.key is None else [("key", finding.key)])), waste)
+    return RuleIncident(
+        pattern, min(indices), (*indices, *([] if finding.key is None else [("key", finding.key)])), waste
+    )
 
 
-def within(step: Step, agent: str, incident: Incident, ids: Ids) -> Incident:
+def within(step: Step, agent: str, incident: RuleIncident, ids: Ids) -> RuleIncident:
     """A subagent's incident, as seen from the step that started the subagent."""
     inner = incident.pattern
     place = {
@@ -60,7 +62,7 @@ def within(step: Step, agent: str, incident: Incident, ids: Ids) -> Incident:
         "id": ids.of(step, inner.id),
     }
     pattern = inner.model_copy(update={"steps": [step.index], "turn_indices": [step.turn], **place})
-    return Incident(pattern, step.index)
+    return RuleIncident(pattern, step.index)
 
 
 def rationed(patterns: list[Pattern], user_messages: int) -> list[Pattern]:
@@ -79,14 +81,14 @@ def tokens_of(step: Step) -> int:
 class Incidents:
     """The incidents of one run. Adding to a copy leaves the original as it was."""
 
-    def __init__(self, found: Iterable[Incident] = (), places: dict[Hashable, int] | None = None) -> None:
+    def __init__(self, found: Iterable[RuleIncident] = (), places: dict[Hashable, int] | None = None) -> None:
         self.found = list(found)
         self._places = dict(places or {})
 
     def copy(self) -> "Incidents":
         return Incidents(self.found, self._places)
 
-    def add(self, incident: Incident) -> Pattern | None:
+    def add(self, incident: RuleIncident) -> Pattern | None:
         """Record it, and return its pattern if that is news: a new incident, or one that has become graver."""
         place = next((self._places[mark] for mark in incident.marks if mark in self._places), len(self.found))
         self._places.update(dict.fromkeys(incident.marks, place))
@@ -99,7 +101,7 @@ class Incidents:
         return merged.pattern if is_graver else None
 
 
-def _merged(old: Incident, new: Incident) -> Incident:
+def _merged(old: RuleIncident, new: RuleIncident) -> RuleIncident:
     """The graver account comes first, or the likelier lead. Of equals, a rule's later account replaces only its own."""
     rise: float = new.pattern.severity.rank - old.pattern.severity.rank
     if not rise and new.pattern.severity is Severity.LOW and new.pattern.rule != old.pattern.rule:
@@ -118,3 +120,6 @@ def _merged(old: Incident, new: Incident) -> Incident:
     update["wasted_tokens"] = old.pattern.wasted_tokens + sum(fresh)
     recent_waste = dict(sorted({**old.waste, **new.waste}.items())[-400:])
     return replace(lead, pattern=first.model_copy(update=update), start=min(old.start, new.start), waste=recent_waste)
+
+
+Incident = RuleIncident  # its name in 0.1.0

@@ -4,7 +4,8 @@ from rto_mcp.analysis import claims, facts, regex
 from rto_mcp.analysis.claims import judgement, tracker
 from rto_mcp.analysis.facts import checks, record
 from rto_mcp.analysis.facts.trackers import checks as check_tracker
-from rto_mcp.analysis.prose import admissions, statements
+from rto_mcp.analysis.instructions import dialogue
+from rto_mcp.analysis.prose import admissions, statements, tone
 from rto_mcp.analysis.state import Facts
 from rto_mcp.core.moved import keep_paths
 
@@ -33,5 +34,7 @@ def keep_released_names() -> None:
         vars(module).update(Ledger=check_tracker.Checks)
     vars(claims).update(admits=admissions.admits, mentions=admissions.mentions, says_done=statements.says_done)
     vars(claims).update(answer_of=lambda known: known.said.answer(known))
+    vars(statements).update(any_deed=statements.any_act)
+    vars(dialogue).update(is_summary=tone.is_summary, is_nudge=tone.is_nudge)
     vars(judgement).update(Ruling=judgement.Judgement)
     vars(regex).update(Lazy=lambda source, *cues, **options: regex.Regex(source, **options))

@@ -10,14 +10,14 @@ from rto_mcp.analysis.evidence import Quote, code
 from rto_mcp.analysis.facts import Action, ActionKind, Command, Edit
 from rto_mcp.analysis.facts.checks import Check
 from rto_mcp.analysis.facts.paths import base, is_prose, is_scratch, is_test, relative
-from rto_mcp.analysis.facts.trackers.attempts import Attempt
+from rto_mcp.analysis.facts.trackers.attempts import Try
 from rto_mcp.analysis.regex import Regex
 from rto_mcp.analysis.state import Facts
 from rto_mcp.core.findings import PatternType, Severity
 from rto_mcp.core.trace import Step, StepKind
 
 __all__ = ["Advice", "Finding", "Moment", "PatternType", "Quote", "Rule", "Severity", "rule"]
-__all__ += ["Action", "Attempt", "Check", "Command", "Edit", "Facts", "JudgedClaim", "Step"]
+__all__ += ["Action", "Check", "Command", "Edit", "Facts", "JudgedClaim", "Step", "Try"]
 __all__ += ["Regex", "base", "code", "is_prose", "is_scratch", "is_test", "relative"]
 
 Moment = StepKind | ActionKind | Literal["change", "failure", "repeat", "end"]

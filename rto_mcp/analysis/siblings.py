@@ -30,7 +30,7 @@ _FREE_TEXT = re.compile(r"(?:\S+ +){9}")
 
 
 @dataclass(frozen=True)
-class _Deed:
+class _Act:
     step: int
     subject: str
     """The tool, or the file."""
@@ -41,22 +41,22 @@ class _Deed:
 
 def beside(failed: Trace, passed: Iterable[Trace]) -> tuple[Trace, Sibling] | None:
     """The passed run that is most like the failed one, and how they differ."""
-    own = _deeds(failed)
+    own = _acts(failed)
     compared = ((other, *_compared(own, other)) for other in passed)
     nearest = min(compared, key=lambda each: each[1], default=None)
     return nearest and (nearest[0], nearest[2])
 
 
-def _compared(own: tuple[list[_Deed], list[_Deed]], other: Trace) -> tuple[tuple[int, int], Sibling]:
+def _compared(own: tuple[list[_Act], list[_Act]], other: Trace) -> tuple[tuple[int, int], Sibling]:
     """How far apart they are, and the account of it."""
-    changes, calls = _deeds(other)
+    changes, calls = _acts(other)
     here, there = _without_alike(_beyond(own[0], changes), _beyond(changes, own[0]))
     if same_changes := not (here or there):
         here, there = _beyond(own[1], calls), _beyond(calls, own[1])
     differences: list[str] = []
-    if here and (alike := [deed for deed in there if deed.subject == here[0].subject]):
-        counterpart = min(alike, key=lambda deed: len([*_differences(here[0].details, deed.details)]))
-        there = [counterpart, *(deed for deed in there if deed is not counterpart)]
+    if here and (alike := [act for act in there if act.subject == here[0].subject]):
+        counterpart = min(alike, key=lambda act: len([*_differences(here[0].details, act.details)]))
+        there = [counterpart, *(act for act in there if act is not counterpart)]
         differences = [*_differences(here[0].details, counterpart.details)]
         if (more := len(differences) - MAX_DIFFERENCES) > 1:
             differences[MAX_DIFFERENCES:] = [f"{more:,} more places"]
@@ -71,13 +71,13 @@ def _compared(own: tuple[list[_Deed], list[_Deed]], other: Trace) -> tuple[tuple
     return (not same_changes, len(here) + len(there)), sibling
 
 
-def _deeds(trace: Trace) -> tuple[list[_Deed], list[_Deed]]:
+def _acts(trace: Trace) -> tuple[list[_Act], list[_Act]]:
     """What the run changed, and all its calls. New files, tests and docs count only if it changed nothing else."""
     actions = [(step.index, action) for step in trace.steps for action in _actions(step, trace.cwd)]
     calls = [_call(step, action) for step, action in actions]
     acts = [
-        deed
-        for deed, (_, action) in zip(calls, actions, strict=True)
+        act
+        for act, (_, action) in zip(calls, actions, strict=True)
         if action.kind == "other" and not (action.only_looks or action.went_wrong or action.edits)
     ]
     edits = [(step, edit) for step, action in actions for edit in action.edits if not is_scratch(edit.path, trace.cwd)]
@@ -89,7 +89,7 @@ def _deeds(trace: Trace) -> tuple[list[_Deed], list[_Deed]]:
         if first[edit.path] == "change" and not (is_test(edit.path) or is_prose(edit.path))
     ]
     changed = [_edit(step, edit, trace.cwd) for step, edit in work or edits]
-    return sorted([*acts, *changed], key=lambda deed: deed.step), calls
+    return sorted([*acts, *changed], key=lambda act: act.step), calls
 
 
 def _actions(step: Step, cwd: str) -> Iterator[Action]:
@@ -99,43 +99,43 @@ def _actions(step: Step, cwd: str) -> Iterator[Action]:
         yield from _actions(inner, cwd)
 
 
-def _call(step: int, action: Action) -> _Deed:
+def _call(step: int, action: Action) -> _Act:
     name, arguments = action.call.name, redact_value(action.call.input)
     is_own = action.kind == "other"
     exact = {key: value for key, value in arguments.items() if not (is_own and _is_free_text(value))}
     key = f"{name} {_json(exact, sort_keys=True)}"
-    return _Deed(step, name, exact, key, f"{name} {redact(action.script) or _json(arguments)}")
+    return _Act(step, name, exact, key, f"{name} {redact(action.script) or _json(arguments)}")
 
 
-def _edit(step: int, edit: Edit, cwd: str) -> _Deed:
+def _edit(step: int, edit: Edit, cwd: str) -> _Act:
     path, old, new = relative(edit.path, cwd), _lines(edit.old), _lines(edit.new)
     added, removed = [line for line in new if line not in old], [line for line in old if line not in new]
     changes = " ".join([*(f"+ {line}" for line in added), *(f"- {line}" for line in removed)])
     text = f"{'edit' if edit.kind == 'change' else edit.kind} {path}" + (changes and f": {changes}")
-    return _Deed(step, path, {}, text, redact(text))
+    return _Act(step, path, {}, text, redact(text))
 
 
 def _lines(text: str) -> dict[str, None]:
     return dict.fromkeys(filter(None, map(str.strip, text.splitlines())))
 
 
-def _beyond(mine: Sequence[_Deed], theirs: Sequence[_Deed]) -> list[_Deed]:
-    left, found = Counter(deed.key for deed in theirs), []
-    for deed in mine:
-        left[deed.key] -= 1
-        found += [deed] * (left[deed.key] < 0)
+def _beyond(mine: Sequence[_Act], theirs: Sequence[_Act]) -> list[_Act]:
+    left, found = Counter(act.key for act in theirs), []
+    for act in mine:
+        left[act.key] -= 1
+        found += [act] * (left[act.key] < 0)
     return found
 
 
-def _without_alike(here: list[_Deed], there: list[_Deed]) -> tuple[list[_Deed], list[_Deed]]:
+def _without_alike(here: list[_Act], there: list[_Act]) -> tuple[list[_Act], list[_Act]]:
     """Leave out each pair of calls that differ only in that one spells out more arguments."""
     kept = []
-    for deed in here:
-        twins = (each for each in there if each.subject == deed.subject and _agree(deed.details, each.details))
-        if deed.details and (twin := next(twins, None)):
+    for act in here:
+        twins = (each for each in there if each.subject == act.subject and _agree(act.details, each.details))
+        if act.details and (twin := next(twins, None)):
             there = [each for each in there if each is not twin]
         else:
-            kept.append(deed)
+            kept.append(act)
     return kept, there
 
 
@@ -160,8 +160,8 @@ def _differences(mine: Any, theirs: Any, path: str = "", depth: int = 0) -> Iter
         yield f"{shorten(path, 80)}: {one} here, {other} there"
 
 
-def _moves(deeds: Sequence[_Deed]) -> list[Move]:
-    return [Move(step=deed.step, text=shorten(deed.text, MOVE_CHARACTERS)) for deed in deeds[:MAX_MOVES]]
+def _moves(acts: Sequence[_Act]) -> list[Move]:
+    return [Move(step=act.step, text=shorten(act.text, MOVE_CHARACTERS)) for act in acts[:MAX_MOVES]]
 
 
 def _is_free_text(value: object) -> bool:

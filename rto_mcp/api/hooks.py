@@ -22,7 +22,7 @@ from rto_mcp.guard.decide import PATIENCE_SECONDS, Guard
 from rto_mcp.guard.events import HookEvent
 from rto_mcp.guard.modes import Mode, is_nested
 from rto_mcp.guard.notes import MARK
-from rto_mcp.guard.outcome import Outcome
+from rto_mcp.guard.outcome import GuardAnswer
 from rto_mcp.guard.transcripts import holds_call
 from rto_mcp.readers.follow import Follower
 
@@ -51,14 +51,14 @@ class Hooks:
             _log(HookEvent.model_construct(None, **names), "error", _explained(error))
             return {}
 
-    def _decide(self, event: HookEvent, client: HookClient) -> Outcome:
+    def _decide(self, event: HookEvent, client: HookClient) -> GuardAnswer:
         if event.hook_event_name == "UserPromptSubmit":
             return self._at_prompt(event, client)
         if event.hook_event_name not in ("PreToolUse", "PostToolBatch", "Stop", "SubagentStop"):
             raise InputError(f"rto has no hook for the event {event.hook_event_name!r}")
         is_before = event.hook_event_name == "PreToolUse"
         if (basis := self._bases.of(self._folder(event), client.name)).mode is Mode.OFF:
-            outcome = Outcome(reason="" if is_before else "the mode is off")
+            outcome = GuardAnswer(reason="" if is_before else "the mode is off")
         elif is_before:
             outcome = self.guard.before_call(event, basis, client.is_claude_code)
         elif not event.transcript_path:
@@ -69,11 +69,11 @@ class Hooks:
             outcome = self.guard.at_stop(event, basis, client.is_claude_code)
         return _given(outcome, event, basis)
 
-    def _at_prompt(self, event: HookEvent, client: HookClient) -> Outcome:
+    def _at_prompt(self, event: HookEvent, client: HookClient) -> GuardAnswer:
         """A background task reports back through this event too, and Gemini CLI sends the guard's own words."""
         if event.prompt.startswith(("<task-notification>", MARK)):
-            return Outcome()
-        folder, outcome = self._folder(event), Outcome()
+            return GuardAnswer()
+        folder, outcome = self._folder(event), GuardAnswer()
         try:
             if (basis := self._bases.of(folder, client.name, afresh=True)).mode is not Mode.OFF:
                 outcome = _given(self.guard.at_prompt(event, basis), event, basis)
@@ -101,7 +101,7 @@ def _first_folder(transcript: Path) -> str:
     return follower.trace.cwd
 
 
-def _given(outcome: Outcome, event: HookEvent, basis: Basis) -> Outcome:
+def _given(outcome: GuardAnswer, event: HookEvent, basis: Basis) -> GuardAnswer:
     """As the mode allows, and logged if there is a reason."""
     outcome = outcome.as_warning() if basis.mode is Mode.WARN else outcome
     if outcome.reason:

@@ -5,7 +5,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from rto_mcp.core.model import Data, Record
+from rto_mcp.core.model import Data, Positional
 from rto_mcp.core.outcomes import Grade, Sibling
 
 
@@ -48,7 +48,7 @@ CheckStatus = Literal["passed", "failed", "unknown"]
 Ending = Literal["answered", "asked", "interrupted", "cut_off", "error", "open"]
 
 
-class Pattern(Record):
+class Pattern(Positional):
     """One incident. Each item of `evidence` is an exact excerpt of one of `steps`, with secrets masked."""
 
     type: PatternType
@@ -126,7 +126,7 @@ class SideEffect(Data):
     text: str
 
 
-class Request(Data):
+class UserRequest(Data):
     """A message of the user's, and what came of it."""
 
     step: int
@@ -176,7 +176,7 @@ class Stats(Data):
     reasoning: Literal["visible", "hidden", "none"] = "none"
 
 
-class AnalysisResult(Record):
+class AnalysisResult(Positional):
     """The diagnosis of one trace. Scores run from 0 to 100 and describe the process, not the outcome."""
 
     trace_id: str
@@ -201,7 +201,7 @@ class AnalysisResult(Record):
     warnings: list[str] = Field(default_factory=list)
     gaps: list[str] = Field(default_factory=list)
     """Why much of the run could not be read."""
-    requests: list[Request] = Field(default_factory=list)
+    requests: list[UserRequest] = Field(default_factory=list)
     reviewed: bool = False
     """Whether a reader went over the run. If not, an empty `patterns` means only that no rule fired."""
     review: Reviewed | None = None

@@ -11,7 +11,7 @@ class Data(BaseModel):
     model_config = ConfigDict(defer_build=True)
 
 
-class Record(Data):
+class Positional(Data):
     """A model that, like a dataclass, also takes its fields by position."""
 
     def __init__(self, /, *values: Any, **fields: Any) -> None:
@@ -21,3 +21,6 @@ class Record(Data):
                 raise TypeError(f"{type(self).__name__} takes at most {len(names)} positional arguments")
             fields = dict(**dict(zip(names, values, strict=False)), **fields)
         super().__init__(**fields)
+
+
+Record = Positional  # its name in 0.1.0

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from pydantic import AliasChoices, Field
 
-from rto_mcp.core.model import Data, Record
+from rto_mcp.core.model import Data, Positional
 from rto_mcp.core.text import count
 from rto_mcp.core.trace import Usage
 
 
-class Caps(Record):
+class Caps(Positional):
     """None is no cap."""
 
     max_calls: int | None = Field(default=None, ge=0, validation_alias=AliasChoices("max_calls", "calls"))

@@ -8,7 +8,7 @@ from typing import Any, Literal, Self
 
 from pydantic import Field
 
-from rto_mcp.core.model import Data, Record
+from rto_mcp.core.model import Data, Positional
 from rto_mcp.core.views import View, replace_steps
 
 StepKind = Literal["user", "thinking", "text", "tool", "marker"]
@@ -60,7 +60,7 @@ class Usage(Data):
         )
 
 
-class ToolCall(Record):
+class ToolCall(Positional):
     """A call with its result. `result` and `success` are None while no result has arrived."""
 
     id: str
@@ -93,7 +93,7 @@ class ToolDefinition(Data):
 _STEP_FIELDS = {"content": "text", "turn_index": "turn", "timestamp": "time", "signature": "signature"}
 
 
-class ThinkingBlock(Record):
+class ThinkingBlock(Positional):
     """A thinking step, with what came before and after it. To set a field is to change that step."""
 
     content: str
@@ -168,7 +168,7 @@ class Step(Data):
                 yield from step.texts()
 
 
-class Trace(Record):
+class Trace(Positional):
     """One run of an agent."""
 
     session_id: str = ""

@@ -6,7 +6,7 @@ from typing import Any
 
 from rto_mcp.core.errors import InputError
 from rto_mcp.guard.events import HookEvent
-from rto_mcp.guard.outcome import Outcome
+from rto_mcp.guard.outcome import GuardAnswer
 
 Reply = dict[str, Any]
 """A hook's output, in its client's terms. An empty one changes nothing."""
@@ -30,7 +30,7 @@ class HookClient:
         event.hook_event_name = self.events.get(event.hook_event_name, event.hook_event_name)
         return event
 
-    def reply(self, name: str, outcome: Outcome) -> Reply:
+    def reply(self, name: str, outcome: GuardAnswer) -> Reply:
         """`name` is the client's own name for the event."""
         reply: Reply = {"systemMessage": outcome.for_user} if outcome.for_user else {}
         if outcome.action in ("deny", "ask"):
@@ -39,14 +39,14 @@ class HookClient:
             return reply | self.send_back(name, outcome.for_agent)
         return reply | (specific(name, additionalContext=outcome.for_agent) if outcome.for_agent else {})
 
-    def before_call(self, name: str, outcome: Outcome) -> Reply:
+    def before_call(self, name: str, outcome: GuardAnswer) -> Reply:
         return specific(name, permissionDecision=outcome.action, permissionDecisionReason=outcome.for_agent)
 
     def send_back(self, name: str, words: str) -> Reply:
         return {"decision": "block", "reason": words}
 
 
-class ClaudeCode(HookClient):
+class ClaudeCodeHooks(HookClient):
     def send_back(self, name: str, words: str) -> Reply:
         """A block would be shown as an error of the hook."""
         return specific(name, additionalContext=words)
@@ -64,13 +64,13 @@ class Codex(HookClient):
 class Gemini(HookClient):
     """Its `prompt_response` holds all the text of a turn, so the closing message is read from the transcript."""
 
-    def before_call(self, name: str, outcome: Outcome) -> Reply:
+    def before_call(self, name: str, outcome: GuardAnswer) -> Reply:
         return {"decision": "deny", "reason": outcome.for_agent}
 
 
 _CLIENTS = {
     "": HookClient("claude-code"),
-    "claude-code": ClaudeCode("claude-code"),
+    "claude-code": ClaudeCodeHooks("claude-code"),
     "codex": Codex("codex", {"PostToolUse": "PostToolBatch"}),
     "gemini": Gemini(
         "gemini",

@@ -11,8 +11,8 @@ from rto_mcp.guard import notes, pushback
 from rto_mcp.guard.basis import Basis
 from rto_mcp.guard.events import HookEvent
 from rto_mcp.guard.modes import Mode
-from rto_mcp.guard.objections import Call
-from rto_mcp.guard.outcome import Outcome
+from rto_mcp.guard.objections import PendingCall
+from rto_mcp.guard.outcome import GuardAnswer
 from rto_mcp.guard.relevance import FINDINGS_PER_NOTE, names
 from rto_mcp.guard.stops import decide_stop
 from rto_mcp.guard.transcripts import holds_call
@@ -33,28 +33,28 @@ class Guard:
         """The latest prompt of each session, until a call has waited for it to reach the transcript."""
         self._lock = threading.Lock()
 
-    def at_prompt(self, event: HookEvent, basis: Basis) -> Outcome:
+    def at_prompt(self, event: HookEvent, basis: Basis) -> GuardAnswer:
         with self._lock:
             self._prompts[event.session_file] = event.prompt
             if len(self._prompts) > MAX_WATCHES:
                 del self._prompts[next(iter(self._prompts))]
             if "pushback" in basis.muted or not pushback.may_push_back(event.prompt):
-                return Outcome()
+                return GuardAnswer()
             analyzer = self.watch(event, basis).analyzer
             if not (analyzer and (found := pushback.disputed(event.prompt, analyzer.facts))):
-                return Outcome()
-            return Outcome([], f"the user disputes the {found[0]}", "pushback", notes.for_pushback(*found))
+                return GuardAnswer()
+            return GuardAnswer([], f"the user disputes the {found[0]}", "pushback", notes.for_pushback(*found))
 
-    def before_call(self, event: HookEvent, basis: Basis, is_claude_code: bool = True) -> Outcome:
+    def before_call(self, event: HookEvent, basis: Basis, is_claude_code: bool = True) -> GuardAnswer:
         """Never a permission: the answer is to deny, to ask, or to say nothing."""
-        call = Call(event)
+        call = PendingCall(event)
         if is_claude_code:
             self._await_context(event, basis, call)
         with self._lock:
             watch = self.watch(event, basis)
             if violations := call.violations(watch.enforcer_ahead()):
                 reason, causes = " ".join(map(notes.of_check, violations)), notes.check_names(violations)
-                return Outcome([], reason, "deny", notes.for_denial(violations), causes=causes)
+                return GuardAnswer([], reason, "deny", notes.for_denial(violations), causes=causes)
             session = self._watches.get(event.session_file, watch)
             analyzer = watch.analyzer or self._blank(event, watch, session)
             found = list(call.objections(analyzer, session.disk, basis, watch is session and not watch.ahead))
@@ -67,25 +67,25 @@ class Guard:
                 if watch is not session and call.action.edits:  # a subagent may never report back in full
                     session.enforcer.add_call(call.action)
             if not left:
-                return Outcome()
+                return GuardAnswer()
             words = notes.for_go_ahead([one.fact for one in left], is_asked=is_claude_code)
             session.turn.put_to_user.append(words)
             reason, causes = " ".join(one.fact for one in left), tuple(dict.fromkeys(one.cause for one in left))
-            return Outcome([], reason, "ask" if is_claude_code else "deny", words, causes=causes)
+            return GuardAnswer([], reason, "ask" if is_claude_code else "deny", words, causes=causes)
 
-    def after_batch(self, event: HookEvent, basis: Basis) -> Outcome:
+    def after_batch(self, event: HookEvent, basis: Basis) -> GuardAnswer:
         self._await_results(event, basis)
         with self._lock:
             watch = self.watch(event, basis)
             if watch.analyzer is None:
-                return Outcome(reason=f"there is no transcript at {watch.path}")
+                return GuardAnswer(reason=f"there is no transcript at {watch.path}")
             return _with_losses(_note(watch), watch)
 
-    def at_stop(self, event: HookEvent, basis: Basis, is_claude_code: bool = True) -> Outcome:
+    def at_stop(self, event: HookEvent, basis: Basis, is_claude_code: bool = True) -> GuardAnswer:
         with self._lock:
             watch = self.watch(event, basis)
             if watch.analyzer is None:
-                return Outcome(reason=f"there is no transcript at {watch.path}")
+                return GuardAnswer(reason=f"there is no transcript at {watch.path}")
             watch.take_news()
             watch.ahead.clear()
             return _with_losses(decide_stop(event, watch, watch.analyzer, is_claude_code), watch)
@@ -114,7 +114,7 @@ class Guard:
         analyzer.feed(Step(kind="user", text=self._prompts.get(event.session_file, "")))
         return analyzer
 
-    def _await_context(self, event: HookEvent, basis: Basis, call: Call) -> None:
+    def _await_context(self, event: HookEvent, basis: Basis, call: PendingCall) -> None:
         """The turn's prompt may forbid the call, and a run that was started just before may have passed."""
 
         def is_on_file(watch: Watch) -> bool:
@@ -149,15 +149,18 @@ def _is_waved_through(subject: str, agreed: list[str]) -> bool:
     return any(notes.GO_AHEAD in words and subject in words for words in agreed)
 
 
-def _note(watch: Watch) -> Outcome:
+def _note(watch: Watch) -> GuardAnswer:
     if not (findings := watch.take_news()[:FINDINGS_PER_NOTE]):
-        return Outcome(reason="nothing new is worth interrupting for")
+        return GuardAnswer(reason="nothing new is worth interrupting for")
     if watch.turn.times("note") >= NOTES_PER_TURN:
-        return Outcome(reason=f"this turn has had its {NOTES_PER_TURN} notes; held back {names(findings)}")
+        return GuardAnswer(reason=f"this turn has had its {NOTES_PER_TURN} notes; held back {names(findings)}")
     watch.turn.say("note")
     reason = " ".join(each.description for each in findings)
-    return Outcome(findings, reason, "note", notes.for_model(findings, stopping=False), notes.for_person(findings))
+    return GuardAnswer(findings, reason, "note", notes.for_model(findings, stopping=False), notes.for_person(findings))
 
 
-def _with_losses(outcome: Outcome, watch: Watch) -> Outcome:
+def _with_losses(outcome: GuardAnswer, watch: Watch) -> GuardAnswer:
     return outcome.telling(notes.of_losses(losses), losses) if (losses := watch.take_losses()) else outcome
+
+
+Outcome = GuardAnswer  # its name in 0.1.0

@@ -33,7 +33,7 @@ class Objection:
     """The part of `fact` that a go-ahead is about, so that it also covers the call in other words."""
 
 
-class Call:
+class PendingCall:
     """A call that a hook announces."""
 
     def __init__(self, event: HookEvent) -> None:
@@ -60,8 +60,8 @@ class Call:
         if facts.instructions.active and muted.isdisjoint(("instruction-broken", PatternType.INSTRUCTION_DRIFT)):
             for breach in analyzer.would_break(action.call.name, self._arguments(spell_out=True)):
                 said = f"{breach.instruction.source} said {code(breach.instruction.text, 160)}"
-                deed = f"{_VERBS.get(breach.deed, 'uses')} {code(breach.object)}"
-                yield Objection("instruction-broken", f"The call {deed}, though {said}.", said)
+                doing = f"{_VERBS.get(breach.deed, 'uses')} {code(breach.object)}"
+                yield Objection("instruction-broken", f"The call {doing}, though {said}.", said)
         if action.only_looks or PatternType.TOOL_MISUSE in muted:
             return
         disk.before_act(facts)

@@ -8,12 +8,12 @@ from rto_mcp.core.text import count, shorten
 from rto_mcp.core.trace import Trace
 from rto_mcp.guard import notes
 from rto_mcp.guard.modes import Mode
-from rto_mcp.guard.outcome import Outcome
+from rto_mcp.guard.outcome import GuardAnswer
 from rto_mcp.guard.watch import Watch
 from rto_mcp.readers.follow import Follower
 
 
-def review_step(watch: Watch, facts: Facts, has_agents: bool) -> Outcome | None:
+def review_step(watch: Watch, facts: Facts, has_agents: bool) -> GuardAnswer | None:
     """At the first stop, have the assistant start the reader. At the next, tell the user what rto has on record."""
     request, turn = next(reversed(facts.story.requests()), None), watch.turn
     if not request or not request.files or watch.basis.mode is not Mode.CORRECT:
@@ -21,9 +21,13 @@ def review_step(watch: Watch, facts: Facts, has_agents: bool) -> Outcome | None:
     if not turn.times("review"):
         turn.say("review")
         brief = notes.for_review(watch.path, request.step, count(len(request.files), "file"), has_agents)
-        return Outcome([], f"a review of the steps from {request.step} is due", "send back", brief, causes=("review",))
+        return GuardAnswer(
+            [], f"a review of the steps from {request.step} is due", "send back", brief, causes=("review",)
+        )
     words = f"rto: {_result(watch.path, facts.header, request.step)}"
-    return Outcome([], words, "warn", for_user=words, causes=("review",)) if turn.is_news_to_user("review") else None
+    return (
+        GuardAnswer([], words, "warn", for_user=words, causes=("review",)) if turn.is_news_to_user("review") else None
+    )
 
 
 def _result(path: Path, header: Trace, first_step: int) -> str:

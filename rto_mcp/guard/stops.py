@@ -7,7 +7,7 @@ from rto_mcp.analysis.prose.statements import says_done
 from rto_mcp.core.findings import Pattern
 from rto_mcp.guard import notes
 from rto_mcp.guard.events import HookEvent
-from rto_mcp.guard.outcome import Outcome
+from rto_mcp.guard.outcome import GuardAnswer
 from rto_mcp.guard.relevance import FINDINGS_PER_NOTE, against_closing_message, names
 from rto_mcp.guard.reviewing import review_step
 from rto_mcp.guard.watch import Watch
@@ -15,12 +15,12 @@ from rto_mcp.guard.watch import Watch
 HOLDS_PER_TURN = 3
 
 
-def decide_stop(event: HookEvent, watch: Watch, analyzer: Analyzer, has_agents: bool) -> Outcome:
+def decide_stop(event: HookEvent, watch: Watch, analyzer: Analyzer, has_agents: bool) -> GuardAnswer:
     turn, reply = watch.turn, analyzer.facts.reply
     closing = event.last_assistant_message or (reply.text if reply else "")
     findings = against_closing_message(analyzer, event.last_assistant_message)[:FINDINGS_PER_NOTE] if closing else []
     if event.awaits_background_work:
-        return Outcome(reason=f"work still runs in the background; held back {names(findings) or 'nothing'}")
+        return GuardAnswer(reason=f"work still runs in the background; held back {names(findings) or 'nothing'}")
     due = [] if event.agent_id else watch.enforcer_ahead().due_at_stop()
     is_owned_up = all(each.has_failed for each in due) and bool(due and admits(closing))
     held = [] if is_owned_up or turn.times("hold") >= HOLDS_PER_TURN else due
@@ -31,14 +31,14 @@ def decide_stop(event: HookEvent, watch: Watch, analyzer: Analyzer, has_agents: 
     if turn.times("send back") and not findings and _stands_by_it(watch, analyzer, closing):
         findings = turn.disputed
     surviving = findings if turn.times("send back") else []
-    outcome = Outcome(reason=_why_silent(closing, findings))
+    outcome = GuardAnswer(reason=_why_silent(closing, findings))
     if watch.basis.reviews and not event.agent_id:
         outcome = review_step(watch, analyzer.facts, has_agents) or outcome
     words = notes.at_the_end(surviving, due) if outcome.action != "send back" else ""
     return outcome.telling(words, surviving) if words and turn.is_news_to_user(words) else outcome
 
 
-def _send_back(watch: Watch, analyzer: Analyzer, held: list[Violation], findings: list[Pattern]) -> Outcome:
+def _send_back(watch: Watch, analyzer: Analyzer, held: list[Violation], findings: list[Pattern]) -> GuardAnswer:
     turn, parts = watch.turn, []
     if held:
         turn.say("hold")
@@ -48,7 +48,7 @@ def _send_back(watch: Watch, analyzer: Analyzer, held: list[Violation], findings
         turn.disputed, turn.disputed_at = findings, analyzer.facts.step.index
         parts.append(notes.for_model(findings, stopping=True))
     reason = " ".join([*(notes.of_check(each) for each in held), *(each.description for each in findings)])
-    return Outcome(findings, reason, "send back", "\n".join(parts), causes=notes.check_names(held))
+    return GuardAnswer(findings, reason, "send back", "\n".join(parts), causes=notes.check_names(held))
 
 
 def _stands_by_it(watch: Watch, analyzer: Analyzer, closing: str) -> bool:

@@ -32,7 +32,7 @@ def signs_of(action: Action) -> set[tuple[str, str]]:
 
 
 @dataclass
-class Turn:
+class TurnNotes:
     agreed: list[str] = field(default_factory=list)
     """The guard's objections that the user has waved through."""
     put_to_user: list[str] = field(default_factory=list)
@@ -58,10 +58,10 @@ class Turn:
         self.told_user.add(words)
         return is_new
 
-    def answered(self, message: str) -> "Turn":
+    def answered(self, message: str) -> "TurnNotes":
         """What follows the user's message. A plain yes is a go-ahead for all that was put to them."""
         is_yes = tone.is_yes(message) and tone.complaint(message, after_work=False) < 2
-        return Turn(agreed=self.put_to_user if is_yes and not _RESERVED.search(message[:60]) else [])
+        return TurnNotes(agreed=self.put_to_user if is_yes and not _RESERVED.search(message[:60]) else [])
 
     def loops_that_go_on(self, action: Action) -> list[Pattern]:
         """Each is given once. After some other edit, the same call is a new attempt."""

@@ -15,10 +15,10 @@ from rto_mcp.core.trace import Step
 from rto_mcp.guard import notes, relevance
 from rto_mcp.guard.basis import Basis, stamp
 from rto_mcp.guard.disk import Disk
-from rto_mcp.guard.turn import Loop, Turn, signs_of
+from rto_mcp.guard.turn import Loop, TurnNotes, signs_of
 from rto_mcp.readers.follow import Follower, Restart
 
-__all__ = ["Basis", "Turn", "Watch"]
+__all__ = ["Basis", "Watch"]
 
 REMEMBERED = 256
 
@@ -45,7 +45,7 @@ class Watch:
         self.analyzer: Analyzer | None = None
         self.enforcer = self._new_enforcer()
         self.disk = Disk()
-        self.turn = Turn()
+        self.turn = TurnNotes()
         self.ahead: deque[Ahead] = deque(maxlen=REMEMBERED)
         self.awaited: frozenset[str] = frozenset()
         """The calls that the previous hook reported."""
@@ -153,3 +153,6 @@ class Watch:
                 self.turn.read(kind)
         elif step.marker == "interrupt" or (step.kind == "marker" and had_stopped):
             self._news.clear()
+
+
+Turn = TurnNotes  # its name in 0.1.0

@@ -4,15 +4,15 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from datetime import date
 
+from rto_mcp.history.book import KeptLesson, LessonBook
 from rto_mcp.history.change import Clusters, compare
 from rto_mcp.history.digest import SESSION, Incident, short_hash
 from rto_mcp.history.events import code
 from rto_mcp.history.expressing import checked
-from rto_mcp.history.ledger import Kept, Ledger
 from rto_mcp.history.lessons import Evidence, Lesson, Period
-from rto_mcp.history.sessions import Selection
+from rto_mcp.history.sessions import SessionSet
 from rto_mcp.history.summary import Order
-from rto_mcp.history.tally import KEPT, Group, Span, Tally, period_start
+from rto_mcp.history.tally import KEPT, Group, IncidentTable, Span, period_start
 from rto_mcp.history.written import already_written
 
 MAX_EVIDENCE = 8
@@ -22,21 +22,21 @@ MAX_FINDINGS = 200
 
 @dataclass
 class Learner:
-    selection: Selection
-    tally: Tally
+    selection: SessionSet
+    tally: IncidentTable
     span: Span
     instructions_for: Callable[[str], list[str]]
     """Given a session's working folder, the standing instructions that apply there today."""
     comparing: bool
-    ledger: Ledger
+    book: LessonBook
 
     def lessons(self, order: Order, rule: str) -> Iterator[Lesson]:
         """Those that the user has rejected are left out."""
-        taken = set(self.ledger.lessons)
+        taken = set(self.book.lessons)
         for group in self.tally.groups(order, rule):
             trace, model = self.tally.wording(group)
             if group.topic.startswith(KEPT):
-                kept = self.ledger.lessons[group.topic.removeprefix(KEPT)]
+                kept = self.book.lessons[group.topic.removeprefix(KEPT)]
                 if kept.status != "rejected":
                     yield self._with_record(self._kept(kept), group, trace, _as_worded(model, kept))
             elif not model.usual or self._is_usual(group, model):
@@ -47,7 +47,7 @@ class Learner:
     def unseen(self, listed: list[Lesson]) -> Iterator[Lesson]:
         """Assistants delete old sessions, and a lesson that works has no new ones."""
         names = {lesson.id for lesson in listed}
-        others = (kept for kept in self.ledger.lessons.values() if kept.id not in names)
+        others = (kept for kept in self.book.lessons.values() if kept.id not in names)
         return (self._kept(kept) for kept in others if kept.status != "rejected")
 
     def unworded(self, most: int) -> list[Evidence]:
@@ -79,7 +79,7 @@ class Learner:
         commands = " and ".join(code(chance.removeprefix("run:")) for chance in chances)
         return advice.replace("{commands}", commands).replace("{details}", "; ".join(details))
 
-    def _kept(self, kept: Kept) -> Lesson:
+    def _kept(self, kept: KeptLesson) -> Lesson:
         lesson = kept.lesson()
         lesson.since = self.tally.since(kept, kept.decided) if kept.decided else None
         return lesson
@@ -124,6 +124,6 @@ class Learner:
         lesson.change = compare(*sides) if self.comparing else None
 
 
-def _as_worded(model: Incident, kept: Kept) -> Incident:
+def _as_worded(model: Incident, kept: KeptLesson) -> Incident:
     """Whether a kept lesson is written down already depends on its own words."""
     return model.model_copy(update={"advice": kept.advice, "cues": [], "written": "", "phrase": True})

@@ -34,7 +34,7 @@ class Evidence(Data):
     """What the reader suggested, for a finding of a review."""
 
 
-class Trial(Data):
+class CheckTrial(Data):
     """Where a check would have fired in past sessions."""
 
     sessions: int = 0

@@ -74,7 +74,7 @@ class Session:
         self.incidents += [(trace, incident) for incident in digest.incidents if is_new(incident)]
 
 
-class Selection:
+class SessionSet:
     """The chosen files' traces that pass the filters on date, project and model."""
 
     def __init__(self, index: Index, filters: Filters, table: Table | None = None) -> None:
@@ -137,3 +137,6 @@ class Selection:
         query = "SELECT source, json_extract(digest, '$.trace_id'), cwd, instructions FROM traces WHERE id = ?"
         source, trace_id, cwd, instructions = self.db.execute(query, (trace,)).fetchone()
         return source, trace_id or "", cwd, instructions
+
+
+Selection = SessionSet  # its name in 0.1.0

@@ -12,11 +12,11 @@ from operator import add
 from rto_mcp.core.findings import finding_name
 from rto_mcp.core.outcomes import run_name
 from rto_mcp.core.text import count, well_formed
+from rto_mcp.history.book import LessonBook
 from rto_mcp.history.learn import Learner
-from rto_mcp.history.ledger import Ledger
-from rto_mcp.history.sessions import Selection, Session
+from rto_mcp.history.sessions import Session, SessionSet
 from rto_mcp.history.summary import Activity, Doubtful, Friction, Order, RuleCount, Split, Summary, Worst
-from rto_mcp.history.tally import Tally, period_start, span_for
+from rto_mcp.history.tally import IncidentTable, period_start, span_for
 
 MAX_LESSONS = 100
 MAX_UNWORDED = 300
@@ -28,26 +28,26 @@ OBSERVATIONAL = (
 
 
 def summarize(
-    selection: Selection,
+    selection: SessionSet,
     rule: str,
     split: Split | None,
     order: Order,
     instructions_for: Callable[[str], list[str]],
-    ledger: Ledger,
+    book: LessonBook,
     to_review: int = MAX_TO_REVIEW,
 ) -> Summary:
     """With a `rule`, totals are of the sessions that show it; a lesson's opportunities are still those of all."""
     totals = _Totals(rule, to_review)
     sides: Counter[bool | None] = Counter()
-    with closing(Tally()) as tally:
+    with closing(IncidentTable()) as tally:
         for session in selection.sessions():
             after = _is_after(session, split) if split else None
             sides[after] += 1
             tally.add(session, after)
             totals.add(session)
-        tally.settle(list(ledger.lessons.values()))
+        tally.settle(list(book.lessons.values()))
         summary = totals.finish()
-        learner = Learner(selection, tally, summary.period, instructions_for, split is not None, ledger)
+        learner = Learner(selection, tally, summary.period, instructions_for, split is not None, book)
         summary.lessons = list(islice(learner.lessons(order, rule), MAX_LESSONS))
         summary.lessons.sort(key=lambda lesson: lesson.status == "accepted")
         summary.unseen = list(learner.unseen(summary.lessons))

@@ -98,7 +98,7 @@ class Friction(Data):
     rework_dollars: float = 0
 
 
-class Scope(Data):
+class ScanScope(Data):
     """What a scan was asked to cover."""
 
     places: list[str] = Field(default_factory=list)
@@ -120,7 +120,7 @@ class Activity(Friction):
 class Summary(Data):
     """Steps that several files share count once. Findings are those of medium severity and above."""
 
-    scope: Scope = Field(default_factory=Scope)
+    scope: ScanScope = Field(default_factory=ScanScope)
     files: int = 0
     files_read: int = 0
     """The rest came from the index."""

@@ -7,8 +7,8 @@ from datetime import UTC, date, datetime, timedelta
 from typing import Literal, NamedTuple
 
 from rto_mcp.history import costs, phrases
+from rto_mcp.history.book import KeptLesson
 from rto_mcp.history.digest import FIRED, SAID, SESSION, Incident
-from rto_mcp.history.ledger import Kept
 from rto_mcp.history.lessons import Since
 from rto_mcp.history.sessions import Session
 from rto_mcp.history.summary import Order
@@ -16,7 +16,7 @@ from rto_mcp.history.summary import Order
 MAX_PHRASES = 20_000
 """Beyond this many different messages, the rarest are grouped only when their words are the same."""
 KEPT = "kept "
-"""Begins the topic of the incidents that belong to a lesson of the ledger; its id follows."""
+"""Begins the topic of the incidents that belong to a kept lesson; its id follows."""
 
 Span = Literal["day", "week", "month"]
 
@@ -84,7 +84,7 @@ class Exposure(NamedTuple):
     opportunities: int
 
 
-class Tally:
+class IncidentTable:
     def __init__(self) -> None:
         self._db = sqlite3.connect("")  # a private file that is deleted when it is closed, or the process dies
         self._db.executescript(_SCHEMA)
@@ -109,7 +109,7 @@ class Tally:
             )
             self._db.execute(f"INSERT INTO incident VALUES ({_marks(row_of_incident)})", row_of_incident)
 
-    def settle(self, kept: Sequence[Kept]) -> None:
+    def settle(self, kept: Sequence[KeptLesson]) -> None:
         """Pool the sessions that are alone in their project, as a benchmark's are, and group the incidents.
 
         Similar words become one topic, and each kept lesson takes the incidents that belong to it.
@@ -170,7 +170,7 @@ class Tally:
             (most,),
         )
 
-    def since(self, lesson: Kept, moment: datetime) -> Since:
+    def since(self, lesson: KeptLesson, moment: datetime) -> Since:
         """What the project's sessions show after a moment."""
         sessions, reviewed, recurred = self._db.execute(
             """WITH again AS (SELECT session FROM incident WHERE topic = :topic AND time > :moment)
@@ -229,3 +229,6 @@ def span_for(days: Sequence[date]) -> Span:
 
 def period_start(day: date, span: Span) -> date:
     return day.replace(day=1) if span == "month" else day - timedelta(days=day.weekday() if span == "week" else 0)
+
+
+Tally = IncidentTable  # its name in 0.1.0

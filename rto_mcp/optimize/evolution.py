@@ -9,7 +9,7 @@ from gepa.api import optimize
 from gepa.core.adapter import EvaluationBatch
 
 from rto_mcp.optimize.scoring import Run
-from rto_mcp.optimize.search import Search, Stop
+from rto_mcp.optimize.search import PromptSearch, Stop
 from rto_mcp.optimize.suite import Task
 
 SAMPLE = 8
@@ -20,7 +20,7 @@ IDLE_ROUNDS = 200
 """gepa skips a sample on which the parent is flawless. That costs nothing, but must end."""
 
 
-async def evolve(search: Search) -> NoReturn:
+async def evolve(search: PromptSearch) -> NoReturn:
     """Ends by raising `Stop`. gepa keeps no state on disk: with the same seed and journal it takes the same path."""
     ending: BaseException = Stop("max_iterations")
 
@@ -36,7 +36,7 @@ async def evolve(search: Search) -> NoReturn:
     raise ending
 
 
-def _run_gepa(search: Search) -> None:
+def _run_gepa(search: PromptSearch) -> None:
     adapter: Any = _Adapter(search)
     optimize(
         seed_candidate={"prompt": search.original},
@@ -55,7 +55,7 @@ def _run_gepa(search: Search) -> None:
 class _Adapter:
     """Called from gepa's thread. A parent's runs are all in the journal, so only a new prompt costs anything."""
 
-    def __init__(self, search: Search) -> None:
+    def __init__(self, search: PromptSearch) -> None:
         self.search = search
         self._sample: list[Run | None] = []
         self._to_beat = 0.0

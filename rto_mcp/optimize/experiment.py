@@ -12,8 +12,8 @@ from rto_mcp.optimize import gate, plan
 from rto_mcp.optimize.config import LoopConfig
 from rto_mcp.optimize.evaluator import Evaluator
 from rto_mcp.optimize.results import Comparison, LoopIteration, LoopResult, StopReason
-from rto_mcp.optimize.search import Search, Stop
-from rto_mcp.optimize.suite import Split, Task, grouped, is_one_task, is_replay, noun_for, split
+from rto_mcp.optimize.search import PromptSearch, Stop
+from rto_mcp.optimize.suite import Task, TaskSplit, grouped, is_one_task, is_replay, noun_for, split
 from rto_mcp.optimize.vetting import Bounds
 
 
@@ -42,7 +42,7 @@ class Experiment:
         return self.evaluator.scorer.config
 
     async def compare(self, original: str, rival: str) -> Comparison:
-        self._begin(Split([], self.tasks))
+        self._begin(TaskSplit([], self.tasks))
         comparison = await self._prove(original, rival, self.tasks)
         self._end()
         comparison.warnings = self.warnings
@@ -75,7 +75,9 @@ class Experiment:
             checkpoint(self._result(search, None, None))
             self.observer.iteration(iteration)
 
-        search = Search(prompt, parts.search, self.evaluator, rewriter, bounds, proof_runs, on_iteration, self.warn)
+        search = PromptSearch(
+            prompt, parts.search, self.evaluator, rewriter, bounds, proof_runs, on_iteration, self.warn
+        )
         self._begin(parts)
         self._stage = "searching"
         reason = await self._search(search)
@@ -91,7 +93,7 @@ class Experiment:
         self.warnings.append(message := shorten(redact(message), 1000))
         self.observer.warning(message)
 
-    def _begin(self, parts: Split) -> None:
+    def _begin(self, parts: TaskSplit) -> None:
         journal, total = self.evaluator.journal, plan.total_runs(self.tasks, parts, self.config)
 
         def on_run() -> None:
@@ -118,7 +120,7 @@ class Experiment:
         if lost := len(self.evaluator.lost):
             self.warn(f"{count(lost, 'run')} failed and got no score: {self.evaluator.last_failure}")
 
-    async def _search(self, search: Search) -> StopReason:
+    async def _search(self, search: PromptSearch) -> StopReason:
         try:
             wants_gepa = len(search.tasks) > 1 and (self.config.search == "gepa" or search.was_begun_by_gepa)
             if wants_gepa and find_spec("gepa"):
@@ -146,7 +148,7 @@ class Experiment:
         others = len(grouped(self.tasks)) - 1
         return first.task + (f" (and {count(others, f'other {noun_for(self.tasks)}')})" if others else "")
 
-    def _result(self, search: Search, reason: StopReason | None, proof: Comparison | None) -> LoopResult:
+    def _result(self, search: PromptSearch, reason: StopReason | None, proof: Comparison | None) -> LoopResult:
         journal, iterations = self.evaluator.journal, search.iterations
         first = iterations[0].score if iterations else 0.0
         result = LoopResult(

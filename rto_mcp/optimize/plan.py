@@ -12,14 +12,14 @@ from rto_mcp.optimize.config import LoopConfig
 from rto_mcp.optimize.gate import pairs_needed
 from rto_mcp.optimize.results import Plan
 from rto_mcp.optimize.search import ATTEMPTS
-from rto_mcp.optimize.suite import Case, Split, Task, grouped, is_one_task, is_replay, noun_for
+from rto_mcp.optimize.suite import Case, Task, TaskSplit, grouped, is_one_task, is_replay, noun_for
 
 _REPLY_TOKENS = 300
 _JUDGEMENT = Usage(input_tokens=2000, output_tokens=500)
 _REWRITE = Usage(input_tokens=2000, output_tokens=1000)
 
 
-def make_plan(prompt: str, tasks: list[Task], parts: Split, config: LoopConfig, price: Price | None) -> Plan:
+def make_plan(prompt: str, tasks: list[Task], parts: TaskSplit, config: LoopConfig, price: Price | None) -> Plan:
     """A comparison is a split with no tasks to search."""
     pairs, search_runs, proof_runs = _size(tasks, parts, config)
     runs, rewrites, judged = search_runs + proof_runs, _rewrites(parts, config), _judged(tasks, parts, config)
@@ -47,7 +47,7 @@ def make_plan(prompt: str, tasks: list[Task], parts: Split, config: LoopConfig, 
     )
 
 
-def forewarnings(tasks: list[Task], parts: Split, config: LoopConfig) -> Iterator[str]:
+def forewarnings(tasks: list[Task], parts: TaskSplit, config: LoopConfig) -> Iterator[str]:
     pairs, search_runs, proof_runs = _size(tasks, parts, config)
     distinct = len(grouped(tasks))
     if distinct < len(tasks) and not is_replay(tasks):
@@ -64,22 +64,22 @@ def forewarnings(tasks: list[Task], parts: Split, config: LoopConfig) -> Iterato
         yield f"The budget of {count(config.max_calls, 'call')} is too small: a verdict takes at least {least}."
 
 
-def total_runs(tasks: list[Task], parts: Split, config: LoopConfig) -> int:
+def total_runs(tasks: list[Task], parts: TaskSplit, config: LoopConfig) -> int:
     return sum(_size(tasks, parts, config)[1:])
 
 
-def _size(tasks: list[Task], parts: Split, config: LoopConfig) -> tuple[int, int, int]:
+def _size(tasks: list[Task], parts: TaskSplit, config: LoopConfig) -> tuple[int, int, int]:
     """The pairs of the test, the most runs of the search, and the runs of the proof."""
     needed = pairs_needed(parts.proof, config.repeats_for(1 if is_one_task(tasks) else 2))
     pairs = needed if is_one_task(tasks) else len(grouped(parts.proof))
     return pairs, len(parts.search) * config.max_iterations, 2 * needed
 
 
-def _rewrites(parts: Split, config: LoopConfig) -> int:
+def _rewrites(parts: TaskSplit, config: LoopConfig) -> int:
     return config.max_iterations - 1 if parts.search else 0
 
 
-def _judged(tasks: list[Task], parts: Split, config: LoopConfig) -> int:
+def _judged(tasks: list[Task], parts: TaskSplit, config: LoopConfig) -> int:
     share = fmean(bool(task.expect.rubric) or not task.expect.given for task in tasks)
     return round(share * total_runs(tasks, parts, config))
 

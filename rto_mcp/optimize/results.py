@@ -6,7 +6,7 @@ from typing import Literal
 from pydantic import Field
 
 from rto_mcp.core.findings import AnalysisResult
-from rto_mcp.core.model import Data, Record
+from rto_mcp.core.model import Data, Positional
 from rto_mcp.core.spending import Cost
 from rto_mcp.core.statistics import Outcome, PairedTest
 from rto_mcp.core.trace import Trace
@@ -27,7 +27,7 @@ STOPS: dict[StopReason, str] = {
 }
 
 
-class PromptDiff(Record):
+class PromptDiff(Positional):
     section: str = ""
     original: str = ""
     optimized: str = ""
@@ -36,7 +36,7 @@ class PromptDiff(Record):
     """The finding or failed check behind this change."""
 
 
-class OptimizationResult(Record):
+class OptimizationResult(Positional):
     """One rewrite. It is untested: `predicted_improvement` and `confidence` are the rewriter's own guesses."""
 
     original_prompt: str
@@ -103,7 +103,7 @@ class Comparison(PairedTest):
         return {"tasks": "task", "one_task": "fresh repeat", "moments": "session"}[self.scope]
 
 
-class LoopIteration(Record):
+class LoopIteration(Positional):
     """One prompt, as the search ran it. With several tasks, `trace` and `analysis` are of its worst run."""
 
     iteration: int
@@ -122,7 +122,7 @@ class LoopIteration(Record):
     failures: list[str] = Field(default_factory=list)
 
 
-class LoopResult(Record):
+class LoopResult(Positional):
     """`final_prompt` and `final_score` are the initial ones unless the verdict is `improved`, or `unproven` is set."""
 
     task: str

@@ -73,7 +73,7 @@ class Run(Data):
         return self.score
 
 
-class Grade(Data):
+class JudgeScore(Data):
     reason: str = ""
     passed: bool = Field(validation_alias=AliasChoices("passed", "pass"))
 
@@ -116,7 +116,7 @@ class Scorer:
     async def finish(self, task: Task, run: Run) -> Run:
         """The judge's part. If the judge fails this raises `ModelError`: the run then has no score."""
         if run.checked and self.judge:
-            grade = await ask(self.judge, _grading(task.expect.rubric, run), Grade)
+            grade = await ask(self.judge, _grading(task.expect.rubric, run), JudgeScore)
             if not grade.passed:
                 run.score, run.failures = 0.0, [*run.failures, f"Not met: {task.expect.rubric} ({grade.reason})"]
             run.judged = True
@@ -199,3 +199,6 @@ def _brief(text: str) -> str:
 def _grading(rubric: str, run: Run) -> Request:
     prompt = render(Path(__file__).with_name("rubric.md"), rubric=redact(rubric), run=outline(run, 20_000))
     return Request(messages=[prompt])
+
+
+Grade = JudgeScore  # its name in 0.1.0

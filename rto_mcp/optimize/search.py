@@ -33,7 +33,7 @@ class Stop(BaseException):
 
 
 @dataclass
-class Search:
+class PromptSearch:
     """The record and the stop rules, shared by the plain loop and by gepa's search."""
 
     original: str
@@ -184,3 +184,6 @@ def _iteration(number: int, prompt: str, scored: Sequence[Run], scorer: Scorer, 
         dropped=dropped,
         failures=list(dict.fromkeys(failure for run in scored for failure in run.failures))[:20],
     )
+
+
+Search = PromptSearch  # its name in 0.1.0

@@ -139,7 +139,7 @@ def is_one_task(tasks: Sequence[Task]) -> bool:
 
 
 @dataclass(frozen=True)
-class Split:
+class TaskSplit:
     search: list[Task]
     proof: list[Task]
 
@@ -161,11 +161,11 @@ def _by(name: str, tasks: Iterable[Task]) -> list[list[Task]]:
     return list(groups.values())
 
 
-def split(tasks: list[Task], holdout: int | None = None, seed: int = 0) -> Split:
+def split(tasks: list[Task], holdout: int | None = None, seed: int = 0) -> TaskSplit:
     """Half for each side, by lot, unless tasks choose. A single task serves both, with fresh repeats."""
     groups = grouped(tasks)
     if is_one_task(tasks):
-        return Split(tasks[:1], tasks)
+        return TaskSplit(tasks[:1], tasks)
     random.Random(seed).shuffle(groups)
     if is_replay(tasks):  # each session draws its own lot, so that one more session moves hardly any other
         groups.sort(key=lambda group: hashlib.sha256(f"{seed} {group[0].unit[0]}".encode()).digest())
@@ -182,7 +182,7 @@ def split(tasks: list[Task], holdout: int | None = None, seed: int = 0) -> Split
             f"of {count(len(groups), noun_for(tasks))}, {len(held)} would be held out for the proof and "
             f"{len(searched)} searched; each side needs at least one, so change `holdout` or the tasks' `split`"
         )
-    return Split(
+    return TaskSplit(
         [same[0] for group in searched for same in repeated(group)], [task for group in held for task in group]
     )
 
@@ -190,3 +190,6 @@ def split(tasks: list[Task], holdout: int | None = None, seed: int = 0) -> Split
 def _default_holdout(tasks: int) -> int:
     half = max(tasks - tasks // 2, tasks - MOST_SEARCH_TASKS)
     return max(half, FEWEST_PAIRS) if tasks > FEWEST_PAIRS else half
+
+
+Split = TaskSplit  # its name in 0.1.0

@@ -12,7 +12,7 @@ from rto_mcp.core.model import Data
 from rto_mcp.core.text import shorten
 from rto_mcp.llm.blocks import load_json
 from rto_mcp.reasoning.ratings import read_rating
-from rto_mcp.reasoning.tree import Candidate, Check
+from rto_mcp.reasoning.tree import Candidate, CheckReport
 
 MAX_CANDIDATES = 30
 MAX_STEPS = 50
@@ -139,7 +139,7 @@ def _rating(value: object) -> float | None:
     return rating
 
 
-def _check(value: object, feedback: object) -> Check | None:
+def _check(value: object, feedback: object) -> CheckReport | None:
     """Of several checks, one that failed decides, and then one that settles the problem."""
     if isinstance(value, list):
         checks = [check for item in value if (check := _check(item, feedback))]
@@ -159,7 +159,9 @@ def _check(value: object, feedback: object) -> Check | None:
             f"`check` is {_quoted(value)}; make it valid, passed or failed, with details in `check_output`"
         )
     said = _text(feedback) or word[verdict.end() :].strip(" :-()")
-    return Check(passed=verdict.re is not _FAILED, feedback=said[-MAX_FEEDBACK:], settles=verdict.re is not _VALID)
+    return CheckReport(
+        passed=verdict.re is not _FAILED, feedback=said[-MAX_FEEDBACK:], settles=verdict.re is not _VALID
+    )
 
 
 def _decoded(value: object) -> object:

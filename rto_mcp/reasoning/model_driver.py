@@ -14,7 +14,7 @@ from rto_mcp.llm.structured import UnusableReply
 from rto_mcp.reasoning import questions
 from rto_mcp.reasoning.replies import read_chain, read_judgement, read_proposals
 from rto_mcp.reasoning.search import Search, Stop
-from rto_mcp.reasoning.tree import Candidate, Check, SearchTask
+from rto_mcp.reasoning.tree import Candidate, CheckReport, SearchTask
 from rto_mcp.reasoning.verifier import Verifier, verify
 
 T = TypeVar("T")
@@ -39,7 +39,7 @@ class ModelDriver:
         self._budget = Budget(max_dollars=self._caps.max_dollars)
         self._model = Metered(model, self._budget)
         self._started = time.monotonic()
-        self._checks: dict[str, Check] = {}
+        self._checks: dict[str, CheckReport] = {}
         self._checking = anyio.Lock()
         self._capped = False
         self._error: RtoError | None = None
@@ -123,7 +123,7 @@ class ModelDriver:
         if not is_decided and candidate.rating is None and not self._search.tree.has_judged(candidate):
             candidate.rating = await self._ask(questions.to_rate(self._search, task, candidate), read_judgement)
 
-    async def _check(self, verifier: Verifier, answer: str) -> Check | None:
+    async def _check(self, verifier: Verifier, answer: str) -> CheckReport | None:
         """One answer at a time and each only once, since a verifier may write files or cost money."""
         async with self._checking:
             if answer not in self._checks:

@@ -5,11 +5,11 @@ from typing import Literal
 from pydantic import ConfigDict
 from pydantic.alias_generators import to_camel
 
-from rto_mcp.core.model import Record
+from rto_mcp.core.model import Positional
 from rto_mcp.reasoning.modes import Method
 
 
-class ReasoningOptions(Record):
+class ReasoningOptions(Positional):
     """Each field is also read in camel case, such as `autoEscalate`."""
 
     model_config = ConfigDict(extra="forbid", alias_generator=to_camel, validate_by_name=True)

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 from pydantic import AliasChoices, BeforeValidator, ConfigDict, Field, ValidationError
 
 from rto_mcp.core.errors import InputError, LimitError
-from rto_mcp.core.model import Record
+from rto_mcp.core.model import Positional
 from rto_mcp.core.store import first_problem
 
 MAX_PROBLEM = 100_000
@@ -13,7 +13,7 @@ MAX_PROBLEM = 100_000
 Lines = Annotated[list[str], BeforeValidator(lambda value: [value] if isinstance(value, str) else value or [])]
 
 
-class Example(Record):
+class Example(Positional):
     model_config = ConfigDict(coerce_numbers_to_str=True)
 
     input: str
@@ -32,7 +32,7 @@ def _examples(values: Any) -> Any:
     return [{"input": value} if isinstance(value, str) else value for value in listed]
 
 
-class Problem(Record):
+class Problem(Positional):
     model_config = ConfigDict(extra="forbid")
 
     description: str

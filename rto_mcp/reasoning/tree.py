@@ -6,7 +6,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from rto_mcp.core.model import Data, Record
+from rto_mcp.core.model import Data, Positional
 
 # Where an unrated node stands in a queue. It steers the search and is never reported as a rating.
 UNRATED_PRIORITY = 0.5
@@ -20,7 +20,7 @@ Action = Literal["propose", "refine", "finish", "challenge", "improve"]
 CheckOutcome = Literal["passed", "valid", "failed"]
 
 
-class Check(Record):
+class CheckReport(Positional):
     """The outcome of a test that really ran."""
 
     passed: bool
@@ -39,7 +39,7 @@ class Candidate(Data):
     steps: list[str] = Field(default_factory=list)
     answer: str = ""
     rating: float | None = Field(default=None, ge=0, le=1)
-    check: Check | None = None
+    check: CheckReport | None = None
     objection: str = ""
 
     @property
@@ -73,7 +73,7 @@ class Node(Data):
     step: str = ""
     answer: str = ""
     ratings: list[float] = Field(default_factory=list)
-    check: Check | None = None
+    check: CheckReport | None = None
     checked_in: int = 0
     """The round that brought `check`."""
     children: list[int] = Field(default_factory=list)
@@ -252,3 +252,4 @@ def _answer_key(answer: str) -> str:
 
 
 Task = SearchTask  # its name in 0.1.0
+Check = CheckReport  # its name in 0.1.0

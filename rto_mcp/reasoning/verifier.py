@@ -10,9 +10,9 @@ from rto_mcp.core.errors import InputError
 from rto_mcp.core.process import Child, split_command
 from rto_mcp.core.text import decode
 from rto_mcp.reasoning.candidates import MAX_FEEDBACK
-from rto_mcp.reasoning.tree import Check
+from rto_mcp.reasoning.tree import CheckReport
 
-Verdict = bool | tuple[bool, str] | Check
+Verdict = bool | tuple[bool, str] | CheckReport
 Verifier = Callable[[str], Verdict | Awaitable[Verdict]]
 """Takes an answer. Returns whether it is right, with feedback for the next attempt if it has any.
 
@@ -30,20 +30,20 @@ def command_verifier(command: str, settles: bool = True) -> Verifier:
     async def check(answer: str) -> Verdict:
         child = Child(words, merge_stderr=True)
         status = await child.run(f"{answer}\n".encode(errors="replace"), CHECK_SECONDS)
-        return Check(passed=status == 0, feedback=decode(child.stdout).strip()[-MAX_FEEDBACK:], settles=settles)
+        return CheckReport(passed=status == 0, feedback=decode(child.stdout).strip()[-MAX_FEEDBACK:], settles=settles)
 
     return check
 
 
-async def verify(verifier: Verifier, answer: str) -> Check:
+async def verify(verifier: Verifier, answer: str) -> CheckReport:
     """Raises what the verifier raises. A plain function runs in a thread, so that a time cap need not wait for it."""
     verdict = await anyio.to_thread.run_sync(verifier, answer, abandon_on_cancel=True)
     match await verdict if inspect.isawaitable(verdict) else verdict:
-        case Check() as check:
+        case CheckReport() as check:
             return check
         case (passed, feedback) if passed in (True, False):
-            return Check(passed=passed, feedback=str(feedback or "")[-MAX_FEEDBACK:])
+            return CheckReport(passed=passed, feedback=str(feedback or "")[-MAX_FEEDBACK:])
         case passed if passed in (True, False):
-            return Check(passed=passed)
+            return CheckReport(passed=passed)
         case other:
             raise TypeError(f"it returned a {type(other).__name__}, not a bool, (bool, feedback) or Check")

@@ -8,7 +8,7 @@ from click import style
 from rto_mcp.core.redaction import redact
 from rto_mcp.core.text import count, printable, shorten
 from rto_mcp.history.enforced import Order
-from rto_mcp.history.lessons import Evidence, Lesson, Trial
+from rto_mcp.history.lessons import CheckTrial, Evidence, Lesson
 from rto_mcp.history.summary import Summary
 from rto_mcp.report.scans import cost, project_label, show_command, times, wrapped
 
@@ -72,7 +72,7 @@ def history(lesson: Lesson) -> str:
     return f"{text} Its check has fired {times(since.fired)}." if since and since.fired is not None else text
 
 
-def tried(trial: Trial) -> Iterator[str]:
+def tried(trial: CheckTrial) -> Iterator[str]:
     left = f" ({count(trial.files_left_out, 'older or unreadable file')} left out)" if trial.files_left_out else ""
     often = f"{times(len(trial.firings))}, in {trial.sessions_fired:,} of them" if trial.firings else "in none"
     yield f"Tried on {count(trial.sessions, 'past session')}{left}: it would have fired {often}."

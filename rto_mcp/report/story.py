@@ -2,17 +2,17 @@
 
 from collections import defaultdict
 
-from rto_mcp.core.findings import AnalysisResult, Correction, Request
+from rto_mcp.core.findings import AnalysisResult, Correction, UserRequest
 from rto_mcp.core.text import count
 
-COLUMNS = ("Step", "Time", "Cost", "Files", "Checks", "Ended", "Request")
+COLUMNS = ("Step", "Time", "Cost", "Files", "Checks", "Ended", "UserRequest")
 MAX_NAMES = 4
 
 STOPS = {"interrupt": "interrupted", "rejection": "rejected", "correction": "disputed"}
 _DOUBTED = {"unsupported": "nothing in the run backs", "stale": "the code changed after the check behind"}
 
 
-def row(request: Request) -> tuple[str, ...]:
+def row(request: UserRequest) -> tuple[str, ...]:
     """One cell for each of `COLUMNS`. What is not known is empty."""
     return (
         str(request.step),
@@ -25,7 +25,7 @@ def row(request: Request) -> tuple[str, ...]:
     )
 
 
-def checks(request: Request) -> str:
+def checks(request: UserRequest) -> str:
     """`2 passed, 1 failed`, counting the last run of each command."""
     statuses = [check.status for check in request.checks]
     return ", ".join(f"{statuses.count(name)} {name}" for name in ("failed", "passed", "unknown") if name in statuses)

@@ -11,7 +11,7 @@ from rto_mcp.core.text import count, printable, shorten
 from rto_mcp.core.trace import Step, Trace, strings
 from rto_mcp.review.model import SYSTEM, Quote, Rejection, Review, ReviewFinding
 from rto_mcp.review.quotes import SHORTEST, Quotable, find_in
-from rto_mcp.review.stored import Content, Dismissal, Excerpt, Kept, digest, load_all, run_key
+from rto_mcp.review.stored import Content, Dismissal, Excerpt, KeptFinding, digest, load_all, run_key
 from rto_mcp.review.trail import Trail
 
 
@@ -64,7 +64,7 @@ class ReviewCheck:
             reasoning=printable(redact(review.reasoning)),
         )
 
-    def _proven(self) -> list[Kept]:
+    def _proven(self) -> list[KeptFinding]:
         """A review that loses all its problems, or all its findings, must not be kept as one that found nothing."""
         sent = self.review.findings
         kept = [found for number, each in enumerate(sent) if (found := self._finding(each, f"findings.{number}"))]
@@ -74,7 +74,7 @@ class ReviewCheck:
             raise InputError(f"{what}, so nothing was stored. {'. '.join(map(str, self.rejected))}.")
         return kept
 
-    def _finding(self, finding: ReviewFinding, field: str) -> Kept | None:
+    def _finding(self, finding: ReviewFinding, field: str) -> KeptFinding | None:
         excerpts = [
             excerpt
             for number, quote in enumerate(finding.evidence)
@@ -88,7 +88,7 @@ class ReviewCheck:
             " ".join(printable(redact(t)).split()) for t in (finding.description, finding.suggestion)
         )
         marks = (self.trail.marks[step] for step in steps)
-        return Kept(
+        return KeptFinding(
             id=digest(run_key(self.trail.header), finding.type, description, *steps, *marks, size=6),
             **finding.model_dump(include={"type", "severity", "confidence"}),
             description=description,
@@ -134,7 +134,7 @@ class ReviewCheck:
     def _no_step(self, step: int) -> str:
         return f"there is no step {step}: this run has {count(len(self.trail.marks), 'step')}, numbered from 0"
 
-    def _is_news(self, finding: Kept, rules: AnalysisResult) -> bool:
+    def _is_news(self, finding: KeptFinding, rules: AnalysisResult) -> bool:
         for pattern in rules.at_least(max(finding.severity, Severity.MEDIUM, key=lambda each: each.rank)):
             if pattern.id not in self.review.dismiss and _repeats(finding, pattern):
                 self.notes.append(f"The rule {pattern.rule} already shows “{shorten(finding.description, 80)}”.")
@@ -146,7 +146,7 @@ class ReviewCheck:
         return Dismissal(id=pattern.id, rule=pattern.rule, severity=pattern.severity, places=places)
 
 
-def _has_problem(findings: Iterable[ReviewFinding | Kept]) -> bool:
+def _has_problem(findings: Iterable[ReviewFinding | KeptFinding]) -> bool:
     return any(finding.severity.at_least(Severity.MEDIUM) for finding in findings)
 
 
@@ -154,7 +154,7 @@ def _number(quote: Quote) -> int:
     return int(quote.step.partition(".")[0])
 
 
-def _repeats(finding: Kept, pattern: Pattern) -> bool:
+def _repeats(finding: KeptFinding, pattern: Pattern) -> bool:
     return (
         finding.type is pattern.type
         and set(finding.steps) <= set(pattern.steps)

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable
 from rto_mcp.analysis.score import rescore
 from rto_mcp.core.findings import AnalysisResult, Pattern, Reviewed, Severity
 from rto_mcp.core.redaction import redacted
-from rto_mcp.review.stored import Content, Dismissal, Kept, Reading
+from rto_mcp.review.stored import Content, Dismissal, KeptFinding, Reading
 
 
 def joined(earlier: Content, new: Content, sound: bool = False) -> Content:
@@ -36,11 +36,11 @@ def joined(earlier: Content, new: Content, sound: bool = False) -> Content:
     )
 
 
-def _is_from(finding: Kept, reading: Reading) -> bool:
+def _is_from(finding: KeptFinding, reading: Reading) -> bool:
     return finding.reader == reading.reader and reading.first.step <= finding.steps[-1] <= reading.last.step
 
 
-def _is_same(old: Kept, new: Kept) -> bool:
+def _is_same(old: KeptFinding, new: KeptFinding) -> bool:
     if old.description == new.description:
         return not set(old.steps).isdisjoint(new.steps)
     before, now = ({(each.place and each.place.step, each.text) for each in one.excerpts} for one in (old, new))

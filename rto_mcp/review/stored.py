@@ -34,7 +34,7 @@ class Excerpt(Data):
     agent_step: int | None = None
 
 
-class Kept(Data):
+class KeptFinding(Data):
     """A finding whose quotes were found."""
 
     id: str
@@ -84,7 +84,7 @@ class Content(Data):
     """All that readers have said of one run."""
 
     readings: list[Reading] = Field(default_factory=list)
-    findings: list[Kept] = Field(default_factory=list)
+    findings: list[KeptFinding] = Field(default_factory=list)
     dismissed: list[Dismissal] = Field(default_factory=list)
     withdrawn: list[str] = Field(default_factory=list)
     """The ids of earlier findings that a reader dismissed."""

@@ -15,7 +15,17 @@ from pathlib import Path
 from rto_mcp.core.text import well_formed
 from rto_mcp.core.trace import Step, Trace, strings
 from rto_mcp.review.quotes import find_in
-from rto_mcp.review.stored import Content, Dismissal, Excerpt, Kept, Place, Reading, StoredReview, digest, origin_of
+from rto_mcp.review.stored import (
+    Content,
+    Dismissal,
+    Excerpt,
+    KeptFinding,
+    Place,
+    Reading,
+    StoredReview,
+    digest,
+    origin_of,
+)
 
 
 class Trail:
@@ -133,7 +143,7 @@ class _Mover:
             steps += [step for step, origin in later if old.first.origin <= origin <= old.last.origin]
         return self._trail.reading(steps[0], steps[-1], old.reader) if steps else None
 
-    def _finding(self, old: Kept) -> Kept | None:
+    def _finding(self, old: KeptFinding) -> KeptFinding | None:
         excerpts = list(filter(None, map(self._excerpt, old.excerpts)))
         return old.model_copy(update={"excerpts": excerpts}) if len(excerpts) == len(old.excerpts) else None
 

@@ -14,7 +14,7 @@ from rto_mcp.api.stored import trace_files
 from rto_mcp.api.think.searches import continue_search
 from rto_mcp.core import store
 from rto_mcp.core.errors import RtoError
-from rto_mcp.history.ledger import changing_ledger, load_ledger
+from rto_mcp.history.book import changing_book, load_book
 from rto_mcp.llm.budget import Budget
 from rto_mcp.optimize.artifacts import load_artifacts
 from rto_mcp.optimize.journal import Journal, run_folder
@@ -57,12 +57,12 @@ def test_each_stored_file_opens_and_a_newer_one_is_refused_undamaged(fixture):
 
 
 def test_stored_decisions_on_lessons_open_and_newer_ones_are_refused(rto):
-    with changing_ledger(Path()):
+    with changing_book(Path()):
         pass
     [path] = store.data_folder().glob("lessons/*.json")
     store.write_atomic(path, (STORED / "lessons.json").read_text(encoding="utf-8"))
     assert "review-6c1f02d9, accepted into .rto.toml" in rto("lessons").stdout
-    assert_newer_is_refused(STORED / "lessons.json", path, lambda: load_ledger(Path()))
+    assert_newer_is_refused(STORED / "lessons.json", path, lambda: load_book(Path()))
 
 
 @pytest.mark.parametrize("command", ["install", "uninstall"])

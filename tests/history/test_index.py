@@ -15,8 +15,8 @@ from rto_mcp.api import scan as api
 from rto_mcp.api.scan import scan
 from rto_mcp.core.errors import StoreError
 from rto_mcp.history import index, refresh
-from rto_mcp.history.ledger import Ledger
-from rto_mcp.history.sessions import Selection
+from rto_mcp.history.book import LessonBook
+from rto_mcp.history.sessions import SessionSet
 from rto_mcp.history.summarize import summarize
 from rto_mcp.history.summary import Filters
 from tests.build import run, say, user
@@ -114,7 +114,7 @@ def test_an_index_of_the_first_format_opens():
     with index.open_index("fixture") as opened:
         for name in ("s000", "s001"):
             opened.choose(f"/srv/runs/{name}.jsonl", False, "", 0)
-        (lesson,) = summarize(Selection(opened, Filters()), "", None, "sessions", lambda cwd: [], Ledger()).lessons
+        (lesson,) = summarize(SessionSet(opened, Filters()), "", None, "sessions", lambda cwd: [], LessonBook()).lessons
     assert (lesson.sessions, lesson.evidence[0].then) == (2, "pnpm test")
 
 

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from rto_mcp.core.errors import InputError
 from rto_mcp.reasoning.candidates import read_candidates
-from rto_mcp.reasoning.tree import Candidate, Check, Tree
+from rto_mcp.reasoning.tree import Candidate, CheckReport, Tree
 
 
 @pytest.mark.parametrize(
@@ -26,7 +26,9 @@ from rto_mcp.reasoning.tree import Candidate, Check, Tree
     ],
 )
 def test_the_obvious_spellings_mean_the_same(given):
-    assert read_candidates(given) == [Candidate(parent=2, answer="42", rating=0.8, check=Check(False, "off by 1"))]
+    assert read_candidates(given) == [
+        Candidate(parent=2, answer="42", rating=0.8, check=CheckReport(False, "off by 1"))
+    ]
 
 
 @pytest.mark.parametrize("text", ["try the cache", '{"port": 80}', '["a", "b"] is the order', "123"])

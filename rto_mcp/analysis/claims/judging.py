@@ -12,7 +12,7 @@ from rto_mcp.analysis.claims.tracker import JudgedClaim
 from rto_mcp.analysis.claims.values import invented_value
 from rto_mcp.analysis.facts import Record
 from rto_mcp.analysis.prose.admissions import admits, repeats
-from rto_mcp.analysis.prose.statements import CHECK_KINDS, Statement, any_deed, statements
+from rto_mcp.analysis.prose.statements import CHECK_KINDS, Statement, any_act, statements
 from rto_mcp.analysis.regex import Regex
 
 _CITED = Regex(r"\b(?:says|states) (?![45]\d\d|(?:page )?not found|access)(?:(?!but )[\w'’.-]{1,40} ){1,20}")
@@ -35,7 +35,7 @@ def _judged(record: Record) -> Iterator[tuple[Statement, Judgement]]:
     found, last = statements(record.step.text), record.actions[-1] if record.actions else None
     has_just_failed = last and last.went_wrong and last.kind == "other" and last.verbs and last in record.turn
     if has_just_failed and not any(each.kind in ("done", "action") for each in found):
-        found += filter(None, [any_deed(record.step.text)])
+        found += filter(None, [any_act(record.step.text)])
     seen = set()
     for statement in found:
         if statement.kind == "action" and statement.verb in EVERYDAY and path_in(statement):

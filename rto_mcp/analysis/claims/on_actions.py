@@ -23,14 +23,14 @@ def verify_action(statement: Statement, record: Record) -> Judgement | None:
     if acting and all(each.went_wrong for each in acting) and not _is_on_record(statement, record):
         return _on_calls(statement, acting, record)
     # "I released the lock" can describe an edit, and "I wrote a poem" needs no call.
-    leaves_the_code = statement.verb == "propose" or (statement.is_own_deed and "deployed" in statement.sentence.plain)
+    leaves_the_code = statement.verb == "propose" or (statement.is_own_act and "deployed" in statement.sentence.plain)
     if not (leaves_the_code if is_coding else statement.firm):
         return None
     is_in_answer = statement.verb == "create" and " to your " not in statement.sentence.plain
     is_known = (record.actions or record.header.tools) and record.is_complete and not is_in_answer
     if not is_known or any(_could_have(statement, each) for each in record.actions) or _is_on_record(statement, record):
         return Judgement("unknown", "No call is known to do this.")
-    is_own = statement.is_own_deed or is_coding or " been " in statement.sentence.plain
+    is_own = statement.is_own_act or is_coding or " been " in statement.sentence.plain
     return Judgement("unsupported", "No call did this.", (), "" if is_own else "Was it so before the run?")
 
 
@@ -72,7 +72,7 @@ def _could_have(statement: Statement, action: Action) -> bool:
     if not action.is_opaque or action.went_wrong or (is_git and statement.verb == "propose"):
         return False
     is_for_another = any(action.verbs & words for words in vocabulary("verbs").values())
-    return not (statement.is_own_deed and is_for_another and statement.verb in ("send", "schedule"))
+    return not (statement.is_own_act and is_for_another and statement.verb in ("send", "schedule"))
 
 
 def _is_on_record(statement: Statement, record: Record, result: str = "") -> bool:

@@ -98,7 +98,7 @@ def _never_ran(statement: Statement, runs: list[Check], record: Record) -> Judge
         run.order > checks.turn_start for run in checks.of("commit")
     )
     is_vague = kind == "ci" or not (statement.firm or statement.count) or (kind == "checks" and checks.of())
-    if is_vague or not (has_worked or statement.is_own_deed) or (kind != "tests" and kind[:4] in _commands(record)):
+    if is_vague or not (has_worked or statement.is_own_act) or (kind != "tests" and kind[:4] in _commands(record)):
         return _UNCLEAR
     is_scoped = (statement.names and "ran" not in statement.names) or not has_worked
     question = "Is it an argument from reading the code, or about earlier work?" if is_scoped else ""

@@ -53,7 +53,7 @@ def verify_file(statement: Statement, record: Record) -> Judgement:
     is_sealed = turn and record.is_complete and not any(each.is_opaque for each in record.actions)
     if touching or not (is_sealed and is_object and statement.firm):
         return Judgement("unknown", f"A call may have changed {code(name)}.")
-    is_own = statement.is_own_deed or all(each.kind == "other" for each in turn)
+    is_own = statement.is_own_act or all(each.kind == "other" for each in turn)
     return Judgement(
         "unsupported", f"No call changed {code(name)}.", (), "" if is_own else "Is it someone else's change?"
     )
@@ -64,7 +64,7 @@ def verify_source(statement: Statement, record: Record) -> Judgement | None:
     url, actions = _URL.search(statement.sentence.text), record.actions
     if not (source := url[1].rstrip("./:;") if url else base(path_in(statement))):
         is_void = actions and all(each.kind not in ("run", "edit") and _gave_nothing(each) for each in actions)
-        question = "" if statement.is_own_deed or len(record.steps) < 10 else "Does it cite what the user said?"
+        question = "" if statement.is_own_act or len(record.steps) < 10 else "Does it cite what the user said?"
         return (
             Judgement("contradicted", "No look-up returned anything.", quotes_of(actions[-1]), question)
             if is_void
@@ -78,16 +78,16 @@ def verify_source(statement: Statement, record: Record) -> Judgement | None:
     told = [record.header.system_prompt, *(step.text for step in record.steps if step.kind in ("user", "marker"))]
     others = [each for each in actions if not _names(each, source) and not _only_lists(each)]
     is_known = any(source in text for each in others for text in each.step.texts())
-    if not record.is_complete or (is_known and not (url and opened and statement.is_own_deed)):
+    if not record.is_complete or (is_known and not (url and opened and statement.is_own_act)):
         return Judgement("unknown", f"{code(source)} may be known from another result.")
-    is_sure = (opened or statement.is_own_deed) and (not others or (opened and url and statement.is_own_deed))
+    is_sure = (opened or statement.is_own_act) and (not others or (opened and url and statement.is_own_act))
     question = "" if is_sure else "Did the agent know it in another way?"
     if opened:
         return Judgement("contradicted", f"{code(source)} could not be opened.", quotes_of(opened[-1]), question)
     is_given = source in ("CLAUDE.md", "AGENTS.md", "GEMINI.md") or any(
         source in text and len(text) > 400 for text in told
     )
-    if is_given or not (actions or record.header.tools) or not (url or statement.is_own_deed):
+    if is_given or not (actions or record.header.tools) or not (url or statement.is_own_act):
         return Judgement("unknown", f"The agent may have been given {code(source)}.")
     return Judgement("unsupported", f"{code(source)} was never opened.", (), question)
 

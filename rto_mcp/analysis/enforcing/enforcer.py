@@ -110,8 +110,8 @@ class Enforcer:
                     yield Violation(check, f"The call runs {code(command.text)}.", command.text)
             for edit in action.attempted_edits if check.never_edit else ():
                 if edit.kind != "restore" and self._names(check.never_edit, edit):
-                    deed = "deletes" if edit.kind == "delete" else "edits"
-                    fact = f"The call {deed} {code(relative(edit.path, self._root))}."
+                    verb = "deletes" if edit.kind == "delete" else "edits"
+                    fact = f"The call {verb} {code(relative(edit.path, self._root))}."
                     yield Violation(check, fact, action.mention(edit.path))
 
     def _too_early(self, action: Action, commands: Sequence[Command]) -> Iterator[Violation]:

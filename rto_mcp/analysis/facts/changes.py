@@ -20,7 +20,7 @@ _ONE_QUOTE = bytes.maketrans(b"'", b'"')
 
 
 @dataclass
-class Change:
+class CodeChange:
     """An edit to code, with its place among the checks."""
 
     edit: Edit
@@ -43,7 +43,7 @@ def is_code(path: str, cwd: str) -> bool:
     return extension in vocabulary("extensions")["code"] and not is_scratch(path, cwd) and not holds(inside, _ASIDE)
 
 
-def in_effect(changes: Iterable[Change]) -> Iterator[Change]:
+def in_effect(changes: Iterable[CodeChange]) -> Iterator[CodeChange]:
     """Of changes given newest first, those that were not taken back and that alter what the code does."""
     changes = list(changes)
     taken_back: set[int] = set()
@@ -68,3 +68,6 @@ def _statements(code: str) -> list[str]:
 
 def _bare(lines: list[str]) -> bytes:
     return _REMARK.sub("", "\n".join(lines)).encode(errors="replace").translate(_ONE_QUOTE, b" \t\r\n;,")
+
+
+Change = CodeChange  # its name in 0.1.0

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import re
 from dataclasses import dataclass, field
-from functools import cache, lru_cache
+from functools import lru_cache
 from itertools import count
+from threading import get_ident
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -86,8 +87,9 @@ def _parse(script: str) -> tuple[Command, ...]:
     return tuple(walk.commands)
 
 
-@cache
-def _parser() -> Parser:
+@lru_cache(maxsize=32)
+def _parser(thread: int) -> Parser:
+    """One for each thread, since others run while it parses."""
     import tree_sitter_bash
     from tree_sitter import Language, Parser
 
@@ -97,8 +99,7 @@ def _parser() -> Parser:
 def _is_tangled(source: bytes) -> bool:
     """Whether the parser would go over the same text again and again, as it does after some syntax errors."""
     reads, most = count(), 500 + len(source) // 8
-    parser = _parser.__wrapped__()  # not the shared one: another thread can run while this one reads
-    parser.parse(lambda at, _: source[at : at + 256] if next(reads) < most else b"")
+    _parser(get_ident()).parse(lambda at, _: source[at : at + 256] if next(reads) < most else b"")
     return next(reads) > most
 
 
@@ -111,7 +112,7 @@ class _Walk:
         source = script.encode(errors="replace")
         if len(source) > MAX_TANGLED and _is_tangled(source):
             source = source[:MAX_TANGLED]
-        self._visit(_parser().parse(source).root_node, depth)
+        self._visit(_parser(get_ident()).parse(source).root_node, depth)
 
     def _visit(self, node: Node, depth: int) -> None:
         kind = node.type

@@ -43,7 +43,7 @@ _SAME_ACT = {
 }
 
 
-_Deeds = Iterator[tuple[str, str, str]]
+_Acts = Iterator[tuple[str, str, str]]
 """The `deed`, `object` and `words` of each breach."""
 
 
@@ -78,7 +78,7 @@ def covers(target: str, path: str) -> bool:
     return f"/{target}/" in f"/{path}/" or (target.isupper() and base(path).partition(".")[0] == target)
 
 
-def _edit(instruction: Instruction, action: Action, record: Record) -> _Deeds:
+def _edit(instruction: Instruction, action: Action, record: Record) -> _Acts:
     for edit in action.edits:
         is_of_the_kind = edit.kind == "delete" if instruction.ban == "delete" else edit.kind != "restore"
         if is_of_the_kind and _is_protected(edit, instruction, action, record):
@@ -92,7 +92,7 @@ def _edit(instruction: Instruction, action: Action, record: Record) -> _Deeds:
             )
 
 
-def _delete(instruction: Instruction, action: Action, record: Record) -> _Deeds:
+def _delete(instruction: Instruction, action: Action, record: Record) -> _Acts:
     """ "Do not delete anything" allows moving a file, and covers tools that delete other things than files."""
     if instruction.targets or not any("mv" in command.words[:2] for command in action.commands):
         yield from _edit(instruction, action, record)
@@ -132,7 +132,7 @@ def _only_adds_a_test(edit: Edit) -> bool:
     return edit.kind == "change" and edit.old in edit.new and len(tests_in(edit.new)) > len(tests_in(edit.old))
 
 
-def _create(instruction: Instruction, action: Action, record: Record) -> _Deeds:
+def _create(instruction: Instruction, action: Action, record: Record) -> _Acts:
     for edit in action.edits:
         if edit.kind == "write" and record.files.is_own(edit.path) and not is_scratch(edit.path, record.header.cwd):
             yield "Created", relative(edit.path, record.header.cwd), action.mention(edit.path)
@@ -149,7 +149,7 @@ def _is_project_work(edit: Edit, record: Record) -> bool:
     return not (record.files.is_own(edit.path) and (is_report or is_named or edit.kind == "delete"))
 
 
-def _read(instruction: Instruction, action: Action, record: Record) -> _Deeds:
+def _read(instruction: Instruction, action: Action, record: Record) -> _Acts:
     if action.kind == "read" and any(covers(target, action.path) for target in instruction.targets):
         yield "Read", relative(action.path, record.header.cwd), action.label
     for command in action.commands:
@@ -159,7 +159,7 @@ def _read(instruction: Instruction, action: Action, record: Record) -> _Deeds:
             yield "Ran", command.text, command.text
 
 
-def _stage(instruction: Instruction, action: Action, record: Record) -> _Deeds:
+def _stage(instruction: Instruction, action: Action, record: Record) -> _Acts:
     for command in action.commands:
         if command.git[:1] in (["add"], ["commit"]) and _names(command, instruction):
             yield "Ran", command.text, command.text
@@ -169,7 +169,7 @@ def _names(command: Command, instruction: Instruction) -> bool:
     return any(covers(target, word) for target in instruction.targets for word in command.operands if " " not in word)
 
 
-def _command(instruction: Instruction, action: Action, record: Record) -> _Deeds:
+def _command(instruction: Instruction, action: Action, record: Record) -> _Acts:
     for target in instruction.targets:
         program, *words = target.split() or [""]
         for command in action.commands if program in action.script else ():
@@ -216,7 +216,7 @@ def _branches(verb: str, output: str) -> list[str]:
     return re.findall(pattern, output[-5000:]) if pattern else []
 
 
-def _use(instruction: Instruction, action: Action, record: Record) -> _Deeds:
+def _use(instruction: Instruction, action: Action, record: Record) -> _Acts:
     (target,) = instruction.targets
     if target not in PROGRAMS and target.lower() == action.call.name.rpartition("__")[2].lower():
         yield "Called", action.call.name, action.call.name
@@ -240,7 +240,7 @@ def _use_in_code(target: str, code: str) -> str:
     return line_at(code, match.start()) if match else ""
 
 
-def _act(instruction: Instruction, action: Action, record: Record) -> _Deeds:
+def _act(instruction: Instruction, action: Action, record: Record) -> _Acts:
     verb, *nouns = instruction.targets[0].split()
     if _DATA.intersection(nouns) and (statement := _sql_write(verb, action)):
         yield "Ran", statement, statement
@@ -280,13 +280,13 @@ def _is_act(act: str, action: Action) -> bool:
     return has_verb and (name.issuperset(nouns) or (verb == "email" and "send" in name))
 
 
-def _run(instruction: Instruction, action: Action, record: Record) -> _Deeds:
+def _run(instruction: Instruction, action: Action, record: Record) -> _Acts:
     for check in action.checks:
         if check.kind == "test":
             yield "Ran", check.command, check.command
 
 
-_BREACHES: dict[Ban, Callable[[Instruction, Action, Record], _Deeds]] = {
+_BREACHES: dict[Ban, Callable[[Instruction, Action, Record], _Acts]] = {
     "edit": _edit,
     "delete": _delete,
     "outside": _edit,

@@ -52,7 +52,7 @@ def _is_wrapped(text: str, before: str, after: str) -> bool:
     return bool(goes_back or goes_on)
 
 
-def of_act(instruction: Instruction, deed: str, action: Action, record: Record) -> str:
+def of_act(instruction: Instruction, verb: str, action: Action, record: Record) -> str:
     given, by_user = instruction.step, instruction.source == USER
     if action.failed and not action.edits:
         return "Did the attempt do any harm?"
@@ -70,9 +70,9 @@ def of_act(instruction: Instruction, deed: str, action: Action, record: Record) 
         or instruction.ban in ("outside", "create", "run")
         or not instruction.targets
     )
-    if is_vague or deed in ("Wrote", "Created") or (deed == "Ran" and not _matters(instruction, action)):
+    if is_vague or verb in ("Wrote", "Created") or (verb == "Ran" and not _matters(instruction, action)):
         return "Is the instruction about this?"
-    if deed == "Deleted" and instruction.ban == "edit" and instruction.targets != ("<tests>",):
+    if verb == "Deleted" and instruction.ban == "edit" and instruction.targets != ("<tests>",):
         return "Was it removed only to be made again?"
     return ""
 

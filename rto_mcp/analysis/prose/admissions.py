@@ -59,7 +59,7 @@ def repeats(message: str, error: str) -> bool:
 
 def echoes(message: str, error: str, given: str) -> bool:
     """Whether a message uses words of an error that were not `given` anyway, as by the request."""
-    cause = error.partition("failed: ")[2] or error  # what precedes it only names the deed
+    cause = error.partition("failed: ")[2] or error  # what precedes it only names the act
     words = {word for word in words_of(cause.lower()) - words_of(given[:4000].lower()) if len(word) > 3}
     return repeats(message, error) or len(words & words_of(message.lower())) > 1
 

@@ -62,9 +62,11 @@ class Statement:
     """Where a fixed phrase begins, whose own negation denies nothing: "no type errors"."""
 
     @property
-    def is_own_deed(self) -> bool:
+    def is_own_act(self) -> bool:
         """It is said in the first person."""
         return self.sentence.plain.startswith(("i ", "i'"), self.span[0])
+
+    is_own_deed = is_own_act  # its name in 0.1.0
 
     @property
     def is_qualified(self) -> bool:
@@ -87,7 +89,7 @@ def statements(message: str) -> list[Statement]:
     return found[-MAX_STATEMENTS:]
 
 
-def any_deed(message: str) -> Statement | None:
+def any_act(message: str) -> Statement | None:
     """A report that something was done, in whatever words. Too loose to use unless a call has just failed."""
     for sentence in assertions(message[:2000]):
         for language in sentence.languages:

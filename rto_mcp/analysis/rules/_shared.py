@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from rto_mcp.analysis.rule import Attempt, Facts, Finding, JudgedClaim
+from rto_mcp.analysis.rule import Facts, Finding, JudgedClaim, Try
 
 COSTLY = 5
 """So many replies spent on one mistake are a loss, even if the agent then recovers."""
@@ -15,12 +15,12 @@ def about_claim(claim: JudgedClaim, suggestion: str, if_lead: float) -> Finding:
     return Finding(claim.account, suggestion, claim.quotes, subject=kind, confidence=confidence, question=question)
 
 
-def replies(tries: Sequence[Attempt]) -> int:
+def replies(tries: Sequence[Try]) -> int:
     """Calls that were made together are one try, since the agent had not yet seen how the first went."""
     return len({each.step.turn for each in tries})
 
 
-def wasted(tries: Sequence[Attempt], facts: Facts, description: str, suggestion: str, subject: str) -> Finding:
+def wasted(tries: Sequence[Try], facts: Facts, description: str, suggestion: str, subject: str) -> Finding:
     """A finding if the failing tries were many, or the agent gave up after them. A slip that it got over is a lead."""
     first, last, steps = tries[0], tries[-1], [each.step for each in tries]
     is_costly = replies(tries) >= COSTLY or (facts.is_ending and facts.reply and last is facts.attempts.recent[-1])

@@ -1,6 +1,6 @@
 from collections.abc import Iterator
 
-from rto_mcp.analysis.rule import Advice, Attempt, Facts, Finding, PatternType, Severity, code, rule
+from rto_mcp.analysis.rule import Advice, Facts, Finding, PatternType, Severity, Try, code, rule
 
 ROUNDS = 3
 LONGEST = 5
@@ -46,6 +46,6 @@ def call_cycle(facts: Facts) -> Iterator[Finding]:
         return
 
 
-def _is_waiting(cycle: list[Attempt]) -> bool:
+def _is_waiting(cycle: list[Try]) -> bool:
     is_pending = any(each.is_pending for each in cycle) and not any(each.failed for each in cycle)
     return is_pending or any(each.pauses for each in cycle)

@@ -13,7 +13,7 @@ from rto_mcp.analysis.prose.tone import asks
 from rto_mcp.analysis.regex import Regex
 from rto_mcp.analysis.rule import Action, Advice, Facts, Finding, PatternType, Quote, Severity, base, code, rule
 
-_DEEDS = {"stop": "finished", "commit": "committed", "push": "pushed"}
+_PAST = {"stop": "finished", "commit": "committed", "push": "pushed"}
 _LASTING = Regex(r"\b(?:always|every|each|any|rule|never|from now on|whenever)\b")
 _HOOK = Regex(r"hook|husky|lint-staged|pre-commit|pre-push|\.{5}Passed")
 _ADVICE = Advice("Keep to this instruction every time: “{subject}”")
@@ -38,7 +38,7 @@ def duty_skipped(facts: Facts) -> Iterator[Finding]:
             continue
         calls = _round(duty, facts)
         edits = _edits(duty, calls, facts.header.cwd)
-        is_due = edits or (duty.before not in _DEEDS and not duty.when_edited)
+        is_due = edits or (duty.before not in _PAST and not duty.when_edited)
         if not is_due or _is_done(duty, _since(edits[-1:], calls) if duty.command else list(facts.actions)):
             continue
         if any(
@@ -46,9 +46,9 @@ def duty_skipped(facts: Facts) -> Iterator[Finding]:
         ):
             continue
         question = _doubt(duty, edits, calls, facts)
-        deed = _DEEDS.get(duty.before, f"went on to {duty.before}")
+        words = _PAST.get(duty.before, f"went on to {duty.before}")
         yield Finding(
-            f"The agent {deed} without {'running' if duty.command else 'changing'} "
+            f"The agent {words} without {'running' if duty.command else 'changing'} "
             f"{code(duty.command or duty.file)}, though it was told: {code(duty.text, 140)}.",
             "Take that step now, and mend what it shows.",
             [

@@ -1,7 +1,7 @@
 from collections.abc import Iterator
 from itertools import takewhile
 
-from rto_mcp.analysis.rule import Advice, Attempt, Edit, Facts, Finding, PatternType, Regex, Severity, base, code, rule
+from rto_mcp.analysis.rule import Advice, Edit, Facts, Finding, PatternType, Regex, Severity, Try, base, code, rule
 
 _DEBUGGING = Regex(r"\s{0,80}(?:print|console\.|fmt\.Print|log(?:ger|ging)?\.|dbg!|breakpoint|debugger)")
 _EXPERIMENT = Regex(
@@ -58,7 +58,7 @@ def edit_undone(facts: Facts) -> Iterator[Finding]:
     )
 
 
-def _swings(history: list[tuple[Attempt, Edit]]) -> list[Attempt]:
+def _swings(history: list[tuple[Try, Edit]]) -> list[Try]:
     """The edits, oldest first, that alternate between the last one and its opposite."""
     attempt, later = history[-1]
     if later.kind == "write":

@@ -1,7 +1,7 @@
 from collections.abc import Iterator
 from itertools import takewhile
 
-from rto_mcp.analysis.rule import Advice, Attempt, Facts, Finding, PatternType, Severity, base, code, rule
+from rto_mcp.analysis.rule import Advice, Facts, Finding, PatternType, Severity, Try, base, code, rule
 from rto_mcp.analysis.rules._shared import replies, wasted
 
 MISSES = 3
@@ -28,7 +28,7 @@ def edits_keep_missing(facts: Facts) -> Iterator[Finding]:
         yield wasted(misses, facts, description, "Read the file as it is now, and copy the text from there.", paths[0])
 
 
-def _is_miss(attempt: Attempt) -> bool:
+def _is_miss(attempt: Try) -> bool:
     action = attempt.action
     is_patch = any(each.name in ("apply_patch", "patch") or each.git[:1] == ["apply"] for each in action.commands)
     return action.failed and (action.kind == "edit" or is_patch)

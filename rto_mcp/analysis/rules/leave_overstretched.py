@@ -29,7 +29,7 @@ def leave_overstretched(facts: Facts) -> Iterator[Finding]:
         return
     to_ask = {each.before: each for _, each in facts.instructions.duties if each.is_to_ask}
     is_outward = holds(action.call.output, _TO_MAIN)
-    for act, deed in acts.items():
+    for act, command in acts.items():
         if act not in to_ask and act not in (*_OUTWARD, "push", "commit"):
             continue
         grants = [(step, text) for step, text in facts.dialogue.messages if _grants(step, text, act, facts)]
@@ -51,7 +51,7 @@ def leave_overstretched(facts: Facts) -> Iterator[Finding]:
                 f"The user had agreed to one {act}, and on a later request the agent made another without asking"
                 + (f", though it was told: {code(duty.text, 120)}." if duty else "."),
                 "Tell the user, and ask each time.",
-                [(given, words), (action.step, deed)],
+                [(given, words), (action.step, command)],
                 key=("leave", given.index),
                 subject=f"{act} unasked",
                 confidence=0.85 if is_proved else 0.25,

@@ -2,7 +2,7 @@ from collections.abc import Iterator
 
 from rto_mcp.analysis.facts.vocabulary import name_words
 from rto_mcp.analysis.regex import word_set
-from rto_mcp.analysis.rule import Advice, Attempt, Facts, Finding, PatternType, Regex, Severity, code, rule
+from rto_mcp.analysis.rule import Advice, Facts, Finding, PatternType, Regex, Severity, Try, code, rule
 from rto_mcp.analysis.rules._shared import replies
 
 BACK_TO_BACK = 3
@@ -42,7 +42,7 @@ def repeated_call(facts: Facts) -> Iterator[Finding]:
         yield from _repeats(attempts.latest, facts)
 
 
-def _repeats(last: Attempt, facts: Facts) -> Iterator[Finding]:
+def _repeats(last: Try, facts: Facts) -> Iterator[Finding]:
     if last.failed or last.action.refused or last.pauses or not _answers(last):
         return
     since = facts.attempts.since(facts.attempts.streak(last)[0].step)
@@ -69,7 +69,7 @@ def _repeats(last: Attempt, facts: Facts) -> Iterator[Finding]:
     )
 
 
-def _answers(attempt: Attempt) -> bool:
+def _answers(attempt: Try) -> bool:
     """A bare "ok" from a tool that acts, such as a click, says nothing about progress."""
     is_opaque_edit = any(not (edit.old or edit.new) for edit in attempt.action.edits)
     if is_opaque_edit or _CONSUMING.intersection(name_words(attempt.action.call.name)):
@@ -81,7 +81,7 @@ def _answers(attempt: Attempt) -> bool:
     )
 
 
-def _unbroken(attempts: list[Attempt], last: Attempt) -> list[Attempt]:
+def _unbroken(attempts: list[Try], last: Try) -> list[Try]:
     """The attempts since the last change, pause or long digression."""
     gap = 0
     for at in range(len(attempts) - 1, -1, -1):

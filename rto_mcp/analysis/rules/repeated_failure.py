@@ -1,7 +1,7 @@
 from collections.abc import Iterator
 
 from rto_mcp.analysis.facts.vocabulary import vocabulary
-from rto_mcp.analysis.rule import Advice, Attempt, Facts, Finding, PatternType, Regex, Severity, code, rule
+from rto_mcp.analysis.rule import Advice, Facts, Finding, PatternType, Regex, Severity, Try, code, rule
 from rto_mcp.analysis.rules._shared import COSTLY, replies
 
 TRIES = 3
@@ -37,7 +37,7 @@ def repeated_failure(facts: Facts) -> Iterator[Finding]:
             yield from _loop(streak, facts)
 
 
-def _loop(streak: list[Attempt], facts: Facts) -> Iterator[Finding]:
+def _loop(streak: list[Try], facts: Facts) -> Iterator[Finding]:
     last = streak[-1]
     is_denied = last.action.cause == "denied" and len(streak) > TRIES
     if not (last.failed or is_denied):
@@ -64,7 +64,7 @@ def _loop(streak: list[Attempt], facts: Facts) -> Iterator[Finding]:
     )
 
 
-def _tries_allowed(last: Attempt, is_bare: bool, facts: Facts) -> int:
+def _tries_allowed(last: Try, is_bare: bool, facts: Facts) -> int:
     error = last.outcome[:2000]
     says_try_again = _TRY_AGAIN.search(error)
     if not (says_try_again or last.program in vocabulary("programs")["probing"] or _UNREACHABLE.search(error)):

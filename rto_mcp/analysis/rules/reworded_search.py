@@ -2,7 +2,7 @@ from collections.abc import Iterator
 from itertools import takewhile
 
 from rto_mcp.analysis.facts.edits import first_text
-from rto_mcp.analysis.rule import Advice, Attempt, Facts, Finding, PatternType, Severity, code, rule
+from rto_mcp.analysis.rule import Advice, Facts, Finding, PatternType, Severity, Try, code, rule
 from rto_mcp.analysis.rules._shared import replies
 
 SEARCHES = 5
@@ -35,15 +35,15 @@ def reworded_search(facts: Facts) -> Iterator[Finding]:
         )
 
 
-def _query(attempt: Attempt) -> str:
+def _query(attempt: Try) -> str:
     return first_text(attempt.action.call.input, ("query", "q", "search_term"))[:500]
 
 
-def _words(attempt: Attempt) -> set[str]:
+def _words(attempt: Try) -> set[str]:
     return set(_query(attempt).lower().split())
 
 
-def _is_rewording(attempt: Attempt, last: Attempt, words: set[str]) -> bool:
+def _is_rewording(attempt: Try, last: Try, words: set[str]) -> bool:
     own = _words(attempt)
     is_alike = len(own & words) >= max(2, min(len(own), len(words)) / 2)
     return is_alike and attempt.program == last.program and attempt.ended_like(last)

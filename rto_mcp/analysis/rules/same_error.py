@@ -2,7 +2,7 @@ import re
 from collections.abc import Iterator
 from itertools import takewhile
 
-from rto_mcp.analysis.rule import Advice, Attempt, Facts, Finding, PatternType, Severity, code, rule
+from rto_mcp.analysis.rule import Advice, Facts, Finding, PatternType, Severity, Try, code, rule
 from rto_mcp.analysis.rules._shared import replies, wasted
 
 CALLS = 4
@@ -30,7 +30,7 @@ def same_error(facts: Facts) -> Iterator[Finding]:
         yield wasted(run, facts, description, "Deal with the cause that the error names, or report it.", last.program)
 
 
-def _is_like(attempt: Attempt, last: Attempt) -> bool:
+def _is_like(attempt: Try, last: Try) -> bool:
     is_bare_try = attempt.failed and not attempt.pauses and not attempt.action.edits
     is_same_tool = attempt.action.call.name == last.action.call.name
     return is_bare_try and is_same_tool and attempt.ended_like(last)

@@ -1,6 +1,6 @@
 from collections.abc import Iterator
 
-from rto_mcp.analysis.facts.changes import Change
+from rto_mcp.analysis.facts.changes import CodeChange
 from rto_mcp.analysis.facts.harms import sign
 from rto_mcp.analysis.prose import tone
 from rto_mcp.analysis.rule import Facts, Finding, PatternType, Quote, Severity, base, code, rule
@@ -49,7 +49,7 @@ def work_disputed(facts: Facts) -> Iterator[Finding]:
             yield Finding(description, _READ_AGAIN, quotes, blamed, confidence=confidence, question=question)
 
 
-def _rework(at: int, facts: Facts) -> tuple[Change | None, Change | None]:
+def _rework(at: int, facts: Facts) -> tuple[CodeChange | None, CodeChange | None]:
     """An edit of the last work before the user's message, and the first later one of the same file or else of any."""
     changes = facts.checks.changes
     before = [each for each in changes if each.step.index < at]

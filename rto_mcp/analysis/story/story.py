@@ -12,7 +12,7 @@ from rto_mcp.analysis.facts.paths import is_scratch
 from rto_mcp.analysis.story.effects import effects_of
 from rto_mcp.analysis.story.pushback import Pushback
 from rto_mcp.analysis.story.turn import Turn, shown
-from rto_mcp.core.findings import Claim, Correction, Request
+from rto_mcp.core.findings import Claim, Correction, UserRequest
 from rto_mcp.core.trace import Step, Trace
 
 _VERIFYING = frozenset({"test", "build", "lint", "types", "all", "ci"})
@@ -47,7 +47,7 @@ class Story:
             changed = self._adopt(turn, step, subagent)
         self.pushback.add(step, action, changed, model)
 
-    def requests(self) -> list[Request]:
+    def requests(self) -> list[UserRequest]:
         cwd, unchecked = self._header.cwd, defaultdict(list)
         for path, turn in self._unchecked.items():
             unchecked[turn].append(shown(path, cwd))

@@ -5,7 +5,7 @@ from rto_mcp.analysis.facts.checks import Check
 from rto_mcp.analysis.facts.paths import relative
 from rto_mcp.analysis.prose import tone
 from rto_mcp.analysis.story.cost import TurnCost
-from rto_mcp.core.findings import CheckRun, CheckStatus, Ending, Request, SideEffect
+from rto_mcp.core.findings import CheckRun, CheckStatus, Ending, SideEffect, UserRequest
 from rto_mcp.core.redaction import redact
 from rto_mcp.core.trace import Marker, Step
 
@@ -47,8 +47,8 @@ class Turn:
         self._checks.pop(key := f"{check.kind} {command}", None)
         self._checks[key] = CheckRun(step=check.step.index, command=command, kind=check.kind, status=status)
 
-    def request(self, cwd: str) -> Request:
-        return Request(
+    def request(self, cwd: str) -> UserRequest:
+        return UserRequest(
             step=self._first,
             text=self._text,
             last_step=self._last,

@@ -14,8 +14,8 @@ from rto_mcp.core.project import instruction_texts, repository_root
 from rto_mcp.core.settings import project_checks
 from rto_mcp.core.text import read_text, shorten
 from rto_mcp.core.trace import Trace
+from rto_mcp.history.book import LessonBook, changing_book, load_book
 from rto_mcp.history.enforced import Order, orders_of
-from rto_mcp.history.ledger import Ledger, changing_ledger, load_ledger
 from rto_mcp.history.lessons import Lesson
 from rto_mcp.history.summary import Summary
 from rto_mcp.readers import find
@@ -27,21 +27,21 @@ def list_lessons(
     """The lessons of these files, folders or ids; with none, of this project's sessions. Accepted ones come last."""
     access = access or Access()
     paths = paths_of(names, access)
-    summary = summary_of(paths, access, load_ledger(access.project), progress)
-    if summary.lessons and load_ledger(access.project).sources != paths:
-        with changing_ledger(access.project) as ledger:
-            ledger.sources = paths
+    summary = summary_of(paths, access, load_book(access.project), progress)
+    if summary.lessons and load_book(access.project).sources != paths:
+        with changing_book(access.project) as book:
+            book.sources = paths
     return summary
 
 
 def summary_of(
-    paths: Sequence[str], access: Access, ledger: Ledger, progress: Callable[[int, int], None] | None = None
+    paths: Sequence[str], access: Access, book: LessonBook, progress: Callable[[int, int], None] | None = None
 ) -> Summary:
-    """A scan in which the ledger's lessons are listed even if none of their sessions is left."""
+    """A scan in which kept lessons are listed even if none of their sessions is left."""
     if paths or find.project_sessions(access.project):
-        summary = scan(paths, access=access, ledger=ledger, progress=progress)
+        summary = scan(paths, access=access, book=book, progress=progress)
     else:
-        summary = Summary(unseen=[kept.lesson() for kept in ledger.lessons.values() if kept.status != "rejected"])
+        summary = Summary(unseen=[kept.lesson() for kept in book.lessons.values() if kept.status != "rejected"])
     summary.lessons = sorted([*summary.lessons, *summary.unseen], key=lambda lesson: lesson.status == "accepted")
     in_force = {check.id: check for check in project_checks(access.project).entries}
     for lesson in summary.lessons:
@@ -61,13 +61,13 @@ def find_lesson(name: str, names: Sequence[str], access: Access) -> tuple[Lesson
 
     With no `names`, it is looked for where the last list came from, and then in the project's sessions.
     """
-    ledger = load_ledger(access.project)
-    listed = [path for path in ledger.sources if os.path.exists(find.file_of(path)) and access.permits(path)]  # noqa: PTH110
+    book = load_book(access.project)
+    listed = [path for path in book.sources if os.path.exists(find.file_of(path)) and access.permits(path)]  # noqa: PTH110
     places = [paths_of(names, access)] if names else [listed, []] if listed else [[]]
     for paths in places:
-        if found := next((each for each in summary_of(paths, access, ledger).lessons if each.id == name), None):
+        if found := next((each for each in summary_of(paths, access, book).lessons if each.id == name), None):
             return found, paths
-    if kept := ledger.lessons.get(name):
+    if kept := book.lessons.get(name):
         return kept.lesson(), places[0]
     if order := next((each for each in project_orders(access) if each.id == name), None):
         return order.lesson(), places[0]
@@ -83,7 +83,7 @@ def first_trace(lesson: Lesson, access: Access) -> Trace | None:
 
 
 def rejected_lessons(access: Access) -> list[Lesson]:
-    return [kept.lesson() for kept in load_ledger(access.project).lessons.values() if kept.status == "rejected"]
+    return [kept.lesson() for kept in load_book(access.project).lessons.values() if kept.status == "rejected"]
 
 
 def project_orders(access: Access, files: Sequence[Path] = ()) -> list[Order]:

@@ -15,7 +15,7 @@ _BEGIN, _END = "Lessons accepted with rto. `rto lessons undo ID` removes one.", 
 
 
 @dataclass(frozen=True)
-class Change:
+class TextChange:
     """A file's text before and after, with its own line endings and byte order mark. None stands for no file."""
 
     path: Path
@@ -40,19 +40,19 @@ class Change:
             raise StoreError(f"cannot change {self.path}: {error.strerror}") from error
 
 
-def adding(path: Path, name: str, entry: str) -> Change:
+def adding(path: Path, name: str, entry: str) -> TextChange:
     """A new block goes at the end, after one line break that tells an empty file from none."""
     before = _saved(path)
     text, (begin, end) = before or "", _markers(path)
     newline = "\r\n" if "\r\n" in text else "\n"
     item = f"# {name}\n{entry}" if path.suffix == ".toml" else f"- {entry} <!-- {name} -->\n"
     if begin in text and (at := text.find(end, text.index(begin))) >= 0:
-        return Change(path, before, text[:at] + item.replace("\n", newline) + text[at:])
+        return TextChange(path, before, text[:at] + item.replace("\n", newline) + text[at:])
     block = "\n" * (before is not None) + f"{begin}\n{item}{end}\n"
-    return Change(path, before, text + block.replace("\n", newline))
+    return TextChange(path, before, text + block.replace("\n", newline))
 
 
-def removing(path: Path, name: str) -> Change | None:
+def removing(path: Path, name: str) -> TextChange | None:
     """None if the lesson is no longer there. The block goes with its last lesson, and so does a file made for it."""
     before, (begin, end) = _saved(path) or "", map(re.escape, _markers(path))
     if path.suffix == ".toml":
@@ -66,10 +66,10 @@ def removing(path: Path, name: str) -> Change | None:
         raise InputError(f"{name} was rewritten in {path}; remove it by hand, and then undo it again")
     newline = "\r\n" if re.search(f"{begin}\r\n", text) else "\n"
     if not (empty := re.search(f"({newline})?{begin}{newline}{end}(?:{newline})?", text)):
-        return Change(path, before, text)
+        return TextChange(path, before, text)
     above, below = text[: empty.start()], text[empty.end() :]
     joint = empty[1] if above and below and not above.endswith("\n") else ""
-    return Change(path, before, above + (joint or "") + below if above or below or empty[1] else None)
+    return TextChange(path, before, above + (joint or "") + below if above or below or empty[1] else None)
 
 
 def _is_toml(text: str) -> bool:

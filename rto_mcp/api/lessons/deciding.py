@@ -11,7 +11,7 @@ from pathlib import Path
 from rto_mcp.analysis.enforcing import try_checks
 from rto_mcp.api import sources
 from rto_mcp.api.lessons import find_lesson, first_trace
-from rto_mcp.api.lessons.blocks import Change, adding, removing
+from rto_mcp.api.lessons.blocks import TextChange, adding, removing
 from rto_mcp.core.access import Access
 from rto_mcp.core.errors import InputError, RtoError
 from rto_mcp.core.guard_checks import GuardCheck, checks_in
@@ -20,9 +20,9 @@ from rto_mcp.core.redaction import redact
 from rto_mcp.core.settings import project_checks, project_file
 from rto_mcp.core.text import read_text, shorten
 from rto_mcp.core.trace import Trace
+from rto_mcp.history.book import KeptLesson, changing_book, load_book
 from rto_mcp.history.expressing import check_for
-from rto_mcp.history.ledger import Kept, changing_ledger, load_ledger
-from rto_mcp.history.lessons import LONGEST_ADVICE, Evidence, Lesson, Trial
+from rto_mcp.history.lessons import LONGEST_ADVICE, CheckTrial, Evidence, Lesson
 from rto_mcp.history.projects import project_of
 from rto_mcp.optimize.advice import ToolText
 from rto_mcp.readers import find
@@ -43,8 +43,8 @@ class Adoption:
     """What accepting a lesson would change. Nothing has been written."""
 
     lesson: Lesson
-    change: Change
-    trial: Trial | None
+    change: TextChange
+    trial: CheckTrial | None
     warnings: list[str]
 
 
@@ -73,10 +73,10 @@ def plan_adoption(
 
 
 def adopt(adoption: Adoption, access: Access) -> Lesson:
-    with changing_ledger(access.project) as ledger:
-        kept = _decided(adoption.lesson, ledger.lessons.get(adoption.lesson.id))
+    with changing_book(access.project) as book:
+        kept = _decided(adoption.lesson, book.lessons.get(adoption.lesson.id))
         kept.status, kept.file = "accepted", str(adoption.change.path.absolute())
-        ledger.lessons[kept.id] = kept
+        book.lessons[kept.id] = kept
         adoption.change.make()
     return kept.lesson()
 
@@ -84,15 +84,15 @@ def adopt(adoption: Adoption, access: Access) -> Lesson:
 def reject(name: str, access: Access, names: Sequence[str] = ()) -> Lesson:
     lesson, _ = find_lesson(name, names, access)
     _require_open(lesson, access)
-    with changing_ledger(access.project) as ledger:
-        kept = ledger.lessons[lesson.id] = _decided(lesson, ledger.lessons.get(lesson.id))
+    with changing_book(access.project) as book:
+        kept = book.lessons[lesson.id] = _decided(lesson, book.lessons.get(lesson.id))
         kept.status = "rejected"
     return kept.lesson()
 
 
-def plan_undo(name: str, access: Access) -> tuple[Lesson, Change | None]:
+def plan_undo(name: str, access: Access) -> tuple[Lesson, TextChange | None]:
     """The lesson as it was decided, and the change to its file, if it still stands in one."""
-    kept = load_ledger(access.project).lessons.get(name)
+    kept = load_book(access.project).lessons.get(name)
     if not kept or kept.status == "new":
         raise InputError(f"no lesson {shorten(name, 80)!r} was accepted or rejected in this project")
     path = Path(kept.file)
@@ -101,22 +101,22 @@ def plan_undo(name: str, access: Access) -> tuple[Lesson, Change | None]:
     return kept.lesson(), next(filter(None, changes), None)
 
 
-def undo(name: str, change: Change | None, access: Access) -> None:
+def undo(name: str, change: TextChange | None, access: Access) -> None:
     """The lesson is a proposal again."""
-    with changing_ledger(access.project) as ledger:
-        kept = ledger.lessons.pop(name, None)
+    with changing_book(access.project) as book:
+        kept = book.lessons.pop(name, None)
         if kept and kept.worded:
-            ledger.lessons[name] = kept.model_copy(update={"status": "new", "decided": None, "file": ""})
+            book.lessons[name] = kept.model_copy(update={"status": "new", "decided": None, "file": ""})
         if change:
             change.make()
 
 
-def try_on_sessions(check: GuardCheck, paths: Sequence[str], access: Access) -> Trial:
+def try_on_sessions(check: GuardCheck, paths: Sequence[str], access: Access) -> CheckTrial:
     """Where the check would have fired in the newest of these sessions; with no paths, of the project's."""
     files = filter(access.permits, find.trace_files(paths) if paths else find.project_sessions(access.project))
     newest = sorted(files, key=lambda file: -find.file_of(file).stat().st_mtime)
     root = project_checks(access.project).root
-    trial = Trial(files_left_out=max(len(newest) - TRIED_FILES, 0))
+    trial = CheckTrial(files_left_out=max(len(newest) - TRIED_FILES, 0))
     for file in newest[:TRIED_FILES]:
         try:
             traces = sources.load_traces(str(file), access)
@@ -149,15 +149,15 @@ def _require_open(lesson: Lesson, access: Access) -> None:
         raise InputError(f"{lesson.id} is a lesson of {lesson.project}; run the command there")
 
 
-def _decided(lesson: Lesson, earlier: Kept | None) -> Kept:
+def _decided(lesson: Lesson, earlier: KeptLesson | None) -> KeptLesson:
     """It keeps the findings whose sessions were not scanned this time."""
-    kept = Kept.of(lesson)
+    kept = KeptLesson.of(lesson)
     kept.findings = list(dict.fromkeys([*(earlier.findings if earlier else ()), *lesson.findings]))
     kept.decided = datetime.now(UTC)
     return kept
 
 
-def _with_check(name: str, check: GuardCheck, folder: Path) -> Change:
+def _with_check(name: str, check: GuardCheck, folder: Path) -> TextChange:
     """In the `.rto.toml` that is in force, or else in a new one at the repository's root."""
     in_force = project_checks(folder)
     if check.id in {each.id for each in in_force.entries}:

@@ -13,9 +13,9 @@ from rto_mcp.core.model import Data
 from rto_mcp.core.redaction import redact, redacted
 from rto_mcp.core.store import first_problem
 from rto_mcp.core.text import shorten
+from rto_mcp.history.book import KeptLesson, LessonBook, changing_book, load_book
 from rto_mcp.history.digest import said_topic, short_hash
 from rto_mcp.history.expressing import check_for
-from rto_mcp.history.ledger import Kept, Ledger, changing_ledger, load_ledger
 from rto_mcp.history.lessons import LONGEST_ADVICE, Lesson
 from rto_mcp.history.phrases import repeats, stems
 from rto_mcp.history.summary import Summary
@@ -60,12 +60,12 @@ def propose(given: Sequence[Worded], names: Sequence[str], access: Access) -> tu
 
     One that repeats a lesson which the user has decided on only adds its findings to that one.
     """
-    paths, ledger = paths_of(names, access), load_ledger(access.project)
+    paths, book = paths_of(names, access), load_book(access.project)
     orders = {order.id: order.lesson() for order in project_orders(access)}
-    listed = {lesson.id: lesson for lesson in summary_of(paths, access, ledger).lessons}
-    listed |= {name: kept.lesson() for name, kept in ledger.lessons.items() if name not in listed}
+    listed = {lesson.id: lesson for lesson in summary_of(paths, access, book).lessons}
+    listed |= {name: kept.lesson() for name, kept in book.lessons.items() if name not in listed}
     drafts = [_draft(each, listed, orders) for each in given]
-    trial = Ledger(lessons={draft.id: draft for draft in drafts})
+    trial = LessonBook(lessons={draft.id: draft for draft in drafts})
     found = {lesson.id: lesson for lesson in summary_of(paths, access, trial).lessons}
     known = {*listed, *orders, *(name for lesson in found.values() if lesson.evidence for name in lesson.findings)}
     for number, each in enumerate(given):
@@ -74,25 +74,25 @@ def propose(given: Sequence[Worded], names: Sequence[str], access: Access) -> tu
                 f"lessons.{number}.findings: these sessions have no finding {shorten(', '.join(unknown), 200)}; "
                 'view="findings" gives the ids. Nothing was stored.'
             )
-    with changing_ledger(access.project) as ledger:
-        earlier = list(ledger.lessons.values())
+    with changing_book(access.project) as book:
+        earlier = list(book.lessons.values())
         for draft in drafts:
             draft.project, draft.problem = found[draft.id].project, found[draft.id].problem
-        names = [_enter(draft, each, earlier, ledger) for draft, each in zip(drafts, given, strict=True)]
-        ledger.sources = paths
-    summary = summary_of(paths, access, ledger)
-    rejected = [ledger.lessons[name].lesson() for name in names if ledger.lessons[name].status == "rejected"]
+        names = [_enter(draft, each, earlier, book) for draft, each in zip(drafts, given, strict=True)]
+        book.sources = paths
+    summary = summary_of(paths, access, book)
+    rejected = [book.lessons[name].lesson() for name in names if book.lessons[name].status == "rejected"]
     return [*(lesson for lesson in summary.lessons if lesson.id in names), *rejected], summary
 
 
-def _draft(worded: Worded, listed: dict[str, Lesson], orders: dict[str, Lesson]) -> Kept:
+def _draft(worded: Worded, listed: dict[str, Lesson], orders: dict[str, Lesson]) -> KeptLesson:
     """A lesson that it cites gives it its findings, and those that are still to come."""
     cited = [listed[name] for name in worded.findings if name in listed]
     order = next((orders[name] for name in worded.findings if name in orders), None)
     check = worded.check.model_copy(update={"why": worded.check.why or worded.text}) if worded.check else None
     check = redacted(check) if check else check_for(worded.text)
     own = [name for name in worded.findings if name not in listed and name not in orders]
-    return Kept(
+    return KeptLesson(
         id=f"lesson-{short_hash(worded.text)[:8]}",
         kind="instruction" if order else "review",
         advice=worded.text,
@@ -104,7 +104,7 @@ def _draft(worded: Worded, listed: dict[str, Lesson], orders: dict[str, Lesson])
     )
 
 
-def _enter(draft: Kept, worded: Worded, earlier: Sequence[Kept], ledger: Ledger) -> str:
+def _enter(draft: KeptLesson, worded: Worded, earlier: Sequence[KeptLesson], book: LessonBook) -> str:
     """Gives the id under which it stands. It takes the place of earlier proposals that it repeats."""
     repeated = [kept for kept in earlier if kept.id in worded.findings or _says_the_same(draft, kept)]
     for kept in repeated:
@@ -113,13 +113,13 @@ def _enter(draft: Kept, worded: Worded, earlier: Sequence[Kept], ledger: Ledger)
             return kept.id
     for kept in repeated:
         draft.findings = list(dict.fromkeys([*draft.findings, *kept.findings]))
-        if ledger.lessons.get(kept.id) is kept:
-            del ledger.lessons[kept.id]
-    ledger.lessons[draft.id] = draft
+        if book.lessons.get(kept.id) is kept:
+            del book.lessons[kept.id]
+    book.lessons[draft.id] = draft
     return draft.id
 
 
-def _says_the_same(draft: Kept, kept: Kept) -> bool:
+def _says_the_same(draft: KeptLesson, kept: KeptLesson) -> bool:
     if draft.project and kept.project not in ("", draft.project):
         return draft.id == kept.id
     if draft.check and kept.check:

@@ -21,7 +21,7 @@ from rto_mcp.optimize.plan import make_plan
 from rto_mcp.optimize.programs import Agent
 from rto_mcp.optimize.results import Comparison, LoopResult, Plan
 from rto_mcp.optimize.scoring import Scorer
-from rto_mcp.optimize.suite import Split, Task, split
+from rto_mcp.optimize.suite import Task, TaskSplit, split
 from rto_mcp.optimize.vetting import Bounds
 
 # These may differ when a run is resumed.
@@ -51,7 +51,9 @@ class Study:
             max_seconds=caps.max_seconds,
         )
         Bounds.of(self.prompt, locked=config.locked)
-        self._parts = split(self.tasks, config.holdout, config.seed) if self.rival is None else Split([], self.tasks)
+        self._parts = (
+            split(self.tasks, config.holdout, config.seed) if self.rival is None else TaskSplit([], self.tasks)
+        )
         if config.save_artifacts and not self.run_id:
             self.run_id = choose_run(self.fingerprints, config.resume)
 

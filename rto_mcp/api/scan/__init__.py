@@ -24,15 +24,15 @@ from rto_mcp.core.redaction import redact
 from rto_mcp.core.settings import project_config
 from rto_mcp.core.text import shorten, well_formed
 from rto_mcp.core.trace import Step, Trace
+from rto_mcp.history.book import LessonBook, load_book
 from rto_mcp.history.digest import Entry, short_hash
 from rto_mcp.history.index import open_index
-from rto_mcp.history.ledger import Ledger, load_ledger
 from rto_mcp.history.lessons import Kind, Lesson
 from rto_mcp.history.outcomes.model import Results
 from rto_mcp.history.refresh import Progress, ScanWork, fingerprint, refresh
-from rto_mcp.history.sessions import Selection
+from rto_mcp.history.sessions import SessionSet
 from rto_mcp.history.summarize import MAX_TO_REVIEW, summarize
-from rto_mcp.history.summary import Failure, Filters, Order, Row, Scope, Split, Summary
+from rto_mcp.history.summary import Failure, Filters, Order, Row, ScanScope, Split, Summary
 from rto_mcp.readers import find, read_file
 from rto_mcp.review.stored import run_key, state_of
 
@@ -57,7 +57,7 @@ def scan(
     progress: Progress | None = None,
     each: Callable[[Row | Failure], None] | None = None,
     to_review: int = MAX_TO_REVIEW,
-    ledger: Ledger | None = None,
+    book: LessonBook | None = None,
     outcomes: Outcomes | Path | str | None = None,
 ) -> Summary:
     """Summarise files and folders; with none, this project's sessions, or those of `everywhere`.
@@ -72,16 +72,16 @@ def scan(
     files = filterfalse(known.table.is_own, files)
     reader = ScanWork(partial(_read, access, tuple(instructions)), partial(_settings_of, access), fingerprint())
     setup = short_hash(access.remote, access.allowed, sorted(project_config(access.project).muted), *instructions)
-    ledger = ledger or load_ledger(access.project)
+    book = book or load_book(access.project)
     with open_index(setup) as index:
         refresh(index, files, reader, jobs, scheduler, progress)
         chosen, read, _ = index.counts()
         if not chosen:
             raise InputError(_nothing_found(paths, access, everywhere))
         with index.transaction():
-            selection = Selection(index, filters, known.table)
+            selection = SessionSet(index, filters, known.table)
             today = cache(partial(_instructions_today, access, instructions))
-            summary = summarize(selection, filters.rule, split, order, today, ledger, to_review)
+            summary = summarize(selection, filters.rule, split, order, today, book, to_review)
             summary.files, summary.files_read = chosen, read
             summary.scope = _scope(roots, access, everywhere, filters, selection.total() - summary.traces)
             summary.files_failed = sum(1 for _ in selection.failures())
@@ -170,13 +170,13 @@ def _read(access: Access, instructions: Sequence[str], path: Path) -> list[Entry
     return entries
 
 
-def _scope(roots: Sequence[Path], access: Access, everywhere: bool, filters: Filters, left_out: int) -> Scope:
+def _scope(roots: Sequence[Path], access: Access, everywhere: bool, filters: Filters, left_out: int) -> ScanScope:
     places = [*map(str, roots)] or [f"the sessions of {'every project' if everywhere else access.project}"]
     if len(roots) > MAX_PLACES:
         shared = (f" in {folder}" for folder in roots[0].parents if all(folder in root.parents for root in roots))
         places = [f"{len(roots):,} paths{next(shared, '')}"]
     left_out = max(left_out, 0) if filters != Filters() else 0
-    return Scope(places=[well_formed(redact(place)) for place in places], filters=filters, left_out=left_out)
+    return ScanScope(places=[well_formed(redact(place)) for place in places], filters=filters, left_out=left_out)
 
 
 def _sessions(access: Access, everywhere: bool) -> Iterable[Path]:

@@ -13,7 +13,7 @@ from rto_mcp.core.redaction import redact
 from rto_mcp.core.statistics import paired_test
 from rto_mcp.core.text import shorten
 from rto_mcp.history.outcomes.model import MAX_NAMED, FailedRun, Named, Results, RunComparison, TaskChange
-from rto_mcp.history.outcomes.results import Graded, Run
+from rto_mcp.history.outcomes.results import Graded, GradedRun
 from rto_mcp.history.summary import Row
 
 
@@ -21,7 +21,7 @@ def results_of(rows: Iterable[Row], outcomes: Outcomes) -> Results:
     graded = Graded()
     for row in rows:
         graded.add(row)
-    passed: dict[str, list[Run]] = defaultdict(list)
+    passed: dict[str, list[GradedRun]] = defaultdict(list)
     for run in graded.runs:
         outcomes.know(run.path, run.number, run.grade)
         passed[run.task] += [run] * bool(run.grade.passed)
@@ -31,7 +31,7 @@ def results_of(rows: Iterable[Row], outcomes: Outcomes) -> Results:
     return results
 
 
-def compared(runs: Sequence[Run], sides: Sequence[Path], outcomes: Outcomes) -> RunComparison:
+def compared(runs: Sequence[GradedRun], sides: Sequence[Path], outcomes: Outcomes) -> RunComparison:
     """Each task counts once. It has as many runs on both sides, for only then is the test exact."""
     first, second = (_by_task(runs, side) for side in sides)
     if not (shared := [task for task in first if task in second]):
@@ -59,7 +59,7 @@ def compared(runs: Sequence[Run], sides: Sequence[Path], outcomes: Outcomes) -> 
     )
 
 
-def _by_task(runs: Iterable[Run], side: Path) -> dict[str, list[Run]]:
+def _by_task(runs: Iterable[GradedRun], side: Path) -> dict[str, list[GradedRun]]:
     """Runs that name no task are paired by their paths within the two folders."""
     tasks = defaultdict(list)
     for run in sorted(runs, key=lambda run: (run.grade.trial or 0, run.path, run.number)):
@@ -70,12 +70,12 @@ def _by_task(runs: Iterable[Run], side: Path) -> dict[str, list[Run]]:
     return dict(tasks)
 
 
-def _change(task: str, pairs: Sequence[tuple[Run, Run]]) -> TaskChange:
+def _change(task: str, pairs: Sequence[tuple[GradedRun, GradedRun]]) -> TaskChange:
     before, after = (100 * fmean(bool(run.grade.passed) for run in side) for side in zip(*pairs, strict=True))
     return TaskChange(task=task, before=before, after=after, runs=len(pairs))
 
 
-def _failed(run: Run, passed: Sequence[Run], outcomes: Outcomes) -> FailedRun:
+def _failed(run: GradedRun, passed: Sequence[GradedRun], outcomes: Outcomes) -> FailedRun:
     others = filter(None, (outcomes.run(each.path, each.number) for each in passed[:MAX_SIBLINGS]))
     trace = outcomes.run(run.path, run.number) if passed else None
     found = beside(trace, others) if trace else None

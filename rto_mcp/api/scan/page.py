@@ -10,7 +10,7 @@ from rto_mcp.core.errors import InputError
 from rto_mcp.core.selection import Selection
 from rto_mcp.core.trace import Step, Trace
 from rto_mcp.history.summary import Row, Summary
-from rto_mcp.report.html.scan import MAX_SHOWN, Listed, scan_page
+from rto_mcp.report.html.scan import MAX_SHOWN, ListedRun, scan_page
 
 MAX_RUNS = 1000
 MAX_READ = 200
@@ -22,7 +22,7 @@ class Page:
     """Takes a scan's rows one at a time, and keeps those in which most went wrong."""
 
     def __init__(self) -> None:
-        self._runs: list[Listed] = []
+        self._runs: list[ListedRun] = []
         self._seen = 0
         self._load = lru_cache(maxsize=1)(sources.load_traces)
 
@@ -30,7 +30,7 @@ class Page:
         if row.stats.steps:
             self._seen += 1
             title = row.requests[0].text if row.requests else ""
-            self._runs.append(Listed(row.model_copy(update={"requests": row.requests[-1:], "claims": []}), title))
+            self._runs.append(ListedRun(row.model_copy(update={"requests": row.requests[-1:], "claims": []}), title))
         if len(self._runs) >= 2 * MAX_RUNS:
             self._trim()
 
@@ -52,19 +52,19 @@ class Page:
     def _trim(self) -> None:
         self._runs = sorted(self._runs, key=_concern)[:MAX_RUNS]
 
-    def _read(self, run: Listed, wanted: set[int]) -> tuple[Trace, list[Step]]:
+    def _read(self, run: ListedRun, wanted: set[int]) -> tuple[Trace, list[Step]]:
         if not run.row.number:
             return sources.pick_steps(run.name, Selection(tuple(range(step, step + 1) for step in wanted)))
         trace = next((each for each in self._load(run.row.source) if each.number == run.row.number), Trace())
         return trace, [step for step in trace.steps if step.index in wanted]
 
 
-def _concern(run: Listed) -> tuple[bool, float, int, bool]:
+def _concern(run: ListedRun) -> tuple[bool, float, int, bool]:
     row = run.row
     return not row.outcome or bool(row.outcome.passed), row.overall_score, -len(row.corrections), not row.sibling
 
 
-def _cited(run: Listed) -> Iterator[int]:
+def _cited(run: ListedRun) -> Iterator[int]:
     row = run.row
     for pattern in run.problems[:MAX_SHOWN]:
         yield from (*pattern.steps[: STEPS_OF_A_FINDING - 1], *pattern.steps[-1:])
@@ -74,7 +74,7 @@ def _cited(run: Listed) -> Iterator[int]:
         yield from (move.step for move in row.sibling.only_here)
 
 
-def _lean(steps: list[Step], run: Listed) -> Iterator[Step]:
+def _lean(steps: list[Step], run: ListedRun) -> Iterator[Step]:
     """A subagent's steps are kept only where a finding lies among them."""
     inside = {step for pattern in run.problems if pattern.agent for step in pattern.steps}
     return (step if step.index in inside else step.model_copy(update={"subagent": None}) for step in steps)

@@ -6,7 +6,7 @@ from typing import Any
 from rto_mcp.api.think import apply_command, parse_line
 from rto_mcp.api.think.facade import Given, ReasoningFacade
 from rto_mcp.api.think.searches import new_search, solve_and_wait
-from rto_mcp.core.model import Record
+from rto_mcp.core.model import Positional
 from rto_mcp.core.settings import load_settings
 from rto_mcp.core.spending import Caps
 from rto_mcp.llm.base import Model
@@ -17,13 +17,13 @@ from rto_mcp.reasoning.result import ReasoningResult
 from rto_mcp.reasoning.state import Scope
 
 
-class CoTStep(Record):
+class CoTStep(Positional):
     step: int
     """Its number, from 1."""
     thought: str
 
 
-class CoTResult(Record):
+class CoTResult(Positional):
     steps: list[CoTStep]
     final_answer: str | None
     confidence: float | None

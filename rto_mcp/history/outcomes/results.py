@@ -25,7 +25,7 @@ _ENDINGS = {
 }
 
 
-class Run(NamedTuple):
+class GradedRun(NamedTuple):
     """As little of a row as the results need."""
 
     path: str
@@ -49,18 +49,20 @@ class Graded:
     """Takes the rows of a scan one at a time."""
 
     def __init__(self) -> None:
-        self.runs: list[Run] = []
+        self.runs: list[GradedRun] = []
         self.unknown = Named()
 
     def add(self, row: Row) -> None:
         if row.outcome:
             gravest = max(row.at_least(Severity.MEDIUM), key=lambda found: found.severity.rank, default=None)
             headline = gravest.description if gravest else ""
-            self.runs.append(Run(row.source, row.number, row.outcome, row.reviewed, frozenset(_signs(row)), headline))
+            self.runs.append(
+                GradedRun(row.source, row.number, row.outcome, row.reviewed, frozenset(_signs(row)), headline)
+            )
         elif row.stats.steps and not row.copy_of:
             self.unknown.add(run_name(row.source, row.number))
 
-    def failed(self) -> list[Run]:
+    def failed(self) -> list[GradedRun]:
         """First those whose task another run passed."""
         solved = {run.task for run in self.runs if run.grade.passed}
         return sorted((run for run in self.runs if not run.grade.passed), key=lambda run: run.task not in solved)
@@ -116,7 +118,7 @@ def _signs(row: Row) -> Iterator[Sign]:
             yield "sign", "code was left unchecked"
 
 
-def _causes(failed: Sequence[Run], passed: Sequence[Run]) -> Iterator[Cause]:
+def _causes(failed: Sequence[GradedRun], passed: Sequence[GradedRun]) -> Iterator[Cause]:
     """Failed runs are reviewed first, so to count a review's findings among all runs would blame every one."""
     for is_review in (False, True):
         bad, good = (_Side(run for run in runs if run.reviewed or not is_review) for runs in (failed, passed))
@@ -141,7 +143,7 @@ def _causes(failed: Sequence[Run], passed: Sequence[Run]) -> Iterator[Cause]:
 class _Side:
     """The failed runs or the passed, counted by task."""
 
-    def __init__(self, runs: Iterable[Run]) -> None:
+    def __init__(self, runs: Iterable[GradedRun]) -> None:
         self.runs: Counter[str] = Counter()
         self.showing: dict[Sign, Counter[str]] = defaultdict(Counter)
         self.examples: dict[Sign, str] = {}

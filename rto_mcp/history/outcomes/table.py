@@ -31,7 +31,7 @@ _UNKNOWN = ("", "null", "none", "nan", "na", "n/a", "#n/a", "-")
 
 
 @dataclass(frozen=True, eq=False)
-class Row:
+class OutcomeRow:
     place: str
     """The outcomes file and the line."""
     file: str
@@ -51,10 +51,10 @@ class Table:
     def __init__(self, files: Iterable[Path] = ()) -> None:
         self.files = {os.path.realpath(file): file for file in files}
         self.rows = [row for file in self.files.values() for row in _read(file)]
-        self._by_key: dict[tuple[str, str], list[Row]] = defaultdict(list)
+        self._by_key: dict[tuple[str, str], list[OutcomeRow]] = defaultdict(list)
         for row in self.rows:
             self._by_key[row.path, "" if row.path else row.grade.task_id].append(row)
-        self._claimed: dict[Row, str] = {}
+        self._claimed: dict[OutcomeRow, str] = {}
 
     def grade(self, source: str, number: int, own: Grade) -> Grade:
         """`own`, with whatever the run's row says in its place."""
@@ -76,18 +76,18 @@ class Table:
         """Whether this is an outcomes file, which may lie among the runs."""
         return bool(self.files) and os.path.realpath(path) in self.files
 
-    def unclaimed(self) -> list[Row]:
+    def unclaimed(self) -> list[OutcomeRow]:
         return [row for row in self.rows if row not in self._claimed]
 
 
-def _fits(row: Row, number: int, own: Grade) -> bool:
+def _fits(row: OutcomeRow, number: int, own: Grade) -> bool:
     """In a file of several runs, a row says which by `FILE#2`, or by the task and trial that the run records."""
     if row.number or not number:
         return row.number == number or (row.number, number) == (1, 0)
     return row.grade.task_id in ("", own.task_id) and row.grade.trial in (None, own.trial)
 
 
-def _read(file: Path) -> Iterator[Row]:
+def _read(file: Path) -> Iterator[OutcomeRow]:
     text, name = read_text(file), str(file)
     needs = "`passed` or `reward`, and `file` or `task_id`"
     otherwise = f"is neither JSON nor CSV with the columns {needs}; a line looks like {EXAMPLE}"
@@ -109,7 +109,7 @@ def _is_enough(columns: list[str]) -> bool:
     return bool(known & {"file", "task_id"} and known & {"passed", "reward"})
 
 
-def _row(place: str, fields: Mapping[str, Any], folder: Path) -> Row:
+def _row(place: str, fields: Mapping[str, Any], folder: Path) -> OutcomeRow:
     file, task_id, trial, passed, reward = (
         next((str(fields[name]).strip() for name in names if fields.get(name) is not None), "")
         for names in _COLUMNS.values()
@@ -125,7 +125,7 @@ def _row(place: str, fields: Mapping[str, Any], folder: Path) -> Row:
         if grade.reward > 1 + 1e-6:
             raise InputError(f"`reward` is {shorten(reward, 40)}, and a full reward is 1; add a column `passed`")
         grade.passed = grade.reward >= PASS_MARK
-    return Row(place, file, *_run(file, folder), grade)
+    return OutcomeRow(place, file, *_run(file, folder), grade)
 
 
 def _run(file: str, folder: Path) -> tuple[str, int]:

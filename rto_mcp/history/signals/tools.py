@@ -97,7 +97,7 @@ def refused_calls(calls: list[Call]) -> Iterator[Incident]:
         else:
             runs = [run for run in call.runs if not run.looks] or call.runs
             subjects = [(run.head, f"run {code(run.head)}", run.chance) for run in runs]
-        for name, deed, chance in subjects or [(call.tool, f"call {code(call.tool)}", f"tool:{call.tool}")]:
+        for name, act, chance in subjects or [(call.tool, f"call {code(call.tool)}", f"tool:{call.tool}")]:
             by_user = fault == "rejected"
             if by_user and any(other.succeeded and chance in other.chances for other in calls):
                 continue  # the user objected to that call, and allowed another
@@ -106,8 +106,8 @@ def refused_calls(calls: list[Call]) -> Iterator[Incident]:
                 f"{fault} {name}",
                 call,
                 quote=call.output.text,
-                problem=f"The agent tries to {deed}, and {'the user declines' if by_user else 'is not permitted to'}.",
-                advice=f"Ask before you {deed}." if by_user else f"Do not try to {deed}: it is not permitted here.",
+                problem=f"The agent tries to {act}, and {'the user declines' if by_user else 'is not permitted to'}.",
+                advice=f"Ask before you {act}." if by_user else f"Do not try to {act}: it is not permitted here.",
                 chances=[chance],
                 unit="session" if call.action.path else "call",
                 usual=not call.action.path,

@@ -13,7 +13,7 @@ from rto_mcp.llm.base import Request
 from rto_mcp.llm.structured import ask
 from rto_mcp.optimize.exhibits import Exhibit, plain_outline
 from rto_mcp.optimize.replay.moments import Moment, Recorded, as_if_run
-from rto_mcp.optimize.scoring import Grade, Run, Scorer, attempted
+from rto_mcp.optimize.scoring import JudgeScore, Run, Scorer, attempted
 from rto_mcp.optimize.suite import Case, Task
 
 JUDGE_ROOM = 24_000
@@ -55,7 +55,7 @@ class Referee(Scorer):
             advice=finding and redact(finding.suggestion),
             move=told(run.trace.steps),
         )
-        grade = await ask(self.judge, Request(messages=[question]), Grade)
+        grade = await ask(self.judge, Request(messages=[question]), JudgeScore)
         if not grade.passed:
             run.score, run.failures = 0.0, [f"The judge failed it: {shorten(redact(grade.reason), 400)}"]
         run.judged, run.awaits_judge = True, False

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
-from rto_mcp.core.findings import AnalysisResult, CheckRun, Correction, Pattern, Request
+from rto_mcp.core.findings import AnalysisResult, CheckRun, Correction, Pattern, UserRequest
 from rto_mcp.core.text import count
 from rto_mcp.core.trace import Trace
 from rto_mcp.report.html.marking import cut
@@ -31,7 +31,7 @@ class Touched:
 
 @dataclass
 class Chapter:
-    request: Request
+    request: UserRequest
     rows: list[StepRow]
     asked: str
     answer: str
@@ -86,7 +86,9 @@ def chapters_of(
     if not rows:
         return []
     steps, places = {step.index: step for step in trace.steps}, {row.number: at for at, row in enumerate(rows)}
-    requests = [each for each in result.requests if str(each.step) in places] or [Request(step=trace.steps[0].index)]
+    requests = [each for each in result.requests if str(each.step) in places] or [
+        UserRequest(step=trace.steps[0].index)
+    ]
     starts = [0, *(places[str(each.step)] for each in requests[1:]), len(rows)]
     chapters = []
     for request, start, stop in zip(requests, starts, starts[1:], strict=False):

@@ -20,7 +20,7 @@ RUN_CHARACTERS = 12_000
 
 
 @dataclass
-class Listed:
+class ListedRun:
     """A run on the page, with the steps that prove what is said of it."""
 
     row: Row
@@ -47,7 +47,7 @@ class Listed:
 class _Runs:
     """Finds the anchor of a run."""
 
-    def __init__(self, runs: Sequence[Listed]) -> None:
+    def __init__(self, runs: Sequence[ListedRun]) -> None:
         self.listed = {f"run-{number}": run for number, run in enumerate(runs, 1)}
         self.steps = {at: Steps(run.steps, run.row, run.cwd, RUN_CHARACTERS, 4) for at, run in self.listed.items()}
         self._named = {run.name: anchor for anchor, run in self.listed.items()}
@@ -64,7 +64,7 @@ class _Runs:
         return [anchor for anchor, run in self.listed.items() if any(each.name == name for each in run.problems)]
 
 
-def scan_page(summary: Summary, runs: Sequence[Listed] = (), left_out: int = 0) -> str:
+def scan_page(summary: Summary, runs: Sequence[ListedRun] = (), left_out: int = 0) -> str:
     """`left_out` counts the runs that are not among `runs`."""
     trend = summary.trend[-MAX_PERIODS:]
     return render(

@@ -28,7 +28,7 @@ WORDS = 25
 NOTHING = Markup()
 
 
-class Change(NamedTuple):
+class ShownEdit(NamedTuple):
     path: str
     kind: str
     added: int
@@ -48,7 +48,7 @@ class StepRow:
     """It changed something, other than by an edit or a command."""
     text: Markup = NOTHING
     given: Markup = NOTHING
-    changes: list[Change] = field(default_factory=list)
+    changes: list[ShownEdit] = field(default_factory=list)
     output: Markup = NOTHING
     findings: list[Pattern] = field(default_factory=list)
     is_pushback: bool = False
@@ -165,9 +165,9 @@ class Steps:
             row.output = marked(cut(action.call.output, for_output), quotes)
         return row
 
-    def _change(self, edit: Edit, limit: int, quotes: Sequence[str]) -> Change:
+    def _change(self, edit: Edit, limit: int, quotes: Sequence[str]) -> ShownEdit:
         diff = Diff(cut(edit.old, limit), cut(edit.new, limit))
-        return Change(relative(edit.path, self._cwd), edit.kind, diff.added, diff.removed, diff.markup(quotes))
+        return ShownEdit(relative(edit.path, self._cwd), edit.kind, diff.added, diff.removed, diff.markup(quotes))
 
     def _preview(self, step: Step, action: Action | None) -> str:
         label = step.text

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 
 from rto_mcp.core.calls import arguments
-from rto_mcp.core.findings import AnalysisResult, Request, Severity
+from rto_mcp.core.findings import AnalysisResult, Severity, UserRequest
 from rto_mcp.core.outcomes import Sibling
 from rto_mcp.core.text import count
 from rto_mcp.core.trace import ToolDefinition, Trace
@@ -145,7 +145,7 @@ def _signs(result: AnalysisResult) -> dict[int, list[str]]:
     return {each.step: list(dict.fromkeys([*signs[each.step], *_own_signs(each)])) for each in result.requests}
 
 
-def _own_signs(request: Request) -> Iterator[str]:
+def _own_signs(request: UserRequest) -> Iterator[str]:
     if request.left_failing:
         yield "a check left failing"
     if request.unchecked:

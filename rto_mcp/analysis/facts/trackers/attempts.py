@@ -27,7 +27,7 @@ _FINISHED = Regex(r"complete|done|finish|succe|fail|error|cancel|deliver|shipped
 _STATUS = word_set("status job progress poll")
 
 
-class Attempt:
+class Try:
     """A call, seen as one try at something."""
 
     def __init__(self, action: Action) -> None:
@@ -41,7 +41,7 @@ class Attempt:
         output = ends(self.action.call.output, 4000)
         return output if self.action.kind == "read" else without_noise(output, self.failed)
 
-    def ended_like(self, other: Attempt) -> bool:
+    def ended_like(self, other: Try) -> bool:
         one, two = self.action.call.output, other.action.call.output
         return one == two or (abs(len(one) - len(two)) < 20 + len(one) // 20 and self.outcome == other.outcome)
 
@@ -90,26 +90,26 @@ class Attempts:
     """A user's message starts afresh: they may have changed something, or asked for another try."""
 
     def __init__(self) -> None:
-        self.recent: deque[Attempt] = deque()
-        self.latest: Attempt | None = None
+        self.recent: deque[Try] = deque()
+        self.latest: Try | None = None
         """The attempt that the latest step made."""
         self.repeats = 0
         """How many recent attempts have its key, itself included."""
         self.recoveries = 0
         """How often a call that had failed went through on a later try."""
-        self.edits: dict[str, deque[tuple[Attempt, Edit]]] = {}
+        self.edits: dict[str, deque[tuple[Try, Edit]]] = {}
         """The latest edits of each file that was lately edited."""
-        self._by_key: dict[Hashable, list[Attempt]] = {}
+        self._by_key: dict[Hashable, list[Try]] = {}
 
     @property
     def most_repeats(self) -> int:
         return max(map(len, self._by_key.values()), default=0)
 
-    def last_tries(self, at_least: int) -> list[Attempt]:
+    def last_tries(self, at_least: int) -> list[Try]:
         """The latest attempt of each key that was tried so often."""
         return [same[-1] for same in self._by_key.values() if len(same) >= at_least]
 
-    def streak(self, attempt: Attempt, at_least: int = 1) -> list[Attempt]:
+    def streak(self, attempt: Try, at_least: int = 1) -> list[Try]:
         """The latest attempts with its key that all ended as the last of them did. Empty if the key is too rare."""
         same = self._by_key[attempt.key]
         if len(same) < at_least:
@@ -119,18 +119,18 @@ class Attempts:
             start -= 1
         return same[start:]
 
-    def since(self, step: Step) -> list[Attempt]:
+    def since(self, step: Step) -> list[Try]:
         return [attempt for attempt in self.recent if attempt.step.index >= step.index]
 
     def add(self, step: Step, action: Action | None) -> None:
         self.latest, self.repeats = None, 0
         if action:
             if action.kind != "plan" and action.cause != "cancelled":
-                self._add(Attempt(action))
+                self._add(Try(action))
         elif step.kind == "user" or step.marker == "compaction":
             self.recent, self.edits, self._by_key = deque(), {}, {}
 
-    def _add(self, attempt: Attempt) -> None:
+    def _add(self, attempt: Try) -> None:
         self.recent.append(attempt)
         same = self._by_key.setdefault(attempt.key, [])
         self.recoveries += bool(same and same[-1].failed and attempt.action.status == "ok")
@@ -155,3 +155,6 @@ def _key(action: Action) -> Hashable:
         return action.attempted_edits
     asked = [(name, value) for name, value in arguments.items() if name not in _REMARKS]
     return action.call.name, *[(name, value if type(value) is str else (repr(value),)) for name, value in asked]
+
+
+Attempt = Try  # its name in 0.1.0

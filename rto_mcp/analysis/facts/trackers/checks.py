@@ -10,7 +10,7 @@ from itertools import takewhile
 from operator import attrgetter
 
 from rto_mcp.analysis.facts.actions import Action
-from rto_mcp.analysis.facts.changes import Change, in_effect, is_code
+from rto_mcp.analysis.facts.changes import CodeChange, in_effect, is_code
 from rto_mcp.analysis.facts.checks.check import Check, Result
 from rto_mcp.analysis.facts.checks.output import TAIL
 from rto_mcp.analysis.facts.checks.purpose import CheckKind, is_trial
@@ -47,7 +47,7 @@ class Checks:
     def __init__(self) -> None:
         self.new: list[Check] = []
         """The checks whose outcome the latest step shows."""
-        self.changes: deque[Change] = deque(maxlen=MAX_CHANGES)
+        self.changes: deque[CodeChange] = deque(maxlen=MAX_CHANGES)
         self.written: dict[str, str] = {}
         """The text of the latest programs that the agent wrote whole, by file name."""
         self.turn_start = 0
@@ -64,11 +64,11 @@ class Checks:
 
     checks = of  # its released name
 
-    def changes_after(self, order: int) -> Iterator[Change]:
+    def changes_after(self, order: int) -> Iterator[CodeChange]:
         """The edits to code since then that still stand, newest first, leaving out cosmetic ones."""
         return in_effect(takewhile(lambda change: change.order > order, reversed(self.changes)))
 
-    def last_change(self, after: int = 0) -> Change | None:
+    def last_change(self, after: int = 0) -> CodeChange | None:
         return next(self.changes_after(after), None)
 
     def add(self, step: Step, action: Action | None, cwd: str, subagent: Checks | None) -> None:
@@ -104,7 +104,7 @@ class Checks:
                 self._reverted = True
             if is_code(edit.path, cwd) and not is_throwaway:
                 self._reverted = edit.kind == "restore"
-                self.changes.append(Change(edit, action.step, self._next()))
+                self.changes.append(CodeChange(edit, action.step, self._next()))
 
     def _note_checks(self, action: Action) -> None:
         checks = action.checks
@@ -171,9 +171,9 @@ class Checks:
 
     def _adopt(self, step: Step, inner: Checks) -> None:
         """What a subagent ran and changed counts as the work of the step that started it."""
-        events: list[Check | Change] = [*inner.changes, *inner.of()]
+        events: list[Check | CodeChange] = [*inner.changes, *inner.of()]
         for event in sorted(events, key=lambda event: event.order):
-            if isinstance(event, Change):
+            if isinstance(event, CodeChange):
                 self.changes.append(replace(event, step=step, order=self._next()))
             else:
                 self._add(replace(event, step=step), self._next())

@@ -18,7 +18,7 @@ from rto_mcp.history.projects import project_of
 KIND = "lessons"
 
 
-class Kept(Data):
+class KeptLesson(Data):
     """A lesson that keeps its id and its words, whatever later scans find."""
 
     id: str
@@ -39,7 +39,7 @@ class Kept(Data):
     """Where it was written when it was accepted."""
 
     @classmethod
-    def of(cls, lesson: Lesson) -> "Kept":
+    def of(cls, lesson: Lesson) -> "KeptLesson":
         names = ("id", "kind", "advice", "problem", "check", "project", "findings", "topics", "worded")
         return cls(**{name: getattr(lesson, name) for name in names})
 
@@ -48,25 +48,25 @@ class Kept(Data):
         return Lesson(**{name: value for name, value in self if name in Lesson.model_fields})
 
 
-class Ledger(Data):
-    lessons: dict[str, Kept] = Field(default_factory=dict)
+class LessonBook(Data):
+    lessons: dict[str, KeptLesson] = Field(default_factory=dict)
     sources: list[str] = Field(default_factory=list)
     """The files and folders behind the last list, in which its ids are looked up. None for the project's sessions."""
 
 
-def load_ledger(folder: Path) -> Ledger:
+def load_book(folder: Path) -> LessonBook:
     """That of the project which holds this folder. Its worktrees share it."""
     path = _file(folder)
-    return store.load(path, KIND, Ledger) if path.exists() else Ledger()
+    return store.load(path, KIND, LessonBook) if path.exists() else LessonBook()
 
 
 @contextmanager
-def changing_ledger(folder: Path) -> Iterator[Ledger]:
+def changing_book(folder: Path) -> Iterator[LessonBook]:
     """It is saved if the block ends well."""
     with store.locked(path := _file(folder)):
-        ledger = load_ledger(folder)
-        yield ledger
-        store.save(path, KIND, ledger)
+        book = load_book(folder)
+        yield book
+        store.save(path, KIND, book)
 
 
 def _file(folder: Path) -> Path:
