@@ -40,7 +40,7 @@ class Quotable:
             rf"^{re.escape(call.name)}\b:?",
             *(rf"[\"']?\b{re.escape(name)}[\"']? ?[:=]" for name in _names(given)),
         ]
-        labels += [r"[{}\[\]]|^\(|\)$|^\$ "]
+        labels += [r'[{}\[\]]|", ?"|^\(|\)$|^\$ ']
         if call.exit_code is not None:
             labels.append(rf"\(?\bexit(?: code| status)? {call.exit_code}\b\)?:?")
         if call.success is False:

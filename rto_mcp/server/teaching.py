@@ -16,6 +16,7 @@ from rto_mcp.skills.folder import skill_folder, write_skill
 from rto_mcp.skills.skill import Skill
 
 WORD_THEM = 'For better lessons, call generate_skill with view="findings", and group and word them yourself.'
+STORED = "The lessons are also stored as proposals; lines=true lists them with their ids and checks."
 
 
 @dataclass(frozen=True)
@@ -61,10 +62,12 @@ def answer(asked: Asked, access: Access, text_bytes: int) -> dict[str, Any] | st
         path = write_skill(skills.worth_writing(skill), asked.name, access.check(asked.output_dir), force=asked.force)
         practices = [each["line"] for each in skills.proposed_lines(skill)]
         data |= {"path": str(path), "description": skill.description, "practices": practices}
+        data |= {"next": STORED} if lessons else {}
     else:
         data |= _proposals(skill, lessons, bool(worded))
     data |= {"left_out": skill.left_out} if skill.left_out else {}
-    return _fitted(data | ({} if worded or asked.run_id else {"hint": WORD_THEM}))
+    is_worded = worded or asked.run_id or any(lesson.worded for lesson in lessons)
+    return _fitted(data | ({} if is_worded else {"hint": WORD_THEM}))
 
 
 def _proposals(skill: Skill, lessons: list[Lesson], are_worded: bool) -> dict[str, Any]:

@@ -29,6 +29,7 @@ CHANGE = edit("/app/a.py", "x = 1\nkeep\ny = 2", "x = 3\nkeep\ny = 4")
         (say("Caf\u00e9 \U0001f600 open"), "Caf\\u00e9 \\ud83d\\ude00", ["Café 😀"]),
         (say("see C:\\new\\table"), "C:\\new\\table", ["C:\\new\\table"]),
         (say("one\ntwo\nthree"), "one\n| two", ["one\ntwo"]),
+        (call("swap", {"ids": ["4410", "7725"]}), '"4410", "7725"', ["4410", "7725"]),
         (say("ok"), "ok", ["ok"]),
         (say(f"saved {TOKEN} there"), "saved [secret]", ["saved [secret]"]),
         (say(f"saved {TOKEN} there"), f"saved {TOKEN}", ["saved [secret]"]),

@@ -5,7 +5,7 @@ from rto_mcp.analysis.facts.shell import parse
 
 
 def test_threads_can_parse_at_once():
-    scripts = [f"echo {number}; " + "ls $(pwd) | wc -l && " * 20 + "true" for number in range(60)]
+    scripts = [f"echo {number}; " + "ls $(pwd) | wc -l && " * 150 + "true" for number in range(12)]
     interval = sys.getswitchinterval()
     sys.setswitchinterval(1e-5)
     try:
@@ -13,4 +13,4 @@ def test_threads_can_parse_at_once():
             parsed = list(pool.map(parse, scripts))
     finally:
         sys.setswitchinterval(interval)
-    assert [commands[0].text for commands in parsed] == [f"echo {number}" for number in range(60)]
+    assert [commands[0].text for commands in parsed] == [f"echo {number}" for number in range(12)]
