@@ -21,10 +21,9 @@ Place = tuple[int | None, datetime | None, str | None]
 
 NO_TOKENS: Tokens = (0, 0, 0, 0)
 
-# Copying these and filling them in takes a third of the time of validating each new one.
+# Copying these and filling them in is quicker than validating each new one.
 _BLANK_STEP = Step.model_construct(set(Step.model_fields), kind="marker")
 _BLANK_CALL = ToolCall.model_construct(set(ToolCall.model_fields), id="", name="", input={})
-_BLANK_USAGE = Usage.model_construct(set(Usage.model_fields))
 
 
 class Outcome(NamedTuple):
@@ -299,9 +298,8 @@ def add_tokens(a: Tokens, b: Tokens, sign: int = 1) -> Tokens:
 
 
 def _usage(tokens: Tokens) -> Usage:
-    fields = vars(usage := copy(_BLANK_USAGE))
-    fields["input_tokens"], fields["output_tokens"], fields["cache_read_tokens"], fields["cache_write_tokens"] = tokens
-    return usage
+    sent, written, read, cached = tokens
+    return Usage(input_tokens=sent, output_tokens=written, cache_read_tokens=read, cache_write_tokens=cached)
 
 
 def _as_input(arguments: Any) -> Object:
