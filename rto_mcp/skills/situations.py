@@ -24,7 +24,7 @@ _STATED = Regex(
 )
 _REFERS_BACK = Regex(r"\b(?:it|them|so|that|this|one)$|\b(?:it|them)\b")
 _TOLD_TO_RUN = Regex(r"\b(?:run|passes) (`[^`]{1,60}`)")
-_NO_TOPIC = word_set("able assistance detail details hello help recently user")
+_NO_TOPIC = word_set("able assistance detail details few hello help recently user")
 
 
 def situation_of(line: str, step: Step | None, cwd: str = "") -> str:

@@ -19,6 +19,7 @@ _CUES = (*word_set("before after without until when every approv unless decide")
 _CUES += ("any time", "each ", " my ")
 _ANY_CODE = word_set("any anything the a to of in code source file files make made you and or change changes")
 _LANGUAGES = {"python": "py", "go": "go", "rust": "rs", "ruby": "rb", "java": "java", "typescript": "ts*"}
+_ASIDE = Regex(r"\([^()]*\)")
 _ITEM = Regex(r"\s*(?:[-*+]|\d+[.)])\s+(?:\[.\] )?")
 
 
@@ -70,11 +71,15 @@ def _of_sentence(written: str, plain: str, items: list[str]) -> Iterator[Duty]:
         return
     for part in [rest, *(item for item in items if not sign("duties.soft").search(re.sub("`[^`]*`", "", item)))]:
         text = written if part is rest else f"{written} {part}"
-        named = [quoted or bare for quoted, bare in sign("duties.command").findall(part)]
+        named = [quoted or bare for quoted, bare in sign("duties.command").findall(_ASIDE.sub(_if_firm, part))]
         commands = [each for each in named if "<" not in each and _is_command(each, part)]
         commands = commands or ([] if "`" in part or items else sign("duties.check").findall(part))
         yield from (Duty(text, moment, each, when_edited=when) for each in commands)
         yield from (Duty(text, moment, file=each, when_edited=when) for each in sign("duties.update").findall(part))
+
+
+def _if_firm(aside: re.Match[str]) -> str:
+    return "" if sign("duties.soft").search(re.sub("`[^`]*`", "", aside[0])) else aside[0]
 
 
 def _edited(words: str) -> tuple[str, ...] | None:

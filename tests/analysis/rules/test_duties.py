@@ -1,6 +1,7 @@
 import pytest
 
 from rto_mcp.analysis import analyze
+from rto_mcp.analysis.instructions.duties import duties
 from rto_mcp.core.findings import Severity
 from tests.analysis.runs import each, findings, green, lead, red, rules, write
 from tests.build import call, edit, run, say, trace, user
@@ -71,6 +72,11 @@ def test_the_duty_does_not_apply_or_is_done(steps):
 @each(edited_since=[TASK, CHANGE, run("make lint"), CHANGE, COMMIT], like=[TASK, CHANGE, run("ruff check ."), COMMIT])
 def test_a_duty_that_may_have_been_met_is_a_lead(steps):
     assert lead(steps, instructions=LINT).rule == "duty-skipped"
+
+
+def test_a_command_that_an_aside_warns_of_is_no_duty():
+    text = "Before you commit, run `uv run pytest` (plain `python` is not installed) and the linter (`make lint`)."
+    assert [duty.command for duty in duties(text)] == ["uv run pytest", "make lint"]
 
 
 def test_a_duty_falls_due_again_in_a_later_turn():
