@@ -1,6 +1,6 @@
-"""The Game of 24 with a simulated proposer and rater: each mode, repeated sampling and TreeQuest at equal calls.
+"""The Game of 24 with a simulated proposer and rater: each mode beside repeated sampling, at equal calls.
 
-    python benchmarks/game24.py [METHOD...]        the treequest methods need `pip install treequest==0.3.3`
+    python benchmarks/game24.py [METHOD...]
 
 The proposer plays random legal moves. The rater knows whether 24 can still be reached, but for a share of the
 positions, the noise, it gives a random number instead, and always the same one. Answers go to a checker, at no cost.
@@ -13,7 +13,7 @@ import math
 import random
 import re
 from fractions import Fraction
-from functools import cache, partial
+from functools import cache
 from itertools import combinations, combinations_with_replacement
 
 import anyio
@@ -105,33 +105,6 @@ def by_sampling(hand, noise, calls):
     return next((call for call in range(1, calls + 1) if simulation.chain(hand) == (24,)), math.inf)
 
 
-def by_treequest(hand, noise, calls, adaptive, batch=4):
-    """TreeQuest takes one child at a time, so a batch is paid for once and handed out singly."""
-    import numpy
-    import treequest
-
-    simulation, spent, solved_at, unused, tried = Simulation(hand, noise), 0, math.inf, {}, {}
-
-    def generate(parent):
-        nonlocal spent, solved_at
-        path = (parent or (hand,))[:3]  # below a wrong answer, try another in its place
-        if not unused.get(path):
-            unused[path] = simulation.propose(path[-1], batch, tried.setdefault(path, []))
-            tried[path] += unused[path]
-            spent += 1
-            solved_at = spent if (24,) in unused[path] else solved_at
-        move = unused[path].pop()
-        spent += len(move) > 1
-        return (*path, move), simulation.rate(move) if len(move) > 1 else 0.0
-
-    numpy.random.seed(simulation.draw.getrandbits(32))
-    algorithm = treequest.ABMCTSA(dist_type="beta") if adaptive else treequest.StandardMCTS(samples_per_action=16)
-    tree = algorithm.init_tree()
-    while spent < calls and solved_at == math.inf:
-        tree = algorithm.step(tree, {"move": generate}, inplace=True)
-    return solved_at
-
-
 def cell(solved):
     """A count with its 95% Wilson interval, in percent."""
     wins, n, z = sum(solved), len(solved), 1.96
@@ -141,8 +114,6 @@ def cell(solved):
 
 PEERS = {
     "sampling": by_sampling,
-    "treequest-standard": partial(by_treequest, adaptive=False),
-    "treequest-ab": partial(by_treequest, adaptive=True),
 }
 CALLS = {mode: limits.calls for mode, limits in MODES.items()} | {"shallow": 1}
 

@@ -13,18 +13,15 @@ MAX_QUOTE = 200
 
 def excerpt(step: Step, words: str) -> str:
     """The first line of `words`, quoted."""
-    return quoted(step, words.strip().partition("\n")[0][:MAX_QUOTE].strip())
+    return quoted(step, without_escapes(words.strip().partition("\n")[0])[:MAX_QUOTE].strip())
 
 
 def quoted(step: Step, words: str) -> str:
     """`words` as they stand in the step once it is masked, cut short. Empty if the step does not hold them."""
-    for text in step.texts() if words else ():
-        wanted = words
-        if (start := text.find(wanted)) < 0 and "\x1b" in text:
-            text, wanted = without_escapes(text), without_escapes(words)
-            start = text.find(wanted)
-        if start >= 0:
-            return redact_part(text, start, start + len(wanted))[:MAX_QUOTE].strip()
+    words = without_escapes(words)
+    for text in map(without_escapes, step.texts()) if words else ():
+        if (start := text.find(words)) >= 0:
+            return redact_part(text, start, start + len(words))[:MAX_QUOTE].strip()
     return ""
 
 

@@ -10,7 +10,7 @@ from rto_mcp.core.errors import InputError, LimitError
 MAX_TEXT_FILE = 64 * 2**20
 
 _OFFICE = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
-_ESCAPES = re.compile(r"\x1b(?:\[[0-?]{0,64}[ -/]{0,8}[@-~]|\][^\x07\x1b]{0,2048}(?:\x07|\x1b\\))")
+_ESCAPES = re.compile(r"\x1b(?:\[[0-?]{0,64}[ -/]{0,8}[@-~]|\][^\x07\x1b]{0,2048}(?:\x07|\x1b\\)|\(B)?")
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _SURROGATES = re.compile("[\ud800-\udfff]")
 
@@ -51,7 +51,7 @@ def read_stream(file: IO[bytes], name: str) -> str:
 
 
 def without_escapes(text: str) -> str:
-    """Remove colour codes and other terminal sequences."""
+    """Remove colour codes and other terminal sequences. No escape is left, so a second pass changes nothing."""
     return _ESCAPES.sub("", text) if "\x1b" in text else text
 
 

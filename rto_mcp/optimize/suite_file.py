@@ -1,6 +1,7 @@
 """Read a suite: JSON Lines, a JSON list, or CSV."""
 
 import json
+import os
 import re
 from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
@@ -65,8 +66,8 @@ def _tasks(
 
 
 def _folder(path: Path, access: Access) -> str:
-    if not (folder := access.check(path)).is_dir():
-        raise InputError(f"{path} is not a folder")
+    if not os.path.isdir(folder := access.check(path)):  # noqa: PTH112  (Path.is_dir raises on a name that is too long)
+        raise InputError(f"{shorten(str(path), 300)} is not a folder")
     return str(folder.resolve())
 
 

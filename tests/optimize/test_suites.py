@@ -56,6 +56,7 @@ def test_every_form_of_a_suite_reads_alike(text):
         ('{"task": "a", "expect": {"check": "lint"}}', "no check called 'lint'; it has tests"),
         ('{"task": "a", "expect": {"python": "none.py:f"}}', "cannot load none.py:f"),
         ('{"task": "a", "folder": "nowhere"}', "not a folder"),
+        (f'{{"task": "a", "folder": "{"a" * 5000}"}}', "not a folder"),
         ("task,contains\nAdd 17, 25,42", "line 2: it has more cells"),
         ("task,contain\nAdd,42", "'contain'"),
         ("task,contains,not contain\nAdd,42,sorry", "'not_contain' is not read here"),
