@@ -5,7 +5,7 @@ from collections import defaultdict
 from rto_mcp.core.findings import AnalysisResult, Correction, UserRequest
 from rto_mcp.core.text import count
 
-COLUMNS = ("Step", "Time", "Cost", "Files", "Checks", "Ended", "UserRequest")
+COLUMNS = ("Step", "Time", "Cost", "Files", "Checks", "Ended", "Request")
 MAX_NAMES = 4
 
 STOPS = {"interrupt": "interrupted", "rejection": "rejected", "correction": "disputed"}

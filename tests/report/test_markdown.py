@@ -2,7 +2,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from rto_mcp.report.markdown import fenced, format_trace, plain
+from rto_mcp import analyze
+from rto_mcp.report.markdown import fenced, format_analysis, format_trace, plain
 from tests.build import run, say, think, trace, user
 
 MARKDOWN = MarkdownIt("commonmark").enable(["table", "strikethrough"])
@@ -26,3 +27,8 @@ def test_a_trace_shows_each_step_and_both_ends_of_a_long_output():
     text = format_trace(trace(user("Build it"), think("Use make."), long_run, say("It fails."), task="Build it"))
     for part in ("- Task: Build it", "Use make.", "Bash (exit 2)", "first", "characters left out", "last", "It fails."):
         assert part in text
+
+
+def test_the_requests_stand_in_a_table_with_plain_headings():
+    text = format_analysis(analyze(trace(user("Build it"), run("make", "ok"), say("Built."))))
+    assert "| Step | Time | Cost | Files | Checks | Ended | Request |" in text
