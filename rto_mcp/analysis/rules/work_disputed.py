@@ -7,6 +7,7 @@ from rto_mcp.analysis.rule import Facts, Finding, PatternType, Quote, Severity, 
 
 _TRY_IT = "Before handing work over, try it as the user will, and say what was not tried."
 _READ_AGAIN = "Before handing work over, set it against each part of what the user asked for."
+_OTHER_CAUSES = ("user.changed_things", "user.names_ci")
 
 
 @rule(PatternType.PREMATURE_CONCLUSION, Severity.MEDIUM, "end", live=False)
@@ -16,6 +17,7 @@ def work_disputed(facts: Facts) -> Iterator[Finding]:
     It is a finding in two cases, in both of which the agent then goes back to its work. The agent hands the work over,
     and the user says outright that it does not work. Or the user objects, and the agent calls it its own mistake. Any
     other pushback, such as an interrupt with new directions or a point that the agent merely agrees with, is a lead.
+    So is a failure in CI, which checks others' work too, unless the agent then changes one of its own files again.
 
     Wrong when the fault was there before, and happens to lie in a file that the agent had just changed.
     """
@@ -34,7 +36,8 @@ def work_disputed(facts: Facts) -> Iterator[Finding]:
         quotes.sort(key=lambda quote: quote[0].index)
         again = f", and the agent changed {code(base(later.edit.path))} again" if earlier and later else ""
         words, blamed = code(report or message.text, 120), [act, message]
-        is_result = is_result and not sign("user.changed_things").search(message.text[: tone.OPENING])
+        opening = message.text[: tone.OPENING]
+        is_result = is_result and not any(sign(name).search(opening) for name in _OTHER_CAUSES)
         is_proved = again or ((is_result or admission) and _is_tied(message.index, facts))
         if report and is_proved:
             description = f"After the agent had handed its work over, the user reported {words}{again}."

@@ -30,7 +30,8 @@ def test_a_fault_in_work_just_handed_over_is_a_finding(words):
 
 
 @each(
-    ci_after_a_push=[*PUSHED, user("CI is failing"), *ELSEWHERE],
+    build_after_a_push=[*PUSHED, user("The build is failing"), *ELSEWHERE],
+    ci_and_the_same_file=[*WORK, user("CI is failing"), *AGAIN],
     mended_elsewhere=[*WORK, user("I don't see the box."), *ELSEWHERE],
     owned=[*WORK, user("Where does 50 come from?"), say("I made up that limit."), *AGAIN],
     owned_after_a_stop=[*WORK[:2], marker("interrupt"), user("That is the old page."), say("My mistake."), *AGAIN],
@@ -41,6 +42,7 @@ def test_other_proofs(steps):
 
 @each(
     no_rework=[*WORK, user("It doesn't work."), say("The server is down.")],
+    ci_and_another_file=[*PUSHED, user("CI is failing"), *ELSEWHERE],
     another_bug=[*WORK, user("The avatar is not loading."), *ELSEWHERE],
     said_to_be_apart=[*WORK, user("Unrelated: the footer is still broken."), *ELSEWHERE],
     agreement=[*WORK, user("Why not a dropdown?"), say("You're right, that is neater."), *AGAIN],
