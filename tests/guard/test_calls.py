@@ -270,7 +270,7 @@ def test_a_call_that_nothing_speaks_against_is_not_granted(session):
 
 def test_a_fault_of_the_guards_own_lets_the_call_go_on(session, monkeypatch):
     configure(NO_PUSH)
-    monkeypatch.setattr(decide.Call, "violations", lambda *_: 1 / 0)
+    monkeypatch.setattr(decide.PendingCall, "violations", lambda *_: 1 / 0)
     assert session.announce("Bash", command="git push origin main") == ("", "")
     assert recent_decisions()[-1].action == "error"
 

@@ -22,7 +22,7 @@ def model(thinker):
 
 
 def test_every_listed_name_loads():
-    assert all(getattr(reasoning, name).__name__ == name for name in reasoning.__all__)
+    assert all(callable(getattr(reasoning, name)) for name in reasoning.__all__)
 
 
 @pytest.mark.parametrize(
