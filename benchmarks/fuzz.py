@@ -4,9 +4,9 @@
     python -m benchmarks.fuzz TARGET FOLDER [--cpu-seconds 300]
     python -m benchmarks.fuzz report FOLDER
 
-A fault is any exception but an RtoError, a broken promise such as a quote that is not in its step, or an input that
-takes over five CPU-seconds. The first input to show each is saved in FOLDER/TARGET with its traceback, and the search
-goes on. A search can be stopped and continued: `--cpu-seconds` counts the earlier ones too, and not starting up.
+A fault is a crash, any exception but an RtoError, a broken promise such as a quote that is not in its step, or an input
+that takes over five CPU-seconds. The first input to show each is saved in FOLDER/TARGET with its traceback, and the
+search goes on. A search can be stopped and continued: `--cpu-seconds` counts the earlier ones too, and not starting up.
 """
 
 import argparse
@@ -55,7 +55,10 @@ def report(folder):
 
     print("| Target | CPU-seconds | Executions | Faults |\n|---|---|---|---|")
     for name in TARGETS:
-        tally, faults = _tally(folder / name), len([*(folder / name).glob("fault-*.txt")])
+        tally, faults = (
+            _tally(folder / name),
+            len([*folder.glob(f"{name}/fault-*.txt"), *folder.glob(f"{name}/crash-*")]),
+        )
         print(f"| `{name}` | {tally['seconds']:.0f} | {tally['runs']:,} | {faults} |")
 
 

@@ -26,6 +26,8 @@ _WRAPPER_OPTIONS_WITH_VALUE = frozenset({"-u", "-n", "-k", "-s", "-I", "-P"})
 _OPERATORS = frozenset({"&&", "||", "|", "|&", ";", "&"})
 _SYNTAX = re.compile(r"""[|&;<>()$`\\"'\n#{}=]""")
 _ESCAPED = re.compile(r'\\([\\"$`])')
+_ASCII = bytes(range(128)).ljust(256, b"x")
+"""The parser sees every other byte as a letter. Some characters beyond ASCII make it crash the process."""
 
 
 @dataclass(slots=True)
@@ -107,12 +109,15 @@ class _Walk:
     def __init__(self) -> None:
         self.commands: list[Command] = []
         self._nested = False
+        self._source = b""
 
     def script(self, script: str, depth: int) -> None:
-        source = script.encode(errors="replace")
-        if len(source) > MAX_TANGLED and _is_tangled(source):
-            source = source[:MAX_TANGLED]
-        self._visit(_parser(get_ident()).parse(source).root_node, depth)
+        outer, self._source = self._source, script.encode(errors="replace")
+        shape = self._source.translate(_ASCII)
+        if len(shape) > MAX_TANGLED and _is_tangled(shape):
+            shape = shape[:MAX_TANGLED]
+        self._visit(_parser(get_ident()).parse(shape).root_node, depth)
+        self._source = outer
 
     def _visit(self, node: Node, depth: int) -> None:
         kind = node.type
@@ -133,8 +138,8 @@ class _Walk:
                 self._visit(child, depth + 1)
             self._nested = outer
         elif kind == "declaration_command":
-            words = _text(node).split()
-            self._add(Command(words, _text(node), env=[word for word in words if "=" in word], name=words[0]))
+            words = self._text(node).split()
+            self._add(Command(words, self._text(node), env=[word for word in words if "=" in word], name=words[0]))
         elif kind != "test_command":
             for child in node.children:
                 self._visit(child, depth + 1)
@@ -142,14 +147,14 @@ class _Walk:
     def _simple(self, node: Node, depth: int) -> None:
         words, env = [], []
         for child in node.children:
-            text = _text(child)
+            text = self._text(child)
             if "$(" in text:
                 self._visit(child, depth + 1)
             if child.type == "variable_assignment":
                 env.append(text)
             elif not child.type.endswith("_redirect"):
-                words.append(_unquoted(child, text) if '"' in text or "'" in text else text)
-        command = _command(words or [""], _text(node), env)
+                words.append(self._unquoted(child, text) if '"' in text or "'" in text else text)
+        command = _command(words or [""], self._text(node), env)
         inner = command.words[-2:]
         if command.name in SHELLS and len(command.words) > 2 and inner[0] in ("-c", "-lc", "-ec", "-ic"):
             self.script(inner[1], depth + 30)
@@ -165,7 +170,7 @@ class _Walk:
     def _redirect(self, node: Node) -> None:
         parts = [child for child in node.children if child.type != "file_descriptor"]
         if self.commands and len(parts) > 1 and parts[0].type in (">", ">>", "&>", "&>>", ">|"):
-            self.commands[-1].writes.append((parts[0].type, _unquoted(parts[1], _text(parts[1]))))
+            self.commands[-1].writes.append((parts[0].type, self._unquoted(parts[1], self._text(parts[1]))))
 
     def _heredoc(self, node: Node, depth: int) -> None:
         reader = self.commands[-1] if self.commands else None
@@ -173,7 +178,19 @@ class _Walk:
             if child.type != "heredoc_body":
                 self._visit(child, depth + 1)
             elif reader:
-                reader.stdin = _text(child)
+                reader.stdin = self._text(child)
+
+    def _text(self, node: Node) -> str:
+        return self._source[node.start_byte : node.end_byte].decode(errors="replace")
+
+    def _unquoted(self, node: Node, text: str) -> str:
+        if node.type in ("concatenation", "command_name"):
+            return "".join(self._unquoted(child, self._text(child)) for child in node.children)
+        if node.type == "raw_string":
+            return text[1:-1]
+        if node.type == "string":
+            return _ESCAPED.sub(r"\1", text[1:-1]) if "\\" in text else text[1:-1]
+        return text
 
 
 def _command(words: list[str], text: str, env: list[str]) -> Command:
@@ -189,17 +206,3 @@ def _command(words: list[str], text: str, env: list[str]) -> Command:
         at = after
     name = words[at].replace("\\", "/").rpartition("/")[2].removesuffix(".exe").removesuffix(".cmd")
     return Command(words[at:], text, env, name=name)
-
-
-def _text(node: Node) -> str:
-    return (node.text or b"").decode(errors="replace")
-
-
-def _unquoted(node: Node, text: str) -> str:
-    if node.type in ("concatenation", "command_name"):
-        return "".join(_unquoted(child, _text(child)) for child in node.children)
-    if node.type == "raw_string":
-        return text[1:-1]
-    if node.type == "string":
-        return _ESCAPED.sub(r"\1", text[1:-1]) if "\\" in text else text[1:-1]
-    return text
