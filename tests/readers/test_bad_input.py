@@ -58,6 +58,7 @@ def assert_read_or_refused(read, data):
         (b'{"name": "shop", "version": "1.0"}', "not in a known trace format"),
         (b'{"level": "info", "type": "user", "message": "logged in"}\n' * 3, "not in a known trace format"),
         (b'[{"name": "Ann", "content": "Hi"}, {"name": "Bo", "content": "Ho"}]', "not in a known trace format"),
+        (b'[{"role": "user", "content": "Go"}' + b", 0" * 5000 + b", {}, {}]", "not messages"),
         (b"[]", "not in a known trace format"),
         (b"42", "not in a known trace format"),
         ((FIXTURES / "openai.json").read_bytes()[:300], "damaged or cut off"),

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
+from rto_mcp.core.errors import InputError
 from rto_mcp.core.trace import Trace
 from rto_mcp.readers.base import Source
 from rto_mcp.readers.builder import Builder
@@ -33,6 +34,8 @@ def read(data: Any, source: Source) -> Iterator[Trace]:
     trace.model, trace.cwd = string(wrapper.get("model")), string(wrapper.get("cwd"))
     add_tools(trace, wrapper.get("tools") or dig(wrapper, "kwargs", "tools"))
     add_grade(trace, data, wrapper, wrapper.get("metadata"))
+    if not messages:  # it was recognised by its start
+        raise InputError("most items of this list are not messages with a role and content")
     if is_tau_ending(messages[-1]):
         add_messages(out, messages[:-1])
         out.at(len(messages) - 1)
