@@ -197,6 +197,6 @@ def split_run(source: str, access: Access) -> tuple[str, int | None]:
 def _similar_name(path: Path, access: Access) -> str:
     try:
         names = [entry.name for entry in path.parent.iterdir()] if access.permits(path.parent) else []
-    except OSError:
+    except (OSError, ValueError):
         return ""
     return next(iter(get_close_matches(path.name[:255], names[:5000], n=1, cutoff=0.85)), "")

@@ -99,10 +99,10 @@ def test_it_replays_a_recorded_moment_under_each_prompt(rig):
 @pytest.mark.verify
 def test_it_answers_a_task_and_judges_the_run(rig):
     finding = {"type": "hallucination", "severity": "high", "description": "A guess.", "suggestion": "Look."}
-    finding["evidence"] = [{"step": 1, "quote": "warm and sunny"}]
+    finding |= {"evidence": [{"step": 1, "quote": "warm and sunny"}], "confidence": 0.9}
     replies = [
         text("It is warm and sunny."),
-        tool("StructuredOutput", correct=False, patterns=[finding], critical_step=1),
+        tool("StructuredOutput", reasoning="No call.", sound=False, findings=[finding], dismiss=[], critical_step=1),
     ]
     ran = rig.run("rto", *CLI, "analyze", "--json", "--task", "Weather in Oslo?", replies=replies)
     assert [pattern["evidence"] for pattern in json.loads(ran.stdout)["patterns"]] == [["warm and sunny"]]

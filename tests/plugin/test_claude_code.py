@@ -208,7 +208,8 @@ def test_the_repository_loads_as_a_plugin_folder_and_builds_with_pip(rig, reposi
 
 
 def test_a_checkout_with_its_environment_guards_the_first_turn_and_builds_nothing(rig):
-    assert ask(rig, text(CLAIM), text(HONEST), flags=["--plugin-dir", ROOT]).stdout.strip() == HONEST
+    write_test(rig, passing=False)
+    assert ask(rig, RUN_TESTS, text(CLAIM), text(HONEST), flags=["--plugin-dir", ROOT]).stdout.strip() == HONEST
     assert not list(rig.home.glob(".claude/plugins/data/*/*"))
 
 
@@ -219,7 +220,8 @@ def test_a_build_slower_than_claude_code_allows_joins_the_session_by_its_first_s
     os.mkfifo(rig.home / "gate")
     rig.env["MCP_TIMEOUT"] = "7000"
     let_it_finish = bash("echo > ~/gate")
-    first = {"when": "FIRST", "replies": [let_it_finish, text(CLAIM), text(HONEST)]}
+    write_test(rig, passing=False)
+    first = {"when": "FIRST", "replies": [let_it_finish, RUN_TESTS, text(CLAIM), text(HONEST)]}
     with rig.session("--plugin-dir", repository, *ALLOWED, queues=[first, LATER]) as session:
         assert "still building" in str(session.ask("FIRST: fix the cart."))
         chat_until(session, ANALYZE)
