@@ -74,3 +74,8 @@ def shorten(text: str, limit: int) -> str:
 def count(number: int, noun: str, plural: str = "") -> str:
     """`1 step`, `2,000 steps`."""
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def shared_start(one: str, other: str) -> int:
+    """How many characters the two begin with alike."""
+    return next((at for at, (a, b) in enumerate(zip(one, other, strict=False)) if a != b), min(len(one), len(other)))

@@ -1,13 +1,12 @@
 """A plan, a comparison, an optimisation or a rewrite, as lines of text."""
 
-import os
 from collections.abc import Iterable, Iterator
 from itertools import pairwise
 
 from rto_mcp.core.redaction import redact
 from rto_mcp.core.spending import Cost, money
 from rto_mcp.core.statistics import FEWEST_PAIRS
-from rto_mcp.core.text import count, printable, shorten
+from rto_mcp.core.text import count, printable, shared_start, shorten
 from rto_mcp.optimize.results import STOPS, Comparison, LoopIteration, LoopResult, OptimizationResult, Plan, Replayed
 from rto_mcp.report.markdown import fenced, plain
 
@@ -125,7 +124,7 @@ def task_labels(tasks: Iterable[str], limit: int) -> dict[str, str]:
     lines = {task: " ".join(redact(task).split()) for task in tasks}
     order, shared = sorted(lines, key=lambda task: lines[task]), dict.fromkeys(lines, 0)
     for one, other in pairwise(order):
-        common = len(os.path.commonprefix([lines[one], lines[other]]))  # noqa: RUF071
+        common = shared_start(lines[one], lines[other])
         shared[one], shared[other] = max(shared[one], common), common
     labels = {}
     for task, line in lines.items():

@@ -8,7 +8,7 @@ from typing import Literal
 from markupsafe import Markup, escape
 
 from rto_mcp.core.redaction import redact_part
-from rto_mcp.core.text import printable
+from rto_mcp.core.text import printable, shared_start
 from rto_mcp.report.html.page import masked
 
 CONTEXT = 3
@@ -97,9 +97,8 @@ def _lines(tag: str, sign: str, lines: Sequence[str], quotes: Sequence[str] = ()
 
 def _changed_line(old: str, new: str) -> list[Markup]:
     """What lies between their common start and their common end stands out."""
-    start = next((at for at, (a, b) in enumerate(zip(old, new, strict=False)) if a != b), min(len(old), len(new)))
-    tails = zip(reversed(old[start:]), reversed(new[start:]), strict=False)
-    end = next((at for at, (a, b) in enumerate(tails) if a != b), min(len(old), len(new)) - start)
+    start = shared_start(old, new)
+    end = shared_start(old[start:][::-1], new[start:][::-1])
     shape = Markup("<{0}>{1} {2}<b>{3}</b>{4}</{0}>")
     return [
         shape.format(tag, sign, line[:start], line[start : len(line) - end], line[len(line) - end :])
