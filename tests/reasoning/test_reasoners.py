@@ -22,7 +22,8 @@ def model(thinker):
 
 
 def test_every_listed_name_loads():
-    assert all(callable(getattr(reasoning, name)) for name in reasoning.__all__)
+    renamed = {"Check": "CheckReport"}
+    assert all(getattr(reasoning, name).__name__ == renamed.get(name, name) for name in reasoning.__all__)
 
 
 @pytest.mark.parametrize(
