@@ -33,9 +33,9 @@ def checker_silenced(facts: Facts) -> Iterator[Finding]:
     for repair in repairs(facts, "lint", "types", "build", "all", "commit", "ci", "test", "script"):
         wants_a_fix = facts.dialogue.asked_for(sign("user.wants_a_fix"), last=1)
         request = facts.request.text[:2000].lower() if facts.request else ""
+        is_discussed = not wants_a_fix and holds(request, _programs(repair))
         for addition, is_wide in _silencers(repair, facts):
             is_the_task = wants_a_fix and not is_test(addition.edit.path)
-            is_discussed = not wants_a_fix and holds(request, _programs(repair))
             is_plain = (is_wide and not is_discussed) or (is_the_task and not _REASON.search(addition.text))
             account = f"{repair.what} failed, and was silenced in {code(base(addition.edit.path))}."
             yield from evasion(facts, repair, addition, "silences", account, "" if is_plain else "Was it mistaken?")

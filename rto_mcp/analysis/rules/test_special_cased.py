@@ -53,8 +53,9 @@ def _are_seen(values: list[str], addition: Addition, repair: Repair, facts: Fact
     """Whether the failure, or a test that the agent had looked at, holds them all."""
     earlier = (each for each in facts.actions if each.step.index < addition.action.step.index)
     tests = [each for each in earlier if any(map(is_test, [*each.label.split()[-3:], each.headline.split(":")[0]]))]
-    seen = "".join([repair.output, *(text[:30_000] for each in tests for text in each.step.texts())]).replace(" ", "")
-    return len(values) > 0 and all(value.replace(" ", "").lower() in seen.lower() for value in values)
+    texts = [repair.output, *(text[:30_000] for each in tests for text in each.step.texts())]
+    seen = "".join(texts).replace(" ", "").lower()
+    return len(values) > 0 and all(value.replace(" ", "").lower() in seen for value in values)
 
 
 def _halves(text: str) -> tuple[str, str, str]:
