@@ -77,3 +77,10 @@ def test_each_start_with_a_request_is_a_run():
     first = f"{START}\n#### Fix it¶\n\nDone.\n\n{COUNT}\n"
     traces = runs(first + START + "\n#### /exit¶\n" + first.replace("10:00", "11:00"))
     assert [trace.session_id for trace in traces] == ["aider-20260301-100000", "aider-20260301-110000"]
+
+
+@pytest.mark.parametrize("copied", [lambda mark: mark.replace(" ", "\xa0"), lambda mark: f"\x1b[1m{mark}\x1b[0m"])
+def test_marks_that_were_copied_from_a_page_or_a_terminal_are_still_marks(copied):
+    text = f"{START}\n#### Fix it¶\n\nDone.\n\n{COUNT}\n" * 2
+    changed = re.sub(r"(?m)^(?:# aider.*|#### |> )", lambda mark: copied(mark[0]), text)
+    assert [*map(outline, runs(changed))] == [[("user", "Fix it"), ("text", "Done.")]] * 2

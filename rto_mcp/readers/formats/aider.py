@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Literal
 
+from rto_mcp.core.text import without_escapes
 from rto_mcp.core.trace import Trace
 from rto_mcp.readers.base import Source
 from rto_mcp.readers.builder import Builder, Outcome, Tokens
@@ -18,6 +19,7 @@ NO_OUTPUT = "Aider does not record the output of the commands that it runs"
 
 _START = "# aider chat started at "
 _BREAK = "  "
+_MARK = re.compile(r"^(?:#.aider.chat.started.at.*|####\xa0|>\xa0)", re.M)
 _MODEL = re.compile(r"^(?:Main model|Models?): (\S+) with ", re.M)
 _FOLDER = re.compile(r"^Git working dir: (.+)", re.M)
 _COUNT = re.compile(r"(\d[\d,]{0,12}(?:\.\d{1,3})?)(k?) (sent|received|cache hit|cache write)")
@@ -46,15 +48,20 @@ class _Block:
 
 
 def recognises(start: str) -> bool:
-    return start.lstrip().startswith(_START)
+    return _plain(start).lstrip().startswith(_START)
 
 
 def read(text: str, source: Source) -> Iterator[Trace]:
     """A start at which nothing was asked is no run, unless the file holds nothing else."""
-    lines = text.split("\n")
+    lines = _plain(text).split("\n")
     starts = [number for number, line in enumerate(lines) if line.startswith(_START)]
     traces = [_run(lines[start:end], start, source) for start, end in zip(starts, [*starts[1:], None], strict=False)]
     yield from [trace for trace in traces if trace.total_turns] or traces[-1:]
+
+
+def _plain(text: str) -> str:
+    """Aider's marks as it wrote them, in a history that was copied from a terminal or a web page."""
+    return _MARK.sub(lambda mark: mark[0].replace("\xa0", " "), without_escapes(text))
 
 
 def _run(lines: list[str], origin: int, source: Source) -> Trace:
