@@ -1,27 +1,16 @@
 """Where files are read: in processes on this machine, or on a Dask cluster. Either may lose a worker."""
 
 import importlib
-import multiprocessing
 import os
-import signal
 import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import (
-    FIRST_COMPLETED,
-    BrokenExecutor,
-    Executor,
-    Future,
-    ProcessPoolExecutor,
-    ThreadPoolExecutor,
-    wait,
-)
+from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Executor, Future, ThreadPoolExecutor, wait
 from itertools import islice
-from multiprocessing import resource_tracker
 from typing import Protocol, TypeVar
 
 from rto_mcp.core.errors import InputError, RtoError
-from rto_mcp.core.process import WINDOWS
+from rto_mcp.history.pool import Pool
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -56,7 +45,7 @@ def spread(
         executor = workers.start()
         while True:
             for batch in islice(batches, 3 * workers.count - len(running)):
-                running[_submit(executor, work, batch)] = batch
+                running[executor.submit(work, batch)] = batch
             if not running:
                 return
             done = wait(running, return_when=FIRST_COMPLETED).done
@@ -73,7 +62,7 @@ def spread(
                 executor = workers.start()
             for item in suspects:
                 try:
-                    yield _submit(executor, work, [item]).result()
+                    yield executor.submit(work, [item]).result()
                 except workers.crashes:
                     yield [crashed(item)]
                     executor = workers.start()
@@ -83,16 +72,6 @@ def spread(
         raise RtoError(f"the workers failed: {error!r}; finished files are kept, so scan again to go on") from error
     finally:
         workers.stop()
-
-
-def _submit(executor: Executor, work: Callable[[list[Item]], Result], batch: list[Item]) -> Future[Result]:
-    """A pool that has just broken refuses work at once; that is told through the future, like any other crash."""
-    try:
-        return executor.submit(work, batch)
-    except BrokenExecutor as error:
-        future: Future[Result] = Future()
-        future.set_exception(error)
-        return future
 
 
 def cores() -> int:
@@ -108,19 +87,16 @@ class Processes:
     crashes: tuple[type[BaseException], ...] = (BrokenExecutor,)
 
     def __init__(self, count: int) -> None:
-        self.count = min(count, 61) if WINDOWS else count  # all that a pool may have there
+        self.count = count
         self._pool: Executor | None = None
 
     def start(self) -> Executor:
         self.stop()
         try:
-            context = multiprocessing.get_context("fork" if can_fork() else "spawn")
-            if context.get_start_method() == "spawn":
-                _start_quiet_tracker()
-            self._pool = ProcessPoolExecutor(self.count, context, _become_worker)
+            self._pool = Pool(self.count, fork=can_fork())
             self._pool.submit(os.getpid).result()
-        except (BrokenExecutor, OSError, NotImplementedError):
-            # A sandbox with no semaphores, or a main script that cannot be imported again: slower, but the same.
+        except (BrokenExecutor, OSError):
+            # A sandbox that forbids processes, or a main script that cannot be imported again: slower, but the same.
             self.stop()
             self._pool = ThreadPoolExecutor(1)
         return self._pool
@@ -129,29 +105,6 @@ class Processes:
         if self._pool:
             self._pool.shutdown(cancel_futures=True)
             self._pool = None
-
-
-def _start_quiet_tracker() -> None:
-    """Python's tracker removes a pool's semaphores when we are killed. It need not warn, as that is a way to stop."""
-    if os.name == "posix":
-        sys.warnoptions.append("ignore:resource_tracker")  # the tracker is started with these options
-        try:
-            resource_tracker.ensure_running()
-        finally:
-            sys.warnoptions.pop()
-
-
-def _become_worker() -> None:
-    """Leave Ctrl-C and stdout to the parent, and do not outlive it."""
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    os.dup2(2, 1)
-    threading.Thread(target=_exit_with_parent, daemon=True).start()
-
-
-def _exit_with_parent() -> None:
-    if parent := multiprocessing.parent_process():
-        parent.join()
-        os._exit(1)
 
 
 class Cluster:

@@ -5,6 +5,7 @@ import socket
 import subprocess
 import sys
 from contextlib import ExitStack
+from multiprocessing.process import BaseProcess
 from pathlib import Path
 
 import pytest
@@ -28,6 +29,20 @@ def test_a_crashing_worker_loses_only_the_item_that_crashes_it(tmp_path, monkeyp
     assert sorted(n for batch in results for n in batch) == [-3, 0, 2, 4, *range(8, 40, 2)]
 
 
+def test_a_worker_that_dies_while_work_is_handed_out_never_holds_up_the_rest():
+    """Threads are switched at every chance, to bring the crash and the handing out together."""
+    Path("fragile.py").write_text(FRAGILE)
+    script = """if True:
+        import sys, fragile
+        from rto_mcp.history.workers import Processes, spread
+        sys.setswitchinterval(1e-6)
+        for _ in range(200):
+            print(sum(map(sum, spread(Processes(2), fragile.double, ([n] for n in range(20)), lambda n: -n))))
+    """
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, timeout=300)
+    assert (done.stdout.split(), done.stderr) == (["371"] * 200, "")
+
+
 def test_being_killed_with_workers_running_prints_no_warning():
     script = "import os; from rto_mcp.history.workers import Processes; pool = Processes(1).start(); os._exit(9)"
     killed = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
@@ -35,10 +50,10 @@ def test_being_killed_with_workers_running_prints_no_warning():
 
 
 def test_where_no_process_can_start_the_scan_is_done_without(monkeypatch):
-    def forbidden(*arguments):
-        raise PermissionError("no semaphores here")
+    def forbidden(process):
+        raise PermissionError("no processes here")
 
-    monkeypatch.setattr(workers, "ProcessPoolExecutor", forbidden)
+    monkeypatch.setattr(BaseProcess, "start", forbidden)
     write_many("runs", 2, *WRONG_RUNNER)
     assert scan(["runs"], jobs=2).lessons[0].sessions == 2
 
