@@ -123,7 +123,6 @@ def main():
     folder.mkdir(parents=True, exist_ok=True)
     model = Brief(llm.connect(load_settings()))
     config = LoopConfig(max_iterations=3, max_tokens=ANSWER_TOKENS, concurrency=6, artifacts_dir=folder / "artifacts")
-    config.search = "gepa"
     loop = OptimizationLoop(config, model=model)
     held_out = [task for task in suite() if task["split"] == "holdout"]
 
