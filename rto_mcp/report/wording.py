@@ -107,12 +107,13 @@ def step_body(step: Step, limit: int | None = None) -> str:
     if step.subagent:
         inner = (f"{step.index}.{s.index} {step_title(s)}: {step_body(s, limit)}" for s in step.subagent.steps)
         parts.append("\n".join(["Subagent:", *inner]))
-    return "\n".join(_without_middle(printable(redact(part)).strip("\n"), limit) for part in parts if part)
+    return "\n".join(cut(part, limit) for part in parts if part)
 
 
-def _without_middle(text: str, limit: int | None) -> str:
-    """A command says what it does at the start and how it went at the end."""
-    if limit is None or len(text) <= limit + 40:
+def cut(text: str, limit: int | None) -> str:
+    """Masked whole, and then without its middle if it is too long: an output says at its end how it went."""
+    text = printable(redact(text)).strip("\n")
+    if limit is None or len(text) <= limit + 80:
         return text
     half = limit // 2
     return f"{text[:half]}\n[… {len(text) - 2 * half:,} characters left out …]\n{text[-half:]}"

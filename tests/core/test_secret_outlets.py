@@ -48,3 +48,11 @@ def test_it_is_in_no_output_report_index_or_skill(shape):
     seen |= {path.name: path.read_bytes().decode(errors="replace") for path in written}
     assert {"report.html", "SKILL.md", "index.sqlite"} <= seen.keys()
     assert {name: found[0] for name, text in seen.items() if (found := re.search("(?i).{0,80}zq08.{0,20}", text))} == {}
+
+
+@pytest.mark.parametrize("command", ["show runs/s000.jsonl", "analyze runs/s000.jsonl -o report.html"])
+def test_the_end_of_a_long_table_is_masked_though_its_middle_is_left_out(command):
+    rows = "".join(f"user{number},{VALUE}{number}\n" for number in range(5000))
+    write_many("runs", 1, user("List them."), run("cat users.csv", f"name,password\n{rows}"), say("There."))
+    shown = CliRunner().invoke(main, command.split()).output + "".join(map(Path.read_text, Path().glob("*.html")))
+    assert ("user4999,[secret]" in shown, "left out" in shown, VALUE in shown) == (True, True, False)

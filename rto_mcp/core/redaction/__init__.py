@@ -48,8 +48,8 @@ _Finder = Callable[[str, int], list[Stretch]]
 _CUED: list[tuple[str, _Finder]] = [
     *((place.cues, place.find) for place in PLACES),
     ("cookie", tables.cookies),
-    (assignments.CUES, assignments.find),
     ("pass secret token key", tables.column),
+    (assignments.CUES, assignments.find),
 ]
 """A cue is a word in lower case, and may end with a look-ahead, which then holds for all that share the word."""
 

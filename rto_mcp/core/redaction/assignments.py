@@ -48,6 +48,7 @@ _VALUE_FIELD = rf"""(?x){_CLOSE}
 _SETTER = r"\b(?:ENV|define|setx?|setenv|-x|-gx|(?:login|machine) \S+)\s+$"
 _VERB = r"(?:is|was|to|now|be|as|with|set|ist|lautet|es|é|est|[|│—–→-]|->):?(?=\s)"
 _SAID = rf"[`*\"')]{{0,3}}(?:\s{{1,40}}+(?:{_VERB})?|[是为は]){{1,5}}"
+_MORE_THAN_A_WORD = r"(?![a-z]{1,12}(?:\s|$))"
 _SENTENCE = r"(?:(?!\\n).){0,120}+(?:(?<=:)(?:\s|\\n){1,40}+\S{1,100}+(?=\s*?(?:\n|$)))?"
 """The rest of a line and, if that ends on a colon, a word that stands alone below it."""
 _WORD_WITH_DIGIT = (
@@ -101,14 +102,16 @@ class _Mention:
             return Value(element.start(1), element[1]) if keeps(self.promise, self.name, element[1]) else None
         if pair := self.name.isupper() and "_" in self.name and self._after(r"""["'], ?(?=["'].{1,200}["'] ?\))"""):
             return self._checked(pair.end(), is_data=True)
-        if self.name[0] == "-" or compiled(_SETTER).search(self.lead[-60:]):
-            gap = self._after(r"""[ \t]{1,40}+(?![-<|>]|(?:[a-z]{1,7}|[A-Z_]+)(?!\S))|["'], ?(?=["']\w)""")
-            return self._checked(gap.end(), is_data=True) if gap else None
+        gap = self._after(r"""[ \t]{1,40}+(?![-<|>]|(?:[a-z]{1,7}|[A-Z_]+)(?!\S))|["'], ?(?=["']\w)""")
+        if gap and (self.name[0] == "-" or compiled(_SETTER).search(self.lead[-60:])):
+            return self._checked(gap.end(), is_data=True)
         return None
 
     def said(self) -> Value | None:
         """A value that follows the name in a sentence, a table or a call. It must look like a secret by itself."""
         link = self._after(_SAID)
+        if is_pass(self.name) and not (link and compiled(_MORE_THAN_A_WORD).match(self.text, link.end())):
+            return None
         value = self._word_at(link.end()) if link else Value(self.end, "")
         if is_pass(self.name):
             return value if is_strong_password(value.text) or (self.name == "PASS" and is_random(value.text)) else None

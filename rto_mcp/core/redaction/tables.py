@@ -12,6 +12,8 @@ _MOST_COOKIES = 50
 
 _HEADINGS = r"""[\w \t|│,;"-]{0,300}+\r?\n"""
 _RULED = "-=:+|│├┼┤─ \r\n"
+_TRIES, _MOST_EMPTY = 10, 100
+"""How many rows are read for a first secret, and for each next one."""
 
 
 def cookies(text: str, at: int) -> list[Stretch]:
@@ -27,7 +29,7 @@ def cookies(text: str, at: int) -> list[Stretch]:
 
 
 def column(text: str, at: int) -> list[Stretch]:
-    """The cells under a heading that names a secret, in CSV or a table, as far as they look like secrets."""
+    """The cells under a heading that names a secret, in CSV or a table, if one of the first looks like a secret."""
     if not (rest := compiled(_HEADINGS).match(text, at)):
         return []
     before = text[max(0, at - 300) : at].rpartition("\n")[2]
@@ -40,17 +42,19 @@ def column(text: str, at: int) -> list[Stretch]:
     name = headings[min(number, len(headings) - 1)].strip(' "')
     if name.count(" ") > 2 or len(name) > 40 or not (promise := promise_of(name)) or is_pass(name):
         return []
-    found, start = [], rest.end()
-    while row := compiled(r"[^\n]{1,2000}+(?:\n|$)").match(text, start):
+    found, is_secret, tries, start = [], False, _TRIES, rest.end()
+    while tries and (row := compiled(r"[^\n]{1,2000}+(?:\n|$)").match(text, start)):
         if start > rest.end() or row[0].strip(_RULED):
-            cells = split(row[0].rstrip(" \r\n"))
-            value = cells[number].strip(' "`') if number < len(cells) == len(headings) else ""
-            if " " in value or not (is_like_password(value, 6) if promise is Promise.PASSWORD else _is_key(value)):
+            cells, tries = split(row[0].rstrip(" \r\n")), tries - 1
+            if not number < len(cells) == len(headings):
                 break
-            first = start + row[0].rfind(value)
-            found.append(Stretch(first, first + len(value), name))
+            if " " not in (value := cells[number].strip(' "`')) and keeps(promise, name, value):
+                first = start + row[0].rfind(value)
+                found.append(Stretch(first, first + len(value), name))
+                is_secret = is_secret or (is_like_password(value, 6) if promise is Promise.PASSWORD else _is_key(value))
+                tries = _MOST_EMPTY if is_secret else tries
         start = row.end()
-    return found
+    return found if is_secret else []
 
 
 def _is_key(value: str) -> bool:

@@ -8,9 +8,9 @@ from dataclasses import dataclass, field
 from rto_mcp.core.findings import AnalysisResult, CheckRun, Correction, Pattern, UserRequest
 from rto_mcp.core.text import count
 from rto_mcp.core.trace import Trace
-from rto_mcp.report.html.marking import cut
 from rto_mcp.report.html.page import masked
 from rto_mcp.report.html.steps import StepRow
+from rto_mcp.report.wording import cut
 
 GROUP = 50
 """The browser lays out only the groups of steps that are in view."""

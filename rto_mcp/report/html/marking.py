@@ -7,8 +7,7 @@ from typing import Literal
 
 from markupsafe import Markup, escape
 
-from rto_mcp.core.redaction import redact_part
-from rto_mcp.core.text import printable, shared_start
+from rto_mcp.core.text import shared_start
 from rto_mcp.report.html.page import masked
 
 CONTEXT = 3
@@ -19,15 +18,6 @@ MAX_WORDS = 4000
 SHORTEST_MARK = 4
 
 Piece = tuple[Literal["span", "del", "ins"], str]
-
-
-def cut(text: str, limit: int) -> str:
-    """Masked, and without its middle if it is too long: an output says at its end how it went."""
-    if len(text) <= limit + 80:
-        return masked(text).strip("\n")
-    half = limit // 2
-    start, end = (printable(redact_part(text, at, at + half)) for at in (0, len(text) - half))
-    return f"{start}\n[… {len(text) - 2 * half:,} characters left out …]\n{end}"
 
 
 def marked(text: str, quotes: Iterable[str] = ()) -> Markup:

@@ -17,7 +17,8 @@ from rto_mcp.core.redaction import redact_part
 from rto_mcp.core.text import shorten
 from rto_mcp.core.trace import Step, strings
 from rto_mcp.report import wording
-from rto_mcp.report.html.marking import Diff, cut, marked
+from rto_mcp.report.html.marking import Diff, marked
+from rto_mcp.report.wording import cut
 
 SHORTEST, LONGEST = 600, 40_000
 """The characters of an output, or of a call's arguments."""

@@ -9,9 +9,10 @@ from rto_mcp.core.findings import AnalysisResult, Pattern, Severity
 from rto_mcp.core.trace import Trace
 from rto_mcp.report import wording
 from rto_mcp.report.html.chapters import chapters_of
-from rto_mcp.report.html.marking import cut, marked
+from rto_mcp.report.html.marking import marked
 from rto_mcp.report.html.page import render
 from rto_mcp.report.html.steps import LONGEST, WORDS, StepRow, Steps
+from rto_mcp.report.wording import cut
 from rto_mcp.review.outline import system_text
 
 PAGE_CHARACTERS = 4_000_000
