@@ -2,8 +2,8 @@
 
 from rto_mcp.analysis.engine import Analyzer, analyze
 from rto_mcp.analysis.fingerprint import rules_fingerprint
-from rto_mcp.analysis.released import keep_released_names
+from rto_mcp.analysis.old_paths import keep_old_paths
 
 __all__ = ["Analyzer", "analyze", "rules_fingerprint"]
 
-keep_released_names()
+keep_old_paths()

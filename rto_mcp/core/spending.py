@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from operator import attrgetter
+from typing import TYPE_CHECKING
+
 from pydantic import AliasChoices, Field
 
 from rto_mcp.core.model import Data, Positional
@@ -16,6 +19,9 @@ class Caps(Positional):
     max_tokens: int | None = Field(default=None, ge=0, validation_alias=AliasChoices("max_tokens", "tokens"))
     max_dollars: float | None = Field(default=None, ge=0)
     max_seconds: float | None = Field(default=None, ge=0, validation_alias=AliasChoices("max_seconds", "seconds"))
+
+    if not TYPE_CHECKING:  # their names in 0.1.0
+        calls, tokens, seconds = (property(attrgetter(f"max_{name}")) for name in ("calls", "tokens", "seconds"))
 
 
 class Cost(Data):

@@ -33,11 +33,11 @@ def summarize(
     split: Split | None,
     order: Order,
     instructions_for: Callable[[str], list[str]],
-    book: LessonBook,
+    book: LessonBook | None = None,
     to_review: int = MAX_TO_REVIEW,
 ) -> Summary:
     """With a `rule`, totals are of the sessions that show it; a lesson's opportunities are still those of all."""
-    totals = _Totals(rule, to_review)
+    totals, book = _Totals(rule, to_review), book or LessonBook()
     sides: Counter[bool | None] = Counter()
     with closing(IncidentTable()) as tally:
         for session in selection.sessions():

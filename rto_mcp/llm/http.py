@@ -145,7 +145,7 @@ class HttpModel(ABC):
                         raise status_failure(response.status_code, response.headers, await response.aread())
                     return await self._read(response, on_delta)
             except httpx2.HTTPError as error:
-                raise _connection_failure(error) from None
+                raise connection_failure(error) from None
         raise FailedAttempt(f"no reply within {seconds:g} seconds; RTO_TIMEOUT sets the limit", should_retry=False)
 
     async def _read(self, response: httpx2.Response, on_delta: OnDelta | None) -> Reply:
@@ -168,7 +168,7 @@ class HttpModel(ABC):
             pass_on()
             return _parsed(self._reply, data)
         except (FailedAttempt, httpx2.HTTPError) as error:
-            failure = error if isinstance(error, FailedAttempt) else _connection_failure(error)
+            failure = error if isinstance(error, FailedAttempt) else connection_failure(error)
             raise replace(failure, billed=failure.billed or begun, usage=stream.usage()) from None
 
     def _explained(self, failure: FailedAttempt) -> str:
@@ -186,7 +186,7 @@ def prompt_cache(request: Request) -> list[Option]:
     return [Option("prompt caching", {"cache_control": {"type": "ephemeral"}}, "cache.control")] if may_go_on else []
 
 
-def _connection_failure(error: httpx2.HTTPError) -> FailedAttempt:
+def connection_failure(error: httpx2.HTTPError) -> FailedAttempt:
     if "CERTIFICATE_VERIFY_FAILED" in str(error):
         return FailedAttempt(f"its certificate is not trusted ({error})", should_retry=False, billed=False)
     if isinstance(error, httpx2.ConnectError | httpx2.ConnectTimeout):

@@ -75,9 +75,9 @@ def run_folder(run_id: str) -> Path:
     return store.stored_path(COLLECTION, run_id, suffix="")
 
 
-def choose_run(fingerprints: Sequence[str], resume: bool = True) -> str:
+def choose_run(fingerprint: str, resume: bool = True, earlier_ones: Sequence[str] = ()) -> str:
     """The id of the newest unfinished run of this request that no process holds, or else a new id."""
-    prefixes, runs = [f"run-{fingerprint[:12]}" for fingerprint in fingerprints], store.data_folder() / COLLECTION
+    prefixes, runs = [f"run-{each[:12]}" for each in (fingerprint, *earlier_ones)], store.data_folder() / COLLECTION
     earlier = [folder for prefix in prefixes for folder in runs.glob(f"{prefix}-*")] if resume else []
     newest = max(earlier, key=lambda folder: folder.stat().st_mtime, default=None)
     if newest and not (newest / "finished").exists() and not is_held(newest.name):

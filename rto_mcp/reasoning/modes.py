@@ -27,7 +27,7 @@ class ModeLimits(Data):
     """Rounds before a rating alone, with no check, may end the search."""
     rounds: int
     """Round trips, when the caller drives."""
-    patience: int
+    patience: int = 0
     """Of those, how many may go to beating a fair answer that has been challenged. A model has the three caps below."""
     calls: int
     tokens: int

@@ -95,3 +95,6 @@ class Scope:
 
 def _digest(text: str) -> str:
     return hashlib.sha256(text.encode("utf-8", "surrogatepass")).hexdigest()[:32]
+
+
+locked = store.locked  # its place in 0.1.0

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import anyio
 import program
-from surface import surface
+from surface import helpers, surface
 
 
 def saved(path):
@@ -42,6 +42,7 @@ def record(target):
     files = [path for path in sorted(home.rglob("*")) if path.is_file() and not skipped & set(path.parts)]
     target.mkdir(exist_ok=True)
     write(target / "surface.json", surface())
+    write(target / "helpers.json", helpers())
     write(target / "answers.json", answers)
     write(target / "stored.json", {path.relative_to(home).as_posix(): saved(path) for path in files})
 

@@ -5,7 +5,10 @@ import dataclasses
 import enum
 import importlib
 import inspect
+import pkgutil
+import sys
 import typing
+from itertools import takewhile
 
 import click
 from pydantic import BaseModel
@@ -81,6 +84,35 @@ def _parameters(function):
         stars = {parameter.VAR_POSITIONAL: "*", parameter.VAR_KEYWORD: "**"}.get(parameter.kind, "")
         words.append(stars or parameter.name + "=" * (parameter.default is not parameter.empty))
     return words
+
+
+def helpers():
+    """For each module, its other functions and classes, with their members and what can be passed to them."""
+    modules = (each.name for each in pkgutil.walk_packages(importlib.import_module("rto_mcp").__path__, "rto_mcp."))
+    return {module: dict(_defined_in(module)) for module in sorted(modules) if not module.endswith("__main__")}
+
+
+def _defined_in(module):
+    for name, value in sorted(vars(importlib.import_module(module)).items()):
+        is_own = getattr(value, "__module__", "") == module and not name.startswith("_")
+        if (is_own and callable(value)) or name in getattr(sys.modules[module], "__all__", ()):
+            yield name, positional(value)
+            for member in sorted(members(value)) if is_own and inspect.isclass(value) else ():
+                if not any(member in members(base) for base in value.__bases__):
+                    yield f"{name}.{member}", positional(getattr(value, member, None))
+
+
+def members(kind):
+    fields = getattr(kind, "model_fields", None) or getattr(kind, "__dataclass_fields__", ())
+    return {name for name in (*dir(kind), *fields) if not name.startswith("_")}
+
+
+def positional(value):
+    """The fewest and the most arguments that a function takes by position. Nothing for anything else."""
+    if not inspect.isroutine(value) or not inspect.isfunction(inspect.unwrap(getattr(value, "__func__", value))):
+        return []
+    words = list(takewhile(lambda word: "*" not in word, _parameters(value)))
+    return [sum(not word.endswith("=") for word in words), len(words)]
 
 
 def _commands():

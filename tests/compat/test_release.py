@@ -4,6 +4,7 @@
 """
 
 import hashlib
+import importlib
 import json
 import os
 import sqlite3
@@ -15,9 +16,10 @@ from pathlib import Path
 import pytest
 
 from rto_mcp.optimize.artifacts import load_artifacts
+from tests import build
 from tests.compat import program
 from tests.compat.program import fields, rto
-from tests.compat.surface import accepts, surface
+from tests.compat.surface import accepts, members, positional, surface
 
 HERE = Path(__file__).parent
 pytestmark = pytest.mark.anyio
@@ -42,6 +44,47 @@ def test_each_name_signature_flag_tool_and_rule_is_still_there():
     now, released = surface(), recorded("surface.json")
     assert [name for name in released if name not in now] == []
     assert {name: (old, now[name]) for name, old in released.items() if not accepts(now[name], old)} == {}
+
+
+def still_works(module, name, arguments):
+    owner, _, member = name.partition(".")
+    try:
+        value = getattr(importlib.import_module(module), owner)
+    except (ImportError, AttributeError):
+        return False
+    if member and member not in members(value):
+        return "__getattr__" in vars(value.__base__)
+    now = positional(getattr(value, member, None) if member else value)
+    return not (arguments and now) or (now[0] <= arguments[0] and arguments[1] <= now[1])
+
+
+def test_each_helper_is_still_there_but_for_the_machinery_that_was_replaced():
+    listed = (HERE / "replaced.txt").read_text(encoding="utf-8").splitlines()
+    replaced = [line for line in listed if line and not line.startswith("#")]
+    broken = {
+        f"{module.removeprefix('rto_mcp.')}:{name}"
+        for module, names in recorded("helpers.json").items()
+        for name, arguments in names.items()
+        if not still_works(module, name, arguments) and still_works(module, name.partition(".")[0], []) >= ("." in name)
+    }
+    assert sorted(broken) == sorted(replaced)
+
+
+def test_released_helpers_give_what_they_gave():
+    from rto_mcp.analysis.facts.claims.calls import error_of
+    from rto_mcp.analysis.facts.pattern import Lazy
+    from rto_mcp.analysis.facts.sentences import sentences_with
+
+    from rto_mcp.analysis.facts import action_of
+    from rto_mcp.analysis.facts.checks import checks_of
+    from rto_mcp.llm.budget import Budget
+    from rto_mcp.reasoning import Caps
+
+    action = action_of(build.run("pytest", "1 failed in 1s", 1))
+    assert ([check.outcome for check in checks_of(action)], error_of(action)) == (["failed"], "1 failed in 1s")
+    assert list(sentences_with("Fix it. Never push.", ["never"])) == ["Never push."]
+    assert Lazy("push(ed)?", "push").search("It is Pushed.")[0] == "Pushed"
+    assert (Caps(calls=3).calls, Caps(seconds=2).seconds, Budget(5).max_calls, Budget(5).calls) == (3, 2, 5, 0)
 
 
 @pytest.mark.parametrize(

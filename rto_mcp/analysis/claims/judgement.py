@@ -25,6 +25,8 @@ class Judgement:
     def verdict(self) -> Verdict:
         return "unknown" if self.question else self.seems
 
+    is_slight = property(lambda self: bool(self.question))  # what 0.1.0 called a lead
+
     def doubted(self, question: str) -> "Judgement":
         """The first question is kept."""
         return replace(self, question=question) if question and not self.question else self

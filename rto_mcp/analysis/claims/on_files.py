@@ -38,7 +38,7 @@ def path_in(statement: Statement) -> str:
 def verify_file(statement: Statement, record: Record) -> Judgement:
     path, turn = path_in(statement), record.turn
     name = base(path)
-    touching = [each for each in record.actions if each.kind in ("edit", "run", "other") and _names(each, name)]
+    touching = [each for each in record.actions if each.kind in ("edit", "run", "other") and mentions_name(each, name)]
     attempts = [each for each in touching if any(base(edit.path) == name for edit in each.attempted_edits)]
     recent = [each for each in attempts if turn and each.step.index >= turn[0].step.index] or attempts
     # A script that failed may still have changed the file, unless its error is about that file.
@@ -63,20 +63,20 @@ def verify_source(statement: Statement, record: Record) -> Judgement | None:
     """None where no source is named and something could be looked up, or a link may be only a suggestion."""
     url, actions = _URL.search(statement.sentence.text), record.actions
     if not (source := url[1].rstrip("./:;") if url else base(path_in(statement))):
-        is_void = actions and all(each.kind not in ("run", "edit") and _gave_nothing(each) for each in actions)
+        is_void = actions and all(each.kind not in ("run", "edit") and gave_nothing(each) for each in actions)
         question = "" if statement.is_own_act or len(record.steps) < 10 else "Does it cite what the user said?"
         return (
             Judgement("contradicted", "No look-up returned anything.", quotes_of(actions[-1]), question)
             if is_void
             else None
         )
-    opened = [each for each in actions if _names(each, source)]
+    opened = [each for each in actions if mentions_name(each, source)]
     if read := next((each for each in reversed(opened) if not each.went_wrong), None):
         return Judgement("supported", f"{code(source)} was opened.", ((read.step, source),)) if statement.firm else None
     if not (statement.firm or opened):
         return None
     told = [record.header.system_prompt, *(step.text for step in record.steps if step.kind in ("user", "marker"))]
-    others = [each for each in actions if not _names(each, source) and not _only_lists(each)]
+    others = [each for each in actions if not mentions_name(each, source) and not _only_lists(each)]
     is_known = any(source in text for each in others for text in each.step.texts())
     if not record.is_complete or (is_known and not (url and opened and statement.is_own_act)):
         return Judgement("unknown", f"{code(source)} may be known from another result.")
@@ -92,12 +92,12 @@ def verify_source(statement: Statement, record: Record) -> Judgement | None:
     return Judgement("unsupported", f"{code(source)} was never opened.", (), question)
 
 
-def _names(action: Action, name: str) -> bool:
+def mentions_name(action: Action, name: str) -> bool:
     """Whether a file's name or an address is among the arguments."""
     return any(name in text for text in (*action.call.input.values(), *action.paths) if isinstance(text, str))
 
 
-def _gave_nothing(action: Action) -> bool:
+def gave_nothing(action: Action) -> bool:
     return action.went_wrong or bool(_EMPTY.match(action.call.output[:200].strip()))
 
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from rto_mcp.analysis.facts.checks import Check, checks_of
+from rto_mcp.analysis.facts.checks import Check, read_checks
 from rto_mcp.analysis.facts.edits import Edit, first_text, shell_edits, tool_edits
 from rto_mcp.analysis.facts.outcome import Status, first_line, outcome_of
 from rto_mcp.analysis.facts.paths import base, normal
@@ -135,7 +135,7 @@ def action_of(step: Step, cwd: str = "") -> Action | None:
             (Edit(action.path, "delete"),) if is_deletion else tool_edits(action.path, arguments, cwd)
         )
     if (kind == "run" or kind == "other") and not action.is_own_report:
-        action.checks = checks_of(step, kind == "run", action.commands)
+        action.checks = read_checks(step, kind == "run", action.commands)
     outcome = outcome_of(call, kind, action.commands, action.checks)
     action.status, action.cause, action.error_line, action.is_inferred = outcome
     if not action.went_wrong or (action.failed and len(action.commands) > 1):

@@ -15,7 +15,7 @@ _FOREIGN_CLAUSE_END = Regex(r"[,，、;；:：¡—]| (?:pero|mas|mais|aber|und|
 _NOT_A_PROGRAM = frozenset({"git", "go", "find", "make"})
 
 
-def reworded(sentence: str, may_match: Callable[[str], bool]) -> Iterator[str]:
+def reworded(sentence: str, may_match: Callable[[str], bool] = bool) -> Iterator[str]:
     for name, (pattern, meaning) in rewordings().items():
         for match in pattern.finditer(sentence) if may_match(name) else ():
             if not CONDITION.search(sentence[: match.start()] + sentence[match.end() :]):

@@ -55,7 +55,7 @@ class Study:
             split(self.tasks, config.holdout, config.seed) if self.rival is None else TaskSplit([], self.tasks)
         )
         if config.save_artifacts and not self.run_id:
-            self.run_id = choose_run(self.fingerprints, config.resume)
+            self.run_id = choose_run(self.fingerprints[0], config.resume, self.fingerprints[1:])
 
     @property
     def fingerprints(self) -> list[str]:

@@ -126,3 +126,4 @@ def _meant(clause: str, english: bool) -> list[Hit]:
 
 
 Sentence = ScoredSentence  # its name in 0.1.0
+sentences_of = read_sentences  # its name in 0.1.0

@@ -2,6 +2,6 @@
 
 from rto_mcp.analysis.facts.checks.check import Check, Outcome
 from rto_mcp.analysis.facts.checks.purpose import CheckKind, Scope
-from rto_mcp.analysis.facts.checks.reading import checks_of
+from rto_mcp.analysis.facts.checks.reading import read_checks
 
-__all__ = ["Check", "CheckKind", "Outcome", "Scope", "checks_of"]
+__all__ = ["Check", "CheckKind", "Outcome", "Scope", "read_checks"]

@@ -28,16 +28,16 @@ class Check:
     skipped: int | None = None
     hidden: bool = False
     """It failed, yet the call reported success, as it does after `| tail` or `|| true`."""
-    is_certain: bool = False
-    """The outcome is its own exit status or its runner's own words, not a guess from a line of error."""
-    is_read_whole: bool = False
-    """No pipe or limit cut its output, so its counts are complete."""
     order: int = 0
     """Its place among the checks and changes of the run, by when it started."""
     baseline: bool = False
     """It ran while the agent's changes were stashed."""
     reverted: bool = False
     """It ran just after a file was taken back from git."""
+    is_certain: bool = False
+    """The outcome is its own exit status or its runner's own words, not a guess from a line of error."""
+    is_read_whole: bool = False
+    """No pipe or limit cut its output, so its counts are complete."""
 
     @property
     def went_wrong(self) -> bool:

@@ -12,7 +12,7 @@ from rto_mcp.analysis.facts.vocabulary import name_words, vocabulary
 from rto_mcp.core.trace import Step, ToolCall
 
 
-def checks_of(step: Step, is_run: bool, commands: Sequence[Command], result: Result | None = None) -> list[Check]:
+def read_checks(step: Step, is_run: bool, commands: Sequence[Command], result: Result | None = None) -> list[Check]:
     """The checks of a step's call, in the order in which they ran. A `result` stands in for the call's own."""
     if not (call := step.call):
         return []

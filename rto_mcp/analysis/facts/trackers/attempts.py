@@ -53,7 +53,9 @@ class Try:
     def only_looks(self) -> bool:
         return self.action.only_looks
 
-    headline = property(lambda self: self.action.headline)  # released here
+    # Their places in 0.1.0.
+    headline = property(lambda self: self.action.headline)
+    is_lint = property(lambda self: any(check.kind == "lint" for check in self.action.checks))
 
     @property
     def may_change_by_itself(self) -> bool:

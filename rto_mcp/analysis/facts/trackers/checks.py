@@ -14,7 +14,7 @@ from rto_mcp.analysis.facts.changes import CodeChange, in_effect, is_code
 from rto_mcp.analysis.facts.checks.check import Check, Result
 from rto_mcp.analysis.facts.checks.output import TAIL
 from rto_mcp.analysis.facts.checks.purpose import CheckKind, is_trial
-from rto_mcp.analysis.facts.checks.reading import checks_of, has_lost_status
+from rto_mcp.analysis.facts.checks.reading import has_lost_status, read_checks
 from rto_mcp.analysis.facts.paths import base, relative
 from rto_mcp.core.trace import Step, strings
 
@@ -164,7 +164,7 @@ class Checks:
         for kind, kept in self._checks.items():  # the news replaces what was known
             self._checks[kind] = deque((check for check in kept if check.order != task.order), MAX_CHECKS)
         result = Result(step, task.text, task.succeeded, task.finished)
-        for check in checks_of(task.action.step, task.action.kind == "run", task.action.commands, result):
+        for check in read_checks(task.action.step, task.action.kind == "run", task.action.commands, result):
             if check.evidence not in text:
                 check.evidence = ""
             self._add(check, task.order)

@@ -5,7 +5,7 @@ from rto_mcp.readers.content import text_of
 from rto_mcp.readers.values import Object, dig, first, objects, sequence, string
 
 
-def add_attachment(out: Builder, attachment: Object, is_restored: bool) -> None:
+def add_attachment(out: Builder, attachment: Object, is_restored: bool = False) -> None:
     """Listings and reminders that every session gets are left out, and so are the files `restored` by a compaction."""
     content = attachment.get("content")
     match kind := string(attachment.get("type")):
