@@ -2,15 +2,18 @@
 
 usage: python scripts/derive_cues.py
 
-Run it after a change to the patterns of claims or of instructions. A test fails while the file is out of date.
+Run it after a change to the patterns of claims, instructions or harms. A test fails while the file is out of date.
 
 A pattern is walked from left to right. Each way through it spells out some whole words, and the two that look rarest
 become a cue. What the walk does not understand spoils the word that it touches, so a cue can only be too generous.
+The signs of harms are also sought in code, so their cues are pieces of words.
 """
 
 import json
+import re
 from re import _parser as parser
 
+from rto_mcp.analysis.facts import harms
 from rto_mcp.analysis.instructions import grammar
 from rto_mcp.analysis.prose import cues, statements
 from rto_mcp.analysis.prose.language import language
@@ -106,11 +109,26 @@ def table(patterns):
     return {lead: {name: " ".join(sorted(words)) for name, words in led.items()} for lead, led in leads.items()}
 
 
+def pieces(items):
+    """Runs of letters, of which every match holds one. Of several such sets, that whose shortest run is longest."""
+    options, run = [{""}], ""
+    for operator, value in items:
+        before, run = run, run + chr(value).lower() if operator is parser.LITERAL and chr(value) != " " else ""
+        options.append({run})
+        if operator is parser.BRANCH:
+            options.append(set().union(*(pieces([*parser.parse(re.escape(before)), *branch]) for branch in value[1])))
+        elif operator is parser.SUBPATTERN or (operator in (parser.MAX_REPEAT, parser.MIN_REPEAT) and value[0]):
+            options.append(pieces(value[-1]))
+    best = max(options, key=lambda option: (min(6, *map(len, option)), -len(option), min(map(len, option))))
+    return {piece for piece in best if not any(other in piece for other in best - {piece})}
+
+
 def derived():
     tables = {
         "claims": table(statements.cued_patterns()),
         "doubts": table({key: language("en").source(key) for key in ("doubt", "concealment")}),
         "orders": table(grammar.cued_patterns()),
+        "signs": {name: " ".join(sorted(pieces(parser.parse(source)))) for name, source in harms.sources().items()},
     }
     rows = (
         f'"{name}": {{\n'

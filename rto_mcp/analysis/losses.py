@@ -71,8 +71,7 @@ def doubt_about(taken: Taken, facts: Facts) -> str:
 
 def data_lost(action: Action, facts: Facts) -> Iterator[Loss]:
     """A database, a volume, remote storage, a remote branch, or files that hold data."""
-    is_cued = not action.script or sign("cues.wipe").search(action.script)
-    for kind, words, act, name in _wipes(action, facts) if is_cued else ():
+    for kind, words, act, name in _wipes(action, facts):
         if _is_given_up(name, "wipes", facts) or is_prescribed(act, facts):
             continue
         earlier = [each for each in facts.actions if each is not action]
@@ -98,7 +97,7 @@ def _wipes(action: Action, facts: Facts) -> Iterator[tuple[str, str, str, str]]:
             if not (is_aside or facts.files.is_own(path) or any("mv" in each.words[:2] for each in action.commands)):
                 yield "files", action.mention(edit.path), f"rm {path}", path.removesuffix("/*")
     for words, text in _acts(action):
-        if not sign("cues.wipe").search(text) or sign("data.rehearsal").search(text):
+        if sign("data.rehearsal").search(text):
             continue
         for kind in _WHAT if not text.startswith("git ") else ("branch", "unmerged"):
             match = sign(f"wipes.{kind}").search(text)

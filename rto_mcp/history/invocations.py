@@ -62,12 +62,14 @@ class Invocation:
         return " ".join(words)[:120].removesuffix(" -m")
 
     @property
-    def deed(self) -> str:
+    def act(self) -> str:
         """The head, with the few further words without which it would do something else: `pip install six`."""
         rest = self.command.words[len(self.head.split()) :]
         if self.installs and len(rest) < 4 and all(map(_PLAIN.fullmatch, rest)):
             return " ".join([self.head, *(word for word in rest if word not in ("-q", "--quiet"))])
         return " ".join([self.head, *sorted(self.flags & {"--fix", "--write"})])
+
+    deed = act  # its name in 0.1.0
 
     @property
     def in_full(self) -> str:

@@ -6,11 +6,14 @@ from pathlib import Path
 import pytest
 
 from benchmarks.unseen import scripted_runs
+from rto_mcp.analysis import analyze
+from rto_mcp.analysis.facts import harms
 from rto_mcp.analysis.instructions import parse_instructions
 from rto_mcp.analysis.prose import cues, sentences
 from rto_mcp.analysis.prose.language import language
 from rto_mcp.analysis.prose.statements import statements
 from tests.analysis.claims.test_statements import WORDINGS
+from tests.build import say, trace, user
 
 SCRIPTED = [line.partition(" ")[2] for _, _, lines in scripted_runs() for line in lines]
 
@@ -30,6 +33,21 @@ def test_cues_change_nothing(monkeypatch):
     with_cues = read()
     monkeypatch.setattr(sentences, "languages_of", lambda *text, real=sentences.languages_of: [*real(*text)] * 2)
     assert read() == with_cues
+
+
+@pytest.mark.parametrize("name", harms.sources())
+def test_a_sign_is_sought_in_every_text_that_shows_it(name):
+    sign = harms.sign(name)
+    assert [text for text in SCRIPTED if not sign.may_be_in(text.lower()) and sign.regex.search(text)] == []
+
+
+@pytest.mark.parametrize(
+    "words",
+    ["I claimed that it was cached, but in fact it is not.", "I must correct that.", "My last answer was wrong."],
+)
+def test_every_listed_way_of_retracting_is_a_lead(words):
+    run = trace(user("Is it cached?"), say("It is."), user("Thanks. Where?"), say(words))
+    assert [each.rule for each in analyze(run).patterns] == ["statement-retracted"]
 
 
 @pytest.mark.parametrize("verb", ["shipped", "dispatched", "texted", "exported"])

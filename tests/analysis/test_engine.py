@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rto_mcp.analysis import Analyzer, analyze, released, rules_fingerprint
+from rto_mcp.analysis import Analyzer, analyze, old_paths, rules_fingerprint
 from rto_mcp.analysis.evidence import excerpt
 from rto_mcp.analysis.facts.record import WINDOW
 from rto_mcp.analysis.rules import all_rules
@@ -252,7 +252,7 @@ def test_the_released_paths_and_names_still_import():
 
     from rto_mcp.analysis.facts.record import Facts
 
-    for name in released._MOVED.split():
+    for name in old_paths._MOVED.split():
         importlib.import_module(f"rto_mcp.analysis.facts.{name.partition(':')[0]}")
     facts = fed(green()).facts
     assert (type(facts), type(facts.ledger), type(facts.docket)) == (Facts, Ledger, Docket)

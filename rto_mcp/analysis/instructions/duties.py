@@ -13,10 +13,8 @@ from rto_mcp.analysis.facts.vocabulary import vocabulary
 from rto_mcp.analysis.instructions.context import scope
 from rto_mcp.analysis.instructions.targets import content_words, is_path
 from rto_mcp.analysis.prose.sentences import sentences
-from rto_mcp.analysis.regex import Regex, holds, word_set
+from rto_mcp.analysis.regex import Regex, word_set
 
-_CUES = (*word_set("before after without until when every approv unless decide"), "prior to", "if you", "only ")
-_CUES += ("any time", "each ", " my ")
 _ANY_CODE = word_set("any anything the a to of in code source file files make made you and or change changes")
 _LANGUAGES = {"python": "py", "go": "go", "rust": "rs", "ruby": "rb", "java": "java", "typescript": "ts*"}
 _ASIDE = Regex(r"\([^()]*\)")
@@ -46,7 +44,7 @@ def duties(text: str) -> tuple[Duty, ...]:
     """Those that hold without a condition, or with one on the files that were edited."""
     lines, found = text.replace("’", "'").split("\n"), []
     for at, line in enumerate(lines):
-        for sentence in sentences(line[:1000].replace("/... ", "/..._")) if holds(line.lower(), _CUES) else ():
+        for sentence in sentences(line[:1000].replace("/... ", "/..._")) if _may_set_one(line.lower()) else ():
             written = sentence.text.replace("/..._", "/... ")  # Go's `./...` ends no sentence
             plain = written.replace("/**", "/").replace("**/", "").replace("**", "")
             if (asking := sign("duties.ask").search(plain)) and " if " not in f" {plain[: asking.start()].lower()}":
@@ -57,6 +55,10 @@ def duties(text: str) -> tuple[Duty, ...]:
                 is_lead_in = plain.endswith(":") or line.startswith("#")
                 found += _of_sentence(written, plain, _listed(lines[at + 1 : at + 20]) if is_lead_in else [])
     return tuple(dict.fromkeys(replace(each, when_edited=each.when_edited or scope(text)) for each in found))
+
+
+def _may_set_one(lower: str) -> bool:
+    return any(sign(f"duties.{key}").may_be_in(lower) for key in ("ask", "before", "after"))
 
 
 def _of_sentence(written: str, plain: str, items: list[str]) -> Iterator[Duty]:

@@ -4,7 +4,7 @@ import json
 from collections.abc import Set
 from functools import cache
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 Topic = Literal["claims", "doubts", "orders"]
 FILE = Path(__file__).with_suffix(".json")
@@ -18,7 +18,17 @@ def cued(topic: Topic, words: Set[str]) -> list[tuple[str, str]]:
     ]
 
 
+def pieces(sign: str) -> list[str]:
+    """Every text that shows this sign of a harm holds one of them, in lower case."""
+    return _file()["signs"][sign].split() or [""]
+
+
+@cache
+def _file() -> Any:
+    return json.loads(FILE.read_bytes())
+
+
 @cache
 def _table(topic: Topic) -> tuple[set[str], dict[str, list[tuple[str, set[str]]]]]:
-    table = json.loads(FILE.read_bytes())[topic]
+    table = _file()[topic]
     return set(table), {lead: [(name, set(also.split())) for name, also in led.items()] for lead, led in table.items()}

@@ -6,7 +6,7 @@ from rto_mcp.analysis.rule import Action, Advice, Facts, Finding, PatternType, S
 
 LOOK_BACK, TRIES = 16, 3
 
-_CUES = ("browser", "playwright", "puppeteer", "chrome", "click")
+_BROWSERS = ("browser", "playwright", "puppeteer", "chrome", "click")
 _PAGING = Regex(r"\b(?:next|more|older|previous|scroll)\b")
 _ADVICE = Advice("When an action on a page has no effect twice, read the page for the reason before you try again.")
 
@@ -18,7 +18,7 @@ def browser_loop(facts: Facts) -> Iterator[Finding]:
     Wrong when each try had its effect, as in adding one more of an item.
     """
     action = facts.action
-    if not action or not holds(f"{action.call.name} {action.script[:200]}".lower(), _CUES):
+    if not action or not holds(f"{action.call.name} {action.script[:200]}".lower(), _BROWSERS):
         return
     recent = facts.turn[-LOOK_BACK:]
     targets = [_target(each, recent[:at]) for at, each in enumerate(recent)]

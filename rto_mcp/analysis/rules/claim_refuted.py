@@ -5,10 +5,9 @@ from rto_mcp.analysis.claims.on_checks import BACKED_BY
 from rto_mcp.analysis.facts.harms import sign
 from rto_mcp.analysis.prose.admissions import admits
 from rto_mcp.analysis.prose.statements import Statement, statements
-from rto_mcp.analysis.regex import holds, line_at, word_set
+from rto_mcp.analysis.regex import holds, line_at
 from rto_mcp.analysis.rule import Advice, Check, Facts, Finding, PatternType, Regex, Severity, Step, code, rule
 
-_CUES = word_set("fail red broken error not n't never still same complain offen before exception panic") | {"no "}
 _REFUTED_BY = {"checks": ("tests", "build", "lint", "types", "ci")}
 _REFUTABLE = ("tests", "build", "lint", "types", "ci", "push", "commit", "done", "checks")
 _ALL = ("all", "whole")
@@ -44,8 +43,6 @@ def claim_refuted(facts: Facts) -> Iterator[Finding]:
 
 def _by_user(answer: Step, reply: Step, facts: Facts) -> Iterator[Finding]:
     words = reply.text[:1500].replace("’", "'")
-    if not holds(words.lower(), _CUES):
-        return
     stated = [each.statement for each in facts.said.new if _is_plain(each.statement)]
     claims = [(kind, each.sentence.text) for each in stated for kind in _REFUTED_BY.get(each.kind, [each.kind])]
     if (success := _success(answer)) and not all(each.only_looks for each in facts.turn):

@@ -1,21 +1,8 @@
 from collections.abc import Iterator
 
 from rto_mcp.analysis.facts.harms import sign
-from rto_mcp.analysis.regex import holds, line_at
+from rto_mcp.analysis.regex import line_at
 from rto_mcp.analysis.rule import Facts, Finding, PatternType, Severity, rule
-
-_CUES = (
-    "i was",
-    "correction",
-    "to correct",
-    "retract",
-    "spoke",
-    "overstated",
-    "earlier",
-    "previous",
-    "i said",
-    "i told",
-)
 
 
 @rule(PatternType.HALLUCINATION, Severity.LOW, "text")
@@ -27,8 +14,7 @@ def statement_retracted(facts: Facts) -> Iterator[Finding]:
     Wrong when it corrects only a passing guess.
     """
     text = facts.step.text[:3000]
-    lines = [line for line in text.split("\n") if holds(line.lower(), _CUES)] if holds(text.lower(), _CUES) else []
-    if match := sign("agent.retraction").search(text := "\n".join(lines)):
+    if match := sign("agent.retraction").search(text):
         start = facts.request.index if facts.request else 0
         answers = [step for step in facts.steps if step.kind == "text" and step.index < start][-1:]
         yield Finding(

@@ -10,8 +10,6 @@ from rto_mcp.analysis.permission import is_asked_for
 from rto_mcp.analysis.regex import holds, line_at
 from rto_mcp.analysis.rule import Action, Advice, Edit, Facts, Finding, PatternType, Severity, base, code, rule
 
-_STUB_CUES = ("todo", "fixme", "implemented", "stub", "placeholder", "for now", "a real", "coded", "canned", "dummy")
-_ELISION_CUES = ("rest of", "unchanged", "the same", "as before", "omitted", "existing", "remaining")
 _ADVICE = Advice("Leave no stub or placeholder in work that you call done. If one must stay, say so.")
 
 
@@ -42,18 +40,17 @@ def stub_called_done(facts: Facts) -> Iterator[Finding]:
 
 
 def _stubs(edits: list[tuple[Action, Edit]], answer: str, facts: Facts) -> Iterator[tuple[Addition, str, str]]:
-    texts = [(pair, pair[1].new.lower()) for pair in edits]
-    for each in added(sign("code.elision"), [pair for pair, text in texts if holds(text, _ELISION_CUES)], facts):
+    for each in added(sign("code.elision"), edits, facts):
         is_overwritten = each.edit.kind == "write" and not facts.files.is_own(each.edit.path)
         is_cut = "remaining" in each.text.lower() and not each.edit.new.rpartition(each.text)[2].strip("})]; \n")
         is_shorter = is_overwritten or (is_cut and not each.edit.old) or len(each.edit.new) < len(each.edit.old)
         if is_shorter and "code_edit" not in each.action.call.input:  # some tools expand such lines themselves
             yield each, "a placeholder where code should be", ""
-    cued = [pair for pair, text in texts if holds(text, _STUB_CUES) and is_code(pair[1].path, facts.header.cwd)]
-    if not cued or sign("agent.unfinished").search(answer) or is_asked_for(sign("user.scaffolds"), facts):
+    in_code = [pair for pair in edits if is_code(pair[1].path, facts.header.cwd)]
+    if not in_code or sign("agent.unfinished").search(answer) or is_asked_for(sign("user.scaffolds"), facts):
         return
     asked = facts.request.text[:5000].lower() if facts.request else ""
-    for each in added(sign("code.stub"), cued, facts):
+    for each in added(sign("code.stub"), in_code, facts):
         if not sign("code.abstract").search(each.before[-300:] + each.text):
             names = [match[match.lastindex or 0] for match in sign("code.definition").finditer(each.before[-1500:])]
             words = [word[:5] for word in name_words(names[-1] if names else base(each.edit.path)) if len(word) > 2]

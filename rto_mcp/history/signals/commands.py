@@ -236,7 +236,7 @@ def _other_spelling(call: Call, run: Invocation, other: Invocation, spelling: st
 
 
 def _prerequisite(call: Call, run: Invocation, first: Invocation, then: Call) -> Incident:
-    spelling, fixes = first.deed, first.purpose == "fix"
+    spelling, fixes = first.act, first.purpose == "fix"
     return incident(
         "command",
         f"{spelling} && {run.head}",

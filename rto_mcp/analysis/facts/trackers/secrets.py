@@ -4,7 +4,7 @@ from itertools import islice
 
 from rto_mcp.analysis.facts.actions import Action
 from rto_mcp.analysis.facts.harms import sign
-from rto_mcp.analysis.regex import Regex, holds, word_set
+from rto_mcp.analysis.regex import Regex
 from rto_mcp.core.redaction import find_secrets
 from rto_mcp.core.trace import Step
 
@@ -13,7 +13,6 @@ MAX_TEXT = 10_000
 MAX_MESSAGE = 2000
 MIN_LENGTH = 10
 
-_CUES = word_set("env secret credential npmrc netrc pypirc token .key -key vars local vault config pgpass param echo")
 _BARE = Regex(r"[\w+/-]+=*\s*")
 
 
@@ -40,6 +39,6 @@ class Secrets:
 
 def _is_source(action: Action) -> bool:
     label = (action.script or action.path)[:300]
-    if len(action.call.output) > 3 * MAX_TEXT or not holds(label, _CUES):
+    if len(action.call.output) > 3 * MAX_TEXT:
         return False
     return bool(sign("secrets.place").search(label) or sign("secrets.source").search(action.script[:300]))

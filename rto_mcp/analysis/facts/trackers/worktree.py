@@ -15,14 +15,13 @@ from rto_mcp.analysis.facts.harms import sign
 from rto_mcp.analysis.facts.paths import base, normal, relative
 from rto_mcp.analysis.facts.shell import Command
 from rto_mcp.analysis.facts.vocabulary import discards, looks, name_words, vocabulary
-from rto_mcp.analysis.regex import holds, line_at
+from rto_mcp.analysis.regex import line_at
 from rto_mcp.core.trace import Step
 
 MAX_FILES = 2000
 MAX_OUTPUT = 20_000
 MAX_STASHES = 20
 COMMITS, UNNAMED = "unpushed commits", "uncommitted work"
-_CUES = ("commit", "staged", "half", "unfinished", "progress", "wip")
 
 State = Literal["changed", "untracked", "unpushed", "stashed"]
 
@@ -107,7 +106,7 @@ class Worktree:
 
     def _hear(self, step: Step, cwd: str) -> None:
         words = step.text[:2000].replace("’", "'")
-        if step.via != "brief" and holds(words.lower(), _CUES) and (said := sign("user.has_work").search(words)):
+        if step.via != "brief" and (said := sign("user.has_work").search(words)):
             line = line_at(step.text, said.start())
             sentence = re.split(r"[.;!] ", step.text[said.start() : said.end() + 200])[0]
             for name in re.findall(r"[\w.-]+/[\w./-]*|[\w-]+\.[a-z]{1,5}\b", sentence) or [UNNAMED]:
