@@ -5,6 +5,7 @@ assistants, since loading genai-prices takes longer than analysing a session. `s
 """
 
 import csv
+import os
 import re
 from functools import cache, lru_cache
 from itertools import chain
@@ -45,9 +46,9 @@ class Price(NamedTuple):
         return next((rates for start, rates in reversed(self.tiers) if prompt > start), self.rates).dollars(usage)
 
 
-def dollars(model_name: str, usage: Usage) -> float | None:
+def dollars(model_name: str, usage: Usage, prices: str = "") -> float | None:
     """The cost of any number of replies, at the rates for short prompts. None is an unknown price, not a free one."""
-    price = own_price(model_name, _users_prices()) or list_price(model_name)
+    price = own_price(model_name, prices or _users_prices()) or list_price(model_name)
     return price.rates.dollars(usage) if price else None
 
 
@@ -63,11 +64,11 @@ def context_window(model_name: str, settings: Settings | None = None) -> int | N
     return price.context_tokens if price else None
 
 
-def describe(model_name: str, usage: Usage) -> str:
+def describe(model_name: str, usage: Usage, prices: str = "") -> str:
     """`1,200 tokens, $0.0042`."""
     if not usage.total:
         return "no usage was reported"
-    cost = dollars(model_name, usage)
+    cost = dollars(model_name, usage, prices)
     return f"{usage.total:,} tokens, " + ("cost unknown" if cost is None else f"${cost:.4f}")
 
 
@@ -127,7 +128,7 @@ def _rate(listed: Any, prompt_tokens: int) -> float:
 @cache
 def _users_prices() -> str:
     """Read once in a process. The cost of a session does not depend on the folder that it is analysed from."""
-    return load_settings(project_env=False).limits.prices
+    return load_settings(project_env=False, environment={"RTO_PRICES": os.getenv("RTO_PRICES", "")}).limits.prices
 
 
 @cache

@@ -13,7 +13,7 @@ import anyio
 from rto_mcp.core import pricing
 from rto_mcp.core.errors import AccountError, BudgetError, InputError, ModelError, RtoError, StoreError
 from rto_mcp.core.redaction import redact
-from rto_mcp.core.settings import Settings
+from rto_mcp.core.settings import Limits, Settings
 from rto_mcp.core.text import shorten
 from rto_mcp.core.trace import Trace, Usage
 from rto_mcp.llm.budget import Budget, ModelAttempt, admitted, estimate_tokens
@@ -120,8 +120,9 @@ class Evaluator:
             raise StoreError(f"cannot write a run's temporary files: {error.strerror}; TMPDIR moves them") from error
 
 
-def metered(agent: Agent, budget: Budget, name: str) -> Agent:
+def metered(agent: Agent, budget: Budget, name: str, prices: str = "") -> Agent:
     """For an agent whose own calls cannot be seen: a run is one call, expected to cost as much as the dearest yet."""
+    settings = Settings(limits=Limits(prices=prices))  # the agent does not use our endpoint
     dearest: Usage | None = None
     alone = anyio.Lock()
 
@@ -134,10 +135,10 @@ def metered(agent: Agent, budget: Budget, name: str) -> Agent:
     async def counted(prompt: str, task: str, folder: Path | None) -> Trace:
         nonlocal dearest
         expected = Usage(input_tokens=max(dearest.total if dearest else 0, estimate_tokens(prompt + task)))
-        attempt = ModelAttempt(name, pricing.price_of(Settings(), name), expected)
+        attempt = ModelAttempt(name, pricing.price_of(settings, name), expected)
         async with admitted(attempt, [budget]):
             trace = await agent(prompt, task, folder)
-            attempt.price = pricing.price_of(Settings(), trace.model, name)
+            attempt.price = pricing.price_of(settings, trace.model, name)
             if trace.usage.total:
                 attempt.used(trace.usage)
         dearest = max(dearest or Usage(), trace.usage, key=lambda usage: usage.total)

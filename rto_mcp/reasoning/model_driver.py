@@ -55,6 +55,8 @@ class ModelDriver:
             stop = reason
         finally:
             self._count()
+            if self._budget.unreported_tokens:
+                search.warn(f"The search took {self._budget.spent.describe()}")
             search.end(stop)
         if stop == "model_failed" and search.best is None and self._error:
             raise self._error
@@ -177,7 +179,5 @@ class ModelDriver:
 
     def _count(self) -> None:
         search = self._search
-        search.calls, search.tokens = self._budget.calls, self._budget.usage.total
+        search.calls, search.tokens = self._budget.calls, self._budget.tokens
         search.seconds = time.monotonic() - self._started
-        if self._budget.unreported_tokens:
-            search.warn("The provider did not report the tokens of every call, so the count is too low")

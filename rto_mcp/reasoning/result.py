@@ -25,7 +25,7 @@ class SearchStats(Data):
     depth: int
     calls: int
     tokens: int
-    """As the provider reported them. A search that the caller drives has no calls and no tokens."""
+    """As counted against the cap; a warning says if part is an estimate. A search that the caller drives has none."""
     seconds: float
 
 

@@ -8,7 +8,7 @@ from rto_mcp.api.scan import judging, scan
 from rto_mcp.core.settings import Settings
 from rto_mcp.llm.scripted import ScriptedModel
 from tests import runs
-from tests.model_server import ModelServer, error
+from tests.model_server import ModelServer, Say, error
 from tests.optimizing import name_server
 from tests.review.test_keeping import TALK, chat, finding, submit
 
@@ -100,3 +100,16 @@ async def test_a_hosted_model_reads_several_at_once_and_a_file_that_has_gone_is_
     with anyio.fail_after(20):
         await work.review(told.append)
     assert (work.reviewed, sum("Not reviewed" in line for line in told)) == (3, 1)
+
+
+def test_a_dropped_reply_is_reported_as_an_estimate(rto, model):
+    model.replies += [Say(SOUND, dropped=True)] * 9
+    told = rto("scan", "runs", "--judge", "--max-runs", "1").stderr
+    assert "including an estimate of" in told and "no usage" not in told
+
+
+def test_the_projects_price_is_quoted_and_reported(rto, model):
+    Path(".env").write_text("RTO_PRICES=gpt-4o=0/1000")
+    model.replies += [Say(SOUND, tokens=(1000, 500, 0, 0))]
+    told = rto("scan", "runs", "--judge", "--max-runs", "1").stderr
+    assert "about $2.00" in told and "(1 call, 1,500 tokens, $0.50)" in told

@@ -14,7 +14,7 @@ from rto_mcp.cli import main
 from rto_mcp.core import pricing
 from rto_mcp.core.trace import Usage
 from tests.model_server import KEY, PATHS, ModelServer, Raw, Say
-from tests.optimizing import GOOD, WEAK, is_rewrite, served, suite_file, sums
+from tests.optimizing import GOOD, WEAK, is_rewrite, name_server, served, suite_file, sums
 from tests.wire_formats import conversation
 
 PRICED = "claude-haiku-4-5"
@@ -149,3 +149,24 @@ def test_a_capture_that_got_no_reply_says_what_it_may_have_cost(monkeypatch):
         server.replies[:] = [Say("Half of this", dropped=True)]
         ran = rto("capture", "Add 1 and 2.", "--max-tokens", "1000")
     assert "1 call, 1,014 tokens, $0.0100, including an estimate of 1,014 tokens and $0.0100" in ran.stderr
+
+
+def test_a_search_counts_a_dropped_reply_and_marks_the_estimate(rto, monkeypatch):
+    with ModelServer([Say("1. Add.", dropped=True), "1. Add.\nAnswer: 4\nConfidence: 0.9"]) as server:
+        name_server(monkeypatch, server)
+        monkeypatch.setenv("RTO_RETRIES", "1")
+        result = json.loads(rto("think", "shallow", "2 + 2", "--json").stdout)
+    [warning] = result["warnings"]
+    assert f"2 calls, {result['stats']['tokens']:,} tokens" in warning and "including an estimate" in warning
+
+
+def test_an_outside_agents_run_is_charged_at_the_projects_price(rto):
+    Path(".env").write_text("RTO_PRICES=own=1000/1000")
+    Path("mine.py").write_text(
+        "from rto_mcp.core.trace import Trace, Usage\n"
+        "def agent(prompt, task): return Trace(model='own', final_response='4', usage=Usage(input_tokens=1000))"
+    )
+    Path("a.txt").write_text(WEAK)
+    Path("b.txt").write_text(GOOD)
+    done = rto("compare", "a.txt", "b.txt", "--suite", suite_file(sums(2)), "--agent", "mine.py:agent", "--json")
+    assert json.loads(done.stdout)["cost"]["dollars"] == 4

@@ -77,9 +77,10 @@ class Subject:
     @asynccontextmanager
     async def agent(self, model: Model | None, budget: Budget, config: LoopConfig) -> AsyncIterator[Agent]:
         """With an outside agent, a run counts as one call."""
+        prices = self.settings.limits.prices
         if own := self.own:
             agent = programs.command_agent(own) if isinstance(own, Program) else programs.function_agent(own)
-            yield metered(self.keyless(agent), budget, "your agent")
+            yield metered(self.keyless(agent), budget, "your agent", prices)
             return
         sizes = (config.max_turns, config.max_tokens)
         async with open_agent(self.settings, model, self._chosen(), "", *sizes) as shared:
@@ -92,7 +93,7 @@ class Subject:
                 async with open_agent(self.settings, model, self._chosen(folder), "", *sizes) as placed:
                     return await placed(task, prompt)
 
-            yield self.keyless(run if self.needs_model else metered(run, budget, PROVIDERS["anthropic"].model))
+            yield self.keyless(run if self.needs_model else metered(run, budget, PROVIDERS["anthropic"].model, prices))
 
     def keyless(self, agent: Agent) -> Agent:
         """A tool or an agent that prints its environment must not put the key in the journal."""

@@ -37,7 +37,7 @@ class Quotation(Data):
     calls: int
     tokens: int
     dollars: float | None
-    """At list prices. None if the model has none."""
+    """At the user's price for the model, or else its list price. None if it has neither."""
     caps: list[str]
 
     def line(self) -> str:
@@ -62,7 +62,7 @@ class Judging:
         self._outcomes = outcomes or Outcomes(access=access)
         self._runs, self._settings, self._access, self._instructions = runs, settings, access, instructions
         self._spent = Budget()
-        self._judge = judge_of(settings, Metered(model or llm.connect(settings), self._spent))
+        self._judge = judge_of(settings, Metered(model or llm.connect(settings), self._spent, settings))
         self._traces = lru_cache(maxsize=2)(partial(sources.load_traces, access=access))
         limits = settings.limits
         self._caps = [
@@ -77,18 +77,24 @@ class Judging:
 
     def quotation(self) -> Quotation:
         """Calls no model."""
-        usage, calls = Usage(), 0
+        calls: list[Usage] = []
         for run in self._runs:
             try:
                 requests = self._judge.requests(self._dossier(run))
             except InputError:  # `review` will say why
                 continue
-            for request in requests:
-                usage += Usage(input_tokens=input_tokens(request), output_tokens=min(request.max_tokens, USUAL_REPLY))
-            calls += len(requests)
-        name, dollars = self._judge.name, pricing.dollars(self._judge.name, usage)
+            calls += (
+                Usage(input_tokens=input_tokens(request), output_tokens=min(request.max_tokens, USUAL_REPLY))
+                for request in requests
+            )
+        price = pricing.price_of(self._settings, self._judge.name)
         return Quotation(
-            model=name, runs=len(self._runs), calls=calls, tokens=usage.total, dollars=dollars, caps=self._caps
+            model=self._judge.name,
+            runs=len(self._runs),
+            calls=len(calls),
+            tokens=sum(call.total for call in calls),
+            dollars=sum(map(price.of_call, calls)) if price else None,
+            caps=self._caps,
         )
 
     async def review(self, tell: Callable[[str], object]) -> None:
@@ -99,7 +105,7 @@ class Judging:
                 group.start_soon(self._work, waiting, tell)
 
     def outcome(self) -> str:
-        spent = pricing.describe(self._judge.name, self._spent.usage)
+        spent = self._spent.spent.describe()
         done = f"The judge reviewed {self.reviewed:,} of {count(len(self._runs), 'run')} ({spent})"
         return f"{done}, and stopped: {self.error}. The same command goes on from there." if self.error else f"{done}."
 

@@ -73,7 +73,7 @@ def _show(trace: "Trace", budget: "Budget", output: Path | None, as_json: bool) 
     ending = "Completed" if trace.success else "Not completed"
     reason = f": {trace.error}" if trace.error and trace.steps[-1].marker != "api_error" else ""
     next_step = f" Next: rto analyze {trace.session_id}" if trace_file(trace.session_id) else ""
-    cost = budget.spent.describe() if budget.calls else describe(trace.model, trace.usage)
+    cost = budget.spent.describe() if budget.calls else describe(trace.model, trace.usage, settings().limits.prices)
     tell(f"{ending}{reason}. {trace.model}: {cost}.{next_step}")
     if output:
         write_trace(output, trace)
