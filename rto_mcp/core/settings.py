@@ -16,7 +16,7 @@ from rto_mcp.core.model import Data
 from rto_mcp.core.project import folders_to_root, repository_root
 from rto_mcp.core.providers import PROVIDERS, Wire
 from rto_mcp.core.redaction import MASK
-from rto_mcp.core.settings_files import is_file, read_dotenv, read_toml, unknown_keys
+from rto_mcp.core.settings_files import is_file, read_dotenv, read_toml, unknown_keys, unknown_variables
 from rto_mcp.core.spending import Caps
 from rto_mcp.core.store import config_folder, first_problem
 
@@ -117,6 +117,7 @@ def load_settings(
     dotenvs = {path: read_dotenv(path, _VARIABLES) for path in _dotenv_files(env_file, project_env)}
     config = read_toml(config_file := config_folder() / "config.toml")
     warnings = [warning for _, each in dotenvs.values() for warning in each] + _unread(config_file, config, _USER_KEYS)
+    warnings += unknown_variables(environment, _VARIABLES)
     sources = [
         SettingsSource("the arguments", {name: value for name, value in flags if value}),
         SettingsSource("the environment", environment),
@@ -170,7 +171,7 @@ def project_file(folder: Path) -> Path:
 
 def _config_in(path: Path, known: list[str]) -> ProjectConfig:
     data = read_toml(path)
-    guard, warnings = data.get("guard"), _unread(path, data, known)
+    guard, warnings = data.get("guard"), [*_unread(path, data, known), *checks_in(data, str(path)).problems]
     try:
         return ProjectConfig.model_validate(
             {**data, **(guard if isinstance(guard, dict) else {}), "warnings": warnings}
@@ -182,4 +183,4 @@ def _config_in(path: Path, known: list[str]) -> ProjectConfig:
 def _unread(path: Path, data: Mapping[str, object], known: list[str]) -> list[str]:
     """The keys that choose a model or a limit are read in either case."""
     data = {key: value for key, value in data.items() if key.lower() not in set(known) - set(_PROJECT_KEYS)}
-    return list(unknown_keys(path, data, known, {"guard": _GUARD_KEYS}))
+    return list(unknown_keys(path, data, known, {"guard": [*_GUARD_KEYS, "checks"]}))

@@ -13,6 +13,10 @@ from rto_mcp.core.errors import InputError
 from rto_mcp.core.text import read_text, shorten
 
 _ONLY_IN_ENVIRONMENT = ("RTO_HOME", "RTO_GUARD", "RTO_TOKEN")
+_NOT_SETTINGS = ("RTO_NESTED", "RTO_STAND_IN", "RTO_TRACE", "RTO_TEST_")
+"""rto sets these for the programs that it starts, and its tests have their own."""
+_BEFORE_A_NAME = r"""[ \t]*+(?:(?:export|setx?|env)[ \t]++|\$env:|- |["'])?|[^#\n"']*?[ \t;\u200b\ufeff](?=[\w.-]++=)"""
+"""The ways to set a variable in a shell or in YAML, such as `declare -x NAME=`."""
 
 
 def read_dotenv(path: Path, known: Collection[str]) -> tuple[dict[str, str], list[str]]:
@@ -22,7 +26,7 @@ def read_dotenv(path: Path, known: Collection[str]) -> tuple[dict[str, str], lis
     """
     from dotenv.parser import parse_stream
 
-    ours = re.compile(rf"""(?im)^[ \t]*+(?:(?:export|setx?|env)[ \t]++|\$env:|- |["'])?(RTO_\w+|{"|".join(known)})\b""")
+    ours = re.compile(rf"(?im)^(?:{_BEFORE_A_NAME})(RTO[_.-][\w.-]*\w|{'|'.join(known)})\b")
     values: dict[str, str] = {}
     warnings = []
     for entry in parse_stream(io.StringIO(read_text(path))):
@@ -42,6 +46,14 @@ def read_dotenv(path: Path, known: Collection[str]) -> tuple[dict[str, str], lis
     return values, warnings
 
 
+def unknown_variables(environment: Mapping[str, str], known: Collection[str]) -> Iterator[str]:
+    """A warning for each variable that is named as ours are, and that nothing reads."""
+    read = (*known, *_ONLY_IN_ENVIRONMENT)
+    for name, value in environment.items():
+        if value and re.match(r"(?i)RTO[_.-]", name) and name not in read and not name.startswith(_NOT_SETTINGS):
+            yield unknown_setting("the environment", name, read)
+
+
 def read_toml(path: Path) -> dict[str, Any]:
     """Empty if there is no such file."""
     text = read_text(path) if is_file(path) else ""
@@ -57,11 +69,15 @@ def unknown_keys(
     """A warning for each key that nothing reads. A key below a table's heading belongs to that table."""
     for key, value in data.items():
         if key in tables and isinstance(value, dict):
+            yield from unknown_keys(path, {"checks": value.get("checks")}, known, {})
             for inner in (name for name in value if name not in tables[key]):
                 if inner in known:
                     yield f"{path}: {inner} has no effect under [{key}]; move it above that heading"
                 else:
                     yield unknown_setting(f"{path}, [{key}]", inner, tables[key])
+        elif key == "checks" and isinstance(value, list):
+            strays = (name for entry in value if isinstance(entry, dict) for name in entry if name.lower() in known)
+            yield from (f"{path}: {name} has no effect under [[{key}]]; move it above that heading" for name in strays)
         elif key in tables:
             yield f"{path}: {key} has no effect with a value; write it as the heading [{key}]"
         elif key not in known:
@@ -70,7 +86,8 @@ def unknown_keys(
 
 def unknown_setting(place: str, name: str, known: Collection[str]) -> str:
     """A warning. A misspelt cap is an error instead, since going on without it would cost money."""
-    near = next(iter(get_close_matches(name[:100], known, cutoff=0.8)), "")
+    spelt = {each.lower(): each for each in known}
+    near = next((spelt[each] for each in get_close_matches(name[:100].lower(), spelt, cutoff=0.8)), "")
     words = f"{place}: {shorten(name, 40)} is not read here" + (f"; did you mean {near}?" if near else "")
     if "max_" in near.lower():
         raise InputError(words)

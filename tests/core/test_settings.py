@@ -234,6 +234,11 @@ def test_a_broken_project_file_is_named(text):
         'RTO_MAX_DOLLARS="2\nRTO_API_KEY="hush"',
         'OTHER="open\nRTO_MAX_DOLLARS=2\nMORE=shut"',
         "RTO_MAX_DOLLAR=2",
+        "RTO-MAX-DOLLARS=2",
+        "rto.max.dollars=2",
+        "declare -x RTO_MAX_DOLLARS=2",
+        "OTHER=1 RTO_MAX_DOLLARS=2",
+        "\N{ZERO WIDTH SPACE}RTO_MAX_DOLLARS=2",
     ],
 )
 def test_a_line_of_dotenv_that_would_lose_a_cap_is_an_error(line):
@@ -258,6 +263,8 @@ def test_dotenv_is_read_in_either_case_and_other_programs_lines_are_left_alone()
         (".env", "RTO_HOME=a", "RTO_HOME is read only from the environment"),
         ("config.toml", "[limits]\nmax_calls = 1", "limits is not read here"),
         ("config.toml", "[guard]\nmax_calls = 1", "max_calls has no effect under [guard]"),
+        ("config.toml", '[[checks]]\nnever_run = "x"\nmax_calls = 0', "max_calls has no effect under [[checks]]"),
+        ("config.toml", '[[guard.checks]]\nnever_run = "x"\nMAX_CALLS = 0', "MAX_CALLS has no effect under"),
     ],
 )
 def test_a_setting_without_effect_is_named(name, text, warning):
@@ -272,6 +279,8 @@ def test_a_setting_without_effect_is_named(name, text, warning):
         ('mute = ["open-plan"]', "mute is not read here; did you mean muted?"),
         ('[guard]\nmod = "off"', "[guard]: mod is not read here; did you mean mode?"),
         ('guard = "off"', "write it as the heading [guard]"),
+        ('[[checks]]\nnever_rn = "x"', "check 1: never_rn"),
+        ('mode = "blok"', "mode is 'blok'"),
         ("max_dollars = 2", "max_dollars is not read here"),
         ('muted = ["open_plan"]', "open_plan is muted, but is no rule; did you mean open-plan?"),
     ],
@@ -285,3 +294,16 @@ def test_an_analysis_names_what_has_no_effect_in_the_projects_file(text, warning
 def test_a_command_tells_of_a_setting_without_effect():
     Path(".env").write_text("RTO_MODLE=a")
     assert CliRunner().invoke(main, ["capture", "Hello"]).stderr.count("did you mean RTO_MODEL?") == 1
+
+
+@pytest.mark.parametrize("name", ["RTO_MAX_DOLLAR", "rto_max_dollars", "RTO-MAX-DOLLARS"])
+def test_a_misspelt_cap_in_the_environment_is_an_error(name):
+    with pytest.raises(InputError, match=f"the environment: {name} .* RTO_MAX_DOLLARS"):
+        load_settings(environment={name: "0"})
+
+
+def test_only_a_variable_that_nothing_reads_is_named():
+    Path(".env").write_text('# try RTO_MAX_CALLS=1\nRUN="env RTO_MAX_CALLS=1 rto"\nKEY=${OPENAI_API_KEY:=none}')
+    names = ("RTO_MODLE", "RTO_HOME", "RTO_NESTED", "RTO_TEST_TOOLS", "RTOS")
+    [warning] = load_settings(environment=dict.fromkeys(names, "1")).warnings
+    assert warning == "the environment: RTO_MODLE is not read here; did you mean RTO_MODEL?"

@@ -8,6 +8,7 @@ from rto_mcp.core.errors import InputError
 from rto_mcp.core.findings import PatternType
 from rto_mcp.core.settings import ProjectConfig
 from rto_mcp.core.text import shorten
+from rto_mcp.guard.modes import Mode
 
 
 def find_rules(name: str = "") -> list[Rule]:
@@ -22,11 +23,13 @@ def find_rules(name: str = "") -> list[Rule]:
 
 
 def config_warnings(config: ProjectConfig) -> list[str]:
-    """What a project's settings hold that has no effect: unknown keys, and muted names that are no rule or type."""
+    """What a project's settings hold that has no effect: unknown keys, modes and muted names, and faulty checks."""
     known = [*(rule.name for rule in all_rules()), *PatternType]
     warnings = list(config.warnings)
     for name in (shorten(name, 60) for name in config.muted if name not in known):
         near = get_close_matches(name, known, n=1)
         remedy = f"did you mean {near[0]}?" if near else "`rto rules` lists the names"
         warnings.append(f"{name} is muted, but is no rule; {remedy}")
+    if config.mode.strip().lower() not in ("", *Mode):
+        warnings.append(f"the guard's mode is {config.mode[:40]!r}; set it to one of {', '.join(Mode)}")
     return warnings

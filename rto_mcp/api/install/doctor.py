@@ -85,9 +85,7 @@ def _guard(folder: Path) -> str:
     config = project_config(folder)
     if warnings := config_warnings(config):
         raise InputError("; ".join(warnings))
-    if (checks := project_checks(folder)).problems:
-        raise InputError("; ".join(checks.problems))
-    extras = count(len(checks.entries), "check") + "; a review of each request" * config.review
+    extras = count(len(project_checks(folder).entries), "check") + "; a review of each request" * config.review
     files = ", ".join(os.path.relpath(file, folder) for file in instruction_files(folder))
     return (
         f"mode {mode_of(config)}; {extras}; muted: {', '.join(config.muted) or 'none'}; instructions: {files or 'none'}"
