@@ -15,9 +15,14 @@ ASSISTANTS = ("claude", "codex", "gemini")
 """Those for which a user can keep instructions that hold in every project."""
 GRACE_SECONDS = 3600
 MAX_IMPORT_DEPTH = 5
+MAX_RULE_FOLDERS = 1000
+
+_KNOWN = (*ASSISTANTS, "aider", "copilot", "cursor", "opencode", "pi")
 
 _CODE = re.compile(r"```.*?```|`[^`\n]*`", re.DOTALL)
-_IMPORT = re.compile(r"(?<!\S)@([\w.~/][\w./~-]{0,300}\w)")
+_IMPORT = re.compile(r"(?<!\S)[*_(]{0,4}@([\w.~/](?:[\w./~-]|\\ ){0,300}[^\W_])")
+_FILE_NAME = re.compile(r"(?i)^(?:~|\.\.?)/|\.(?:md[cx]?|markdown|txt|rst|json|toml|ya?ml)$")
+"""Unlike `@someone`, `@scope/package` and `@app.route`."""
 
 
 def repository_root(folder: Path) -> Path:
@@ -35,14 +40,21 @@ def folders_to_root(folder: Path) -> list[Path]:
     return [path for path in (real, *real.parents) if path.is_relative_to(root)]
 
 
-def instruction_files(folder: Path, assistant: str = "") -> list[Path]:
-    """The user's own for that `assistant`, then those of each folder from the repository's root down to this one."""
+def instruction_files(folder: Path, assistant: str = "", warn: Callable[[str], object] = str) -> list[Path]:
+    """The user's own for that `assistant`, then those of each folder down to this one.
+
+    Only Claude Code looks above the repository's root. An unknown assistant may have read any file of the project.
+    """
+    name = assistant.partition("-")[0]
     try:
+        folders = folders_to_root(folder)[::-1]
+        above = reversed(folders[0].parents) if name == "claude" else ()
         files = [
-            *_of_user(assistant),
-            *(file for each in reversed(folders_to_root(folder)) for file in _of_project(each)),
+            *_of_user(assistant, warn),
+            *(each / file for each in above for file in ("CLAUDE.md", "CLAUDE.local.md")),
+            *(file for each in folders for file in _of_project(each, name, warn)),
         ]
-        return [file for file in files if file.is_file()]
+        return list(filter(os.path.isfile, files))
     except (OSError, ValueError):
         return []
 
@@ -89,28 +101,51 @@ def instruction_texts(
             warn(f"the instructions in {file} were left out: {error}")
             return
         for name in _IMPORT.findall(_CODE.sub("", text)) if "@" in text else ():
-            load(file.parent / os.path.expanduser(name), depth + 1, is_own)  # noqa: PTH111
+            imported = file.parent / os.path.expanduser(name.replace("\\ ", " "))  # noqa: PTH111
+            if _FILE_NAME.search(name) and permits(imported) and not os.path.exists(imported):  # noqa: PTH110
+                warn(f"{file} imports {name}, which is not there")
+            load(imported, depth + 1, is_own)
 
-    for file in instruction_files(folder, assistant):
+    for file in instruction_files(folder, assistant, warn):
         load(file, 0, file in own)
     return texts
 
 
-def _of_project(folder: Path) -> list[Path]:
-    files = (_of_codex(folder) if name == "AGENTS.md" else folder / name for name in INSTRUCTION_FILES)
-    return [*dict.fromkeys(files), *_of_claude(folder / ".claude")]
+def _of_project(folder: Path, assistant: str, warn: Callable[[str], object]) -> list[Path]:
+    readers = {assistant} if assistant in _KNOWN else ASSISTANTS
+    return [
+        folder / "CLAUDE.md",
+        folder / "CLAUDE.local.md",
+        _of_codex(folder) if "codex" in readers else folder / "AGENTS.md",
+        *([folder / "GEMINI.md"] if "gemini" in readers else []),
+        folder / ".claude/CLAUDE.md",
+        *(_rules_in(folder / ".claude/rules", warn) if "claude" in readers else []),
+    ]
 
 
-def _of_user(assistant: str) -> list[Path]:
+def _of_user(assistant: str, warn: Callable[[str], object] = str) -> list[Path]:
     if assistant.startswith("claude"):
-        return _of_claude(claude_folder())
+        return [claude_folder() / "CLAUDE.md", *_rules_in(claude_folder() / "rules", warn)]
     if assistant.startswith("codex"):
         return [_of_codex(codex_folder())]
     return [gemini_folder() / "GEMINI.md"] if assistant.startswith("gemini") else []
 
 
-def _of_claude(folder: Path) -> list[Path]:
-    return [folder / "CLAUDE.md", *sorted((folder / "rules").rglob("*.md"))]
+def _rules_in(rules: Path, warn: Callable[[str], object]) -> list[Path]:
+    """Links are followed, though not in a circle, nor to a folder above, which would make a rule of every page."""
+    files: list[Path] = []
+    seen: set[Path] = set()
+    for folder, folders, names in os.walk(rules, followlinks=True):
+        if (real := Path(folder).resolve()) in seen or real in rules.parents:
+            folders.clear()
+            continue
+        if len(seen) == MAX_RULE_FOLDERS:
+            warn(f"only the first {MAX_RULE_FOLDERS:,} folders of {rules} were read")
+            break
+        seen.add(real)
+        folders.sort()
+        files += (Path(folder, name) for name in names if name.endswith(".md"))
+    return sorted(files)
 
 
 def _of_codex(folder: Path) -> Path:

@@ -72,3 +72,42 @@ def test_a_file_that_is_left_out_is_named(tmp_path):
     standing_instructions(project, until=0, warn=warnings.append)
     assert "private.md were left out: it is imported from outside" in warnings[0]
     assert "CLAUDE.md were left out: it was changed after the run" in warnings[1]
+
+
+@pytest.mark.parametrize(
+    ("assistant", "texts"),
+    [
+        ("claude-code", "above claude agents rule"),
+        ("codex-exec", "claude override"),
+        ("gemini-cli", "claude agents gemini"),
+        ("cursor", "claude agents"),
+        ("langchain", "claude override gemini rule"),
+    ],
+)
+def test_a_run_is_held_to_the_files_of_its_assistant(tmp_path, assistant, texts):
+    files = {"../CLAUDE.md": "above", "CLAUDE.md": "claude", "AGENTS.md": "agents", "AGENTS.override.md": "override"}
+    project = written(tmp_path / "app", {".git": "", **files, "GEMINI.md": "gemini", ".claude/rules/a.md": "rule"})
+    assert standing_instructions(project, assistant=assistant) == texts.split()
+    permits = Access.for_remote((project,)).permits
+    assert standing_instructions(project, permits=permits, assistant=assistant) == texts.removeprefix("above").split()
+
+
+def test_linked_folders_of_rules_are_followed_once(tmp_path):
+    written(tmp_path, {"shared/a.md": "shared", "app/.claude/rules/own.md": "own", "app/README.md": "no rule"})
+    for link, target in {"app/.claude/rules/x": "shared", "shared/again": "shared", "shared/up": "app"}.items():
+        (tmp_path / link).symlink_to(tmp_path / target)
+    assert standing_instructions(tmp_path / "app") == ["own", "shared"]
+
+
+@pytest.mark.parametrize("words", ["**@docs/a.md**", "_@docs/a.md_", "(@docs/a.md)", r"@docs/my\ a.md."])
+def test_an_import_may_be_stressed_or_hold_a_space(tmp_path, words):
+    written(tmp_path, {"CLAUDE.md": f"See {words}", "docs/a.md": "found", "docs/my a.md": "found"})
+    assert standing_instructions(tmp_path)[1:] == ["found"]
+
+
+def test_a_missing_import_is_named_and_a_person_or_a_package_is_not(tmp_path):
+    text, warnings = "@docs/a.md @./RULES @someone @ann.lee @scope/package @scope/chart.js @app.route @/lib/ui", []
+    standing_instructions(written(tmp_path, {"CLAUDE.md": text}), warn=warnings.append)
+    assert [each.partition(" imports ")[2] for each in warnings] == [
+        f"{name}, which is not there" for name in ("docs/a.md", "./RULES")
+    ]
