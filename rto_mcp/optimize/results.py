@@ -120,6 +120,8 @@ class LoopIteration(Positional):
     dropped: bool = False
     """It lost to its parent on a sample of the tasks, so `score` covers that sample only."""
     failures: list[str] = Field(default_factory=list)
+    replayed: bool = False
+    """Its `tasks` are moments of past runs."""
 
 
 class LoopResult(Positional):

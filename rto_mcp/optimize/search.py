@@ -17,7 +17,7 @@ from rto_mcp.optimize.proposal import NOTHING_TO_SUGGEST
 from rto_mcp.optimize.results import LoopIteration, StopReason
 from rto_mcp.optimize.rewriter import Rewrite
 from rto_mcp.optimize.scoring import Run, Scorer
-from rto_mcp.optimize.suite import Task
+from rto_mcp.optimize.suite import Task, is_replay
 from rto_mcp.optimize.vetting import Bounds
 
 ATTEMPTS = 3
@@ -97,6 +97,7 @@ class PromptSearch:
         earlier = [each for each in self.iterations if not each.dropped]
         scorer, scored = self.evaluator.scorer, [run for run in runs if run]
         self.iterations.append(latest := _iteration(len(self.iterations) + 1, prompt, scored, scorer, dropped))
+        latest.replayed = is_replay(self.tasks)
         best = max((each.score for each in earlier), default=0.0)
         regressed = dropped or latest.score < best - self.config.regression_threshold
         self._regressions = self._regressions + 1 if regressed else 0

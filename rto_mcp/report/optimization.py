@@ -35,7 +35,8 @@ def plan_lines(plan: Plan) -> Iterator[str]:
 
 
 def iteration_line(iteration: LoopIteration) -> str:
-    where = f" on {'a sample of ' * iteration.dropped}{iteration.tasks} tasks" if iteration.tasks > 1 else ""
+    tried = count(iteration.tasks, "moment" if iteration.replayed else "task")
+    where = f" on {'a sample of ' * iteration.dropped}{tried}" if iteration.tasks > 1 else ""
     return f"Iteration {iteration.iteration}: score {iteration.score:.0f}{where}"
 
 
