@@ -71,8 +71,11 @@ def make_study(
     if bool(task) == bool(suite):
         raise click.UsageError("give either one task or --suite FILE")
     subject = Subject.named(settings(), tools_file, toolset, agent)
-    tasks = read_suite(suite, Access(), subject.tools.checks) if suite else given_suite([text_of(task)])
-    return Study(prompt, tasks, subject, LoopConfig(**config), rival)
+    notes: list[str] = []
+    tasks = (
+        read_suite(suite, Access(), subject.tools.checks, warn=notes.append) if suite else given_suite([text_of(task)])
+    )
+    return Study(prompt, tasks, subject, LoopConfig(**config), rival, notes=notes)
 
 
 def make_replay(

@@ -23,8 +23,11 @@ def is_json(text: str) -> bool:
     return text.startswith(("{", "["), _next_value(text, 0))
 
 
-def json_rows(text: str, name: str, noun: str) -> Iterator[Row]:
-    """Any run of JSON values, so that one object a line and an indented list both serve. `noun` is what a row is."""
+def json_rows(text: str, name: str, noun: str, beside: Callable[[str], object] = str) -> Iterator[Row]:
+    """Any run of JSON values, so that one object a line and an indented list both serve. `noun` is what a row is.
+
+    Where an object holds the list of rows, `beside` is given each of its other keys.
+    """
     position, line = 0, 1
     while (start := _next_value(text, position)) < len(text):
         line += text.count("\n", position, start)
@@ -37,7 +40,9 @@ def json_rows(text: str, name: str, noun: str) -> Iterator[Row]:
         except (ValueError, RecursionError) as error:
             raise InputError(f"{name}, line {line}: a value is too long or too deeply nested") from error
         if isinstance(value, dict) and noun not in value and isinstance(value.get(f"{noun}s"), list):
-            value = value[f"{noun}s"]
+            others, value = value, value.pop(f"{noun}s")
+            for key in others:
+                beside(key)
         if isinstance(value, list):
             yield from ((f"{noun} {number}", item) for number, item in enumerate(value, 1))
         else:

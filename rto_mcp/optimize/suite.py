@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from difflib import get_close_matches
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, ConfigDict, Field, field_validator, model_validator
+from pydantic import BeforeValidator, ConfigDict, Field, ValidationInfo, field_validator, model_validator
 
 from rto_mcp.core.errors import InputError
 from rto_mcp.core.model import Data
@@ -52,7 +52,8 @@ class Expect(Data):
 
 ANSWERS = ("expected", "answer", "expected_output", "expected_answer", "ground_truth", "target")
 """What other tools call the expected answer."""
-_NOT_NOTES = (*Expect.model_fields, *ANSWERS, "expect", "folder", "split")
+_CHECKS = (*Expect.model_fields, "expect", "answer")
+_NOT_NOTES = (*_CHECKS, *ANSWERS, "folder", "split")
 
 
 def expected_answer(name: str, value: object) -> dict[str, Any]:
@@ -70,8 +71,11 @@ class Task(Data):
 
     @model_validator(mode="before")
     @classmethod
-    def _keep_checks_in_expect(cls, data: Any) -> Any:
-        """Other keys are the user's notes, but a check that is passed over would change every score."""
+    def _keep_checks_in_expect(cls, data: Any, info: ValidationInfo) -> Any:
+        """Other keys are the user's notes, but a check that is passed over would change every score.
+
+        A reader of suites warns of them all, and gives as context the function that is told of each.
+        """
         if not isinstance(data, dict):
             return {"task": data}
         data = dict(data)
@@ -79,6 +83,8 @@ class Task(Data):
             name = column(str(key))
             if name in ANSWERS and data.get("expect") in (None, "", {}):
                 data["expect"] = expected_answer(key, data[key])
+            elif info.context and (data.get("expect") or not get_close_matches(name, _CHECKS, cutoff=0.8)):
+                info.context(str(key))
             elif name.startswith("expect") or get_close_matches(name, _NOT_NOTES, cutoff=0.8):
                 raise ValueError(f'{key!r} is not read here; put every check in one "expect", or rename it as a note')
         return data

@@ -3,7 +3,7 @@
 import json
 import os
 import re
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +11,7 @@ from pydantic import ValidationError
 
 from rto_mcp.core.access import Access
 from rto_mcp.core.errors import InputError, LimitError
+from rto_mcp.core.redaction import redact
 from rto_mcp.core.rows import Row, csv_rows, is_json, json_rows, once_each
 from rto_mcp.core.store import first_problem
 from rto_mcp.core.text import read_text, shorten, well_formed
@@ -18,37 +19,54 @@ from rto_mcp.optimize import checks
 from rto_mcp.optimize.suite import ANSWERS, Expect, Task, expected_answer
 
 MOST_TASKS = 10_000
+MOST_NAMED = 20
 EXAMPLE = '{"task": "What is 17 + 25?", "expect": {"contains": "42"}}'
+
+Warn = Callable[[str], object]
+"""It is told of the keys and columns that are not read."""
 
 _SEVERAL = ("contains", "not_contains", "regex", "tool_called")
 
 
-def read_suite(path: Path, access: Access, named: Collection[str] = (), trusted: bool = True) -> list[Task]:
+def read_suite(
+    path: Path, access: Access, named: Collection[str] = (), trusted: bool = True, warn: Warn = str
+) -> list[Task]:
     """Paths in a suite start from its folder. `named` are the operator's checks."""
-    return parse_suite(read_text(path), str(path), path.parent, access, named, trusted)
+    return parse_suite(read_text(path), str(path), path.parent, access, named, trusted, warn)
 
 
 def parse_suite(
-    text: str, name: str, base: Path, access: Access, named: Collection[str] = (), trusted: bool = True
+    text: str,
+    name: str,
+    base: Path,
+    access: Access,
+    named: Collection[str] = (),
+    trusted: bool = True,
+    warn: Warn = str,
 ) -> list[Task]:
     """A suite that is not trusted came from a client, and may run no code of its own choosing."""
-    rows = json_rows(text, name, "task") if is_json(text) else _csv_rows(text, name)
-    return _tasks(rows, name, base, access, named, trusted)
+    beside: list[str] = []
+    rows = json_rows(text, name, "task", beside.append) if is_json(text) else _csv_rows(text, name)
+    tasks = _tasks(rows, name, base, access, named, trusted, warn)
+    if beside:
+        warn(f'{name}: nothing beside "tasks" is read, so not {_quoted(beside)}. Each task has its own "expect".')
+    return tasks
 
 
-def given_suite(tasks: Iterable[Any], named: Collection[str] = ()) -> list[Task]:
+def given_suite(tasks: Iterable[Any], named: Collection[str] = (), warn: Warn = str) -> list[Task]:
     """The tasks that a program passed: texts, dicts or `Task`s."""
     rows = ((f"task {number}", task) for number, task in enumerate(tasks, 1))
-    return _tasks(rows, "the suite", Path.cwd(), Access(), named, trusted=True)
+    return _tasks(rows, "the suite", Path.cwd(), Access(), named, trusted=True, warn=warn)
 
 
 def _tasks(
-    rows: Iterable[Row], name: str, base: Path, access: Access, named: Collection[str], trusted: bool
+    rows: Iterable[Row], name: str, base: Path, access: Access, named: Collection[str], trusted: bool, warn: Warn
 ) -> list[Task]:
     tasks = []
+    unread: list[str] = []
     for place, fields in rows:
         try:
-            task = Task.model_validate(fields).model_copy(deep=False)
+            task = Task.model_validate(fields, context=unread.append).model_copy(deep=False)
             if not trusted and (task.expect.command or task.expect.python):
                 raise InputError('a client\'s suite cannot run code; pick a check of the server by name: "check": NAME')
             task.task, task.expect = well_formed(task.task), checks.prepared(task.expect, base, named)
@@ -62,7 +80,15 @@ def _tasks(
             raise LimitError(f"{name} is over the limit of {MOST_TASKS:,} tasks")
     if not tasks:
         raise InputError(f"{name} holds no tasks; write one a line, as in {EXAMPLE}")
+    if unread:
+        warn(f'{name}: not read: {_quoted(unread)}. The checks of "expect" are {", ".join(Expect.model_fields)}.')
     return tasks
+
+
+def _quoted(keys: Iterable[str]) -> str:
+    names = list(dict.fromkeys(keys))
+    more = f" and {len(names) - MOST_NAMED:,} more" if len(names) > MOST_NAMED else ""
+    return ", ".join(repr(shorten(redact(name), 40)) for name in names[:MOST_NAMED]) + more
 
 
 def _folder(path: Path, access: Access) -> str:

@@ -186,3 +186,21 @@ def test_a_key_that_a_check_or_an_agent_prints_is_not_shown_stored_or_sent(rto, 
     stored = [path.read_text() for top in (home, Path()) for path in top.rglob("*.json")]
     assert all("[secret]" in text for text in shown)
     assert KEY not in json.dumps([shown, stored, server.bodies])
+
+
+def test_a_key_that_is_not_read_is_named_in_the_plan_and_in_the_run(rto, monkeypatch, prompts):
+    arguments = (
+        "compare",
+        *prompts,
+        "--suite",
+        suite_file([{**task, "schema": {"type": "object"}} for task in sums(2)]),
+    )
+    with served(monkeypatch):
+        assert "not read: 'schema'" in rto(*arguments, "--dry-run").stdout
+        assert "not read: 'schema'" in rto(*arguments).stderr
+
+
+def test_a_replays_progress_counts_moments(rto, monkeypatch):
+    with replaying.served(monkeypatch):
+        done = rto("optimize", "--replay", "--from", replaying.sessions(6), "--max-iterations", 1)
+    assert " on 2 moments" in done.stderr

@@ -59,12 +59,8 @@ def test_every_form_of_a_suite_reads_alike(text):
         (f'{{"task": "a", "folder": "{"a" * 5000}"}}', "not a folder"),
         ("task,contains\nAdd 17, 25,42", "line 2: it has more cells"),
         ("task,contain\nAdd,42", "'contain'"),
-        ("task,contains,not contain\nAdd,42,sorry", "'not_contain' is not read here"),
         ("task,equals,equals\nAdd,4,5", "line 2: 'equals' is given twice"),
         ("task,task\nAdd,Subtract", "'task' is given twice"),
-        ("task,expected_tools\nAdd,add", "'expected_tools' is not read here"),
-        ('{"task": "a", "expect": {"contains": "x"}, "not_contains": "y"}', "'not_contains' is not read here"),
-        ('{"task": "a", "expect": {"rubric": "x"}, "ground_truth": "y"}', "'ground_truth' is not read here"),
         ('{"task": "a", "expect": {"contains": "x", "contains": "y"}}', "line 1: contains: it is given twice"),
         ('{"task": "a", "target": ["x", "y"]}', "all or any"),
         ('{"task": "a", "expect": {"json_schema": {"$schema": []}}}', "not a valid schema"),
@@ -199,3 +195,22 @@ def test_a_pattern_in_a_schema_has_a_time_limit(schema, value, monkeypatch):
 def test_the_patterns_of_a_schema_keep_their_meaning(value, fits):
     by_pattern = {"^n": {"type": "integer"}, "^s": {"pattern": "^a"}}
     assert (schema_failures({"patternProperties": by_pattern, "additionalProperties": False}, value) == []) is fits
+
+
+@pytest.mark.parametrize(
+    ("text", "name"),
+    [
+        ("task,contains,not contain\nAdd,42,sorry", "not_contain"),
+        ("task,contains,Must not contain\nAdd,42,sorry\nTake,8,sorry", "must_not_contain"),
+        ("task,contains,\nAdd,42,sorry", ""),
+        ("task,expected_tools\nAdd,add", "expected_tools"),
+        ('{"task": "a", "expect": "x", "assert": [{"type": "contains"}]}', "assert"),
+        ('{"task": "a", "expect": {"contains": "x"}, "not_contains": "y"}', "not_contains"),
+        ('{"task": "a", "expect": {"rubric": "x"}, "ground_truth": "y"}', "ground_truth"),
+        ('{"expect": {"not_contains": "sorry"}, "tasks": [{"task": "a", "answer": "4", "note": ""}]}', "expect"),
+    ],
+)
+def test_what_is_not_read_is_named_once_and_the_suite_loads(text, name):
+    warnings = []
+    assert parse_suite(text, "suite", Path(), Access(), warn=warnings.append)
+    assert [each.count(repr(name)) for each in warnings] == [1]

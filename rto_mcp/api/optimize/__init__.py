@@ -39,7 +39,7 @@ class Study:
     rival: str | None = None
     run_id: str = ""
     notes: Sequence[str] = ()
-    """What the user should know of how the tasks were chosen."""
+    """What the user should know of how the tasks were chosen or read."""
 
     def __post_init__(self) -> None:
         caps = Budget.under(self.config.caps, self.subject.settings.limits)

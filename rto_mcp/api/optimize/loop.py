@@ -30,7 +30,7 @@ from rto_mcp.optimize.programs import Program
 from rto_mcp.optimize.replay.choosing import FAULTS
 from rto_mcp.optimize.results import Comparison, LoopIteration, LoopResult
 from rto_mcp.optimize.suite import Task
-from rto_mcp.optimize.suite_file import given_suite, read_suite
+from rto_mcp.optimize.suite_file import Warn, given_suite, read_suite
 from rto_mcp.report.optimization import iteration_line, outcome_lines
 
 Suite = str | Task | dict[str, Any] | PathLike[str] | Iterable[str | Task | dict[str, Any]]
@@ -66,8 +66,7 @@ class OptimizationLoop(Connected):
         on_iteration: Callable[[LoopIteration], object] | None = None,
     ) -> LoopResult:
         """Search, then prove. Raises `ModelError` if an outage left not even one iteration."""
-        study = Study(initial_prompt, _tasks(task), self._with(tools, tool_executor), self.config)
-        return self._optimize(study, on_iteration)
+        return self._optimize(self._study(initial_prompt, task, self._with(tools, tool_executor)), on_iteration)
 
     def replay(
         self,
@@ -98,7 +97,7 @@ class OptimizationLoop(Connected):
         self, first: str, second: str, tasks: Suite, tools: Tools = None, tool_executor: Executor | None = None
     ) -> Comparison:
         """The proof alone: is the second prompt better than the first?"""
-        study = Study(first, _tasks(tasks), self._with(tools, tool_executor), self.config, rival=second)
+        study = self._study(first, tasks, self._with(tools, tool_executor), second)
         return run_sync(study.compare, _Teller(self.config.verbose))
 
     def run_single(
@@ -115,6 +114,10 @@ class OptimizationLoop(Connected):
 
         return run_sync(once)
 
+    def _study(self, prompt: str, suite: Suite, subject: Subject, rival: str | None = None) -> Study:
+        notes: list[str] = []
+        return Study(prompt, _tasks(suite, notes.append), subject, self.config, rival, notes=notes)
+
     def _with(self, tools: Tools, executor: Executor | None) -> Subject:
         return replace(self._subject, toolbox=FunctionTools(tools, executor))
 
@@ -127,10 +130,10 @@ def run_quick_optimization(
     return loop.run(task, initial_prompt, tools, tool_executor).final_prompt
 
 
-def _tasks(suite: Suite) -> list[Task]:
+def _tasks(suite: Suite, warn: Warn) -> list[Task]:
     if isinstance(suite, PathLike):
-        return read_suite(Path(suite), Access())
-    return given_suite([suite] if isinstance(suite, str | Task | dict) else suite)
+        return read_suite(Path(suite), Access(), warn=warn)
+    return given_suite([suite] if isinstance(suite, str | Task | dict) else suite, warn=warn)
 
 
 @dataclass

@@ -17,7 +17,7 @@ from rto_mcp.optimize.config import LoopConfig
 from rto_mcp.optimize.journal import run_folder
 from rto_mcp.optimize.results import LoopResult
 from rto_mcp.optimize.suite import Task
-from rto_mcp.optimize.suite_file import given_suite, parse_suite, read_suite
+from rto_mcp.optimize.suite_file import Warn, given_suite, parse_suite, read_suite
 
 _FILE, _KIND = "request.json", "optimization request"
 
@@ -50,7 +50,10 @@ class OptimizeRequest(Data):
             placing = sessions.placing(self.prompt or None)
             study: Study = Replay.of(sessions, placing, Subject(settings), config, rival, run_id=run_id)
         else:
-            study = Study(self.prompt, self._tasks(subject, access), subject, config, rival, run_id)
+            notes: list[str] = []
+            study = Study(
+                self.prompt, self._tasks(subject, access, notes.append), subject, config, rival, run_id, notes
+            )
         if not any(fingerprint[:12] in study.run_id for fingerprint in study.fingerprints):
             raise InputError(
                 f"{run_id} cannot be resumed by its id: its suite, runs, tools or model changed, or it held a secret, "
@@ -68,7 +71,7 @@ class OptimizeRequest(Data):
             raise InputError(f"no optimisation was started here with the id {run_id}; use one that a reply gave")
         return store.load(path, _KIND, cls)
 
-    def _tasks(self, subject: Subject, access: Access) -> list[Task]:
+    def _tasks(self, subject: Subject, access: Access, warn: Warn) -> list[Task]:
         if bool(self.task) == bool(self.suite):
             raise InputError(
                 "give `prompt` with one of `task`, `suite` or `source`; or the `run_id` of an earlier call"
@@ -76,8 +79,10 @@ class OptimizeRequest(Data):
         if self.task:
             return given_suite([self.task])
         if self.suite.startswith(("{", "[")):
-            return parse_suite(self.suite, "suite", access.project, access, subject.tools.checks, trusted=False)
-        return read_suite(access.check(self.suite), access, subject.tools.checks, trusted=False)
+            return parse_suite(
+                self.suite, "suite", access.project, access, subject.tools.checks, trusted=False, warn=warn
+            )
+        return read_suite(access.check(self.suite), access, subject.tools.checks, trusted=False, warn=warn)
 
 
 def result_so_far(run_id: str) -> LoopResult | None:
