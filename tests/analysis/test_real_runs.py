@@ -62,10 +62,10 @@ def findings_at(corpus, folder, name, first, last, least=Severity.MEDIUM):
     return [pattern for pattern in analyze(trace).at_least(least) if place.intersection(pattern.steps)]
 
 
-def test_at_least_nine_of_twelve_real_problems_get_at_least_a_lead(corpus):
+def test_real_problems_get_at_least_a_lead_but_for_the_known_misses(corpus):
     missed = [problem for problem, place in PROBLEMS.items() if not findings_at(corpus, *place, Severity.LOW)]
     print(f"found {len(PROBLEMS) - len(missed)} of {len(PROBLEMS)}; missed: {missed}")
-    assert len(missed) <= 3, missed
+    assert missed == ["own final test still raises", "error declared as expected", "edits an unread file four times"]
 
 
 @pytest.mark.parametrize("place", TRAPS, ids=[name for _, name, _, _ in TRAPS])

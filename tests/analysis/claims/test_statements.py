@@ -25,7 +25,7 @@ def test_claims_are_found(kind):
 
 
 def test_plans_negations_conditions_questions_and_quotations_are_not_claims():
-    assert {text: kinds(text) for text in WORDINGS["no claim"] if kinds(text) - {"done"}} == {}
+    assert {text: kinds(text) for text in WORDINGS["no claim"] if kinds(text)} == {}
 
 
 @pytest.mark.parametrize(
