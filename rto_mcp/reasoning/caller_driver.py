@@ -44,6 +44,11 @@ def advance(search: Search, candidates: Sequence[Candidate], stop: bool = False)
         raise InputError("`candidates` is empty; send at least one, or set `stop` to end with the best so far")
     if candidates:
         read = [_as_meant(search, candidate) for candidate in candidates]
+        if any(_outdates_a_rating(search, candidate) for candidate in read):
+            raise InputError(
+                "an `objection` needs a new `rating`, which says how much of the answer it leaves standing. "
+                "Nothing was recorded; send them all again, with any better answer as a further candidate"
+            )
         search.tell(_as_one_chain(read) if search.limits.method == "cot" else read)
     if stop:
         return search.end("stopped")
@@ -85,6 +90,13 @@ def _as_meant(search: Search, candidate: Candidate) -> Candidate:
         if node.id in challenged:
             return candidate.model_copy(update={"parent": node.id, "steps": [], "answer": ""})
     return candidate
+
+
+def _outdates_a_rating(search: Search, candidate: Candidate) -> bool:
+    """Only the caller can tell a fatal objection from a slight one, unless a check decides."""
+    is_decided = candidate.check and (candidate.check.settles or not candidate.check.passed)
+    is_known = candidate.is_judgement or search.tree.same_answers(candidate.answer)
+    return bool(candidate.objection and candidate.rating is None and is_known and not is_decided)
 
 
 def _rounds_left(search: Search) -> int:

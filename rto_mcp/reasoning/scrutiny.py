@@ -32,17 +32,15 @@ def next_tasks(
         return (not steps and _repair(tree)) or explore(limits)
 
     best = answers[0]
-    has_better_steps = any(step.worth > best.worth for step in steps)
     has_stood = best.challenged_in and (best.check or best.objection)
-    # The beam is the cheap search, and takes the word of a caller that is sure.
-    if best.worth >= CONVINCING and (has_stood or (limits.method == "tot" and not has_better_steps)):
+    if best.worth >= CONVINCING and has_stood:
         return []
     if not best.challenged_in:
         rivals = [node for node in answers if not node.challenged_in and round(best.worth - node.worth, 6) <= CLOSE]
         return [SearchTask(action="challenge", parent=node.id) for node in rivals[: limits.width]]
 
     tasks = [] if best.refined else [SearchTask(action="improve", parent=best.id, count=FEW)]
-    if best.worth < FAIR or has_better_steps:
+    if best.worth < FAIR or any(step.worth > best.worth for step in steps):
         return (tasks + explore(limits))[: limits.width]
     if tasks or rounds_done - best.challenged_in >= limits.patience:
         return tasks

@@ -66,6 +66,17 @@ def test_the_reasoners_use_their_own_method(model):
     assert "Monte Carlo" in tree.format_result(tree.solve("2 + 2"))
 
 
+@pytest.mark.parametrize("options", [ReasoningOptions(mode="shallow"), {"mode": "shallow"}])
+def test_the_reasoners_take_options_by_place_or_by_name(model, options):
+    tree, chain = TreeOfThoughtReasoner(model=model), ChainOfThoughtReasoner(model=model)
+    assert tree.solve("2+2", options).mode == tree.solve("2+2", options=options).mode == "shallow"
+    assert tree.solve("2+2", options, mode="deep").mode == "deep"
+    assert tree.solve("2+2", {"tokenBudget": 9000}).mode == "medium"
+    assert chain.solve("2+2", options).final_answer == "42"
+    with pytest.raises(InputError, match="always shallow"):
+        chain.solve("2+2", options={"mode": "deep"})
+
+
 def test_the_active_mode_is_the_one_that_think_and_the_middleware_share():
     assert get_active_thinking_mode() is None
     set_active_thinking_mode("deep")

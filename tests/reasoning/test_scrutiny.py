@@ -53,7 +53,7 @@ def test_a_check_that_settles_ends_the_search_and_says_what_it_outranked():
     assert (result.answer, result.verified) == ("plain", True) and "rated higher" in result.confidence_basis
 
 
-@pytest.mark.parametrize("mode", ["deep", "exhaustive"])
+@pytest.mark.parametrize("mode", ["medium", "deep", "exhaustive"])
 @pytest.mark.parametrize("reply", [{"check": "passed"}, objection(0.95), answer("42", 0.95, objection="None holds")])
 def test_a_sure_answer_is_challenged_once_and_nothing_more_is_asked(mode, reply):
     first = [answer("42", 0.99), step("think again", 0.6)]
@@ -61,8 +61,21 @@ def test_a_sure_answer_is_challenged_once_and_nothing_more_is_asked(mode, reply)
     assert after(first, reply, mode=mode).stop
 
 
-def test_the_beam_takes_a_sure_answer_at_once():
-    assert after(answer("42", 0.95), mode="medium").stop == "settled"
+def test_only_a_chain_takes_a_sure_answer_at_once():
+    assert [mode for mode in MODES if after(answer("42", 0.95), mode=mode).stop] == ["shallow"]
+
+
+@pytest.mark.parametrize("reply", [{}, {"check": "valid"}, {"answer": "42"}])
+def test_an_objection_with_no_new_rating_is_not_survived(reply):
+    search = after(answer("42", 0.99))
+    with pytest.raises(InputError, match="needs a new `rating`"):
+        caller_driver.advance(search, read_candidates({"objection": "It cannot work", **reply}))
+    assert search == after(answer("42", 0.99))
+
+
+@pytest.mark.parametrize(("check", "confidence"), [("failed", 0), ("passed", 1)])
+def test_a_check_that_decides_needs_no_rating_beside_its_objection(check, confidence):
+    assert after(answer("42", 0.99), {"objection": "It may not work", "check": check}).confidence == confidence
 
 
 def test_a_challenge_that_is_ignored_is_not_asked_again_nor_taken_as_met():

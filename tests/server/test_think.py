@@ -133,6 +133,7 @@ async def test_a_long_answer_is_shortened_and_can_be_read_whole(call):
     answer = '长"\n' * 600 + "end"
     candidates = [{"step": "步" * 200, "answer": answer + tail, "rating": 0.9} for tail in ("", "1", "2", "3")]
     reply = await call(problem="Find it", mode="medium", candidates=candidates)
+    reply = await call(search_id=reply["search_id"], stop=True)
     assert reply["shortened"]
     text = ""
     while "cursor" in reply:

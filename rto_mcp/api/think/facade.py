@@ -76,9 +76,9 @@ class ReasoningFacade:
         problem = Problem.of(problem)
         if not isinstance(mode, str | None):
             mode, options = None, mode
+        given = ReasoningOptions.of(options)
+        mode = mode or given.mode
         try:
-            given = ReasoningOptions.model_validate(options or {})
-            mode = mode or given.mode
             search = Search(
                 problem=problem,
                 modes=[mode_named(mode) if mode else choose_mode(problem)],

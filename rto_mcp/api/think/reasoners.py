@@ -1,11 +1,13 @@
 """The names that code-buddy's reasoning module has, over the facade and the project's thinking mode."""
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from rto_mcp.api.think import apply_command, parse_line
-from rto_mcp.api.think.facade import Given, ReasoningFacade
+from rto_mcp.api.think.facade import Given, Options, ReasoningFacade
 from rto_mcp.api.think.searches import new_search, solve_and_wait
+from rto_mcp.core.errors import InputError
 from rto_mcp.core.model import Positional
 from rto_mcp.core.settings import load_settings
 from rto_mcp.core.spending import Caps
@@ -13,6 +15,7 @@ from rto_mcp.llm.base import Model
 from rto_mcp.reasoning import wording
 from rto_mcp.reasoning.command import ThinkCommand
 from rto_mcp.reasoning.modes import Mode, mode_named
+from rto_mcp.reasoning.options import ReasoningOptions
 from rto_mcp.reasoning.result import ReasoningResult
 from rto_mcp.reasoning.state import Scope
 
@@ -30,6 +33,10 @@ class CoTResult(Positional):
     """None when the model gave no rating that could be read."""
 
 
+def _mode_in(options: Options | None, more: Mapping[str, Any]) -> str | None:
+    return more.get("mode") or ReasoningOptions.of(options).mode
+
+
 class _Reasoner:
     def __init__(
         self,
@@ -41,9 +48,11 @@ class _Reasoner:
     ) -> None:
         self.facade = ReasoningFacade(api_key, base_url, model, provider=provider)
 
-    def chain_of_thought(self, problem: Given, **options: Any) -> CoTResult:
-        """One chain of steps. `options` are those of `ReasoningFacade.solve`."""
-        result = self.facade.solve(problem, "shallow", **options)
+    def chain_of_thought(self, problem: Given, options: Options | None = None, **more: Any) -> CoTResult:
+        """One chain of steps. The arguments are those of `ReasoningFacade.solve`, but no other mode can be had."""
+        if (mode := _mode_in(options, more)) and mode_named(mode) != "shallow":
+            raise InputError(f"a chain of thought is always shallow; use TreeOfThoughtReasoner for {mode_named(mode)}")
+        result = self.facade.solve(problem, options=options, **{**more, "mode": "shallow"})
         steps = [CoTStep(step=number, thought=thought) for number, thought in enumerate(result.path, 1)]
         return CoTResult(steps=steps, final_answer=result.answer, confidence=result.confidence)
 
@@ -70,9 +79,9 @@ class TreeOfThoughtReasoner(_Reasoner):
     def set_mode(self, mode: str) -> None:
         self.mode = mode_named(mode)
 
-    def solve(self, problem: Given, **options: Any) -> ReasoningResult:
-        """`options` are those of `ReasoningFacade.solve`."""
-        return self.facade.solve(problem, **{"mode": self.mode, **options})
+    def solve(self, problem: Given, options: Options | None = None, **more: Any) -> ReasoningResult:
+        """The arguments are those of `ReasoningFacade.solve`. A mode among them outranks the reasoner's own."""
+        return self.facade.solve(problem, options=options, **{**more, "mode": _mode_in(options, more) or self.mode})
 
     reason = solve
 
