@@ -25,6 +25,10 @@ if TYPE_CHECKING:
 
 OUTPUT_DIR = "./generated_skills"
 HOW_TO_LEARN = "Rules see little: have the runs reviewed first, by your assistant or with `rto scan --judge`."
+HOW_TO_TEACH = (
+    "A review's finding teaches only if it is of medium severity or above and has a `suggestion`, and no new one does. "
+    "Add what the agent should do instead to the review, ask your assistant to word the lessons, or review more runs."
+)
 
 
 class SkillGenerator:
@@ -94,7 +98,9 @@ def skill_from_sessions(names: Sequence[str], access: Access) -> Skill:
         if len(traces) == 1 or len(paths) < len(names):
             return skill.from_analyses([analyze_loaded(trace, access) for trace in traces], traces=traces)
     summary = scan(paths, access=access)
-    return skill_from_lessons(summary.lessons, summary.sessions, access)
+    content = skill_from_lessons(summary.lessons, summary.sessions, access)
+    content.reviewed = bool(summary.reviewed)
+    return content
 
 
 def skill_from_lessons(
@@ -112,7 +118,8 @@ def skill_from_lessons(
 
 def worth_writing(content: Skill) -> Skill:
     if not content.practices:
-        why = f"Left out: {shorten(' '.join(content.left_out), 1000)}" if content.left_out else HOW_TO_LEARN
+        advice = HOW_TO_TEACH if content.reviewed else HOW_TO_LEARN
+        why = f"Left out: {shorten(' '.join(content.left_out), 1000)}" if content.left_out else advice
         raise InputError(f"there is nothing new to teach in {content.source}, so no skill was written. {why}")
     return content
 

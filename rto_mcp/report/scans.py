@@ -155,7 +155,7 @@ def next_step(summary: Summary, top: int) -> str:
     if not summary.sessions:
         return "No session is left to learn from; check the paths and filters."
     if not summary.lessons:
-        return "A lesson needs a review, a standing order of yours, or the same mistake in two sessions."
+        return "A lesson needs a review's suggestion, a standing order of yours, or the same mistake in two sessions."
     more = f"--top {len(summary.lessons)} shows every lesson. " if len(summary.lessons) > top else ""
     return f"{more}`rto lessons` adopts them, and `rto generate-skill NAME --from PATH` turns them into a skill."
 

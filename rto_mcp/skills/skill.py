@@ -48,6 +48,8 @@ class Skill(Data):
     proven: bool = False
     prompt: str | None = None
     summary: dict[str, Any] = Field(default_factory=dict)
+    reviewed: bool = False
+    """Whether a reader has seen any of the runs."""
 
     def teach(self, practices: Iterable[Practice], most: int = MOST_PROVEN_LINES) -> None:
         """Take lines, the weightiest first. One that would suit any mistake of its type teaches nothing."""
@@ -85,6 +87,7 @@ def from_optimization(result: LoopResult, worded: Sequence[tuple[str, Sequence[s
         findings=[*advice[:MOST_LINES], *_failed_checks(result)],
         source=f"an optimisation of {count(rounds, 'iteration')}",
         benefit=_benefit(result),
+        reviewed=any(each.reviewed for each in analyses),
         proven=result.verdict == "improved",
         prompt=result.final_prompt,
         summary=summary | {"iterations": rounds, "improvement": result.improvement_percentage},
@@ -108,6 +111,7 @@ def from_analyses(analyses: Sequence[AnalysisResult], about: str = "", traces: S
     skill = Skill(
         findings=advice_from([*map(_without_leads, analyses)], traces)[:MOST_LINES],
         source=f"the findings of {count(len(analyses), 'run')}",
+        reviewed=any(each.reviewed for each in analyses),
         summary={"task": about or next((trace.task for trace in traces), "")},
     )
     skill.teach(_practices(skill.findings))
