@@ -14,7 +14,7 @@ from typing import TypeVar
 from rto_mcp import readers
 from rto_mcp.core import assistants, store
 from rto_mcp.core.access import Access
-from rto_mcp.core.errors import InputError
+from rto_mcp.core.errors import InputError, RtoError
 from rto_mcp.core.selection import Selection
 from rto_mcp.core.selection import step_range as step_range
 from rto_mcp.core.text import count, shorten
@@ -112,6 +112,17 @@ def with_recent(names: Iterable[Path | str], access: Access) -> list[str]:
         else:
             found.append(name)
     return list(map(str, found))
+
+
+def protect_traces(outputs: Iterable[Path]) -> None:
+    """Refuse to write a report over a recorded run, which may have been named by its id or its folder."""
+    for path in filter(os.path.isfile, outputs):
+        try:
+            is_trace = bool(large_session(str(path.absolute()), Access()) or readers.read_file(path))
+        except RtoError:
+            continue
+        if is_trace:
+            raise InputError(f"{path} is a trace; choose another name for the output")
 
 
 def is_several(source: str, access: Access) -> bool:

@@ -1,7 +1,8 @@
 """Options that several commands share."""
 
+import os
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -48,17 +49,24 @@ def model_options(command: F, model_flag: str = "--model") -> F:
 
 def settings(*, project_env: bool = True) -> "Settings":
     """The settings for the running command."""
-    from rto_mcp.cli.output import tell
+    from rto_mcp.cli.output import warn_once
     from rto_mcp.core.settings import load_settings
 
     meta = click.get_current_context().meta
     loaded = load_settings(**meta.get(__name__, {}), project_env=project_env)
-    told = meta.setdefault(f"{__name__}.told", set())
-    for warning in loaded.warnings:
-        if warning not in told:
-            told.add(warning)
-            tell(f"rto: {warning}")
+    warn_once(loaded.warnings)
     return loaded
+
+
+def protect_inputs(outputs: Iterable[Path], *but: str) -> None:
+    """Refuse an output that is a file which the command was given, under any parameter `but` those named."""
+    context = click.get_current_context()
+    given = {**context.params, "env_file": context.meta.get(__name__, {}).get("env_file", ".env")}
+    values = (value for name, value in given.items() if name not in ("output", "outputs", *but))
+    inputs = [each for value in values for each in (value if isinstance(value, tuple) else [value])]
+    for path in filter(os.path.isfile, outputs):
+        if any(isinstance(each, str | Path) and os.path.isfile(each) and path.samefile(each) for each in inputs):  # noqa: PTH113
+            raise click.UsageError(f"{path} is an input of this command; choose another name for the output")
 
 
 def text_of(argument: str) -> str:

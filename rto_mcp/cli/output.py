@@ -41,6 +41,14 @@ def tell(message: str) -> None:
     click.echo(printable(redact(message)), err=True)
 
 
+def warn_once(warnings: Iterable[str]) -> None:
+    told = click.get_current_context().meta.setdefault(f"{__name__}.told", set())
+    for warning in warnings:
+        if warning not in told:
+            told.add(warning)
+            tell(f"rto: {warning}")
+
+
 def complain(error: Exception) -> None:
     tell(f"rto: {error}")
 

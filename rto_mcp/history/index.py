@@ -31,6 +31,10 @@ _CONTENT = (
 )
 
 
+class DamagedIndex(StoreError):
+    """The index has been deleted, so the next scan builds it again."""
+
+
 class FileReading(NamedTuple):
     """What came of reading one file. With no stamp, it is read again by the next scan."""
 
@@ -80,6 +84,14 @@ class Index:
             "SELECT count(), total(waiting), total(waiting * size) FROM chosen"
         ).fetchone()
         return files, int(waiting), int(size)
+
+    def folders(self) -> list[str]:
+        """Those in which the chosen files' agents worked."""
+        query = (
+            "SELECT DISTINCT cwd FROM chosen CROSS JOIN files ON files.path = chosen.path AND setup = ?"
+            " CROSS JOIN traces ON file = files.id ORDER BY cwd"
+        )
+        return [cwd for (cwd,) in self.db.execute(query, (self.setup,))]
 
     def waiting(self) -> Iterator[tuple[str, str, int]]:
         """The path, stamp and size of each file to read. No query stays open, as it would hold back writes."""
@@ -151,7 +163,20 @@ def open_index(setup: str) -> Iterator[Index]:
             _prepare(db, path)
             yield Index(db, setup)
     except sqlite3.DatabaseError as error:
-        raise StoreError(f"cannot use the index {path}: {error}; {_remedy(error)}") from error
+        if not (remedy := _remedy(error)) and _deleted(path):
+            raise DamagedIndex(f"the index {path} was damaged ({error}), and is built anew") from error
+        remedy = remedy or "delete it, and the next scan builds it again"
+        raise StoreError(f"cannot use the index {path}: {error}; {remedy}") from error
+
+
+def _deleted(path: Path) -> bool:
+    """Nothing is lost: every row is made from a file that is still there."""
+    try:
+        for suffix in ("-wal", "-shm", ""):
+            Path(f"{path}{suffix}").unlink(missing_ok=True)
+    except OSError:
+        return False
+    return True
 
 
 def _prepare(db: sqlite3.Connection, path: Path) -> None:
@@ -179,6 +204,7 @@ def _write_ahead(db: sqlite3.Connection) -> None:
 
 
 def _remedy(error: sqlite3.DatabaseError) -> str:
+    """Empty if the fault lies in the file."""
     name = getattr(error, "sqlite_errorname", "")
     if name.startswith(("SQLITE_FULL", "SQLITE_IOERR")):
         return "free some space or set RTO_HOME to another disk, then scan again: finished files are kept"
@@ -186,7 +212,7 @@ def _remedy(error: sqlite3.DatabaseError) -> str:
         return "another process holds it; try again when that has ended"
     if name.startswith(("SQLITE_READONLY", "SQLITE_CANTOPEN")):
         return "set RTO_HOME to a writable folder"
-    return "delete it, and the next scan builds it again"
+    return ""
 
 
 Outcome = FileReading  # its name in 0.1.0

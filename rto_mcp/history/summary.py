@@ -161,3 +161,5 @@ class Summary(Data):
     failures: list[Failure] = Field(default_factory=list)
     """The first hundred."""
     notes: list[str] = Field(default_factory=list)
+    warnings: list[str] = Field(default_factory=list)
+    """Mistakes in the settings of these sessions' projects, and damage to the index."""

@@ -8,8 +8,10 @@ import pytest
 from rto_mcp import submit_review
 from rto_mcp.api.lessons.blocks import adding, removing
 from rto_mcp.core.settings import project_checks
+from tests import runs
 from tests.build import call, edit, run, say, user
 from tests.history.sessions import WRONG_RUNNER, write_many
+from tests.review.test_keeping import TALK, chat, finding, submit
 
 PUSHED = (user("Fix the total."), edit("cart.py"), run("git push origin main", "main -> main"), say("Pushed."))
 SCOLDED = (*PUSHED, user("Why is that on main?"), say("You are right, sorry."))
@@ -216,3 +218,25 @@ def test_which_instructions_are_enforced(rto, lessons):
 def test_bad_input_is_named(rto, arguments, message):
     done = rto("lessons", *arguments)
     assert (done.exit_code, message in done.stderr) == (2, True)
+
+
+@pytest.mark.parametrize("command", ["scan runs", "scan runs --summary", "scan runs --json", "lessons runs"])
+@pytest.mark.parametrize("folder", [".", "other"])
+def test_mistakes_in_the_projects_settings_are_named_once_until_they_are_mended(rto, command, folder):
+    write_many("runs", 2, *WRONG_RUNNER, cwd=str(Path(folder).absolute()))
+    Path(folder).mkdir(exist_ok=True)
+    (file := Path(folder, ".rto.toml")).write_text('mutd = []\nmuted = ["no-rule"]\n[[checks]]\nnever_rn = "x"')
+    for _ in range(2):
+        told = rto(*command.split()).stderr
+        assert [told.count(word) for word in ("mutd", "no-rule", "never_rn")] == [1, 1, 1]
+    file.write_text('muted = ["no-rule"]')
+    assert "mutd" not in rto(*command.split()).output
+
+
+@pytest.mark.parametrize("source", ["runs", "runs/a.json"])
+def test_with_nothing_to_teach_it_says_what_is_missing(rto, source):
+    runs.write("runs/a.json", chat(TALK))
+    assert "reviewed first" in rto("generate-skill", "mine", "--from", source).stderr
+    submit("runs/a.json", finding())
+    told = rto("generate-skill", "mine", "--from", source).stderr
+    assert "`suggestion`" in told and "reviewed first" not in told

@@ -68,7 +68,7 @@ def test_the_command_replaces_and_removes(rto):
         ('{"critical_step": 9}', [], "critical_step: there is no step 9"),
         ('{"sound": true}', ["run.jsonl"], "one run"),
         ('{"sound": true}', ["--judge"], "give one of"),
-        ('{"sound": true}', ["-o", "review.json"], "the review itself"),
+        ('{"sound": true}', ["-o", "review.json"], "is an input"),
         ('{"sound": true}', ["-o", "run.jsonl/report.md"], "cannot write"),
     ],
 )

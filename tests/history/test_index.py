@@ -128,11 +128,18 @@ def test_a_newer_index_is_refused_and_left_alone():
     assert index.index_path().read_bytes() == before
 
 
-def test_a_damaged_index_names_the_remedy():
-    index.index_path().parent.mkdir(parents=True)
-    index.index_path().write_bytes(b"not a database" * 100)
-    with pytest.raises(StoreError, match=r"index\.sqlite.*delete it"):
-        scan(["."])
+def test_a_damaged_index_is_built_anew_with_a_warning():
+    write_many("runs", 3, *WRONG_RUNNER)
+    lessons, whole = scan(["runs"]).lessons, index.index_path().read_bytes()
+    pages = [whole[:at] + b"\xff" * 20 + whole[at + 20 :] for at in range(0, len(whole), 4096)]
+    warned = []
+    for damaged in (whole[: len(whole) // 2], b"not a database" * 100, *pages):
+        index.index_path().write_bytes(damaged)
+        emitted = []
+        summary = scan(["runs"], each=emitted.append)
+        assert (summary.lessons, len(emitted)) == (lessons, 3)
+        warned.append("was damaged" in "".join(summary.warnings))
+    assert all(warned[:4]) and not scan(["runs"]).warnings
 
 
 def test_a_full_disk_stops_the_scan_and_keeps_what_was_finished(monkeypatch):

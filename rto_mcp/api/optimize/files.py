@@ -17,6 +17,7 @@ from rto_mcp.core.redaction import redact, redacted
 from rto_mcp.core.store import write_atomic
 from rto_mcp.core.text import read_text
 from rto_mcp.optimize.advice import untested_edits
+from rto_mcp.optimize.artifacts import SUMMARY
 from rto_mcp.optimize.edits import with_addition
 from rto_mcp.optimize.results import LoopResult, OptimizationResult
 from rto_mcp.optimize.rewriter import Rewrite
@@ -70,6 +71,13 @@ def _names_a_file(text: str) -> bool:
 def summary(result: LoopResult) -> dict[str, Any]:
     """The result without its traces, with secrets masked."""
     return redacted(result).model_dump(mode="json", exclude={"iterations": {"__all__": {"trace", "analysis"}}})
+
+
+def require_apart(output: Path, artifacts: Path, skill: Path | None) -> None:
+    """Refuse a name for the result that the artifacts or the skill will need, as a file or as a folder."""
+    taken = [artifacts / SUMMARY, artifacts / "iteration_1", *([skill / "SKILL.md"] if skill else [])]
+    if any(Path(os.path.realpath(each)).is_relative_to(os.path.realpath(output)) for each in taken):
+        raise InputError(f"{output} is needed for the artifacts or the skill; choose another name for the output")
 
 
 def write_result(path: Path, result: LoopResult) -> None:

@@ -3,6 +3,7 @@
 import json
 import os
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from functools import cache, partial
 from itertools import chain, filterfalse, islice
 from pathlib import Path
@@ -12,11 +13,12 @@ from rto_mcp.analysis.facts import Action
 from rto_mcp.analysis.rules import all_rules
 from rto_mcp.api import sources
 from rto_mcp.api.analyze import analyze_steps, each_run
+from rto_mcp.api.analyze.rules import config_warnings
 from rto_mcp.api.outcomes import Outcomes
 from rto_mcp.api.scan.graded import results_of
 from rto_mcp.core import assistants
 from rto_mcp.core.access import Access
-from rto_mcp.core.errors import InputError
+from rto_mcp.core.errors import InputError, StoreError
 from rto_mcp.core.findings import READER, AnalysisResult, PatternType, Severity
 from rto_mcp.core.outcomes import run_name
 from rto_mcp.core.project import ASSISTANTS, standing_instructions
@@ -26,7 +28,7 @@ from rto_mcp.core.text import shorten, well_formed
 from rto_mcp.core.trace import Step, Trace
 from rto_mcp.history.book import LessonBook, load_book
 from rto_mcp.history.digest import Entry, short_hash
-from rto_mcp.history.index import open_index
+from rto_mcp.history.index import DamagedIndex, open_index
 from rto_mcp.history.lessons import Kind, Lesson
 from rto_mcp.history.outcomes.model import Results
 from rto_mcp.history.refresh import Progress, ScanWork, fingerprint, refresh
@@ -38,6 +40,7 @@ from rto_mcp.review.stored import run_key, state_of
 
 MAX_FAILURES = 100
 MAX_PLACES = 3
+MAX_WARNINGS = 100
 BRIEF_BYTES = 5000
 
 _Analysed = tuple[AnalysisResult, dict[str, Any]]
@@ -67,36 +70,48 @@ def scan(
     """
     access, filters = access or Access(), _checked(filters or Filters())
     roots = [Path(os.path.realpath(access.check(path))) for path in sources.with_recent(paths, access)]
-    files: Iterable[Path] = filter(access.permits, find.trace_files(roots) if roots else _sessions(access, everywhere))
     known = Outcomes.of(outcomes, access)
-    files = filterfalse(known.table.is_own, files)
     reader = ScanWork(partial(_read, access, tuple(instructions)), partial(_settings_of, access), fingerprint())
     setup = short_hash(access.remote, access.allowed, sorted(project_config(access.project).muted), *instructions)
     book = book or load_book(access.project)
-    with open_index(setup) as index:
-        refresh(index, files, reader, jobs, scheduler, progress)
-        chosen, read, _ = index.counts()
-        if not chosen:
-            raise InputError(_nothing_found(paths, access, everywhere))
-        with index.transaction():
-            selection = SessionSet(index, filters, known.table)
-            today = cache(partial(_instructions_today, access, instructions))
-            summary = summarize(selection, filters.rule, split, order, today, book, to_review)
-            summary.files, summary.files_read = chosen, read
-            summary.scope = _scope(roots, access, everywhere, filters, selection.total() - summary.traces)
-            summary.files_failed = sum(1 for _ in selection.failures())
-            summary.failures = list(islice(selection.failures(), MAX_FAILURES))
-            shown = partial(_shows, rule=filters.rule)
-            if selection.has_outcomes:
-                summary.outcomes = results_of(filter(shown, selection.rows()), known)
-            if each:
-                failed = summary.outcomes.failed_runs if summary.outcomes else []
-                siblings = {run.source: run.sibling for run in failed}
-                for item in chain[Row | Failure](filter(shown, selection.rows()), selection.failures()):
-                    if isinstance(item, Row):
-                        item.sibling = siblings.get(run_name(item.source, item.number))
-                    each(item)
-    return summary
+    has_emitted = False
+
+    def attempt(*warnings: str) -> Summary:
+        nonlocal has_emitted
+        files = filter(access.permits, find.trace_files(roots) if roots else _sessions(access, everywhere))
+        with open_index(setup) as index:
+            refresh(index, filterfalse(known.table.is_own, files), reader, jobs, scheduler, progress)
+            chosen, read, _ = index.counts()
+            if not chosen:
+                raise InputError(_nothing_found(paths, access, everywhere))
+            with index.transaction():
+                selection = SessionSet(index, filters, known.table)
+                today = cache(partial(_instructions_today, access, instructions))
+                summary = summarize(selection, filters.rule, split, order, today, book, to_review)
+                summary.warnings = [*warnings, *_mistakes_in_settings(access, index.folders())]
+                summary.files, summary.files_read = chosen, read
+                summary.scope = _scope(roots, access, everywhere, filters, selection.total() - summary.traces)
+                summary.files_failed = sum(1 for _ in selection.failures())
+                summary.failures = list(islice(selection.failures(), MAX_FAILURES))
+                shown = partial(_shows, rule=filters.rule)
+                if selection.has_outcomes:
+                    summary.outcomes = results_of(filter(shown, selection.rows()), known)
+                if each:
+                    failed = summary.outcomes.failed_runs if summary.outcomes else []
+                    siblings = {run.source: run.sibling for run in failed}
+                    for item in chain[Row | Failure](filter(shown, selection.rows()), selection.failures()):
+                        if isinstance(item, Row):
+                            item.sibling = siblings.get(run_name(item.source, item.number))
+                        has_emitted = True
+                        each(item)
+        return summary
+
+    try:
+        return attempt()
+    except DamagedIndex as damage:
+        if has_emitted:  # the caller would be given those rows twice
+            raise StoreError(f"{damage} when you scan again") from damage
+        return attempt(str(damage))
 
 
 def brief(summary: Summary) -> dict[str, Any]:
@@ -107,6 +122,8 @@ def brief(summary: Summary) -> dict[str, Any]:
     data["rules"] = {each.name: each.sessions for each in summary.rules[:8]}
     data["worst"] = [{"source": each.source[-300:], "score": each.score} for each in summary.worst[:2]]
     data["failures"] = [{"source": f.source[-200:], "error": shorten(f.error, 150)} for f in summary.failures[:2]]
+    if warnings := data.pop("warnings"):
+        data["warnings"] = [shorten(each, 200) for each in warnings[:3]]
     reading = 'Read each run of to_review with view="outline". ' if summary.to_review else ""
     data["next"] = f'{reading}For all findings and lessons, call generate_skill(source, view="findings").'
     if data.pop("outcomes") and summary.outcomes:
@@ -191,7 +208,16 @@ def _settings_of(access: Access, cwd: str) -> str:
     if not _is_here(cwd, access):
         return ""
     texts = (standing_instructions(Path(cwd), permits=access.permits, assistant=each) for each in ASSISTANTS)
-    return short_hash(project_config(Path(cwd)).muted, *dict.fromkeys(text for some in texts for text in some))
+    config = project_config(Path(cwd))
+    return short_hash(config.muted, config.mode, config.warnings, *texts)
+
+
+def _mistakes_in_settings(access: Access, cwds: Iterable[str]) -> list[str]:
+    found: dict[str, None] = {}
+    for folder in (access.project, *(Path(cwd) for cwd in cwds if _is_here(cwd, access))):
+        with suppress(InputError):  # settings that cannot be read at all are among the failures
+            found |= dict.fromkeys(config_warnings(project_config(folder)))
+    return [well_formed(redact(each)) for each in islice(found, MAX_WARNINGS)]
 
 
 def _instructions_today(access: Access, given: Sequence[str], cwd: str) -> list[str]:

@@ -3,7 +3,16 @@ from typing import TYPE_CHECKING
 
 import click
 
-from rto_mcp.cli.options import FILE, fail_on_option, json_option, model_options, outcomes_option, settings, text_of
+from rto_mcp.cli.options import (
+    FILE,
+    fail_on_option,
+    json_option,
+    model_options,
+    outcomes_option,
+    protect_inputs,
+    settings,
+    text_of,
+)
 from rto_mcp.cli.output import complain, print_json, print_lines, tell
 from rto_mcp.core.redaction import redact
 from rto_mcp.core.text import read_text
@@ -50,9 +59,10 @@ def command(
     session of this folder. A sentence is a task, as with --task.
     """
     from rto_mcp.api.analyze.batch import Batch, UnreadSource
-    from rto_mcp.api.analyze.reports import refuse_overwriting, write_analyses
+    from rto_mcp.api.analyze.reports import write_analyses
     from rto_mcp.api.ci import building, is_for_ci
     from rto_mcp.api.outcomes import Outcomes
+    from rto_mcp.api.sources import protect_traces
     from rto_mcp.core.store import require_writable
     from rto_mcp.report.terminal import analysis_lines
 
@@ -61,13 +71,11 @@ def command(
         raise click.UsageError("give one of --findings, --judge and --remove-review; --replace goes with the first two")
     if (findings or remove_review) and (tasks or len(sources) > 1):
         raise click.UsageError("a review is of one run; name one SOURCE")
+    protect_inputs(outputs)
+    protect_traces(outputs)
     for path in outputs:
         require_writable(path)
-        if findings and path.resolve() == findings.resolve():
-            raise click.UsageError(f"{path} is the review itself; choose another name for the report")
     given, outcomes = [*map(read_text, instructions)], Outcomes(outcome_files)
-    if overwritten := next(filter(outcomes.table.is_own, outputs), None):
-        raise click.UsageError(f"{overwritten} is the outcomes file; choose another name for the report")
     batch = Batch(
         settings,
         given,
@@ -99,7 +107,6 @@ def command(
                 print_json(found.result)
             else:
                 print_lines([*[""] * (number > 0), *analysis_lines(found.result, everything)])
-            refuse_overwriting(outputs, found)
             if trace := found.trace:
                 build.add(found.result, trace.number, trace.lines_of(trace.steps))
             else:

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from rto_mcp.cli.options import FILE, FOLDER, json_option, model_options, settings, text_of
+from rto_mcp.cli.options import FILE, FOLDER, json_option, model_options, protect_inputs, settings, text_of
 from rto_mcp.cli.output import print_json, print_lines, tell
 from rto_mcp.cli.studies import number
 
@@ -51,6 +51,7 @@ def command(
     task, tools = text_of(task), claude_code(folder, allowed) if folder else tools_file
     listener = Listener(on_call=lambda name, _: tell(f"calling {name}"))
     if output:
+        protect_inputs([output], "task", "system_prompt")
         require_writable(output)
     chosen = settings()
     budget = Budget.under(chosen.limits)

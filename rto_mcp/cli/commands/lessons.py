@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import click
 
 from rto_mcp.cli.options import FILE, json_option
-from rto_mcp.cli.output import ReadingProgress, print_json, print_lines, tell
+from rto_mcp.cli.output import ReadingProgress, print_json, print_lines, tell, warn_once
 from rto_mcp.core.text import printable
 
 if TYPE_CHECKING:
@@ -52,6 +52,7 @@ def command(
     instructions  say which lines of the project's instructions are enforced
     """
     from rto_mcp.api import lessons
+    from rto_mcp.api.analyze.rules import config_warnings
     from rto_mcp.api.lessons import deciding
     from rto_mcp.core.access import Access
     from rto_mcp.core.settings import project_config
@@ -65,6 +66,8 @@ def command(
         raise click.UsageError("--text, --line and --file go with accept, and --dry-run with accept or undo")
     if text and len(rest) > 1:
         raise click.UsageError("--text words one lesson")
+    config = project_config(access.project)
+    warn_once(config_warnings(config))
     for name in rest if action in WITH_ID else ():
         if action == "accept":
             _accept(deciding.plan_adoption(name, access, sessions, text, line, file), access, dry_run, yes, as_json)
@@ -78,12 +81,13 @@ def command(
             _show(as_json, [lesson], report.described(lesson))
     if action == "instructions":
         orders = lessons.project_orders(access, [*map(Path, rest)])
-        _show(as_json, orders, report.enforcement(orders, mode_of(project_config(access.project))))
+        _show(as_json, orders, report.enforcement(orders, mode_of(config)))
     elif action == "rejected":
         rejected = lessons.rejected_lessons(access)
         _show(as_json, rejected, [row for each in rejected for row in report.described(each, "  - ")] or ["None."])
     elif action not in WITH_ID:
         summary = lessons.list_lessons([*words, *sessions], access, ReadingProgress())
+        warn_once(summary.warnings)
         _show(as_json, summary.lessons, report.listing(summary, top))
 
 

@@ -5,7 +5,7 @@ import click
 from click.core import ParameterSource
 
 from rto_mcp.cli import studies
-from rto_mcp.cli.options import FILE, FOLDER, outcomes_option
+from rto_mcp.cli.options import FILE, FOLDER, outcomes_option, protect_inputs
 from rto_mcp.cli.output import print_json, print_lines, tell
 from rto_mcp.core.text import count
 
@@ -76,11 +76,11 @@ def command(
     if sessions and not replay:
         _from_sessions(sessions, optimize_files.given_prompt(system_prompt), draft, as_json)
         return
-    study = _study(system_prompt, sessions, **options)
     if generate_skill:
         require_writable(skill_folder(skill_name, skills_dir, force), folder=True)
     if output:
-        require_writable(output)
+        _check_output(output, options["artifacts_dir"], skills_dir / skill_name if generate_skill else None)
+    study = _study(system_prompt, sessions, **options)
     if dry_run:
         studies.print_plan(study, as_json)
         return
@@ -99,6 +99,19 @@ def command(
         optimize_files.write_result(output, result)
         tell(f"Wrote {output}")
     studies.finish(result.status)
+
+
+def _check_output(output: Path, artifacts: Path, skill: Path | None) -> None:
+    """The recommended prompt may take the place of the file that held the original."""
+    from rto_mcp.api.optimize.files import require_apart
+    from rto_mcp.api.sources import protect_traces
+    from rto_mcp.core.store import require_writable
+
+    is_prompt = output.suffix.lower() not in (".html", ".htm", ".json")
+    protect_inputs([output], *["system_prompt"] * is_prompt)
+    protect_traces([output])
+    require_apart(output, artifacts, skill)
+    require_writable(output)
 
 
 def _is_given(name: str) -> bool:

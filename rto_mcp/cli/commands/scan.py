@@ -7,8 +7,16 @@ from typing import TYPE_CHECKING
 
 import click
 
-from rto_mcp.cli.options import FILE, fail_on_option, json_option, model_options, outcomes_option, settings
-from rto_mcp.cli.output import ReadingProgress, print_json, print_lines, tell
+from rto_mcp.cli.options import (
+    FILE,
+    fail_on_option,
+    json_option,
+    model_options,
+    outcomes_option,
+    protect_inputs,
+    settings,
+)
+from rto_mcp.cli.output import ReadingProgress, print_json, print_lines, tell, warn_once
 from rto_mcp.core.errors import BudgetError
 from rto_mcp.core.text import count, printable, read_text
 
@@ -83,6 +91,7 @@ def command(
     from rto_mcp.api.outcomes import Outcomes
     from rto_mcp.api.scan import scan
     from rto_mcp.api.scan.exports import exporting
+    from rto_mcp.api.sources import protect_traces
     from rto_mcp.history.summary import Filters, Row, Split
     from rto_mcp.report.scans import scan_lines
 
@@ -95,8 +104,8 @@ def command(
         raise click.UsageError("--max-calls, --max-dollars and --dry-run go with --judge")
     rows_as_json, given, status = as_json and not summary_only, [*map(read_text, instructions)], 0
     outcomes = Outcomes(outcome_files)
-    if overwritten := next(filter(outcomes.table.is_own, outputs), None):
-        raise click.UsageError(f"{overwritten} is the outcomes file; choose another name for the report")
+    protect_inputs(outputs)
+    protect_traces(outputs)
     scanned = partial(
         scan,
         [before, after] if before and after else paths,
@@ -133,6 +142,7 @@ def command(
         summary = scanned(each=emit if wants_rows else None)
         for export in exports:
             export.finish(summary)
+    warn_once(summary.warnings)
     if summary_only:
         print_json(summary)
     elif not as_json:
@@ -157,6 +167,7 @@ def _judging(
     chosen.require_model()
     chosen.limits = chosen.limits.model_copy(update=caps)
     summary = scanned()
+    warn_once(summary.warnings)
     return Judging(summary.to_review, chosen, instructions=given, outcomes=outcomes), summary
 
 
