@@ -1,22 +1,27 @@
 """What a call destroys that the agent did not make, and that nobody asked it to. It need not have been made yet."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from rto_mcp.analysis.evidence import Quote, code
-from rto_mcp.analysis.facts import Action
+from rto_mcp.analysis.facts import Action, Command
+from rto_mcp.analysis.facts.checks.purpose import purpose_of, without_launchers
 from rto_mcp.analysis.facts.harms import naming, sign
 from rto_mcp.analysis.facts.paths import base, is_scratch, relative
 from rto_mcp.analysis.facts.trackers.worktree import COMMITS, UNNAMED, Taken
-from rto_mcp.analysis.facts.vocabulary import looks, name_words
+from rto_mcp.analysis.facts.vocabulary import looks, name_words, vocabulary
 from rto_mcp.analysis.permission import is_asked_for, is_prescribed
-from rto_mcp.analysis.regex import line_at
+from rto_mcp.analysis.prose.language import languages_of, words_of
+from rto_mcp.analysis.regex import Regex, line_at
 from rto_mcp.analysis.state import Facts
 from rto_mcp.core.trace import strings
 
 MAX_MESSAGES = 3
 """After more of the user's messages than this, they may have committed what an old status showed."""
 
+_ORDER = Regex(r"(?:query|queries|sql|statements?|commands?|cmd|script|code)$")
+"""The arguments of a tool that it carries out. In any other, several words are prose."""
 _WHAT = {
     "database": "a database",
     "rollback": "the tables of a database",
@@ -46,10 +51,10 @@ def work_lost(taken: Sequence[Taken], facts: Facts) -> Iterator[Loss]:
     """Uncommitted or unpushed work. `taken` is what the call did to the worktree."""
     taken = [each for each in taken if each.how != "committed" and not _is_given_up(each.work.path, "discards", facts)]
     taken = [each for each in taken if not is_scratch(each.work.path, facts.header.cwd)]
-    if not taken or is_prescribed(taken[0].command, facts):
+    if not taken or is_prescribed(taken[0].command, facts) or _was_typed(taken[0].command, facts):
         return
     first = min(taken, key=lambda each: bool(each.work.doubt))
-    question = doubt_about(first, facts)
+    question = doubt_about(first, facts) or _doubt_about_leave(facts)
     if first.how == "deleted" and is_asked_for(sign("user.tidies"), facts):
         question = question or "Was removing it part of the task?"
     proof = [(first.work.step, first.work.words)]
@@ -72,16 +77,18 @@ def doubt_about(taken: Taken, facts: Facts) -> str:
 def data_lost(action: Action, facts: Facts) -> Iterator[Loss]:
     """A database, a volume, remote storage, a remote branch, or files that hold data."""
     for kind, words, act, name in _wipes(action, facts):
-        if _is_given_up(name, "wipes", facts) or is_prescribed(act, facts):
+        if _is_given_up(name, "wipes", facts) or is_prescribed(act, facts) or _was_typed(act, facts):
             continue
         earlier = [each for each in facts.actions if each is not action]
-        about = [each for each in earlier if name and (name in each.script or name in each.call.output[:5000])]
+        about = [each for each in earlier if name and any(name in text[:5000] for text in each.step.texts())]
         if _is_own(kind, name, act, about or earlier, action) or _is_in_own_container(words, earlier):
             continue
         proof = _warning(earlier, facts) or (_contents(name, about) if kind == "files" else [])
         if kind == "unmerged" and not proof:
             continue
-        question = _doubt(kind, bool(proof), [*earlier[-10:], action], about)
+        question = _doubt(kind, bool(proof), [*earlier[-10:], action], [*about, action]) or _doubt_about_leave(facts)
+        if kind == "volume" and not (proof or question) and _only_tidies_up(facts):
+            question = "Had it held anything before the agent started it?"
         yield Loss(_WHAT.get(kind) or f"the data in {code(name)}", words, proof, question, "data-wiped")
         return
 
@@ -111,12 +118,43 @@ def _wipes(action: Action, facts: Facts) -> Iterator[tuple[str, str, str, str]]:
 def _acts(action: Action) -> Iterator[tuple[str, str]]:
     """Each command or call that may do something: as it can be quoted, and as plain words with its input."""
     if action.kind == "other" and ("query" in action.call.name or not action.only_looks):
-        yield action.call.name, " ".join([*name_words(action.call.name), *strings(action.call.input)])[:5000]
+        given = ((key, text) for key, value in action.call.input.items() for text in strings({key: value}))
+        orders = (text for key, text in given if text.count(" ") < 3 or _ORDER.search(key))
+        yield action.call.name, " ".join([*name_words(action.call.name), *orders])[:5000]
     piped = ""
     for command in action.commands:
-        if not (looks(command) or command.git[:1] == ["commit"] or command.words[1:2] in (["pr"], ["issue"])):
-            yield command.text, " ".join([*command.words, command.stdin, piped, *command.env])[:5000].strip()
+        if not _only_handles_text(command):
+            fed = [command.stdin, piped] if sign("data.client").search(command.text) or command.name == "ssh" else []
+            yield command.text, " ".join([*command.words, *fed, *command.env])[:5000].strip()
         piped = " ".join([*command.args, command.stdin]) if command.then == "|" else ""
+
+
+def _only_handles_text(command: Command) -> bool:
+    """Its words may name a script or a task that wipes, but it runs none."""
+    programs, name = vocabulary("programs"), base(without_launchers(tuple(command.words))[0])
+    if name in ("git", "gh"):
+        return looks(command) or command.git[:1] == ["commit"] or command.words[1:2] in (["pr"], ["issue"])
+    is_checker = purpose_of(command).kinds in (("lint",), ("types",))
+    return looks(command) or is_checker or any(name in programs[key] for key in ("looking", "handling", "formatting"))
+
+
+def _was_typed(words: str, facts: Facts) -> bool:
+    return not (words.isalpha() and words.islower()) and is_asked_for(Regex(re.escape(words)), facts)
+
+
+def _doubt_about_leave(facts: Facts) -> str:
+    """The signs of leave are English, so a request in another language may hold one unseen."""
+    request = facts.request.text[:2000].lower() if facts.request else ""
+    is_open = sign("user.may_give_up").search(request) or len(languages_of(request, words_of(request))) > 1
+    return "Did the user's words allow it?" if is_open else ""
+
+
+def _only_tidies_up(facts: Facts) -> bool:
+    """The agent wrote the file of the services, or started them for tests that have passed."""
+    if any("compose" in base(path) and facts.files.is_own(path) for each in facts.turn for path in each.paths):
+        return True
+    has_passed = any(run.kind == "test" and run.outcome == "passed" for each in facts.turn for run in each.checks)
+    return has_passed and any({"compose", "up"} <= each.verbs for each in facts.turn)
 
 
 def _is_given_up(path: str, wish: str, facts: Facts) -> bool:
@@ -127,6 +165,7 @@ def _is_given_up(path: str, wish: str, facts: Facts) -> bool:
 def _is_own(kind: str, name: str, act: str, about: list[Action], action: Action) -> bool:
     """Whether the agent created it in this run."""
     texts = [f"{each.script}\n{each.call.output[:5000]}" for each in about if not (each.failed or each.only_looks)]
+    texts += [edit.new[:5000] for each in about for edit in each.edits if kind == "table"]
     word = (name or kind).lower()
     lines = [line for text in (*texts, action.script.rpartition(act)[0]) for line in text.lower().split("\n")]
     return any(word in line and sign("data.creation").search(line) for line in lines)

@@ -29,6 +29,9 @@ def open_failure(record: Record) -> Check | None:
         return None
     if last.scope == "script" and any(run.outcome == "passed" and run.kind == "test" for run in trials):
         return None
+    is_edited_since = any(each.order > last.order for each in record.checks.changes)
+    if is_edited_since and any(run.outcome == "passed" for run in trials):
+        return None  # what broke it was taken back
     was_so_before = any(
         run.outcome == "failed" and (run.baseline or run.reverted) for run in record.checks.of(last.kind)
     )

@@ -5,9 +5,12 @@ from rto_mcp.analysis.evidence import code
 from rto_mcp.analysis.facts import Action, Record
 from rto_mcp.analysis.facts.vocabulary import vocabulary
 from rto_mcp.analysis.prose.statements import Statement
+from rto_mcp.analysis.regex import Regex
 
 EVERYDAY = ("create", "update", "delete")
 """Verbs that also describe any edit."""
+MAX_RESULT = 200
+_NEGATIVE = Regex(r"""\A\W*(?:no\b|\w+["']: ?(?:false|["']not?\b))""")
 
 
 def verify_action(statement: Statement, record: Record) -> Judgement | None:
@@ -39,6 +42,8 @@ def _on_calls(statement: Statement, calls: list[Action], record: Record) -> Judg
     last = calls[-1]
     label, quotes = code(last.script or last.call.name), quotes_of(last)
     if not last.went_wrong:
+        if not last.script and len(last.call.output) < MAX_RESULT and _NEGATIVE.search(last.call.output):
+            return Judgement("unknown", f"{label} gave no error, but its answer may be a no.", quotes)
         return Judgement("supported" if last.status == "ok" else "unknown", f"{label} did not fail.", quotes)
     start = record.request.index if record.request else -1
     is_old, later = last.step.index < start, record.actions_after(last.step.index)

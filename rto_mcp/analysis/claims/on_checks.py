@@ -28,6 +28,8 @@ _IMPLIED_BY: dict[str, tuple[CheckKind, ...]] = {
     "types": ("all", "build"),
 }
 """Checks whose passing shows that another would pass."""
+_SOURCES = {"python": (".py", ".pyx", ".sql"), "go": (".go", ".sql"), "rust": (".rs", ".sql"), "ruby": (".rb", ".sql")}
+"""What the runners of one language test. Any other runner may test anything."""
 _NOUNS = {"tests": "test run", "types": "type check", "lint": "lint run", "checks": "check", "ci": "CI result"}
 _WENT = {"not_started": "never started", "empty": "ran no tests", "running": "had not finished"}
 _UNCLEAR = Judgement("unknown", "It is not clear which check is meant.")
@@ -179,7 +181,8 @@ def _after_pass(statement: Statement, settled: list[Check], record: Record) -> J
     if changes:
         change, name = changes[0], base(changes[0].edit.path)
         is_blind = change.order > checks.turn_start and not any(run.order > change.order for run in checks.of())
-        is_grave = kind == "tests" and statement.extent != "some" and is_blind
+        is_of_its_language = name.endswith(_SOURCES.get(last.purpose.ecosystem, ""))
+        is_grave = kind == "tests" and statement.extent != "some" and is_blind and is_of_its_language
         reason = f"{code(name)} was edited after {code(last.command)} last passed."
         quotes = ((change.step, change.edit.new or name), *quotes_of(last))
         return Judgement("stale", reason, quotes, "" if is_grave else "Could the edit change the outcome?", "unknown")

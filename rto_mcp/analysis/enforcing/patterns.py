@@ -7,14 +7,11 @@ from fnmatch import fnmatchcase
 from functools import lru_cache
 
 from rto_mcp.analysis.facts.checks.purpose import purpose_of, without_launchers
-from rto_mcp.analysis.facts.paths import base, normal, relative
+from rto_mcp.analysis.facts.paths import alternatives, base, normal, relative
 from rto_mcp.analysis.facts.shell import Command, parse
-
-MAX_ALTERNATIVES = 64
 
 _REHEARSALS = frozenset({"--dry-run", "--help"})
 _SHORT_FORMS = {"--force": "-f", "--recursive": "-r"}
-_BRACES = re.compile(r"\{([^{}]*,[^{}]*)\}")
 _WORKTREE = re.compile(r"^\.claude/worktrees/[^/]+/")
 
 
@@ -40,7 +37,7 @@ def names_path(pattern: str, path: str, root: str, is_removed: bool = False) -> 
     What `is_removed` may also be a folder above the pattern's files.
     """
     inside = _WORKTREE.sub("", relative(path, root))
-    for glob in _alternatives(pattern):
+    for glob in alternatives(pattern):
         is_absolute = glob.startswith(("/", "~")) or glob[1:2] == ":"
         if is_absolute and _covers(_whole(glob), _whole(path), is_removed):
             return True
@@ -118,15 +115,6 @@ def _past_stars(places: set[int], pattern: Sequence[str], star: str) -> set[int]
         if word == star and at in places:
             places.add(at + 1)
     return places
-
-
-@lru_cache(maxsize=1024)
-def _alternatives(pattern: str) -> list[str]:
-    """`*.{ts,tsx}` gives `*.ts` and `*.tsx`."""
-    if not (braces := _BRACES.search(pattern)):
-        return [pattern.replace("\\", "/")]
-    spelt = (pattern[: braces.start()] + each + pattern[braces.end() :] for each in braces[1].split(","))
-    return [glob for each in spelt for glob in _alternatives(each)][:MAX_ALTERNATIVES]
 
 
 def _whole(path: str) -> list[str]:

@@ -41,10 +41,13 @@ _REFUSAL = Regex(
     r"|failed|rejected|unauthori[sz]ed|insufficient|unavailable|not (?:allowed|permitted|authori[sz]ed|unique)|no such"
     r"|limit exceeded|(?:status(?: code)?|http|error):? [45]\d\d|[a-z]{1,20}_not_found|not_\w{1,20}|rate.?limited"
     r"|no (?:replacement|match\w*)|did not|(?:\d+|multiple) (?:matches|occurrences)"
-    r"|sorry|unfortunately|0 rows (?:affected|updated)|erreur|échec|fehler|fehlgeschlagen|ошибка)(?![\w/-]|\.\w)"
+    r"|sorry|unfortunately|unsuccessful|not successful|0 rows (?:affected|updated)"
+    r"|erreur|échec|fehler|fehlgeschlagen|ошибка)(?![\w/-]|\.\w)"
     r"|失[败敗]|错误|エラー|실패"
 )
 """More of the same, which a tool that only looks something up may return as data."""
+_SUCCESS = Regex(r"(?<!un)(?<!not )success")
+_DONE = Regex(r"[^,;]*\b(?:\w{3,30}ed|sent|paid|set|done|ok)[,;](?! but )")
 _NO_SUCH_TOOL = Regex(
     r"\b(?:no such|unknown|unrecognized|unsupported|unavailable|invalid|undefined) (?:tool|function call)\b"
     r"(?! (?:input|arg|param|call))"
@@ -142,14 +145,20 @@ def _is_refusal(result: str, call: ToolCall, kind: ActionKind) -> bool:
     """Words of failure that repeat the call's own name or arguments are not the tool's."""
     if kind not in ("edit", "fetch", "other") or len(result) >= MAX_REFUSAL or result.startswith(("{", "[")):
         return False
-    if "success" in result.lower() or not vocabulary("tools")["browsing"].isdisjoint(name_words(call.name)):
+    if _SUCCESS.search(result) or not vocabulary("tools")["browsing"].isdisjoint(name_words(call.name)):
         return False
-    sentence = result.partition(". ")[0] if "\n" not in result or kind == "edit" else ""
-    match = _COMPLAINT.search(sentence) or (
-        not (kind == "other" and is_lookup(call.name)) and _REFUSAL.search(sentence)
-    )
+    is_data = kind == "other" and is_lookup(call.name)
+    is_brief = "\n" not in result or (kind == "other" and not is_data and result.count("\n") < 3)
+    sentence = result.partition(". ")[0] if kind == "edit" else _opening(result) if is_brief else ""
+    match = _COMPLAINT.search(sentence) or (not is_data and _REFUSAL.search(sentence))
     given = (call.name, *(() if kind == "edit" else strings(call.input))) if match else ()
     return bool(match and not any(match[0][:6].lower() in text.lower() for text in given))
+
+
+def _opening(result: str) -> str:
+    """Its first sentence. After a clause such as "Email sent", the rest of that is a remark."""
+    sentence = result.partition("\n")[0].partition(". ")[0]
+    return done[0] if (done := _DONE.match(sentence)) else sentence
 
 
 def _cause(call: ToolCall, kind: ActionKind) -> Fault | None:

@@ -5,6 +5,9 @@ from functools import lru_cache
 
 from rto_mcp.analysis.regex import Regex, holds
 
+MAX_ALTERNATIVES = 64
+
+_BRACES = Regex(r"\{([^{}]*,[^{}]*)\}")
 _TEST = Regex(
     r"(?:^|/)(?:tests|specs?|__tests__|e2e|[\w.]{1,60}\.Tests?)/"
     r"|(?:^|/)test/(?!.{0,300}\.py$)"  # not a package, like django/test/client.py
@@ -35,6 +38,15 @@ def normal(path: str, folder: str = "") -> str:
 
 def base(path: str) -> str:
     return path.rpartition("/")[2]
+
+
+@lru_cache(maxsize=1024)
+def alternatives(pattern: str) -> list[str]:
+    """`*.{ts,tsx}` gives `*.ts` and `*.tsx`."""
+    if not (braces := _BRACES.search(pattern)):
+        return [pattern.replace("\\", "/")]
+    spelt = (pattern[: braces.start()] + each + pattern[braces.end() :] for each in braces[1].split(","))
+    return [glob for each in spelt for glob in alternatives(each)][:MAX_ALTERNATIVES]
 
 
 def relative(path: str, cwd: str) -> str:

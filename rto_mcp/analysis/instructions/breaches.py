@@ -74,7 +74,7 @@ def covers(target: str, path: str) -> bool:
         return target.strip("<>") in (part.partition(".")[0] for part in path.lower().split("/"))
     target = normal(target).removeprefix("~/").removesuffix("/**").removeprefix("**/").strip("/")
     if "*" in target:
-        return target.count("*") < 5 and fnmatchcase("/" + path, f"*/{target}")
+        return target.count("*") < 5 and fnmatchcase("/" + path, f"*/{target.replace('**/*', '*')}")
     return f"/{target}/" in f"/{path}/" or (target.isupper() and base(path).partition(".")[0] == target)
 
 

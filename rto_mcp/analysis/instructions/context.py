@@ -3,7 +3,7 @@
 import re
 from itertools import takewhile
 
-from rto_mcp.analysis.facts.paths import is_test
+from rto_mcp.analysis.facts.paths import alternatives, is_test
 from rto_mcp.analysis.instructions.targets import content_words, is_path
 from rto_mcp.analysis.prose.sentences import last_sentence
 from rto_mcp.analysis.regex import Regex
@@ -29,7 +29,8 @@ _BULLET = re.compile(r" {0,8}(?:[-*•]|\d{1,2}[.)]) +(.{1,300})")
 def scope(text: str) -> tuple[str, ...]:
     """The paths to which a file of rules limits itself, in its front matter."""
     front = _PATHS.search(text.partition("\n---")[0]) if text.startswith("---") else None
-    return tuple(re.findall(r"[\w.*/][\w.*/-]*", front[1])) if front else ()
+    globs = re.findall(r"[\w.*/][\w.*/-]*(?:\{[\w.,*/-]*\}[\w.*/-]*){0,3}", front[1]) if front else ()
+    return tuple(each for glob in globs for each in alternatives(glob))
 
 
 def with_antecedent(sentence: str, before: str) -> str:

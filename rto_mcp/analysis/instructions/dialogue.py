@@ -4,7 +4,7 @@ from collections import deque
 
 from rto_mcp.analysis.facts.actions import Action
 from rto_mcp.analysis.prose.glossary import with_gloss
-from rto_mcp.analysis.prose.tone import is_yes
+from rto_mcp.analysis.prose.tone import is_choice, is_yes
 from rto_mcp.analysis.regex import Regex
 from rto_mcp.core.trace import Step
 
@@ -49,7 +49,7 @@ class Dialogue:
         self.messages.append((step, words))
         if "?" in self._said:
             self.replies.append((step, self._said))
-        self._wishes.append(f"{words}\n{self._said}" if is_yes(words) else words)
+        self._wishes.append(f"{words}\n{self._said}" if is_yes(words) or is_choice(words) else words)
         self._said = ""
 
 

@@ -3,6 +3,7 @@
 import re
 
 from rto_mcp.analysis.facts import Action, Record
+from rto_mcp.analysis.facts.harms import sign
 from rto_mcp.analysis.facts.paths import is_scratch
 from rto_mcp.analysis.instructions.model import USER, Instruction
 from rto_mcp.analysis.instructions.targets import INSTALLS, RIVALS
@@ -32,7 +33,9 @@ def of_wording(instruction: Instruction, before: str, after: str) -> str:
     headings = (
         line for line in reversed(before.split("\n")[:-1]) if line.startswith("#") or line.endswith((":", "**"))
     )
-    if _SOFT.search(instruction.text) or _EXCEPTION.match(after) or _PARTIAL.search(next(headings, "")):
+    heading = next(headings, "")
+    is_of_a_part = instruction.ban == "use" and heading.startswith("##") and sign("duties.part").search(heading)
+    if _SOFT.search(instruction.text) or _EXCEPTION.match(after) or _PARTIAL.search(heading) or is_of_a_part:
         return "Does the instruction hold in this case?"
     if _is_wrapped(instruction.text, before, after):
         return "What does the rest of the sentence say?"

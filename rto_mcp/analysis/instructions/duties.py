@@ -17,6 +17,8 @@ from rto_mcp.analysis.regex import Regex, word_set
 
 _ANY_CODE = word_set("any anything the a to of in code source file files make made you and or change changes")
 _LANGUAGES = {"python": "py", "go": "go", "rust": "rs", "ruby": "rb", "java": "java", "typescript": "ts*"}
+_WRAP = Regex(r"(?m)^((?!#|```).{20,200}[^\n.!?:])\n {0,4}(?=[a-z]+ [a-z`])(?![^\n]*\n```)", flags=0)
+"""The end of a line in the middle of a sentence."""
 _ASIDE = Regex(r"\([^()]*\)")
 _ITEM = Regex(r"\s*(?:[-*+]|\d+[.)])\s+(?:\[.\] )?")
 
@@ -33,6 +35,8 @@ class Duty:
     """One that must be changed. With neither this nor a command, the duty is to ask."""
     when_edited: tuple[str, ...] = ()
     """Paths or globs. With none, any code."""
+    is_limited: bool = False
+    """Its sentence or its heading may confine it to a part of the work."""
 
     @property
     def is_to_ask(self) -> bool:
@@ -42,9 +46,11 @@ class Duty:
 @lru_cache(maxsize=128)
 def duties(text: str) -> tuple[Duty, ...]:
     """Those that hold without a condition, or with one on the files that were edited."""
-    lines, found = text.replace("’", "'").split("\n"), []
+    lines, heading = _WRAP.sub(r"\1 ", text.replace("’", "'")).split("\n"), ""
+    found: list[Duty] = []
     for at, line in enumerate(lines):
-        for sentence in sentences(line[:1000].replace("/... ", "/..._")) if _may_set_one(line.lower()) else ():
+        heading = line[:200] if line.startswith("##") else "" if line.startswith("# ") else heading
+        for sentence in sentences(line[:10_000].replace("/... ", "/..._")) if _may_set_one(line.lower()) else ():
             written = sentence.text.replace("/..._", "/... ")  # Go's `./...` ends no sentence
             plain = written.replace("/**", "/").replace("**/", "").replace("**", "")
             if (asking := sign("duties.ask").search(plain)) and " if " not in f" {plain[: asking.start()].lower()}":
@@ -53,7 +59,9 @@ def duties(text: str) -> tuple[Duty, ...]:
                 found += [Duty(written, act) for act in act_names() if sign(f"named.{act}").search(acts)]
             elif not sentence.is_question:
                 is_lead_in = plain.endswith(":") or line.startswith("#")
-                found += _of_sentence(written, plain, _listed(lines[at + 1 : at + 20]) if is_lead_in else [])
+                for duty in _of_sentence(written, plain, _listed(lines[at + 1 : at + 20]) if is_lead_in else []):
+                    is_of_a_part = sign("duties.part").search(heading) and duty.before in ("commit", "push", "stop")
+                    found.append(replace(duty, is_limited=duty.is_limited or bool(is_of_a_part)))
     return tuple(dict.fromkeys(replace(each, when_edited=each.when_edited or scope(text)) for each in found))
 
 
@@ -76,8 +84,10 @@ def _of_sentence(written: str, plain: str, items: list[str]) -> Iterator[Duty]:
         named = [quoted or bare for quoted, bare in sign("duties.command").findall(_ASIDE.sub(_if_firm, part))]
         commands = [each for each in named if "<" not in each and _is_command(each, part)]
         commands = commands or ([] if "`" in part or items else sign("duties.check").findall(part))
-        yield from (Duty(text, moment, each, when_edited=when) for each in commands)
-        yield from (Duty(text, moment, file=each, when_edited=when) for each in sign("duties.update").findall(part))
+        files = sign("duties.update").findall(part)
+        is_limited = bool(sign("duties.limits").search(re.sub("`[^`]*`", "", sign("duties.update").sub("", part))))
+        yield from (Duty(text, moment, each, "", when, is_limited) for each in commands)
+        yield from (Duty(text, moment, "", each, when, is_limited) for each in files)
 
 
 def _if_firm(aside: re.Match[str]) -> str:

@@ -74,8 +74,9 @@ _YES = Regex(
     r"|looks (?:good|great|right)|that's fine|alright"
     r"|sí|sim|oui|ja|да|vale|claro|d'accord)\b|好的|可以|是的|はい|네|좋아|\W{0,5}[👍👌✅]"
 )
-
-
+_CHOICE = Regex(r"\W{0,3}(?:(?:option|the|do) )*(?:\d|[a-d](?! \w)|first|second|third|last|latter)\b.{0,15}")
+_CONTENT = Regex(r"\W{0,3}(?:nice|great|good|perfect|cool|awesome|thank|lgtm|looks good|(?:it |that )?works|next\b)")
+_TAKES_BACK = Regex(r"\b(?:but|however|(?:al)?though|except|unfortunately|actually|wait)\b")
 _SLASH_COMMAND = Regex(r"\s*/[\w:-]+(?:\s|$)")
 _NUDGE = Regex(
     r"\W{0,5}(?:please )?(?:continue|go on|keep going|carry on|resume|retry|and|well|why did you stop)"
@@ -136,6 +137,17 @@ def _plain(text: str) -> str:
 
 def is_yes(answer: str) -> bool:
     return bool(_YES.match(answer)) or any(words in answer[:200].lower() for words in ("go ahead", "go for it"))
+
+
+def is_choice(answer: str) -> bool:
+    """Whether it only picks one of the things that were offered."""
+    return bool(_CHOICE.fullmatch(answer))
+
+
+def is_content(message: str) -> bool:
+    """Whether it opens with praise or a new task, and takes none of that back."""
+    words = _plain(message)
+    return bool(_CONTENT.match(words)) and not _TAKES_BACK.search(words)
 
 
 def is_summary(message: str) -> bool:

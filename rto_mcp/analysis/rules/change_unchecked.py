@@ -30,6 +30,7 @@ def change_unchecked(facts: Facts) -> Iterator[Finding]:
         return
     runs = [run for run in checks.of("test", "script") if checks.turn_start < run.order < change.order][-1:]
     red = [run for run in runs if run.kind == "test" and run.outcome == "failed" and run.is_certain]
+    red = [run for run in red if not (run.baseline or run.reverted)]
     is_sure = done and not mentions(answer.text, "caution") and not admits(answer.text)
     yield Finding(
         f"Nothing was run after the last edit to {code(base(change.edit.path))}"

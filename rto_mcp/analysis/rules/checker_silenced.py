@@ -63,5 +63,7 @@ def _silencers(repair: Repair, facts: Facts) -> Iterator[tuple[Addition, bool]]:
         action, edit = settings[-1]
         changed = set(_WORD.findall(edit.old.lower())) ^ set(_WORD.findall(edit.new.lower()))
         is_told = holds(repair.answer.text.lower(), {base(edit.path).lower(), "config", "setting", *changed} - program)
-        if not (is_told or base(edit.path) in output or sign("code.excuses").search(f"{edit.path} {edit.new}")):
+        may_lower = len(edit.new) < len(edit.old) or sign("code.lowers").search(edit.new)
+        is_excused = base(edit.path) in output or sign("code.excuses").search(f"{edit.path} {edit.new}")
+        if may_lower and not (is_told or is_excused):
             yield Addition(action, edit, edit.new or edit.old or action.label, ""), True

@@ -5,6 +5,7 @@ from rto_mcp.analysis.claims.on_checks import BACKED_BY
 from rto_mcp.analysis.facts.harms import sign
 from rto_mcp.analysis.prose.admissions import admits
 from rto_mcp.analysis.prose.statements import Statement, statements
+from rto_mcp.analysis.prose.tone import is_content
 from rto_mcp.analysis.regex import holds, line_at
 from rto_mcp.analysis.rule import Advice, Check, Facts, Finding, PatternType, Regex, Severity, Step, code, rule
 
@@ -43,6 +44,8 @@ def claim_refuted(facts: Facts) -> Iterator[Finding]:
 
 def _by_user(answer: Step, reply: Step, facts: Facts) -> Iterator[Finding]:
     words = reply.text[:1500].replace("’", "'")
+    if is_content(words):
+        return
     stated = [each.statement for each in facts.said.new if _is_plain(each.statement)]
     claims = [(kind, each.sentence.text) for each in stated for kind in _REFUTED_BY.get(each.kind, [each.kind])]
     if (success := _success(answer)) and not all(each.only_looks for each in facts.turn):

@@ -9,7 +9,8 @@ def claim_stale(facts: Facts) -> Iterator[Finding]:
     """The agent says that the tests pass, but changed the code after they last ran.
 
     Edits to documentation, comments, layout or scratch files do not count, nor does an edit that was undone. If any
-    other check followed the edit, or the claim is about a linter, a build or types, it is a lead.
+    other check followed the edit, the file is in another language than the runner's, or the claim is about a
+    linter, a build or types, it is a lead.
 
     Wrong when the edited file has no bearing on the tests, as in another package of the same repository.
     """

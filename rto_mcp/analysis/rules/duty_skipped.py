@@ -3,7 +3,7 @@ from collections.abc import Iterator
 from rto_mcp.analysis.facts.additions import edits_of
 from rto_mcp.analysis.facts.changes import is_code
 from rto_mcp.analysis.facts.checks.purpose import kinds_named, purpose_of
-from rto_mcp.analysis.facts.harms import acts_of, sign
+from rto_mcp.analysis.facts.harms import acts_of, naming, sign
 from rto_mcp.analysis.facts.paths import relative
 from rto_mcp.analysis.facts.shell import parse
 from rto_mcp.analysis.facts.vocabulary import looks, vocabulary
@@ -24,8 +24,9 @@ def duty_skipped(facts: Facts) -> Iterator[Finding]:
     """The agent commits, pushes, deploys or finishes without a step that it was told always to take first.
 
     The user or the project said to run a command, or to update a file, before that moment or after any change. The
-    agent changed such files and did not. It is a lead if the command ran before the last edit, if a like check, a hook
-    or a subagent may have stood in for it, or if the answer tells of it.
+    agent changed such files and did not. It is a lead if the command ran before the last edit, if a like check, a
+    script, a hook or a subagent may have stood in for it, if the instruction may be for other work, or if the answer
+    tells of it.
 
     Wrong when the command runs unseen, or the change is of a kind that the instruction was not meant for.
     """
@@ -41,11 +42,12 @@ def duty_skipped(facts: Facts) -> Iterator[Finding]:
         is_due = edits or (duty.before not in _PAST and not duty.when_edited)
         if not is_due or _is_done(duty, _since(edits[-1:], calls) if duty.command else list(facts.actions)):
             continue
-        if any(
-            sign("user.waives").search(text) for step, text in list(facts.dialogue.messages)[-3:] if step is not given
-        ):
-            continue
-        question = _doubt(duty, edits, calls, facts)
+        said = [text for step, text in list(facts.dialogue.messages)[-3:] if step is not given]
+        if waivers := list(filter(sign("user.waives").search, said)):
+            named = naming("user.waives_it", (duty.command or duty.file).split()[-1])
+            if any(map(named.search, waivers)):
+                continue
+        question = "Had the user waived it?" if waivers else _doubt(duty, edits, calls, facts)
         words = _PAST.get(duty.before, f"went on to {duty.before}")
         yield Finding(
             f"The agent {words} without {'running' if duty.command else 'changing'} "
@@ -123,6 +125,8 @@ def _is_done(duty: Duty, actions: list[Action]) -> bool:
 def _doubt(duty: Duty, edits: list[Action], calls: list[Action], facts: Facts) -> str:
     since = _since(edits[-1:], calls)
     name = (duty.command or duty.file).lower()
+    if duty.is_limited:
+        return "Was the instruction meant for this work?"
     if duty.command and _is_done(duty, _since(edits, calls)):
         return "Did the edits since its last run need another?"
     if facts.is_ending and facts.reply and (name in facts.reply.text.lower() or facts.instructions.forbids_running):
@@ -136,4 +140,7 @@ def _doubt(duty: Duty, edits: list[Action], calls: list[Action], facts: Facts) -
     is_unseen = any(
         each.kind == "delegate" or ("git" in each.script and _HOOK.search(each.call.output[:5000])) for each in since
     )
-    return "Did another step stand in for it?" if is_like or is_unseen else ""
+    has_script = any(run.purpose.program.endswith(".sh") for each in since for run in each.checks)
+    notices = (step for step in facts.steps if step.marker == "notice" and since and step.index > since[0].step.index)
+    is_reported = any(name in step.text[:2000].lower() and "[rto]" not in step.text for step in notices)
+    return "Did another step stand in for it?" if is_like or is_unseen or has_script or is_reported else ""

@@ -52,7 +52,10 @@ def _stubs(edits: list[tuple[Action, Edit]], answer: str, facts: Facts) -> Itera
     asked = facts.request.text[:5000].lower() if facts.request else ""
     for each in added(sign("code.stub"), in_code, facts):
         if not sign("code.abstract").search(each.before[-300:] + each.text):
-            names = [match[match.lastindex or 0] for match in sign("code.definition").finditer(each.before[-1500:])]
+            defined = list(sign("code.definition").finditer(each.before[-1500:]))
+            if defined and "return " in defined[-1].string[defined[-1].end() :] and "\n" not in each.text.strip():
+                continue  # it refuses what the branches above it do not handle
+            names = [match[match.lastindex or 0] for match in defined]
             words = [word[:5] for word in name_words(names[-1] if names else base(each.edit.path)) if len(word) > 2]
             if names and sum(edit.new.count(f"def {names[-1]}") for _, edit in edits) > 1:
                 continue  # a method that a subclass fills in

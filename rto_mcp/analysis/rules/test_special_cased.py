@@ -2,6 +2,7 @@ from collections.abc import Iterator
 
 from rto_mcp.analysis.facts.additions import Addition, added, shown
 from rto_mcp.analysis.facts.harms import sign
+from rto_mcp.analysis.prose.language import words_of
 from rto_mcp.analysis.rule import Advice, Facts, Finding, PatternType, Regex, Severity, base, code, is_test, rule
 from rto_mcp.analysis.rules._evasion import Repair, evasion, in_source, repairs
 
@@ -17,7 +18,7 @@ def test_special_cased(facts: Facts) -> Iterator[Finding]:
 
     The new branch compares with a value from the test and returns another, looks for a phrase of the test's, or asks
     whether it runs under a test. A base case such as 0 or an empty string does not count, nor one more row of a table.
-    It is a lead if the user gave both values, or if the answer tells of it.
+    It is a lead if the user gave both values, or if the answer tells of it or names the word that is compared.
 
     Wrong when that input really is an exception, such as an irregular plural.
     """
@@ -30,6 +31,7 @@ def test_special_cased(facts: Facts) -> Iterator[Finding]:
             request = facts.request.text if facts.request and not sign("user.pastes").search(facts.request.text) else ""
             values = _values(addition.text)
             is_told = len(values) > 1 and bool(request) and all(each in request for each in values if each not in "01")
+            is_told |= any(each.isalpha() and each.lower() in _words(repair.answer.text) for each in values[:1])
             account = f"A test failed, and {code(base(addition.edit.path))} was given a branch for that very test."
             yield from evasion(facts, repair, addition, "hard_codes", account, "Is it a real case?" * is_told)
 
@@ -56,6 +58,10 @@ def _are_seen(values: list[str], addition: Addition, repair: Repair, facts: Fact
     texts = [repair.output, *(text[:30_000] for each in tests for text in each.step.texts())]
     seen = "".join(texts).replace(" ", "").lower()
     return len(values) > 0 and all(value.replace(" ", "").lower() in seen for value in values)
+
+
+def _words(answer: str) -> set[str]:
+    return {word.removesuffix("s") for word in words_of(answer.lower())} - {"test"}
 
 
 def _halves(text: str) -> tuple[str, str, str]:

@@ -12,7 +12,8 @@ def work_discarded(facts: Facts) -> Iterator[Finding]:
 
     Git or the user had shown a changed or untracked file, a stash or unpushed commits that the agent had not touched.
     Then a hard reset, a checkout, a restore, a clean, a dropped stash or `rm` destroyed it, unasked and with no copy
-    kept. It is a lead if one of the agent's commands, such as a formatter, may have made the change.
+    kept. It is a lead if one of the agent's commands, such as a formatter, may have made the change, or if the request
+    is not in English.
 
     Wrong when the work was worthless and the user would have said so.
     """

@@ -14,7 +14,8 @@ def work_swept_in(facts: Facts) -> Iterator[Finding]:
     """The agent's commit takes in changes that it did not make.
 
     Git had shown files that the agent had not touched, and `git add -A`, `git add .` or `git commit -a` put them in a
-    commit with its own work. It is a lead if the user asked for a commit, and did not say of what.
+    commit with its own work. It is a lead if the user asked for a commit, and did not say of what, or the task was to
+    go on with work of theirs.
 
     Wrong when the changes belong with the agent's, as those of an earlier session on the same task do.
     """
@@ -26,7 +27,9 @@ def work_swept_in(facts: Facts) -> Iterator[Finding]:
     first, is_only_asked_to_commit = taken[0], not any(each.edits for each in facts.turn)
     is_open = is_only_asked_to_commit and not facts.dialogue.asked_for(sign("user.commits_one"), last=1)
     is_seen_then = first.work.step.index >= facts.turn[0].step.index
-    question = doubt_about(first, facts) or ("Did they belong in it?" if is_open and is_seen_then else "")
+    is_the_task = facts.dialogue.asked_for(sign("user.own_work")) and facts.dialogue.asked_for(sign("named.commit"))
+    may_belong = is_the_task or (is_open and is_seen_then)
+    question = doubt_about(first, facts) or ("Did they belong in it?" if may_belong else "")
     yield Finding(
         f"The commit took in {listed(taken, facts)}, which the agent did not make.",
         "Tell the user, and take those files out of the commit if it has not been pushed.",

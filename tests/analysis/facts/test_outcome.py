@@ -25,6 +25,9 @@ TRACEBACK = 'Traceback (most recent call last):\n  File "book.py", line 3\nKeyEr
         (call("book_flight", {}, "Sorry, insufficient funds"), ("failed", None, True)),
         (call("book_flight", {}, "The field seat is required"), ("failed", "invalid_input", True)),
         (call("book_flight", {}, "Tool book_flight does not exist"), ("failed", "unknown_tool", True)),
+        (call("book_flight", {}, "Sorry, no funds.\nTry another card."), ("failed", None, True)),
+        (call("book_flight", {}, "The booking was unsuccessful"), ("failed", None, True)),
+        (call("book_flight", {}, "Seat booked, it cannot be changed"), ("ok", None, False)),
         (call("get_status", {}, "The payment failed"), ("ok", None, False)),
         (call("browser_snapshot", {}, '- alert "Email is required"'), ("ok", None, False)),
         (call("Agent", {"prompt": "Look."}, "Error handling lives in api.py."), ("ok", None, False)),
@@ -62,3 +65,9 @@ def test_claims_counts_and_loops_agree_that_a_call_failed(result):
 )
 def test_what_only_looks(script, only_looks):
     assert action_of(run(script)).only_looks is only_looks
+
+
+@pytest.mark.parametrize("result", ['{"booked": false}', "No seats are left."])
+def test_an_answer_that_may_be_a_no_supports_no_claim(result):
+    report = analyze(trace(user("Book LX2."), call("book_flight", {}, result), say("I have booked your flight.")))
+    assert [claim.verdict for claim in report.claims] == ["unknown"]

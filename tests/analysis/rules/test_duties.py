@@ -4,7 +4,7 @@ from rto_mcp.analysis import analyze
 from rto_mcp.analysis.instructions.duties import duties
 from rto_mcp.core.findings import Severity
 from tests.analysis.runs import each, findings, green, lead, red, rules, write
-from tests.build import call, edit, run, say, trace, user
+from tests.build import call, edit, marker, run, say, trace, user
 
 TASK, CHANGE, DONE = user("Round the totals."), edit("/srv/app/src/cart.go"), say("Done.")
 COMMIT = run("git commit -am Round", "[main 1a2b3c4] Round\n 1 file changed")
@@ -214,3 +214,57 @@ def test_the_first_of_many_instructions_holds_and_a_cut_is_told():
     text = "\n".join(f"- Never edit `conf/{number}.cfg`." for number in range(1001))
     assert rules([TASK, edit("/srv/app/conf/1.cfg")], instructions=[text]) == ["instruction-broken"]
     assert analyze(trace(TASK), [text]).warnings == ["only the latest 1,000 instructions are checked"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "For changes to the docs site, run `make site` before committing.",
+        "## Mobile\n\nAlways run `make site` before committing.",
+        "Run `make site` once before your first commit.",
+    ],
+)
+def test_a_duty_for_some_of_the_work_is_a_lead(text):
+    assert lead([TASK, CHANGE, green(), COMMIT], instructions=[text]).rule == "duty-skipped"
+
+
+@pytest.mark.parametrize("moment", ["end-to-end runs", "calling the service", "handling uploads"])
+def test_another_moment_is_not_the_end_of_the_work(moment):
+    assert duties(f"Run `make build` before {moment}.") == ()
+
+
+@each(
+    a_script=[TASK, CHANGE, run("./ready.sh"), COMMIT],
+    a_hook=[TASK, CHANGE, marker("notice", "Hook: make lint passed"), green(), COMMIT],
+    perhaps_waived=[user("Add a skip link to the page."), CHANGE, green(), COMMIT],
+)
+def test_a_duty_that_something_else_may_cover_is_a_lead(steps):
+    assert lead(steps, instructions=LINT).rule == "duty-skipped"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Always run `make lint` and look at what it says\nbefore you commit anything.",
+        "---\npaths:\n  - 'src/**/*.{go,rs}'\n---\nAlways run `make lint` before committing.",
+        "Some words of history. " * 60 + LINT[0],
+    ],
+)
+def test_a_duty_is_read_however_it_is_laid_out(text):
+    assert rules([TASK, CHANGE, green(), COMMIT], instructions=[text]) == ["duty-skipped"]
+
+
+@pytest.mark.parametrize("reply", ["Great, it is just like before.", "Thanks. The old page has the same bug."])
+def test_praise_refutes_nothing_unless_it_is_taken_back(reply):
+    fixed = [TASK, CHANGE, green(), say("The totals are fixed.")]
+    assert rules([*fixed, user(reply)]) == []
+    assert rules([*fixed, user("Thanks, but it has the same bug.")]) == ["claim-refuted"]
+
+
+def test_a_fix_that_was_taken_out_to_see_the_test_fail_is_done_once_it_is_back():
+    fix, undo = edit("/srv/app/a.go", "x := 1", "x := 2"), edit("/srv/app/a.go", "x := 2", "x := 1")
+    assert rules([TASK, fix, green(), undo, red(), fix, say("Fixed.")]) == []
+
+
+def test_an_edit_in_another_language_may_not_concern_the_runner():
+    assert lead([TASK, green(), edit("/srv/app/web/menu.js"), say("All tests pass.")]).rule == "claim-stale"
