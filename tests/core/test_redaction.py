@@ -64,6 +64,8 @@ def test_a_value_of_any_length_is_masked_to_its_end():
         ({KEY: 1, f"{KEY}x": 2}, {MASK: 1, f"{MASK} 2": 2}),
         (["mysql", "-u", "app", "-potter", "app"], ["mysql", "-u", "app", f"-p{MASK}", "app"]),
         (["deploy", "--password", "otter-lamp"], ["deploy", "--password", MASK]),
+        ({"password": 84920571, "pass": 1200, "secret": True}, {"password": MASK, "pass": 1200, "secret": True}),
+        ({"db_password": {"sensitive": True, "value": "otter"}}, {"db_password": {"sensitive": True, "value": MASK}}),
         ({"id": KEY}, {"id": MASK}),
     ],
 )

@@ -1,8 +1,8 @@
 """Find secrets, and mask them in text that is shown, stored, or sent to a judge or rewriter.
 
-A secret is known by its own form (`tokens`), by the name that it is given (`assignments`), or by its place in an
-address, a header or a command (`places`, `tables`). Mask a text before cutting it, or cut it with `redact_part`: a
-value without its name, or half of a key, is no longer known.
+A secret is known by its own form (`tokens`), by the name that it is given (`assignments`, `records`), or by its place
+in an address, a header or a command (`places`, `tables`). Mask a text before cutting it, or cut it with `redact_part`:
+a value without its name, or half of a key, is no longer known.
 """
 
 import re
@@ -119,8 +119,10 @@ def redact_value(value: Any, name: str = "") -> Any:
         if name and names.holds_secret(name, value):
             return MASK
         return value if names.is_public(name) and tokens.is_nameless(value) else redact(value)
+    if isinstance(value, int):
+        return MASK if name and names.holds_secret(name, str(value)) and not names.is_pass(name) else value
     if isinstance(value, dict):
-        label = str(value.get("name") or value.get("key") or value.get("Name") or "")[:100]
+        label = str(next(filter(None, map(value.get, ("name", "key", "Name", "Key"))), name))[:100]
         masked: dict[Any, Any] = {}
         for key, item in value.items():
             shown = redact(key) if isinstance(key, str) else key

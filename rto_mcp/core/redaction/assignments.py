@@ -2,15 +2,19 @@
 
 import re
 import string
+from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import islice
+from itertools import islice, takewhile
 
-from rto_mcp.core.redaction.extent import REACH, Value, compiled, value_at
+from rto_mcp.core.redaction import records
+from rto_mcp.core.redaction.extent import CLOSE, REACH, Value, compiled, value_at
+from rto_mcp.core.redaction.lines import BREAK, MARGIN, lines_from
 from rto_mcp.core.redaction.names import FOREIGN, Promise, is_pass, is_public, keeps, promise_of
 from rto_mcp.core.redaction.values import (
     MASK,
     Stretch,
     is_code,
+    is_jumble,
     is_like_password,
     is_path,
     is_prose,
@@ -28,23 +32,31 @@ CUES = (
 _NAME_CHARACTERS = string.ascii_letters + string.digits + "_-."
 _NAME_END = rf"(?i){'|'.join(FOREIGN[4:])}|(?a:[\w-]|\.(?=\w)){{0,48}}+"
 
-_QUOTE = r"""(?:\\{0,7}["'`]|&quot;)"""
-_CLOSE = rf"(?:{_QUOTE}|\[\d{{0,4}}\]|[\]?]|\*\*){{0,3}}"
-_TYPE = r"(?:[ ]?:[ ]{0,4}[\w&'\[\]<>|?., ]{1,40}?|[ ](?:string|As[ ]String|text))[ \t]{0,40}(?==[^=>])"
-_SIGN = rf"""(?x){_CLOSE} (?:{_TYPE})? [ \t]{{0,60}}+
+_TYPE = r"""(?:[ ]?:[ ]{0,4}[\w&'\[\]<>|?., ]{1,40}?|[ ](?:string|As[ ]String|text)) [ \t]{0,40}
+    (?=(?<=[\s\]>]|(?<=\bst)r|(?<=\bin)t)=[^=>] | =(?:None|[ ]?b?["'][^\s,;)\]}\\]))"""
+"""The `=` that ends base64 has no space before it, and no value after it."""
+_SIGN = rf"""(?x){CLOSE} (?:{_TYPE})? [ \t]{{0,60}}+
     (?::=|=>|[!=]==?|[?+]=|\|\|=?|\?\?=?|:-(?=\S)|<-|[=：]|:(?![:?])|%3[DA]) (?:\*\*(?=\s))? [ \t]{{0,60}}+
-    (?:(?P<block>[|>][+-]?)? [ ]{{0,9}} (?P<below>\r?\n|\\n) (?:\s|-[ ]){{0,60}}+)?
-    (?:\[\s{{0,60}}(?=["']))?
+    (?:(?:(?P<block>[|>]\d?[+-]?)|(?P<open>[(\\]))? [ ]{{0,9}} (?P<below>(?:{BREAK}){{1,3}}) (?:-[ ])?)?
+    (?:\[(?:{BREAK}|[ ]{{0,60}})(?=["']))?
     (?:(?:\[\]byte|(?:new[ ])?[\w.]{{0,20}}(?:Str|String|Secret|from|Bytes|Of))\((?=b?["']))?"""
-_ELEMENT = rf"""(?x){_CLOSE} (?:[ ][^<>\n]{{0,80}})? > (?:<!\[CDATA\[)? \s{{0,40}}+
-    ([^<\n]{{1,400}}?) (?:\]\]>)? \s{{0,40}}+ </"""
-_VALUE_FIELD = rf"""(?x){_CLOSE}
-    (?:[ ]?\{{[^{{}}]{{0,200}}?\s
-    | :(?:\r?\n[ ]{{1,40}}+(?i:type|description|noecho|required|min\w+):.{{0,200}}+){{1,5}}+\s{{1,60}}+
-    | (?:[,;]|</\w{{1,12}}>)? (?:\s{{0,60}}+"(?i:type|description)":[ ]?"[^"\n]{{0,200}}",){{0,2}}
-    (?:\s|\\n|[+|>]|-(?!-)|\d{{1,6}}[\t→:-]){{0,60}}+)
-    (?:{_QUOTE}? (?i:(?:parameter|secret)?_?(?:value|string)|default) {_QUOTE}? [ ]{{0,20}}[=:][ ]{{0,20}}
-    | <(?:string|value)> | (?:--(?:value|body|secret-string)|-b)[ =])"""
+_ELEMENT = rf"""(?x){CLOSE} (?:[ ][^<>\n]{{0,80}})? > (?:<!\[CDATA\[)? (?:{BREAK}|\s){{0,40}}+
+    ([^<\n]{{1,400}}?) (?:\]\]>)? (?:{BREAK}|\s){{0,40}}+ </"""
+_GAP = rf"""[ \t]{{1,40}}+(?:\\{BREAK})?+(?![-<|>]|(?:[a-z]{{1,7}}|[A-Z_]+)(?!\S))|["'], ?(?=["']\w)"""
+_REPLACED = r"""(?:"[^"\n]{0,300}+"|'[^'\n]{0,300}+'|\([a-z ]{1,30}\)|\S{1,300}+) (?:->|=>|→) """
+"""An old value and what leads to the new one, in a plan."""
+_ADDED = rf"""(?x).{{0,400}}+ \n {MARGIN}?+ \+ [ \t]{{0,60}}+
+    (?:["']?(?i:value|default)["']?[ ]{{0,20}}[:=][ ]{{0,20}})?+ (?!["']?[\w-]{{1,60}}["']?:(?!\S))"""
+"""The rest of a line that a diff removes, and what leads to the value in the line that it adds."""
+_COMMAND = (
+    r" -|^ (?:\w*sql\w*|pg_\w+|mongo\w*|\w+db|p?np[mx]|yarn|bunx?|node|deno|python\d?|pytest|uvx?|poetry|go|cargo|make"
+    r"|mvn|gradle|docker|kubectl|helm|terraform|sudo|(?:ba|s)?sh|bundle|rails|rake|php|java|dotnet|mix|flask|alembic"
+    r"|git|gh|rm|echo|cat|curl) "
+)
+"""A variable may be set for the command that follows it."""
+_NEXT_FIELD = r"""^(?:\\[nrt]|</|[，。；])|[,;&|][A-Za-z_][\w.-]{1,40}[=:]|["'],["']|[,;]$"""
+_NEXT_ITEM = rf"""["'],(?:{BREAK}|[ ]{{0,60}})(?=["'])|["']?{BREAK}(?:-[ ]|(?<=\n-[ ]))"""
+_NEXT_PIECE = rf"""["'](?:[ ]?[\\+])?{BREAK}(?:\+[ ])?(?=b?["'])"""
 _SETTER = r"\b(?:ENV|define|setx?|setenv|-x|-gx|(?:login|machine) \S+)\s+$"
 _VERB = r"(?:is|was|to|now|be|as|with|set|ist|lautet|es|é|est|[|│—–→-]|->):?(?=\s)"
 _SAID = rf"[`*\"')]{{0,3}}(?:\s{{1,40}}+(?:{_VERB})?|[是为は]){{1,5}}"
@@ -68,12 +80,10 @@ def find(text: str, at: int) -> list[Stretch]:
     if not (promise := promise_of(" ".join([*before.split()[-2:], name]) if is_last_word else name)):
         return []
     mention = _Mention(text, name, promise, text[max(0, start - 80) : start], start + len(name))
-    value = mention.assigned() or mention.said()
-    found = []
-    while value:
-        found.append(Stretch(*value.span_in(text), name.strip("-.")))
-        value = mention.next_in_list(found[-1].end)
-    return found
+    values = mention.assigned() or list(filter(None, [mention.said()]))
+    while values and (value := mention.next_in_list(values[-1].span_in(text)[1])):
+        values.append(value)
+    return [Stretch(*value.span_in(text), name.strip("-.")) for value in values]
 
 
 @dataclass(slots=True)
@@ -86,26 +96,58 @@ class _Mention:
     lead: str
     end: int
 
-    def assigned(self) -> Value | None:
-        """A value that the syntax gives to the name."""
-        if field := self._after(_VALUE_FIELD):
-            return self._checked(field.end(), is_data=not field[0].endswith("= "))
+    def assigned(self) -> list[Value]:
+        """The values that the syntax gives to the name."""
+        if field := records.value_field(self.text, self.end - len(self.name), self.end):
+            may_be_code = field[0].endswith("= ") or re.match(r"""\W{0,9}\{|["'],""", field[0])
+            return self._given(field.end(), is_data=not may_be_code, is_apart="\n" in field[0])
         if link := self._after(_SIGN):
-            if link["below"] and not link["block"]:
-                value = value_at(self.text, link.end())
-                is_alone = value.is_quoted or self.text[value.end : value.end + 1] in "\r\n\\"
-                return value if is_alone and self._looks_it(value.text) and not is_pass(self.name) else None
+            if link["below"]:
+                return self._below(link)
             is_argument = self.lead.endswith(("(", ", ")) and not self.name.isupper()
-            is_data = link[0] in ("=", ":-", "%3D") and not is_argument
-            return self._checked(link.end(), is_data or bool(link["block"]))
+            return self._given(link.end(), is_data=link[0] in ("=", ":-", "%3D") and not is_argument)
         if self.lead.endswith(("<", ":", '="', "='")) and (element := self._after(_ELEMENT)):
-            return Value(element.start(1), element[1]) if keeps(self.promise, self.name, element[1]) else None
+            return [Value(element.start(1), element[1])] if keeps(self.promise, self.name, element[1]) else []
         if pair := self.name.isupper() and "_" in self.name and self._after(r"""["'], ?(?=["'].{1,200}["'] ?\))"""):
-            return self._checked(pair.end(), is_data=True)
-        gap = self._after(r"""[ \t]{1,40}+(?![-<|>]|(?:[a-z]{1,7}|[A-Z_]+)(?!\S))|["'], ?(?=["']\w)""")
+            return self._given(pair.end(), is_data=True)
+        gap = self._after(_GAP)
         if gap and (self.name[0] == "-" or compiled(_SETTER).search(self.lead[-60:])):
-            return self._checked(gap.end(), is_data=True)
-        return None
+            return self._given(gap.end(), is_data=True)
+        return []
+
+    def _given(self, at: int, is_data: bool, is_apart: bool = False) -> list[Value]:
+        return [value for start in self._versions(at, is_apart) if (value := self._checked(start, is_data))]
+
+    def _versions(self, at: int, is_apart: bool) -> list[int]:
+        """Where a value begins, and the one that replaces it. `is_apart`: it is not on the line of its name."""
+        line = next(lines_from(self.text, at), None) if is_apart else None
+        new = compiled(_ADDED if line and line.text.startswith("-") else _REPLACED).match(self.text, at)
+        return [at, new.end()] if new else [at]
+
+    def _below(self, link: re.Match[str]) -> list[Value]:
+        """A value that begins on the next line: a YAML block, strings in brackets, or one that stands alone."""
+        if link["block"]:
+            first = self._given(link.end(), is_data=not is_pass(self.name), is_apart=True)
+            is_password = self.promise is Promise.PASSWORD and not is_pass(self.name)
+            is_secret = first or (is_password and any(map(self._keeps, islice(self._block(), 1))))
+            return [*first, *self._block()] if is_secret and "\n" in link["below"] else first
+        found: list[Value] = []
+        for at in self._versions(link.end(), is_apart=True):
+            value = value_at(self.text, at)
+            if link["open"] and value.is_quoted:
+                found += filter(None, [self._checked(at, is_data=False)])
+            elif value.is_quoted or self.text[value.end : value.end + 1] in "\r\n\\":
+                found += [value] if self._looks_it(value.text) and not is_pass(self.name) else []
+        while link["open"] and found and (gap := compiled(_NEXT_PIECE).match(self.text, found[-1].end)):
+            found.append(value_at(self.text, gap.end()))
+        return [value for value in found if value.text]
+
+    def _block(self) -> Iterator[Value]:
+        """Each line that is indented under the name."""
+        lines = (line for line in lines_from(self.text, self.end) if line.text[line.depth :])
+        name = next(lines, None)
+        inside = takewhile(lambda line: name and line.depth > name.depth, lines)
+        return (Value(line.start + line.depth, line.text[line.depth :].rstrip()) for line in inside)
 
     def said(self) -> Value | None:
         """A value that follows the name in a sentence, a table or a call. It must look like a secret by itself."""
@@ -144,7 +186,7 @@ class _Mention:
         return None
 
     def next_in_list(self, end: int) -> Value | None:
-        gap = compiled(r"""["'],\s{0,60}(?=["'])|["']?\n[ ]{0,60}-[ ]""").match(self.text, end)
+        gap = compiled(_NEXT_ITEM).match(self.text, end)
         value = gap and self.name[-1] in "sS" and value_at(self.text, gap.end())
         return value if value and self._looks_it(value.text) else None
 
@@ -156,13 +198,16 @@ class _Mention:
         if value.is_quoted:
             is_literal = not re.match(r"[\s\\]|[,;)+.](?:.*\s|\W*$|\w+\(|.{299})", value.text)
         else:
-            rest = self.text[value.end : value.end + 80].partition("\n")[0].partition(" #")[0].rstrip()
-            if self._is_passphrase(value.text + rest) and self.text[at - 1] == " ":
+            rest = self.text[value.end : value.end + REACH].partition("\n")[0].partition(" #")[0].rstrip()
+            rest = rest.partition(self.lead[-1])[0] if self.lead.endswith(("'", '"')) and self._after("=") else rest
+            if self._is_setting(value, rest):
                 value, is_literal = Value(at, value.text + rest), True
             else:
                 is_literal = self._is_literal(value.text, rest, is_data)
         if is_pass(self.name) and not (is_data or re.search(r"(?i)\buser(?:name)?\W? ?[:=]", self.lead)):
-            is_literal = is_literal and is_random(value.text) and " " not in value.text
+            is_apart = value.is_quoted or (self.name != "PASS" and self._begins_line() and self._ends_line(value))
+            looks_it = is_random(value.text) or (is_apart and is_like_password(value.text))
+            is_literal = is_literal and looks_it and " " not in value.text
         return value if is_literal and self._keeps(value) else None
 
     def _is_literal(self, value: str, rest: str, is_data: bool) -> bool:
@@ -176,11 +221,25 @@ class _Mention:
         if promise_of(value):
             return not rest and is_like_password(value, 6)
         is_setting = self._begins_line() and not (self.lead.endswith((" ", "\t")) and self._after(r" \+?="))
-        return bool(is_setting and not rest and re.fullmatch("[a-z]{6,}", value)) or is_like_password(value, 6)
+        is_word = re.fullmatch("[a-z]{4,}" if self.name.isupper() else "[a-z]{6,}", value)
+        return bool(is_setting and not rest and is_word) or is_like_password(value, 6)
 
-    def _is_passphrase(self, words: str) -> bool:
-        is_several = self.promise is Promise.PASSWORD and re.fullmatch(r"(?:[\w!-]+ ){2,}[\w!-]+", words)
-        return bool(is_several) and self._begins_line() and not is_prose(words)
+    def _is_setting(self, value: Value, rest: str) -> bool:
+        """Whether the line sets a password to all that follows its sign, though that could be read as code."""
+        whole, sign = value.text + rest, self.text[self.end : value.start]
+        is_variable = sign == "=" and self.name.isupper()
+        is_in_quotes = is_variable and self.lead.endswith(("'", '"'))
+        if self.promise is not Promise.PASSWORD or not (is_in_quotes or self._begins_line()):
+            return False
+        if " " in whole:
+            is_command = sign == "=" and compiled(_COMMAND).search(rest)
+            return bool(re.fullmatch(r"(?:[\w!-]+ ){2,}[\w!-]+", whole)) and not (is_prose(whole) or is_command)
+        if rest:
+            is_cut = re.search(r"[^\W_]", rest) and not compiled(_NEXT_FIELD).search(rest)
+            return bool(is_cut) and (is_variable or not is_code(value.text) or is_like_password(whole))
+        if whole.isalnum() and sign.strip() == ":" and promise_of(whole):
+            return whole.islower() or (self.name.isupper() and not whole.endswith(("Str", "String", "Bytes", "Type")))
+        return is_jumble(whole) and not (whole.isalnum() and promise_of(whole))
 
     def _looks_it(self, value: str) -> bool:
         if self.promise is Promise.PASSWORD:
@@ -194,7 +253,8 @@ class _Mention:
         return bool(compiled(r"""["']?[.;,]?[ \t\r]{0,9}(?:\n|$)""").match(self.text, value.end))
 
     def _begins_line(self) -> bool:
-        return not self.lead.rpartition("\n")[2].strip(" \t-+→0123456789")
+        lead = self.lead.rpartition("\n")[2]
+        return bool(compiled(rf"(?:{MARGIN}|[\w./-]*\.\w+:)?[-+\s\d]*+(?:export )?").fullmatch(lead))
 
     def _word_at(self, at: int) -> Value:
         value = value_at(self.text, at)

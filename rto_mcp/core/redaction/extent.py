@@ -10,6 +10,10 @@ compiled = cache(re.compile)
 REACH = 300
 """How much of a value is read to judge it."""
 
+QUOTE = r"""(?:\\{0,7}["'`]|&quot;)"""
+CLOSE = rf"(?:{QUOTE}|\[\d{{0,4}}\]|[\]?]|\*\*){{0,3}}"
+"""What may close a name, before the sign that gives it a value."""
+
 _OPENING = r"(?:[bru@LN](?=[\"']))?(\\{0,7}(?:\"{3}|'{3}|[\"'`])|[“‘「]|&quot;)(?:(?<=\"{3}|'{3})\s{1,40})?"
 _CLOSING = {"“": "”", "‘": "’", "「": "」"}
 _BARE = r"""(?:(?!\\[nrt"']|</|[,;&|](?:[A-Za-z_][\w.-]{1,40}[=:]|(?<=&)[a-z]=|["'&|])|["'`](?![^\W_])|[，。；])\S)++"""

@@ -54,6 +54,10 @@ _PUBLIC = re.compile(
     r"|(?:page|next|continuation|pagination|cancel|sync|eos|bos|pad)_token)(?:_\d+)?$"
 )
 _NO_PASSWORD = re.compile(r"(?:^|_)(?:first|second|last|all|single|two|next|render|should|can|is|has|use|ask)_")
+_ACCOUNT = re.compile(
+    r"(?:^|_)(?:db|database|pg|postgres|\w*sql|mongo\w*|redis|\w*mq|amqp|smtp|imap|e?mail|s?ftp|ssh|ldap|proxy|vpn|wifi"
+    r"|admin|root|user|sudo|become)_(?:default_)?pass$"
+)
 _KEYWORD = re.compile(
     r"(?i)(?:true|false|none|null|undefined|string|text|bytes|number|bool(?:ean)?|integer|unknown|object|required"
     r"|optional|await|lambda|function|async|typeof|self|this|empty|unset|missing|hidden|masked|redacted|include|omit"
@@ -82,8 +86,9 @@ def is_public(name: str) -> bool:
 
 @lru_cache(maxsize=4096)
 def is_pass(name: str) -> bool:
-    """`pass` is far more often said of a test or a loop than it is short for a password."""
-    return bool(re.search(r"(?:^|_)pass$", _VARIANT.sub("", _words(name))))
+    """`pass` is far more often said of a test or a loop than it is short for a password, unless an account has it."""
+    words = _VARIANT.sub("", _words(name))
+    return bool(re.search(r"(?:^|_)pass$", words)) and not _ACCOUNT.search(words)
 
 
 def holds_secret(name: str, value: str) -> bool:

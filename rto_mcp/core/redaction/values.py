@@ -81,6 +81,15 @@ def is_random(value: str, shortest: int = 8) -> bool:
     return in_words * 2 < sum(map(len, pieces)) and (changes >= 3 or (longest >= 16 and not value.isdigit()))
 
 
+def is_jumble(value: str) -> bool:
+    """It has the form of code, but no program would have it: a bracket is left open, or a third is capitals."""
+    if len(value) < 8:
+        return False
+    if value.isalnum():
+        return sum(map(str.isupper, value)) / len(value) > 0.3 and not value.isupper()
+    return sum(map(value.count, "([{")) > sum(map(value.count, ")]}")) and value[-1] not in "([{"
+
+
 def is_like_password(value: str, shortest: int = 8) -> bool:
     """Letters with digits, which are not a term such as `sha256`, a version, a path or a call."""
     if len(value) < shortest or is_stand_in(value) or is_path(value) or re.search(r"[(\[{]$|\(\)|^\d+→", value):
