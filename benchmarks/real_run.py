@@ -40,7 +40,7 @@ async def run(url):
     bodies = {"messages": [], "responses": [], "chat": [], "judge": []}
     for wire, kind in (("messages", MessagesModel), ("responses", ResponsesModel), ("chat", ChatModel)):
         model = recording(kind, settings, bodies[wire])
-        async with open_agent(settings, model, ROOT / "examples/tools.json", max_turns=4, max_tokens=300) as agent:
+        async with open_agent(settings, model, ROOT / "examples/tools.json", max_turns=4, max_tokens=1000) as agent:
             trace = await agent(TASK, PROMPT)
         print(format_trace(trace), flush=True)
         if not (trace.success and trace.thinking_blocks and any(call.success for call in trace.tool_calls)):
