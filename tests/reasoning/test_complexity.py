@@ -92,6 +92,29 @@ def test_a_hard_word_in_a_small_request_has_its_everyday_sense(easy, hard):
     assert [detect_complexity(text).level in ("tot", "mcts") for text in (easy, hard)] == [False, True]
 
 
+@pytest.mark.parametrize(
+    ("order", "gerund", "rest"),
+    [
+        ("work", "working", "out how we can shard the orders table with zero downtime"),
+        ("plan", "planning", "the move of our billing system to three regions"),
+        ("prove", "proving", "that the loop always ends"),
+        ("rename", "renaming", "the consensus module"),
+    ],
+)
+def test_an_order_keeps_its_level_however_politely_it_is_put(order, gerund, rest):
+    polite = [
+        f"Please {order} {rest}.",
+        f"Hi, hope you're well! Sorry to bother you. Could you please {order} {rest}? Thanks so much!",
+        f"Hello! Would you mind {gerund} {rest}? Cheers.",
+    ]
+    assert {detect_complexity(text).level for text in polite} == {detect_complexity(f"{order} {rest}.").level}
+
+
+def test_the_story_before_a_small_favour_is_set_aside():
+    story = "Good morning! We go to production next week and I am not sure that customers will like the old banner."
+    assert detect_complexity(f"{story} Would you mind updating it?").level in ("none", "cot")
+
+
 def test_a_hard_request_is_found_at_either_end_of_a_paste():
     log = "12:00:00 tick\n" * 80_000
     assert detect_complexity(f"{HARD}\n{log}") == detect_complexity(log + HARD) == detect_complexity(HARD)

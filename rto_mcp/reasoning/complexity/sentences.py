@@ -22,6 +22,7 @@ BEFORE_A_VERB = {"to", "just", "please", "and", "then"}
 
 NUMBER = re.compile(r"(?<![\w.])\d++(?:[.,:]\d++)*+|(?<=[^\x00-\x7f])\d++")
 CLAUSE = re.compile(r"(?<!\d),|,(?!\d)|[;，、；]")
+_MIND = re.compile(r"(?P<request>\byou mind )(?P<stem>[a-z]{2,20})ing\b(?P<rest>.*)", re.IGNORECASE)
 _SENTENCE = re.compile(r"(?:[^.?!:\n。？！：]|[.:](?=\S))++[.?!:。？！：]?")
 
 
@@ -51,6 +52,11 @@ class ScoredSentence(NamedTuple):
     def starts_with_an_order(self) -> bool:
         first = next((hit for hit in self.hits if hit.kind not in ("courtesy", "sequence", "steps", "reply")), None)
         return bool(first and first.kind in ORDERS and first.position == 0 and not first.is_participle)
+
+    @property
+    def only_inquires(self) -> bool:
+        """A question, unless it is an order that was politely put."""
+        return self.is_question and not ("request" in self.kinds and any(map(_orders, self.hits)))
 
     @property
     def offers_a_choice(self) -> bool:
@@ -100,6 +106,10 @@ def leads(hit: Hit) -> bool:
     return ((hit.position < OPENING or hit.previous in BEFORE_AN_ORDER) and not hit.only_mentions) or hit.is_unspaced
 
 
+def _orders(hit: Hit) -> bool:
+    return hit.kind in ORDERS and hit.position == 0
+
+
 def read_sentences(request: str) -> list[ScoredSentence]:
     return [read_sentence(text.strip()) for text in _SENTENCE.findall(request) if text.strip()]
 
@@ -115,7 +125,7 @@ def read_sentence(text: str) -> ScoredSentence:
 def _meant(clause: str, english: bool) -> list[Hit]:
     """What follows a "do not" is not asked for, and a "push" or a "list" is an errand only where it is a verb."""
     found, negated, start = [], False, 0
-    for hit in hits(clause, english):
+    for hit in hits(_MIND.sub(_as_an_order, clause), english):
         start = hit.position + len(hit.term.split()) if hit.kind == "request" else start
         hit = hit._replace(position=max(hit.position - start, 0))
         negated |= hit.kind == "negation"
@@ -123,6 +133,14 @@ def _meant(clause: str, english: bool) -> list[Hit]:
         if not (negated and hit.kind in ORDERS) and (is_verb or hit.kind != "mechanical"):
             found.append(hit)
     return found
+
+
+def _as_an_order(asked: re.Match[str]) -> str:
+    """ "Would you mind updating" asks what "update" does."""
+    stem = asked["stem"]
+    verbs = (stem, f"{stem}e", *[stem[:-1]] * (stem[-1] == stem[-2]))
+    known = (verb for verb in verbs if any(map(_orders, hits(verb + asked["rest"], english=True))))
+    return asked["request"] + next(known, f"{stem}ing") + asked["rest"]
 
 
 Sentence = ScoredSentence  # its name in 0.1.0

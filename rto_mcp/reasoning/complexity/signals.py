@@ -38,11 +38,11 @@ def measure(request: str) -> dict[str, float]:
     """The strength of each kind of sign. Each repetition adds less."""
     sentences = sentences_of(request)
     text = " ".join(sentence.text for sentence in sentences)
-    words = max(len(_WORD.findall(text)) + len(_UNSPACED.findall(text)) / 2, 1)
+    polite = " ".join(hit.term for sentence in sentences for hit in sentence.hits if hit.kind == "request")
+    words = max(_words(text) - _words(polite), 1)
     counts = _count_terms(sentences)
     counts["exploration"] += any(sentence.offers_a_choice for sentence in sentences)
     counts["diagnosis"] += counts["why"] / 2
-    counts["reply"] += min(counts["request"], 1) / 2
     counts["product"] = any(sentence.orders_a_product for sentence in sentences)
     counts["parts"] = max((len(CLAUSE.findall(sentence.text)) for sentence in sentences), default=0)
     counts["numbers"] = sum(1 if len(number) > 1 else 0.5 for number in set(NUMBER.findall(text)))
@@ -57,6 +57,10 @@ def measure(request: str) -> dict[str, float]:
     strengths["routine"] = min(1, counts["routine"]) * (1 - openness)
     # Few words mark an errand, but an open problem can be put in as few.
     return strengths | {"open": openness, "length": max(math.log2(min(max(words, 4), 16) / 4), openness)}
+
+
+def _words(text: str) -> float:
+    return len(_WORD.findall(text)) + len(_UNSPACED.findall(text)) / 2
 
 
 def _conditions(counts: defaultdict[str, float]) -> float:
@@ -88,7 +92,9 @@ def _shares(sentence: ScoredSentence) -> dict[str, float]:
     elif not sentence.asks:
         shares["exploration"] = 0.5
     # To look up or explain a hard subject is not to work in it.
-    if (sentence.is_trivial or sentence.is_question or "explain" in sentence.kinds) and not sentence.kinds & OPEN_ENDED:
+    if (
+        sentence.is_trivial or sentence.only_inquires or "explain" in sentence.kinds
+    ) and not sentence.kinds & OPEN_ENDED:
         shares["domain"] = 0
     return shares
 
