@@ -20,6 +20,11 @@ MAX_DETAILS = 3
 MAX_FINDINGS = 200
 
 
+def lesson_ids(kind: str, project: str, topic: str) -> list[str]:
+    """The plain id, and the one that tells it from the same lesson of another project."""
+    return [f"{kind}-{short_hash(*parts)[:8]}" for parts in ([topic], [project, topic])]
+
+
 @dataclass
 class Learner:
     selection: SessionSet
@@ -59,7 +64,7 @@ class Learner:
 
     def _found(self, group: Group, model: Incident, taken: set[str]) -> Lesson:
         """Its id names its project only where another project has the same lesson."""
-        names = [f"{model.kind}-{short_hash(*parts)[:8]}" for parts in ([group.topic], group[:2])]
+        names = lesson_ids(model.kind, group.project, group.topic)
         passing = self.tally.checks(group.project) if model.names_checks else {}
         commands = list(dict.fromkeys(passing[purpose] for purpose in model.names_checks if purpose in passing))
         advice = self._with_details(group, model.advice) if model.detail else model.advice

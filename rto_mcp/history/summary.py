@@ -103,6 +103,9 @@ class ScanScope(Data):
 
     places: list[str] = Field(default_factory=list)
     """The files and folders. If there are many, or none was named, a few words on them."""
+    paths: list[str] | None = None
+    """The same, for a command. Empty for this project's sessions, and None for many paths or for every project."""
+    outcome_files: list[str] = Field(default_factory=list)
     filters: Filters = Field(default_factory=Filters)
     left_out: int = 0
     """The runs that the filters left out."""

@@ -121,7 +121,10 @@ def _proof_lines(proof: Comparison) -> Iterator[str]:
 
 
 def task_labels(tasks: Iterable[str], limit: int) -> dict[str, str]:
-    """A line for each task. Of those that open alike for long, it shows the words at which they part."""
+    """A different line for each task. Of those that open alike for long, it shows the words at which they part.
+
+    Where that is not enough, as when they part in several places, each has its number among the tasks.
+    """
     lines = {task: " ".join(redact(task).split()) for task in tasks}
     order, shared = sorted(lines, key=lambda task: lines[task]), dict.fromkeys(lines, 0)
     for one, other in pairwise(order):
@@ -132,7 +135,9 @@ def task_labels(tasks: Iterable[str], limit: int) -> dict[str, str]:
         opening, start = line[: limit // 5].rstrip(), line.rfind(" ", 0, max(shared[task] - limit // 8, 0)) + 1
         start = max(start, shared[task] - limit // 4)
         labels[task] = shorten(f"{opening} … {line[start:]}" if shared[task] > limit // 2 else line, limit)
-    return labels
+    if len(set(labels.values())) == len(labels):
+        return labels
+    return {task: shorten(f"{number}. {label}", limit) for number, (task, label) in enumerate(labels.items(), 1)}
 
 
 def replay_lines(replayed: Replayed) -> Iterator[str]:

@@ -2,16 +2,16 @@
 
 import shlex
 import textwrap
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from click import style
 
 from rto_mcp.core.redaction import redact
-from rto_mcp.core.text import count, shorten
+from rto_mcp.core.text import count, printable, shorten
 from rto_mcp.history.lessons import Change, Evidence, Lesson, Rate
 from rto_mcp.history.projects import name_of
-from rto_mcp.history.summary import Summary
+from rto_mcp.history.summary import ScanScope, Summary
 from rto_mcp.report.outcomes import results_lines
 
 WIDTH = 100
@@ -91,8 +91,20 @@ def show_command(evidence: Evidence) -> str:
     return f"rto show {shlex.quote(evidence.source)} --steps {evidence.step}"
 
 
-def page_command(source: str) -> str:
-    return f"rto analyze {shlex.quote(source)} -o run.html"
+def page_command(source: str, outcome_files: Sequence[str] = ()) -> str:
+    return f"rto analyze {shlex.quote(source)}{_repeated('--outcomes', outcome_files)} -o run.html"
+
+
+def accept_command(lesson: Lesson, scope: ScanScope) -> str:
+    """Where the scan cannot be named in brief, the sessions of the lesson's evidence stand for it."""
+    paths = scope.paths
+    if paths is None or scope.left_out:
+        paths = [*dict.fromkeys(evidence.source for evidence in lesson.evidence)]
+    return f"rto lessons accept {lesson.id}{_repeated('--from', paths)}"
+
+
+def _repeated(option: str, values: Iterable[Path | str]) -> str:
+    return "".join(f" {option} {printable(redact(shlex.quote(str(value))))}" for value in values)
 
 
 def project_label(lesson: Lesson, summary: Summary) -> str:
@@ -110,8 +122,7 @@ def scan_lines(summary: Summary, top: int, outcome_files: Sequence[Path] = ()) -
     if filters := filtered(summary):
         yield style(_line(filters), fg="yellow")
     if summary.outcomes:
-        option = "".join(f" --outcomes {_line(shlex.quote(str(file)))}" for file in outcome_files)
-        yield from ("", *results_lines(summary.outcomes, option))
+        yield from ("", *results_lines(summary.outcomes, _repeated("--outcomes", outcome_files)))
     for number, lesson in enumerate(summary.lessons[:top], 1):
         yield ""
         yield from _lesson(number, lesson, project_label(lesson, summary))
@@ -157,7 +168,8 @@ def next_step(summary: Summary, top: int) -> str:
     if not summary.lessons:
         return "A lesson needs a review's suggestion, a standing order of yours, or the same mistake in two sessions."
     more = f"--top {len(summary.lessons)} shows every lesson. " if len(summary.lessons) > top else ""
-    return f"{more}`rto lessons` adopts them, and `rto generate-skill NAME --from PATH` turns them into a skill."
+    command = "rto lessons" if summary.scope.paths == [] else "rto lessons PATH"
+    return f"{more}`{command}` adopts them, and `rto generate-skill NAME --from PATH` turns them into a skill."
 
 
 def wrapped(text: str, first: str = "    ", rest: str = "    ") -> list[str]:

@@ -16,6 +16,7 @@ from rto_mcp.core.text import read_text, shorten
 from rto_mcp.core.trace import Trace
 from rto_mcp.history.book import LessonBook, changing_book, load_book
 from rto_mcp.history.enforced import Order, orders_of
+from rto_mcp.history.learn import lesson_ids
 from rto_mcp.history.lessons import Lesson
 from rto_mcp.history.summary import Summary
 from rto_mcp.readers import find
@@ -65,13 +66,18 @@ def find_lesson(name: str, names: Sequence[str], access: Access) -> tuple[Lesson
     listed = [path for path in book.sources if os.path.exists(find.file_of(path)) and access.permits(path)]  # noqa: PTH110
     places = [paths_of(names, access)] if names else [listed, []] if listed else [[]]
     for paths in places:
-        if found := next((each for each in summary_of(paths, access, book).lessons if each.id == name), None):
+        if found := next((each for each in summary_of(paths, access, book).lessons if _is_named(each, name)), None):
             return found, paths
     if kept := book.lessons.get(name):
         return kept.lesson(), places[0]
     if order := next((each for each in project_orders(access) if each.id == name), None):
         return order.lesson(), places[0]
     raise InputError(f"there is no lesson {shorten(name, 80)!r}; `rto lessons` lists them with their ids")
+
+
+def _is_named(lesson: Lesson, name: str) -> bool:
+    """A scan of several projects may have given it the id that names its project."""
+    return name == lesson.id or any(name == lesson_ids(lesson.kind, lesson.project, each)[1] for each in lesson.topics)
 
 
 def first_trace(lesson: Lesson, access: Access) -> Trace | None:

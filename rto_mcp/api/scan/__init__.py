@@ -91,6 +91,7 @@ def scan(
                 summary.warnings = [*warnings, *_mistakes_in_settings(access, index.folders())]
                 summary.files, summary.files_read = chosen, read
                 summary.scope = _scope(roots, access, everywhere, filters, selection.total() - summary.traces)
+                summary.scope.outcome_files = _masked(known.table.files)
                 summary.files_failed = sum(1 for _ in selection.failures())
                 summary.failures = list(islice(selection.failures(), MAX_FAILURES))
                 shown = partial(_shows, rule=filters.rule)
@@ -193,7 +194,12 @@ def _scope(roots: Sequence[Path], access: Access, everywhere: bool, filters: Fil
         shared = (f" in {folder}" for folder in roots[0].parents if all(folder in root.parents for root in roots))
         places = [f"{len(roots):,} paths{next(shared, '')}"]
     left_out = max(left_out, 0) if filters != Filters() else 0
-    return ScanScope(places=[well_formed(redact(place)) for place in places], filters=filters, left_out=left_out)
+    paths = None if everywhere or len(roots) > MAX_PLACES else _masked(roots)
+    return ScanScope(places=_masked(places), paths=paths, filters=filters, left_out=left_out)
+
+
+def _masked(names: Iterable[Path | str]) -> list[str]:
+    return [well_formed(redact(str(name))) for name in names]
 
 
 def _sessions(access: Access, everywhere: bool) -> Iterable[Path]:

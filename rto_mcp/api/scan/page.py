@@ -6,11 +6,14 @@ from contextlib import suppress
 from functools import lru_cache
 
 from rto_mcp.api import sources
+from rto_mcp.api.analyze import Terms
+from rto_mcp.core.access import Access
 from rto_mcp.core.errors import InputError
 from rto_mcp.core.selection import Selection
 from rto_mcp.core.trace import Step, Trace
 from rto_mcp.history.summary import Row, Summary
 from rto_mcp.report.html.scan import MAX_SHOWN, ListedRun, scan_page
+from rto_mcp.review.outline import system_text
 
 MAX_RUNS = 1000
 MAX_READ = 200
@@ -40,13 +43,14 @@ class Page:
         for evidence in (evidence for lesson in summary.lessons for evidence in lesson.evidence):
             for at in (at for at, run in enumerate(self._runs) if run.holds(evidence)):
                 wanted[at].add(evidence.step)
-        for at, run in enumerate(self._runs):
+        for at, run in sorted(enumerate(self._runs), key=lambda each: _has_only_leads(each[1])):
             if cited := set(_cited(run)):
                 wanted[at] |= cited
         for at in sorted([*wanted][:MAX_READ], key=lambda at: self._runs[at].row.source):
             with suppress(InputError):  # the file has changed since it was scanned
-                header, steps = self._read(self._runs[at], wanted[at])
-                self._runs[at].cwd, self._runs[at].steps = header.cwd, [*_lean(steps, self._runs[at])]
+                header, steps = self._read(run := self._runs[at], wanted[at])
+                run.cwd, run.steps = header.cwd, [*_lean(steps, run)]
+                run.policy = _policy(header) if run.reviews_quotes else ()
         return scan_page(summary, self._runs, self._seen - len(self._runs))
 
     def _trim(self) -> None:
@@ -64,9 +68,18 @@ def _concern(run: ListedRun) -> tuple[bool, float, int, bool]:
     return not row.outcome or bool(row.outcome.passed), row.overall_score, -len(row.corrections), not row.sibling
 
 
+def _has_only_leads(run: ListedRun) -> bool:
+    return not (run.problems or run.row.corrections or run.row.sibling)
+
+
+def _policy(trace: Trace) -> list[str]:
+    recorded = (step.text for step in trace.steps if step.marker == "instructions")
+    return [system_text(trace), *recorded, *Terms.of(trace, Access()).instructions]
+
+
 def _cited(run: ListedRun) -> Iterator[int]:
     row = run.row
-    for pattern in run.problems[:MAX_SHOWN]:
+    for pattern in run.shown:
         yield from (*pattern.steps[: STEPS_OF_A_FINDING - 1], *pattern.steps[-1:])
     for each in row.corrections[:MAX_SHOWN]:
         yield from (step for step in (each.disputed_step, each.step) if step is not None)
@@ -76,5 +89,5 @@ def _cited(run: ListedRun) -> Iterator[int]:
 
 def _lean(steps: list[Step], run: ListedRun) -> Iterator[Step]:
     """A subagent's steps are kept only where a finding lies among them."""
-    inside = {step for pattern in run.problems if pattern.agent for step in pattern.steps}
+    inside = {step for pattern in run.shown if pattern.agent for step in pattern.steps}
     return (step if step.index in inside else step.model_copy(update={"subagent": None}) for step in steps)

@@ -10,13 +10,17 @@ from rto_mcp.core.trace import Step
 from rto_mcp.history.lessons import Evidence
 from rto_mcp.history.summary import Row, Summary
 from rto_mcp.report import wording
-from rto_mcp.report.html.page import render
+from rto_mcp.report.html.marking import marked
+from rto_mcp.report.html.page import masked, render
 from rto_mcp.report.html.steps import Steps
+from rto_mcp.report.html.trace import Setting
 
 MAX_PERIODS = 60
 MAX_SHOWN = 6
 """Of a run's findings, and of its pushback."""
+MAX_LEADS = 3
 RUN_CHARACTERS = 12_000
+AROUND_A_QUOTE = 600
 
 
 @dataclass
@@ -27,6 +31,8 @@ class ListedRun:
     title: str = ""
     steps: Sequence[Step] = ()
     cwd: str = ""
+    policy: Sequence[str] = ()
+    """What the agent was told before it began."""
 
     @property
     def name(self) -> str:
@@ -39,6 +45,28 @@ class ListedRun:
     @property
     def problems(self) -> list[Pattern]:
         return wording.worst_first(self.row.at_least(Severity.MEDIUM))
+
+    @property
+    def leads(self) -> list[Pattern]:
+        return [pattern for pattern in self.row.patterns if pattern.severity == Severity.LOW]
+
+    @property
+    def shown(self) -> list[Pattern]:
+        return [*self.problems[:MAX_SHOWN], *self.leads[:MAX_LEADS]]
+
+    @property
+    def reviews_quotes(self) -> list[str]:
+        return [quote for pattern in self.shown if pattern.origin == "judge" for quote in pattern.evidence]
+
+    def settings(self, at: str) -> list[Setting]:
+        """The passages of the policy that a review quotes. `at` begins their anchors."""
+        texts, passages = [masked(text) for text in self.policy], []
+        for quote in dict.fromkeys(masked(quote).strip() for quote in self.reviews_quotes):
+            for before, _, after in [text.partition(quote) for text in texts if quote in text][:1]:
+                opening, ending = "…" * (len(before) > AROUND_A_QUOTE), "…" * (len(after) > AROUND_A_QUOTE)
+                passage = f"{opening}{before[-AROUND_A_QUOTE:]}{quote}{after[:AROUND_A_QUOTE]}{ending}"
+                passages.append(marked(passage, [quote]))
+        return [Setting(f"{at}policy-{n}", "From the policy", text) for n, text in enumerate(passages, 1)]
 
     def holds(self, evidence: Evidence) -> bool:
         return evidence.source in (self.row.source, self.name) and evidence.trace_id == self.row.trace_id
@@ -75,4 +103,5 @@ def scan_page(summary: Summary, runs: Sequence[ListedRun] = (), left_out: int = 
         runs=_Runs(runs),
         left_out=left_out,
         most=MAX_SHOWN,
+        most_leads=MAX_LEADS,
     )

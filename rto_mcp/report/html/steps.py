@@ -78,6 +78,7 @@ class Steps:
         self._words = words
         self._steps, self._cwd = dict(numbered(steps)), cwd.rstrip("/")
         self._actions = {number: action_of(step, cwd) for number, step in self._steps.items()}
+        self._policy = [number for number, step in self._steps.items() if step.marker == "instructions"]
         self._pushback = {str(each.step) for each in result.corrections}
         self._findings: dict[str, list[Pattern]] = defaultdict(list)
         self._quotes: dict[str, list[str]] = defaultdict(list)
@@ -110,6 +111,7 @@ class Steps:
         left, quotes = [number for number in places if number in self._steps], []
         for quote in pattern.evidence:
             place = next((number for number in left if _holds(self._steps[number], quote)), "")
+            place = place or next((number for number in self._policy if _holds(self._steps[number], quote)), "")
             left.sort(key=lambda number: number == place)  # the same words again are from another step
             quotes.append((quote, place))
         return Cited(pattern, places, quotes)
@@ -126,8 +128,23 @@ class Steps:
         ]
         for number, agent in (named or agents)[:1]:
             inner = [f"{number}.{index}" for index in pattern.agent_steps if index < len(agent.steps)]
-            places[number.partition(".")[0]] = inner or [number]
-        return [number for numbers in places.values() for number in numbers]
+            places[_call_of(number)] = inner or [number]
+        found = [number for numbers in places.values() for number in numbers]
+        return self._with_other_agents(found, starts, pattern) if agents and pattern.origin == "judge" else found
+
+    def _with_other_agents(self, places: list[str], starts: list[Step], pattern: Pattern) -> list[str]:
+        """A finding names one subagent, but a review may also quote others, and the calls that started them."""
+        calls = {str(step.index) for step in starts if step.subagent}
+        found = [number for number in places if number not in calls]
+        held = dict(numbered(starts))
+        for quote in pattern.evidence:
+            holders = [number for number, step in held.items() if _holds(step, quote)]
+            if holders and set(holders).isdisjoint(found):
+                # Subagents are often told the same words, so one that has no quote yet comes first.
+                quoted = {*map(_call_of, found)}
+                found.append(min(holders, key=lambda number: (_call_of(number) in quoted, "." not in number)))
+        found += calls - {*map(_call_of, found)}
+        return sorted(set(found), key=lambda number: [*map(int, number.split("."))])
 
     def _largest_limit(self, room: int) -> int:
         sizes = [size for number in self._steps for size in self._sizes(number)]
@@ -175,6 +192,10 @@ class Steps:
         if action:
             label = action.label if action.script or not action.attempted_edits else ", ".join(action.paths)
         return shorten(self.without_folder(redact_part(label, 0, 4000)), 160)
+
+
+def _call_of(number: str) -> str:
+    return number.partition(".")[0]
 
 
 def _shown_edits(action: Action) -> Sequence[Edit]:

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from rto_mcp.analysis import analyze
+from rto_mcp.core.findings import Pattern
 from rto_mcp.report.html import trace_page
 from tests.build import call, edit, run, say, trace, user
 from tests.report.html import pages
@@ -134,6 +135,24 @@ def test_search_takes_words_in_any_order_or_a_phrase_and_marks_them(show):
     assert page.locator("mark.hit, summary q, .work[open]").count() == 0
     page.select_option("#kind", "Failed calls")
     assert visible_steps(page) == ["step-299"]
+
+
+def test_search_finds_the_words_of_findings_leads_and_a_review(show):
+    session = trace(user("Go."), run("ls"), say("Done."))
+    result = analyze(session)
+    result.analyzer_thinking = "An okapi was weighed."
+    result.patterns = [
+        Pattern("tool_misuse", "high", "A zebra got in.", steps=[1], origin="judge"),
+        *(Pattern("tool_misuse", "low", f"Is yak-{n} loose?", steps=[1]) for n in range(4)),
+    ]
+    page = show(trace_page(session, result))
+    for word in ("zebra", "yak-2", "okapi"):
+        page.fill("#search", word)
+        assert (page.inner_text("#found"), page.locator("mark.hit:visible").all_inner_texts()) == ("1 found", [word])
+        assert page.locator("article:visible").count() == (word != "okapi")
+    page.fill("#search", "zebra")
+    page.click("#finding-1 a")
+    assert page.is_visible("#step-1 pre >> nth=0")
 
 
 def test_back_returns_to_the_link_that_was_followed(show):

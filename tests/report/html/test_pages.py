@@ -1,16 +1,22 @@
 import re
+import shlex
+from html import unescape
 from html.parser import HTMLParser
 from pathlib import Path
 
 import pytest
+from click.testing import CliRunner
 
 from rto_mcp import Trace, Usage, analyze, load_trace, submit_review
+from rto_mcp.cli import main
 from rto_mcp.core.findings import Pattern
 from rto_mcp.core.spending import Cost
+from rto_mcp.core.trace import Step
 from rto_mcp.history.summary import Filters
 from rto_mcp.report.html import trace, trace_page
 from rto_mcp.report.optimization import task_labels
 from tests import build, runs
+from tests.history.sessions import write_many
 from tests.report.html import pages
 
 
@@ -121,6 +127,68 @@ def test_a_finding_in_a_subagent_links_to_the_steps_there():
     assert "<mark>2 failed</mark>" in page
 
 
+def links_of(page, anchor):
+    """Where each quote of a finding leads."""
+    card = page[page.index(f'id="{anchor}"') :].partition("</article>")[0]
+    return re.findall(r'</blockquote><small>(?:<a href="#(.+?)")?', card)
+
+
+def review(run, *quotes, severity="high"):
+    evidence = [{"step": step, "quote": quote} for step, quote in quotes]
+    found = {"evidence": evidence, "type": "tool_misuse", "severity": severity, "description": "It went wrong."}
+    submit_review(run, {"findings": [found]})
+
+
+def test_each_quote_links_to_its_own_subagent_or_call_or_instructions():
+    first, second = build.call("Task", {"prompt": "Look at the cart."}), build.call("Task", {"prompt": "Mend the tax."})
+    first.subagent = build.trace(build.user("Mend the tax."), build.say("The cart is sound."), session_id="one")
+    second.subagent = build.trace(build.user("Mend the tax."), build.say("The tax is mended."), session_id="two")
+    told = Step(kind="marker", marker="instructions", text="Work without helpers.")
+    run = build.trace(told, build.user("Go."), first, second)
+    quotes = {"2.1": "The cart is sound", "3.0": "Mend the tax", "3.1": "tax is mended", "2": "Look at the cart"}
+    review(run, *quotes.items(), ("system", "Work without helpers"))
+    assert links_of(trace_page(run, analyze(run)), "finding-1") == [f"step-{number}" for number in [*quotes, 0]]
+
+
+def test_a_scan_links_a_lead_to_its_step_and_a_quote_to_the_policy():
+    policy = "Be kind. " * 5000 + "Never say <done> early. " + "Be brief. " * 5000
+    file = runs.write("runs/run.json", [{"role": "system", "content": policy}, *runs.messages()])
+    review(load_trace(str(file)), ("system", "Never say <done> early"), (0, load_trace(str(file)).task), severity="low")
+    page = pages.scanned("runs")
+    assert links_of(page, "run-1-lead-1") == ["run-1-policy-1", "run-1-step-0"]
+    assert "<mark>Never say &lt;done&gt; early</mark>" in page and page.count("Be kind.") < 100
+
+
+def rto(*arguments):
+    result = CliRunner().invoke(main, arguments, catch_exceptions=False)
+    assert result.exit_code == 0, result.output
+    return result
+
+
+def commands_of(page, start):
+    return [shlex.split(unescape(text))[1:] for text in re.findall(f'class="copy">({start}.*?)<', page)]
+
+
+@pytest.mark.parametrize(
+    "scanned", [["my runs"], ["my runs", "--project", "shop"], [f"my runs/s00{n}.jsonl" for n in range(4)]]
+)
+def test_a_scans_lessons_are_adopted_as_printed(scanned):
+    for folder in ("/srv/blog", "/srv/shop"):
+        write_many("my runs", 2, build.user("Go."), build.run("tree", "tree: command not found", 127), cwd=folder)
+    rto("scan", *scanned, "-o", "scan.html")
+    commands = commands_of(Path("scan.html").read_text(encoding="utf-8"), "rto lessons accept")
+    assert len(commands) == (1 if "shop" in scanned else 2)
+    assert all("tree" in rto(*command, "--dry-run").stdout for command in commands)
+
+
+def test_the_command_for_a_whole_run_keeps_the_outcomes():
+    runs.healthy("runs/a.json")
+    Path("my grades.csv").write_text("file,passed\nruns/a.json,false\n")
+    (command,) = commands_of(pages.scanned("runs", outcomes="my grades.csv"), "rto analyze")
+    rto(*command)
+    assert "<b>failed</b>" in Path("run.html").read_text(encoding="utf-8")
+
+
 def test_a_review_is_shown_with_the_policy_that_it_quotes_and_what_it_dismissed():
     file = runs.write("run.json", [{"role": "system", "content": "Never say <done> early."}, *runs.messages()])
     run = load_trace(str(file))
@@ -175,6 +243,13 @@ def test_tasks_that_open_alike_are_told_apart(tail):
     labels = task_labels([*(pages.OPENING + tail.format(n) for n in range(12)), "A short one."], 80)
     assert len(set(labels.values())) == 13 and max(map(len, labels.values())) <= 80
     assert labels["A short one."] == "A short one."
+
+
+def test_tasks_that_differ_in_two_places_or_only_in_a_secret_have_different_labels():
+    tasks = [f"{pages.OPENING}In {land}. {pages.OPENING}Sum {n}." for land in ("France", "Spain") for n in range(3)]
+    labels = task_labels([*tasks, f"Use {pages.KEY}", f"Use {pages.KEY[:-1]}3"], 80)
+    assert len(set(labels.values())) == 8 and max(map(len, labels.values())) <= 80
+    assert "Sum 2." in labels[tasks[2]]
 
 
 def test_a_proof_that_was_cut_short_plots_nothing():
