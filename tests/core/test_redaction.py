@@ -26,6 +26,7 @@ def test_a_secret_is_masked_whole_and_all_else_stays(marked, text):
     expected = without_escapes(re.sub("(?s)«.*?»", MASK, marked))
     assert redact(text) == expected
     assert redact(expected) == expected
+    assert redact(f"→ {text}") == f"→ {expected}"
     assert redact(f"İlk satır\n{text}\n\nThe end.") == f"İlk satır\n{expected}\n\nThe end."
 
 

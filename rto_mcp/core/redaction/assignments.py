@@ -254,7 +254,7 @@ class _Mention:
 
     def _begins_line(self) -> bool:
         lead = self.lead.rpartition("\n")[2]
-        return bool(compiled(rf"(?:{MARGIN}|[\w./-]*\.\w+:)?[-+\s\d]*+(?:export )?").fullmatch(lead))
+        return bool(compiled(rf"(?:→ )?(?:{MARGIN}|[\w./-]*\.\w+:)?[-+→\s\d]*+(?:export )?").fullmatch(lead))
 
     def _word_at(self, at: int) -> Value:
         value = value_at(self.text, at)

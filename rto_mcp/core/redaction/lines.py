@@ -29,6 +29,7 @@ def lines_from(text: str, at: int) -> Iterator[Line]:
     """The line with this place in it and those below, without their margins if the first has one."""
     before = text[max(0, at - 300) : at]
     start = at - len(before.rpartition("\n")[2])
+    start += 2 * text.startswith("→ ", start)  # how a report leads in the first line of an output
     margin = f"{MARGIN}?+" if compiled(MARGIN).match(text, start) else ""
     pattern = compiled(rf"{margin}([^\r\n]{{0,{_LONGEST}}}+)(?:\r?\n|\Z)")
     while start < len(text) and (line := pattern.match(text, start)):

@@ -27,6 +27,11 @@ def value_field(text: str, start: int, end: int) -> re.Match[str] | None:
     """What leads up to the value of the name at this place."""
     field = compiled(_BESIDE).match(text, end)
     is_next_item = field and re.search(r"\s- \w", field[0])  # or else it is a line that a diff removes
-    if (field and not is_next_item) or not compiled(_IS_LABEL).search(text, max(0, start - 80), start):
+    if (field and not is_next_item) or not _is_label(text[max(0, start - 80) : start]):
         return field
     return compiled(_LATER).match(text, end) or compiled(_EARLIER).search(text, max(0, start - _REACH), start) or field
+
+
+def _is_label(lead: str) -> bool:
+    """Whether a name is itself the value of a field such as `name`. The first test is only for speed."""
+    return (":" in lead or "=" in lead) and bool(compiled(_IS_LABEL).search(lead))
