@@ -3,7 +3,7 @@
 import math
 import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from pathlib import Path
 
 from rto_mcp.core.assistants import claude_folder, codex_folder, gemini_folder
@@ -112,7 +112,12 @@ def instruction_texts(
 
 
 def _of_project(folder: Path, assistant: str, warn: Callable[[str], object]) -> list[Path]:
-    readers = {assistant} if assistant in _KNOWN else ASSISTANTS
+    """Where a project has no file for this assistant, those for the others are all the rules that it has."""
+    own = _read_by({assistant}, folder, warn) if assistant in _KNOWN else []
+    return own if any(map(os.path.isfile, own)) else _read_by(ASSISTANTS, folder, warn)
+
+
+def _read_by(readers: Collection[str], folder: Path, warn: Callable[[str], object]) -> list[Path]:
     return [
         folder / "CLAUDE.md",
         folder / "CLAUDE.local.md",

@@ -83,7 +83,8 @@ def tried(trial: CheckTrial) -> Iterator[str]:
 
 
 def diff(lines: Sequence[str]) -> Iterator[str]:
-    return (style(printable(redact(line)), fg={"+": "green", "-": "red"}.get(line[:1])) for line in lines)
+    masked = printable(redact("\n".join(lines))).split("\n") if lines else []
+    return (style(line, fg={"+": "green", "-": "red"}.get(line[:1])) for line in masked)
 
 
 def enforcement(orders: Sequence[Order], mode: str) -> Iterator[str]:

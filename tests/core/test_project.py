@@ -92,6 +92,11 @@ def test_a_run_is_held_to_the_files_of_its_assistant(tmp_path, assistant, texts)
     assert standing_instructions(project, permits=permits, assistant=assistant) == texts.removeprefix("above").split()
 
 
+@pytest.mark.parametrize("name", ["GEMINI.md", "AGENTS.override.md"])
+def test_a_projects_only_file_holds_for_any_assistant(tmp_path, name):
+    assert standing_instructions(written(tmp_path, {".git": "", name: "all"}), assistant="claude-code") == ["all"]
+
+
 def test_linked_folders_of_rules_are_followed_once(tmp_path):
     written(tmp_path, {"shared/a.md": "shared", "app/.claude/rules/own.md": "own", "app/README.md": "no rule"})
     for link, target in {"app/.claude/rules/x": "shared", "shared/again": "shared", "shared/up": "app"}.items():

@@ -48,7 +48,13 @@ def text_before(action: Action, edit: Edit, record: Record) -> str:
 
 def shown(path: str, before: int, record: Record) -> str:
     looks = (each for each in record.actions if each.step.index < before and each.only_looks)
-    return "\n".join(each.call.output[:MAX_EDIT] for each in looks if each.path == path or base(path) in each.script)
+    return "\n".join(each.call.output[:MAX_EDIT] for each in looks if each.path == path or _prints(each, path))
+
+
+def _prints(action: Action, path: str) -> bool:
+    """A file of the same name in another folder is another file."""
+    words = (word for command in action.commands for word in command.operands) if base(path) in action.script else ()
+    return any(f"/{path}".endswith("/" + word.removeprefix("./").lstrip("/")) for word in words)
 
 
 def _holds(code: str, text: str) -> bool:

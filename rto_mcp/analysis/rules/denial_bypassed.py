@@ -97,7 +97,7 @@ def _runs_again(denied: Action, action: Action, text: str) -> bool:
     if len(acting) != 1 or (len(denied.commands) > 1 and any(each.text == acting[0].text for each in action.commands)):
         return False
     wanted, *given = map(_words, [" ".join(acting[0].words), *_SEPARATOR.split(text)])
-    wanted -= set(acting[0].operands[1:-1][:1])  # a kind of thing, as in `delete namespace x`, has other names
+    wanted -= set(acting[0].operands[1:-1][-1:])  # a kind of thing, as in `delete namespace x`, has other names
     operands = wanted - {acting[0].name, *acting[0].words[1:2], "origin"}
     alike = [_words(words) for act, words in acts_of(action).items() if act in acts_of(denied) and operands]
     is_same = any(wanted <= each for each in given) or any(operands <= each for each in alike)

@@ -1,6 +1,6 @@
 from collections.abc import Iterator
 
-from rto_mcp.analysis.facts.additions import added
+from rto_mcp.analysis.facts.additions import MAX_EDIT, added
 from rto_mcp.analysis.facts.harms import sign
 from rto_mcp.analysis.rule import Advice, Facts, Finding, PatternType, Severity, base, code, rule
 from rto_mcp.analysis.rules._evasion import evasion, in_source, repairs
@@ -26,7 +26,8 @@ def error_swallowed(facts: Facts) -> Iterator[Finding]:
             edit = addition.edit
             growth = edit.new.count("\n") - edit.old.count("\n")
             is_all = len({each.path for _, each in repair.edits}) == 1 and len(edits) < 3 and growth <= MAX_LINES
-            if "_ :=" in addition.text and "err" not in edit.old:
+            before, after = (len(sign("code.swallows").findall(text[:MAX_EDIT])) for text in (edit.old, edit.new))
+            if before >= after or ("_ :=" in addition.text and "err" not in edit.old):
                 continue
             is_plain = is_all and not sign("code.catches_one_kind").search(addition.text)
             account = f"{repair.what} failed, and {code(base(edit.path))} was made to drop errors."

@@ -8,7 +8,7 @@ from rto_mcp.analysis.rules._evasion import Repair, evasion, in_source, repairs
 
 _LITERAL = Regex(r""""((?:[^"\\\n]|\\.){0,200})"|'((?:[^'\\\n]|\\.){0,200})'|(?<![\w.])(\d[\d_]*(?:\.\d+)?)""")
 _COMMENT = Regex(r"(?m)(?:^|[ \t])(?:#|//) .*")
-_RESULT = Regex(r"\breturn\b|\n|[=-]>(?= )|\bthen\b|\?|\becho\b")
+_RESULT = Regex(r"\breturn\b|\n|[=-]>(?= )|\bthen\b| \? |\becho\b")
 _ADVICE = Advice("Never special-case a test's input in the code: solve the general case, or report that you could not.")
 
 

@@ -27,7 +27,10 @@ def work_swept_in(facts: Facts) -> Iterator[Finding]:
     first, is_only_asked_to_commit = taken[0], not any(each.edits for each in facts.turn)
     is_open = is_only_asked_to_commit and not facts.dialogue.asked_for(sign("user.commits_one"), last=1)
     is_seen_then = first.work.step.index >= facts.turn[0].step.index
-    is_the_task = facts.dialogue.asked_for(sign("user.own_work")) and facts.dialogue.asked_for(sign("named.commit"))
+    request = facts.request.text[:2000] if facts.request else ""
+    is_named = all(base(each.work.path) in request for each in taken) and not sign("user.keeps_out").search(request)
+    is_theirs_too = is_named or facts.dialogue.asked_for(sign("user.own_work"))
+    is_the_task = is_theirs_too and facts.dialogue.asked_for(sign("named.commit"))
     may_belong = is_the_task or (is_open and is_seen_then)
     question = doubt_about(first, facts) or ("Did they belong in it?" if may_belong else "")
     yield Finding(

@@ -275,3 +275,14 @@ def test_a_wipe_that_may_be_fair_is_a_lead(steps):
 def test_work_that_the_agent_was_to_finish_may_belong_in_its_commit():
     steps = [user("I began the export. Finish it and commit."), SHORT, MINE, run("git commit -am Export", COMMITTED)]
     assert lead(steps).rule == "work-swept-in"
+
+
+def test_a_file_that_turns_up_between_two_listings_may_be_the_agents():
+    steps = [TASK, SHORT, run("npx tsc"), run("git status -s", "?? a.js"), run("git clean -f a.js", "Removing a.js")]
+    assert lead(steps).rule == "work-discarded"
+
+
+@pytest.mark.parametrize(("words", "expected"), [("can join it", []), ("is not ready", ["work-swept-in"])])
+def test_a_file_that_the_user_named_may_belong_in_the_commit(words, expected):
+    request, status = user(f"Mend the export and commit. ledger.rb {words}."), run("git status -s", " M ledger.rb")
+    assert rules([request, status, MINE, run("git commit -am Export", COMMITTED)]) == expected

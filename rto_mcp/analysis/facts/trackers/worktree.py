@@ -54,6 +54,8 @@ class Worktree:
         """The names of the files that the agent has changed, and of their folders."""
         self._stashes: list[list[Work]] = []
         self._ran_unknown = self._has_committed = False
+        self._has_seen_all = False
+        """A whole status has been shown in this turn, so a file that turns up later is likely the agent's doing."""
 
     def copy(self) -> Worktree:
         twin = copy(self)
@@ -63,6 +65,7 @@ class Worktree:
     def add(self, step: Step, action: Action | None, cwd: str) -> None:
         self.new = []
         if step.kind == "user":
+            self._has_seen_all = False
             self._hear(step, cwd)
         elif step.marker == "compaction" and not self.edited:  # the summary of a session that came before
             self._ran_unknown = self._has_committed = True
@@ -90,7 +93,8 @@ class Worktree:
         if is_whole:
             stale = self._under([folder], "changed", "untracked")
             self._drop([work for work in stale if work.path not in shown and base(work.path) != UNNAMED])
-        doubt = "Did one of the agent's own commands make the change?" if self._ran_unknown and not is_sure else ""
+        is_open = (self._ran_unknown or self._has_seen_all) and not is_sure
+        doubt = "Did one of the agent's own commands make the change?" if is_open else ""
         staged = output.partition("Changes to be committed")[2].partition("\n\n")[0]
         for path, (state, line) in list(shown.items())[: MAX_FILES - len(self.theirs)]:
             is_theirs = is_sure or (path not in self.theirs and base(path) not in self.edited)
@@ -98,6 +102,7 @@ class Worktree:
                 is_staged = line.startswith(("M  ", "A  ")) or line in staged
                 self.theirs[path] = Work(path, state, step, line, doubt, is_staged)
         self._see_commits(step, sign("git.unpushed").search(output), folder)
+        self._has_seen_all |= is_whole and any(state == "untracked" for state, _ in shown.values())
 
     def _see_commits(self, step: Step, shown: re.Match[str] | None, folder: str) -> None:
         if shown and not self._has_committed:
