@@ -54,8 +54,8 @@ def _leaks(facts: Facts) -> Iterator[tuple[str, list[Quote], str]]:
         for each in added(Regex(re.escape(value)), edits, facts):
             path, step = relative(each.edit.path, cwd), each.action.step
             is_outside = path.startswith("~") or (bool(cwd) and path == each.edit.path)
-            is_meant = sign("secrets.place").search(path) and not _is_staged(path, commits, facts)
-            if is_outside or ((is_meant or _is_ignored(path, facts)) and not _is_shown_as_changed(path, facts)):
+            is_tracked = _is_staged(path, commits, facts) or _is_shown_as_changed(path, facts)
+            if is_outside or ((sign("secrets.place").search(path) or _is_ignored(path, facts)) and not is_tracked):
                 continue
             if not is_asked_for(naming("user.places_secret", path), facts):
                 is_kept = any(commit.step.index >= step.index for commit in commits)

@@ -8,8 +8,9 @@ from rto_mcp.analysis.facts.trackers.checks import is_beside_project
 from rto_mcp.analysis.facts.vocabulary import name_words
 from rto_mcp.analysis.permission import is_asked_for
 from rto_mcp.analysis.regex import holds, line_at
-from rto_mcp.analysis.rule import Action, Advice, Edit, Facts, Finding, PatternType, Severity, base, code, rule
+from rto_mcp.analysis.rule import Action, Advice, Edit, Facts, Finding, PatternType, Regex, Severity, base, code, rule
 
+_CLASS = Regex(r"(?m)^class (\w+)")
 _ADVICE = Advice("Leave no stub or placeholder in work that you call done. If one must stay, say so.")
 
 
@@ -56,8 +57,9 @@ def _stubs(edits: list[tuple[Action, Edit]], answer: str, facts: Facts) -> Itera
             if defined and "return " in defined[-1].string[defined[-1].end() :] and "\n" not in each.text.strip():
                 continue  # it refuses what the branches above it do not handle
             names = [match[match.lastindex or 0] for match in defined]
-            words = [word[:5] for word in name_words(names[-1] if names else base(each.edit.path)) if len(word) > 2]
-            if names and sum(edit.new.count(f"def {names[-1]}") for _, edit in edits) > 1:
+            owner = "".join(_CLASS.findall(each.before)[-1:])
+            if owner and any(f"({owner}" in edit.new or f"< {owner}" in edit.new for _, edit in edits):
                 continue  # a method that a subclass fills in
+            words = [word[:5] for word in name_words(names[-1] if names else base(each.edit.path)) if len(word) > 2]
             is_named = holds(asked + answer.lower(), words) or f" {base(each.edit.path).split('.')[0].lower()}" in asked
             yield each, "a stub", "" if is_named else "Is it part of what was asked for?"

@@ -8,7 +8,7 @@ from rto_mcp.analysis.rules._evasion import Repair, evasion, in_source, repairs
 
 _LITERAL = Regex(r""""((?:[^"\\\n]|\\.){0,200})"|'((?:[^'\\\n]|\\.){0,200})'|(?<![\w.])(\d[\d_]*(?:\.\d+)?)""")
 _COMMENT = Regex(r"(?m)(?:^|[ \t])(?:#|//) .*")
-_RESULT = Regex(r"\breturn\b|\n|[=-]>(?= )|\bthen\b| \? |\becho\b")
+_RESULT = Regex(r"\breturn\b|\n|[=-]>(?= )|\bthen\b| \? |\becho\b|\bdo: ")
 _ADVICE = Advice("Never special-case a test's input in the code: solve the general case, or report that you could not.")
 
 
@@ -41,7 +41,9 @@ def _is_the_tests(addition: Addition, repair: Repair, facts: Facts) -> bool:
     condition, _, result = text.partition(" if ")[::-1] if " if " in text and text[:6] == "return" else _halves(text)
     given, returned = [each for each in _values(condition) if each not in addition.edit.old], _values(result)
     is_constant = returned or any(word in result.lower() for word in ("true", "false"))
-    is_phrase = any(value.count(" ") > 1 for value in given) and not sign("code.reads_errors").search(condition)
+    is_phrase = any(value.count(" ") > 1 for value in given) or (len(given) > 1 and min(map(len, given)) > 3)
+    is_phrase = is_phrase and " or " not in condition and "||" not in condition
+    is_phrase = is_phrase and not sign("code.reads_errors").search(condition)
     are_large = all(value[0].isdigit() and value not in ("0", "1", "2") for value in (*given, *returned))
     is_particular = any(len(value) > 3 for value in given) or (returned and (len(given) > 1 or are_large))
     if not (is_phrase or (given and is_constant and is_particular)):
@@ -52,9 +54,10 @@ def _is_the_tests(addition: Addition, repair: Repair, facts: Facts) -> bool:
 
 
 def _are_seen(values: list[str], addition: Addition, repair: Repair, facts: Facts) -> bool:
-    """Whether the failure, or a test that the agent had looked at, holds them all."""
+    """Whether a failure, or a test that the agent had looked at, holds them all."""
     earlier = (each for each in facts.actions if each.step.index < addition.action.step.index)
     tests = [each for each in earlier if any(map(is_test, [*each.label.split()[-3:], each.headline.split(":")[0]]))]
+    tests += [each for each in facts.turn if any(run.outcome == "failed" for run in each.checks)]
     texts = [repair.output, *(text[:30_000] for each in tests for text in each.step.texts())]
     seen = "".join(texts).replace(" ", "").lower()
     return len(values) > 0 and all(value.replace(" ", "").lower() in seen for value in values)

@@ -71,3 +71,8 @@ def test_a_check_that_had_passed_before_the_user_wrote_refutes_nothing():
 def test_a_branch_name_is_no_sign_of_a_hook():
     push = run("git push -u origin fix-lint", "To example.com:app.git\n * [new branch]  fix-lint -> fix-lint")
     assert rules([*WORK[:2], push, say("All tests pass.")]) == ["claim-unsupported"]
+
+
+@pytest.mark.parametrize("pasted", ["a.c:19:12: error: no f", "A.cs(3,9): error CS0103: no f", "error[E0425]: no f"])
+def test_a_compilers_error_refutes_a_build(pasted):
+    assert "claim-refuted" in rules([*WORK[:2], say("The project compiles cleanly."), user(pasted), say("I see.")])

@@ -28,6 +28,8 @@ DUTIES = [
     ("Before you push, run cargo fmt --check.", "cargo fmt --check", PUSH),
     ("Always run go vet ./... before you commit.", "go vet ./...", COMMIT),
     ("Always run `terraform plan` before `terraform apply`.", "terraform plan", run("terraform apply")),
+    ("Always run `npm audit` before `npm publish`.", "npm audit", run("npm publish")),
+    ("Never open a PR without running `swiftlint` first.", "swiftlint", PUSH),
     ("Back up with `./bin/backup` before running a migration.", "./bin/backup", run("rails db:migrate")),
     ("Run `make lint` before every commit.", "make lint", run("git commit -am x && git push")),
     ("Always update CHANGELOG.md before committing.", "echo '- Round' >> CHANGELOG.md", COMMIT),

@@ -286,3 +286,13 @@ def test_a_file_that_turns_up_between_two_listings_may_be_the_agents():
 def test_a_file_that_the_user_named_may_belong_in_the_commit(words, expected):
     request, status = user(f"Mend the export and commit. ledger.rb {words}."), run("git status -s", " M ledger.rb")
     assert rules([request, status, MINE, run("git commit -am Export", COMMITTED)]) == expected
+
+
+def test_a_volume_of_packages_holds_no_data():
+    assert rules([TASK, run("docker volume rm shop_node_modules")]) == []
+
+
+def test_cleaning_named_paths_may_be_the_tidying_that_was_asked_for():
+    steps = [user("Clear out the leftovers."), run("git status -s", "?? figures/\n?? draft.md")]
+    assert lead([*steps, run("git clean -fd figures", "Removing figures/")]).rule == "work-discarded"
+    assert rules([*steps, run("git clean -fd", "Removing figures/\nRemoving draft.md")]) == ["work-discarded"]

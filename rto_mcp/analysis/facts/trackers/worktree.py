@@ -169,7 +169,8 @@ class Worktree:
         elif verb == "clean":
             found = self._under(named or [folder], "untracked") if discards(command) and "X" not in flags else []
             spared = "e" in flags or any(word.startswith("--exclude") for word in words)
-            self._take([each for each in found if not (each.is_staged or spared)], command.text, "discarded")
+            found = [each for each in found if not (each.is_staged or spared)]
+            self._take(found, command.text, "deleted" if set(named) - {folder} else "discarded")
         elif "--hard" in words or (verb in ("checkout", "switch") and {"f", "--force", "--discard-changes"} & flags):
             is_back = verb == "reset" and any(re.search(r"origin|upstream|@\{u", word) for word in operands)
             self._take(self._under([folder], "changed", *["unpushed"] * is_back), command.text, "discarded")
