@@ -10,6 +10,7 @@ from itertools import islice
 from typing import Protocol, TypeVar
 
 from rto_mcp.core.errors import InputError, RtoError
+from rto_mcp.core.process import WINDOWS
 from rto_mcp.history.pool import Pool
 
 Item = TypeVar("Item")
@@ -87,7 +88,7 @@ class Processes:
     crashes: tuple[type[BaseException], ...] = (BrokenExecutor,)
 
     def __init__(self, count: int) -> None:
-        self.count = count
+        self.count = min(count, 61) if WINDOWS else count  # as in Python's own pool
         self._pool: Executor | None = None
 
     def start(self) -> Executor:
