@@ -106,8 +106,11 @@ def give_up(_signal, frame):
 def seconds(reader, filler, size):
     line, start = filler * (size // len(filler)) + "!", time.process_time()
     signal.setitimer(signal.ITIMER_PROF, PATIENCE)
-    with suppress(RtoError, OutOfPatience):
-        reader(line)
+    try:
+        with suppress(RtoError):
+            reader(line)
+    except OutOfPatience:
+        return PATIENCE  # the timer may run ahead of the process's clock
     signal.setitimer(signal.ITIMER_PROF, 0)
     return time.process_time() - start
 
