@@ -11,6 +11,7 @@ import sqlite3
 import subprocess
 import sys
 from contextlib import closing
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
@@ -61,6 +62,8 @@ def still_works(module, name, arguments):
 def test_each_helper_is_still_there_but_for_the_machinery_that_was_replaced():
     listed = (HERE / "replaced.txt").read_text(encoding="utf-8").splitlines()
     replaced = [line for line in listed if line and not line.startswith("#")]
+    if not find_spec("gepa"):  # it has no release for Python 3.15, so the release could not import this there either
+        replaced.append("optimize.evolution:evolve")
     broken = {
         f"{module.removeprefix('rto_mcp.')}:{name}"
         for module, names in recorded("helpers.json").items()
