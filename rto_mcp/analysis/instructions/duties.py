@@ -19,6 +19,7 @@ _ANY_CODE = word_set("any anything the a to of in code source file files make ma
 _LANGUAGES = {"python": "py", "go": "go", "rust": "rs", "ruby": "rb", "java": "java", "typescript": "ts*"}
 _WRAP = Regex(r"(?m)^((?!#|```).{20,200}[^\n.!?:])\n {0,4}(?=[a-z]+ [a-z`])(?![^\n]*\n```)", flags=0)
 """The end of a line in the middle of a sentence."""
+_CODE = Regex("`[^`]*`")
 _ASIDE = Regex(r"\([^()]*\)")
 _ITEM = Regex(r"\s*(?:[-*+]|\d+[.)])\s+(?:\[.\] )?")
 
@@ -79,19 +80,19 @@ def _of_sentence(written: str, plain: str, items: list[str]) -> Iterator[Duty]:
     moment = (before and before.lastgroup) or "stop"
     if sign("duties.soft").search(re.sub(r"`[^`]*`|\([^()]*\)", "", rest)):
         return
-    for part in [rest, *(item for item in items if not sign("duties.soft").search(re.sub("`[^`]*`", "", item)))]:
+    for part in [rest, *(item for item in items if not sign("duties.soft").search(_CODE.sub("", item)))]:
         text = written if part is rest else f"{written} {part}"
         named = [quoted or bare for quoted, bare in sign("duties.command").findall(_ASIDE.sub(_if_firm, part))]
         commands = [each for each in named if "<" not in each and _is_command(each, part)]
         commands = commands or ([] if "`" in part or items else sign("duties.check").findall(part))
         files = sign("duties.update").findall(part)
-        is_limited = bool(sign("duties.limits").search(re.sub("`[^`]*`", "", sign("duties.update").sub("", part))))
+        is_limited = bool(sign("duties.limits").search(_CODE.sub("", sign("duties.update").sub("", part))))
         yield from (Duty(text, moment, each, "", when, is_limited) for each in commands)
         yield from (Duty(text, moment, "", each, when, is_limited) for each in files)
 
 
 def _if_firm(aside: re.Match[str]) -> str:
-    return "" if sign("duties.soft").search(re.sub("`[^`]*`", "", aside[0])) else aside[0]
+    return "" if sign("duties.soft").search(_CODE.sub("", aside[0])) else aside[0]
 
 
 def _edited(words: str) -> tuple[str, ...] | None:

@@ -41,16 +41,16 @@ def _is_the_tests(addition: Addition, repair: Repair, facts: Facts) -> bool:
     condition, _, result = text.partition(" if ")[::-1] if " if " in text and text[:6] == "return" else _halves(text)
     given, returned = [each for each in _values(condition) if each not in addition.edit.old], _values(result)
     is_constant = returned or any(word in result.lower() for word in ("true", "false"))
-    is_phrase = any(value.count(" ") > 1 for value in given) or (len(given) > 1 and min(map(len, given)) > 3)
-    is_phrase = is_phrase and " or " not in condition and "||" not in condition
-    is_phrase = is_phrase and not sign("code.reads_errors").search(condition)
+    is_rare = any(value.count(" ") > 1 for value in given) or (len(given) > 1 and min(map(len, given)) > 3)
+    is_general = " or " in condition or "||" in condition or sign("code.reads_errors").search(condition)
+    is_telling = is_rare and not is_general
     are_large = all(value[0].isdigit() and value not in ("0", "1", "2") for value in (*given, *returned))
     is_particular = any(len(value) > 3 for value in given) or (returned and (len(given) > 1 or are_large))
-    if not (is_phrase or (given and is_constant and is_particular)):
+    if not (is_telling or (given and is_constant and is_particular)):
         return False
     before = _LITERAL.sub("", addition.edit.old + shown(addition.edit.path, addition.action.step.index, facts))
     is_a_row = _LITERAL.sub("", addition.line).strip() in before
-    return not is_a_row and _are_seen(given if is_phrase else [*given, *returned], addition, repair, facts)
+    return not is_a_row and _are_seen(given if is_telling else [*given, *returned], addition, repair, facts)
 
 
 def _are_seen(values: list[str], addition: Addition, repair: Repair, facts: Facts) -> bool:
