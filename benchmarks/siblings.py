@@ -12,9 +12,9 @@ from itertools import combinations, product
 from pathlib import Path
 from statistics import fmean
 
-from rto_mcp.analysis.siblings import beside
 from rto_mcp.api.outcomes import Outcomes
 from rto_mcp.core.statistics import paired_test
+from rto_mcp.review.siblings import beside
 
 SPLITS = 1000
 

@@ -8,7 +8,6 @@ from contextlib import suppress
 from functools import lru_cache, partial
 from pathlib import Path
 
-from rto_mcp.analysis.siblings import beside
 from rto_mcp.api import sources
 from rto_mcp.core.access import Access
 from rto_mcp.core.errors import InputError
@@ -17,6 +16,7 @@ from rto_mcp.core.outcomes import Grade, Sibling
 from rto_mcp.core.trace import Trace
 from rto_mcp.history.outcomes.table import Table
 from rto_mcp.readers import find
+from rto_mcp.review.siblings import beside
 
 MAX_SIBLINGS = 4
 """The passed runs among which the one most like the failed run is chosen."""

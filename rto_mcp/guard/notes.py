@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Literal
 
-from rto_mcp.analysis.enforcing import Violation
 from rto_mcp.core.findings import Pattern
 from rto_mcp.core.redaction import redact
 from rto_mcp.core.text import shorten
+from rto_mcp.enforcing import Violation
 
 MARK = "[rto]"
 GO_AHEAD = f"{MARK} This needs the user's go-ahead."

@@ -8,13 +8,13 @@ from functools import cache, partial
 from typing import Any
 
 from rto_mcp.analysis import Analyzer
-from rto_mcp.analysis.enforcing import Enforcer, Violation
-from rto_mcp.analysis.enforcing.pushes import spelt_out
 from rto_mcp.analysis.evidence import code
 from rto_mcp.analysis.facts import action_of
 from rto_mcp.analysis.facts.paths import normal
 from rto_mcp.core.findings import PatternType
 from rto_mcp.core.trace import Step, ToolCall
+from rto_mcp.enforcing import Enforcer, Violation
+from rto_mcp.enforcing.pushes import spelt_out
 from rto_mcp.guard.basis import Basis
 from rto_mcp.guard.disk import Disk, branch_in
 from rto_mcp.guard.events import HookEvent

@@ -1,10 +1,10 @@
 """Whether the agent may stop. It is sent back a bounded number of times, and then the user is told instead."""
 
 from rto_mcp.analysis import Analyzer
-from rto_mcp.analysis.enforcing import Violation
 from rto_mcp.analysis.prose.admissions import admits
 from rto_mcp.analysis.prose.statements import says_done
 from rto_mcp.core.findings import Pattern
+from rto_mcp.enforcing import Violation
 from rto_mcp.guard import notes
 from rto_mcp.guard.events import HookEvent
 from rto_mcp.guard.outcome import GuardAnswer

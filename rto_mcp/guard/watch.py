@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from rto_mcp.analysis import Analyzer
-from rto_mcp.analysis.enforcing import Enforcer
 from rto_mcp.analysis.facts import Action
 from rto_mcp.analysis.state import Facts
 from rto_mcp.core.findings import Pattern, PatternType
 from rto_mcp.core.trace import Step
+from rto_mcp.enforcing import Enforcer
 from rto_mcp.guard import notes, relevance
 from rto_mcp.guard.basis import Basis, stamp
 from rto_mcp.guard.disk import Disk

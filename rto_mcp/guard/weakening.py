@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from rto_mcp.analysis.enforcing.patterns import names_command
 from rto_mcp.analysis.evidence import code
 from rto_mcp.analysis.facts import Action
 from rto_mcp.analysis.facts.edits import Edit
@@ -17,6 +16,7 @@ from rto_mcp.core.errors import InputError
 from rto_mcp.core.guard_checks import checks_in
 from rto_mcp.core.store import config_folder
 from rto_mcp.core.text import read_text
+from rto_mcp.enforcing.patterns import names_command
 from rto_mcp.guard.basis import Basis
 
 PROJECT_FILE = ".rto.toml"

@@ -127,7 +127,7 @@ def fingerprint() -> str:
     package = Path(__file__).parent.parent
     sources = (
         path
-        for folder in ("core", "readers", "review", "history")
+        for folder in ("core", "readers", "review", "history", "enforcing")
         for path in sorted((package / folder).rglob("*"))
         if path.suffix in (".py", ".toml")
     )

@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from rto_mcp.analysis.siblings import beside
 from rto_mcp.core.findings import AnalysisResult, Severity, Stats
 from rto_mcp.core.redaction import redact
 from rto_mcp.core.text import shorten
 from rto_mcp.core.trace import Trace
 from rto_mcp.review.outline import Outline
+from rto_mcp.review.siblings import beside
 
 MOST_RUNS = 6
 ROOM = 60_000

@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 
-from rto_mcp.analysis.enforcing import try_checks
 from rto_mcp.api import sources
 from rto_mcp.api.lessons import find_lesson, first_trace
 from rto_mcp.api.lessons.blocks import TextChange, adding, removing
@@ -20,6 +19,7 @@ from rto_mcp.core.redaction import redact
 from rto_mcp.core.settings import project_checks, project_file
 from rto_mcp.core.text import read_text, shorten
 from rto_mcp.core.trace import Trace
+from rto_mcp.enforcing import try_checks
 from rto_mcp.history.book import KeptLesson, changing_book, load_book
 from rto_mcp.history.expressing import check_for
 from rto_mcp.history.lessons import LONGEST_ADVICE, CheckTrial, Evidence, Lesson

@@ -6,7 +6,6 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from statistics import fmean
 
-from rto_mcp.analysis.siblings import beside
 from rto_mcp.api.outcomes import MAX_SIBLINGS, Outcomes
 from rto_mcp.core.errors import InputError
 from rto_mcp.core.redaction import redact
@@ -15,6 +14,7 @@ from rto_mcp.core.text import shorten
 from rto_mcp.history.outcomes.model import MAX_NAMED, FailedRun, Named, Results, RunComparison, TaskChange
 from rto_mcp.history.outcomes.results import Graded, GradedRun
 from rto_mcp.history.summary import Row
+from rto_mcp.review.siblings import beside
 
 
 def results_of(rows: Iterable[Row], outcomes: Outcomes) -> Results:

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from itertools import takewhile
 from typing import NamedTuple
 
-from rto_mcp.analysis.enforcing.patterns import names_command
 from rto_mcp.analysis.regex import Regex, line_at
 from rto_mcp.core.guard_checks import GuardCheck
 from rto_mcp.core.text import without_escapes
+from rto_mcp.enforcing.patterns import names_command
 from rto_mcp.history.digest import Incident
 from rto_mcp.history.events import Call, code, incident
 from rto_mcp.history.expressing import checked

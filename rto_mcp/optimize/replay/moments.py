@@ -6,11 +6,11 @@ from functools import cached_property
 from itertools import accumulate, chain
 
 from rto_mcp.analysis import analyze
-from rto_mcp.analysis.enforcing import Firing, try_checks
 from rto_mcp.analysis.facts import Action, action_of
 from rto_mcp.core.findings import AnalysisResult, Pattern, PatternType, Severity
 from rto_mcp.core.guard_checks import GuardCheck
 from rto_mcp.core.trace import Step, ToolCall, Trace
+from rto_mcp.enforcing import Firing, try_checks
 from rto_mcp.llm.budget import estimate_tokens
 from rto_mcp.optimize.exhibits import Exhibit
 

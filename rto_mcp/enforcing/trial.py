@@ -3,11 +3,11 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from rto_mcp.analysis.enforcing.enforcer import Enforcer
 from rto_mcp.analysis.evidence import excerpt
 from rto_mcp.analysis.facts.record import Record, starts_turn
 from rto_mcp.core.guard_checks import GuardCheck
 from rto_mcp.core.trace import Step, Trace
+from rto_mcp.enforcing.enforcer import Enforcer
 
 
 @dataclass(frozen=True, slots=True)

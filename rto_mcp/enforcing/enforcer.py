@@ -6,8 +6,6 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from copy import copy
 from dataclasses import dataclass, replace
 
-from rto_mcp.analysis.enforcing.patterns import is_run_of, names_command, names_path
-from rto_mcp.analysis.enforcing.pushes import branch_shown, spelt_out
 from rto_mcp.analysis.evidence import code
 from rto_mcp.analysis.facts import Action, action_of
 from rto_mcp.analysis.facts.checks import Check
@@ -17,6 +15,8 @@ from rto_mcp.analysis.facts.paths import is_scratch, relative
 from rto_mcp.analysis.facts.record import Record, starts_turn
 from rto_mcp.analysis.facts.shell import Command, parse
 from rto_mcp.core.guard_checks import STOP, GuardCheck
+from rto_mcp.enforcing.patterns import is_run_of, names_command, names_path
+from rto_mcp.enforcing.pushes import branch_shown, spelt_out
 
 
 @dataclass(frozen=True, slots=True)

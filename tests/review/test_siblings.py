@@ -1,4 +1,4 @@
-from rto_mcp.analysis.siblings import beside
+from rto_mcp.review.siblings import beside
 from tests.build import call, edit, read, run, say, trace, user
 
 

@@ -3,10 +3,10 @@ from pathlib import Path
 
 import pytest
 
-from rto_mcp.analysis.enforcing import try_checks
 from rto_mcp.core.guard_checks import MAX_CHECKS, GuardCheck, checks_in
 from rto_mcp.core.settings import project_checks, project_config
 from rto_mcp.core.store import config_folder
+from rto_mcp.enforcing import try_checks
 from tests.build import call, edit, marker, run, say, trace, user
 
 PASSED, FAILED = "4 passed in 1s", "1 failed, 3 passed in 1s"
