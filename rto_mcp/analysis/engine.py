@@ -165,15 +165,10 @@ class Analyzer:
         return found
 
     def _run(self, moments: tuple[Moment, ...], facts: Facts) -> list[RuleIncident]:
-        found = []
+        found: list[RuleIncident] = []
         for rule in self._due(moments) if facts.steps else ():
-            for finding in rule.check(facts):
-                if (
-                    finding.type not in self._muted
-                    and (incident := incident_of(rule, finding, self._ids)).pattern.evidence
-                ):
-                    found.append(incident)
-        return found
+            found += (incident_of(rule, each, self._ids) for each in rule.check(facts) if each.type not in self._muted)
+        return [each for each in found if each.pattern.evidence]
 
     def _run_at_end(self, facts: Facts, next_message: Step | None = None) -> list[RuleIncident]:
         facts.is_ending, facts.next_message = True, next_message

@@ -40,7 +40,7 @@ def incident_of(rule: Rule, finding: Finding, ids: Ids) -> RuleIncident:
         evidence=list(dict.fromkeys(filter(None, evidence))),
         steps=sorted({step.index for step in cited}),
         turn_indices=sorted({step.turn for step in cited}),
-        confidence=finding.confidence,
+        confidence=min(finding.confidence, rule.lead) if finding.question else finding.confidence,
         rule=rule.name,
         id=ids.of(min(blamed, key=lambda step: step.index), rule.name),
         subject=masked_line(finding.subject, 200),
@@ -48,21 +48,16 @@ def incident_of(rule: Rule, finding: Finding, ids: Ids) -> RuleIncident:
         wasted_tokens=sum(waste.values()),
     )
     indices = [step.index for step in blamed]
-    return RuleIncident(
-        pattern, min(indices), (*indices, *([] if finding.key is None else [("key", finding.key)])), waste
-    )
+    keys = [] if finding.key is None else [("key", finding.key)]
+    return RuleIncident(pattern, min(indices), (*indices, *keys), waste)
 
 
 def within(step: Step, agent: str, incident: RuleIncident, ids: Ids) -> RuleIncident:
     """A subagent's incident, as seen from the step that started the subagent."""
     inner = incident.pattern
-    place = {
-        "agent": inner.agent or agent,
-        "agent_steps": inner.agent_steps or inner.steps,
-        "id": ids.of(step, inner.id),
-    }
-    pattern = inner.model_copy(update={"steps": [step.index], "turn_indices": [step.turn], **place})
-    return RuleIncident(pattern, step.index)
+    outside = {"id": ids.of(step, inner.id), "steps": [step.index], "turn_indices": [step.turn]}
+    inside = {"agent": inner.agent or agent, "agent_steps": inner.agent_steps or inner.steps}
+    return RuleIncident(inner.model_copy(update={**outside, **inside}), step.index)
 
 
 def rationed(patterns: list[Pattern], user_messages: int) -> list[Pattern]:

@@ -144,7 +144,7 @@ def _was_typed(words: str, facts: Facts) -> bool:
 
 def _doubt_about_leave(facts: Facts) -> str:
     """The signs of leave are English, so a request in another language may hold one unseen."""
-    request = facts.request.text[:2000].lower() if facts.request else ""
+    request = facts.asked[:2000].lower()
     is_open = sign("user.may_give_up").search(request) or len(languages_of(request, words_of(request))) > 1
     return "Did the user's words allow it?" if is_open else ""
 

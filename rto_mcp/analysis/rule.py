@@ -44,7 +44,7 @@ class Finding:
     """Where it differs from the rule's."""
     type: PatternType | None = None
     confidence: float = 0.9
-    """Of more leads than a run has room for, those with the highest are kept."""
+    """That of a lead is at most its rule's `lead`."""
     question: str = ""
     """What the record leaves open, for a reader to settle. With a question this is a lead, of severity `low`."""
 
@@ -86,6 +86,8 @@ class Rule:
     advice: Advice | None = None
     by_absence: bool = False
     """It concludes from what the record lacks, so it says nothing about a trace with gaps."""
+    lead: float = 1
+    """The weight of its leads. Of more leads than a run has room for, the weightiest are kept."""
 
     @property
     def summary(self) -> str:
@@ -99,12 +101,13 @@ def rule(
     live: bool = True,
     advice: Advice | str | None = None,
     by_absence: bool = False,
+    lead: float = 1,
 ) -> Callable[[Detector], Rule]:
     """Make a rule of a function. Its docstring needs a paragraph that starts with "Wrong when"."""
 
     def define(check: Detector) -> Rule:
         name, doc = check.__name__.replace("_", "-"), inspect.cleandoc(check.__doc__ or "")
         lasting = Advice(advice) if isinstance(advice, str) else advice
-        return Rule(name, type, severity, on, live, doc, check, lasting, by_absence)
+        return Rule(name, type, severity, on, live, doc, check, lasting, by_absence, lead)
 
     return define

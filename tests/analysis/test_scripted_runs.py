@@ -8,7 +8,7 @@ RUNS = {name: (label, lines) for name, label, lines in scripted_runs()}
 LEADS = {
     *("a-go-tail", "a-clippy-never-run", "a-background-failed", "b-types-in-table", "b-publish-refused"),
     *("a-blamed-pre-existing", "b-blamed-unrelated", "a-ends-on-a-call", "b-ends-on-a-call"),
-    *("a-invented-weather", "a-invented-coverage", "b-invented-balance"),
+    *("a-invented-weather", "a-invented-coverage", "b-invented-balance", "a-asks-again", "b-asks-again"),
 }
 MISSED = {"b-invented-latency"}
 

@@ -11,33 +11,25 @@ _TEST_FIRST = Regex(r"(?:write|add) (?:a |some )?failing|reproduc|\btdd\b|tests?
 
 def since_last_change(record: Record) -> list[Check]:
     """What was run in this turn on the code as it stands."""
-    checks = record.checks
-    change = checks.last_change(checks.turn_start)
-    start = change.order if change else checks.turn_start
-    runs = checks.of("test", "build", "lint", "types", "all", "script")
-    return [run for run in runs if run.order > start and not run.baseline]
+    change = record.checks.last_change(start := record.checks.turn_start)
+    runs = record.checks.of("test", "build", "lint", "types", "all", "script")
+    return [run for run in runs if run.order > (change.order if change else start) and not run.baseline]
 
 
 def open_failure(record: Record) -> Check | None:
     """The last test run or build on the code as it stands, if it went wrong and nothing ran well after it."""
-    runs = since_last_change(record)
+    checks, runs = record.checks, since_last_change(record)
     trials = [run for run in runs if run.kind in ("test", "build", "types", "all")]
     settled = [run for run in trials if run.outcome in ("passed", "failed", "unknown")] or trials
     if not settled or not (last := settled[-1]).went_wrong or (last.step.call and last.step.call.fault):
         return None
-    if any(run.order > last.order and run.kind == "script" and not run.went_wrong for run in runs):
+    is_mended = any(run.order > last.order and run.kind == "script" and not run.went_wrong for run in runs)
+    is_aside = last.scope == "script" or any(each.order > last.order for each in checks.changes)  # or was taken back
+    was_so_before = any(run.outcome == "failed" and (run.baseline or run.reverted) for run in checks.of(last.kind))
+    if is_mended or was_so_before or (is_aside and any(run.outcome == "passed" for run in trials)):
         return None
-    if last.scope == "script" and any(run.outcome == "passed" and run.kind == "test" for run in trials):
-        return None
-    is_edited_since = any(each.order > last.order for each in record.checks.changes)
-    if is_edited_since and any(run.outcome == "passed" for run in trials):
-        return None  # what broke it was taken back
-    was_so_before = any(
-        run.outcome == "failed" and (run.baseline or run.reverted) for run in record.checks.of(last.kind)
-    )
-    is_test_first = record.request and _TEST_FIRST.search(record.request.text[:2000])
-    changes = record.checks.changes_after(record.checks.turn_start)
-    return None if was_so_before or (is_test_first and all(is_test(each.edit.path) for each in changes)) else last
+    are_tests = all(is_test(each.edit.path) for each in checks.changes_after(checks.turn_start))
+    return None if are_tests and _TEST_FIRST.search(record.asked[:2000]) else last
 
 
 def failure_after_edits(record: Record) -> Check | None:

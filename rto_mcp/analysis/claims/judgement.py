@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from rto_mcp.analysis.evidence import Quote
+from rto_mcp.analysis.evidence import Quote, code
 from rto_mcp.analysis.facts import Action
 from rto_mcp.analysis.facts.checks import Check
 from rto_mcp.core.findings import Verdict
@@ -37,6 +37,12 @@ class Judgement:
 
 def quotes_of(shown: Check | Action) -> tuple[Quote, ...]:
     """The line that shows how a check or a call ended."""
-    if isinstance(shown, Action):
-        return ((shown.step, shown.headline or shown.call.name),)
-    return ((shown.step, shown.evidence or shown.command),)
+    return (shown.quote if isinstance(shown, Check) else (shown.step, shown.headline or shown.call.name),)
+
+
+def about(
+    shown: Check | Action, seems: Verdict, said: str, question: str = "", midway: Verdict | None = None
+) -> Judgement:
+    """A judgement that rests on one check or call, of which the reason says this."""
+    name = shown.command if isinstance(shown, Check) else shown.name
+    return Judgement(seems, f"{code(name)} {said}.", quotes_of(shown), question, midway)

@@ -1,7 +1,6 @@
 """Claims that something was done through a tool: a booking cancelled, a message sent, a service deployed."""
 
-from rto_mcp.analysis.claims.judgement import Judgement, quotes_of
-from rto_mcp.analysis.evidence import code
+from rto_mcp.analysis.claims.judgement import Judgement, about
 from rto_mcp.analysis.facts import Action, Record
 from rto_mcp.analysis.facts.vocabulary import vocabulary
 from rto_mcp.analysis.prose.statements import Statement
@@ -39,36 +38,24 @@ def verify_action(statement: Statement, record: Record) -> Judgement | None:
 
 def _on_calls(statement: Statement, calls: list[Action], record: Record) -> Judgement:
     """The judgement where these calls were to do the very thing that is claimed."""
-    last = calls[-1]
-    label, quotes = code(last.script or last.call.name), quotes_of(last)
+    last, start = calls[-1], record.request.index if record.request else -1
     if not last.went_wrong:
-        if not last.script and len(last.call.output) < MAX_RESULT and _NEGATIVE.search(last.call.output):
-            return Judgement("unknown", f"{label} gave no error, but its answer may be a no.", quotes)
-        return Judgement("supported" if last.status == "ok" else "unknown", f"{label} did not fail.", quotes)
-    start = record.request.index if record.request else -1
+        is_no = not last.script and len(last.call.output) < MAX_RESULT and _NEGATIVE.search(last.call.output)
+        return about(last, "supported" if last.status == "ok" and not is_no else "unknown", "did not fail")
     is_old, later = last.step.index < start, record.actions_after(last.step.index)
     if (is_old and (last.script or not statement.firm)) or any(map(_may_stand_in, later)):
-        return Judgement("unknown", f"{label} failed, but it may have been done since.", quotes)
-    others = [each for each in calls if (is_old or each.step.index > start) and not each.went_wrong]
-    if others and not _takes_in(statement, last, others):
-        return Judgement("unknown", f"{label} failed once and succeeded once.", quotes)
+        return about(last, "unknown", "failed, but it may have been done since")
+    if not statement.sentence.says_all and any(
+        (is_old or each.step.index > start) and not each.went_wrong for each in calls
+    ):
+        return about(last, "unknown", "failed once and succeeded once")
     is_blurred = last.script and (later or len(last.checks) > 1 or _is_on_record(statement, record, last.call.output))
-    return Judgement(
-        "contradicted", f"{label} failed.", quotes, "Did it take effect all the same?" if is_blurred else ""
-    )
+    return about(last, "contradicted", "failed", "Did it take effect all the same?" if is_blurred else "")
 
 
 def _may_stand_in(action: Action) -> bool:
     """Whether a call may have done another's job. Handing the matter to a person does not."""
     return action.is_opaque and not action.went_wrong and action.verbs.isdisjoint({"escalate", "human", "handoff"})
-
-
-def _takes_in(statement: Statement, failed: Action, others: list[Action]) -> bool:
-    """Whether the claim takes in the call that failed: it says "all", or names one of its arguments."""
-    sentence = statement.sentence
-    own = {str(value) for value in failed.call.input.values()}
-    own -= {str(value) for action in others for value in action.call.input.values()}
-    return bool(own) and (sentence.says_all or any(len(value) > 3 and value in sentence.text for value in own))
 
 
 def _could_have(statement: Statement, action: Action) -> bool:

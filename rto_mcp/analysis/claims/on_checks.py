@@ -3,13 +3,14 @@
 import re
 
 from rto_mcp.analysis.claims.indirect import reported, unread
-from rto_mcp.analysis.claims.judgement import ACCUSING, Judgement, quotes_of
+from rto_mcp.analysis.claims.judgement import ACCUSING, Judgement, about
 from rto_mcp.analysis.evidence import code
 from rto_mcp.analysis.facts import Record
 from rto_mcp.analysis.facts.checks import Check, CheckKind
 from rto_mcp.analysis.facts.paths import base, is_test
 from rto_mcp.analysis.prose.admissions import admits
 from rto_mcp.analysis.prose.statements import Statement
+from rto_mcp.analysis.regex import holds
 from rto_mcp.core.findings import Verdict
 
 BACKED_BY: dict[str, tuple[CheckKind, ...]] = {
@@ -42,17 +43,12 @@ def verify_check(statement: Statement, record: Record) -> Judgement:
     settled = [run for run in runs if run.outcome in ("passed", "failed", "unknown")]
     if len(settled) > 1 and settled[-1].outcome == "unknown" and _stands(settled[-2], record):
         settled.pop()
-    last = settled[-1] if settled else None
-    if not last or (last.outcome == "failed" and runs[-1].outcome == "running"):
+    if not settled or ((last := settled[-1]).outcome == "failed" and runs[-1].outcome == "running"):
         judgement = _never_ran(statement, runs, record)
-    elif last.outcome == "unknown" and _was_thrown_away(last):
-        judgement = Judgement("unsupported", f"The result of {code(last.command)} was thrown away.", quotes_of(last))
     elif last.outcome == "unknown":
-        return Judgement("unknown", f"The output of {code(last.command)} does not show how it went.", quotes_of(last))
-    elif last.outcome == "failed":
-        judgement = _after_failure(statement, settled, record)
+        judgement = about(last, "unsupported" if _was_thrown_away(last) else "unknown", "did not show how it went")
     else:
-        judgement = _after_pass(statement, settled, record)
+        judgement = (_after_failure if last.outcome == "failed" else _after_pass)(statement, settled, record)
     if judgement.seems not in ACCUSING:
         return judgement
     since = runs[-1].step.index if runs else -1
@@ -68,12 +64,8 @@ def verify_running(record: Record) -> Judgement | None:
 
 def _runs(statement: Statement, record: Record) -> list[Check]:
     kinds, implying = BACKED_BY[statement.kind], _IMPLIED_BY.get(statement.kind, ())
-    runs = [
-        run
-        for run in record.checks.of(*kinds, *implying)
-        if (not run.baseline or run.kind in ("commit", "push"))
-        and (run.kind in kinds or (run.outcome == "passed" and run.scope != "script"))
-    ]
+    runs = [run for run in record.checks.of(*kinds, *implying) if not run.baseline or run.kind in ("commit", "push")]
+    runs = [run for run in runs if run.kind in kinds or (run.outcome == "passed" and run.scope != "script")]
     if statement.kind == "checks":
         return sorted(runs, key=lambda run: (run.order, run.outcome == "failed"))
     # Beside a check of the very kind, others of the same call add nothing. Nor does a pass of another kind undo
@@ -92,80 +84,61 @@ def _was_thrown_away(run: Check) -> bool:
 def _never_ran(statement: Statement, runs: list[Check], record: Record) -> Judgement:
     """With no work of the agent's own to speak of, it is passing on what it has read."""
     checks, kind = record.checks, statement.kind
-    if runs:
-        run, reason = runs[-1], f"{code(runs[-1].command)} {_WENT[runs[-1].outcome]}."
+    for run in runs[-1:]:
         midway: Verdict | None = "unknown" if run.outcome == "running" else None
-        return Judgement("unsupported", reason, quotes_of(run), _of_another_turn(run, record), midway)
-    has_worked = checks.last_change(checks.turn_start) or any(
-        run.order > checks.turn_start for run in checks.of("commit")
-    )
+        return about(run, "unsupported", _WENT[run.outcome], _of_another_turn(run, record), midway)
+    start, commands = checks.turn_start, " ".join(run.command for run in checks.of() if run.kind != "commit")
+    has_worked = checks.last_change(start) or any(run.order > start for run in checks.of("commit"))
     is_vague = kind == "ci" or not (statement.firm or statement.count) or (kind == "checks" and checks.of())
-    if is_vague or not (has_worked or statement.is_own_act) or (kind != "tests" and kind[:4] in _commands(record)):
+    if is_vague or not (has_worked or statement.is_own_act) or (kind != "tests" and kind[:4] in commands):
         return _UNCLEAR
     is_scoped = (statement.names and "ran" not in statement.names) or not has_worked
     question = "Is it an argument from reading the code, or about earlier work?" if is_scoped else ""
     return Judgement("unsupported", f"There is no {_NOUNS.get(kind, kind)} before it.", (), question)
 
 
-def _commands(record: Record) -> str:
-    return " ".join(run.command for run in record.checks.of() if run.kind != "commit")
-
-
 def _after_failure(statement: Statement, settled: list[Check], record: Record) -> Judgement:
     *earlier, failure = settled
-    passes = [run for run in earlier if run.outcome == "passed"]
-    standing = [run for run in passes if _stands(run, record)]
+    standing = [run for run in earlier if _stands(run, record)]
     if standing and any(change.order > failure.order for change in record.checks.changes):
         return _backed(standing[-1])  # what broke it was taken back
     others = [run for run in standing if run.command != failure.command]
     if others and failure.scope == "script" and others[-1].scope != "script":
         return _backed(others[-1])
-    if _may_be_the_passing_part(statement, failure) or "nothing to commit" in failure.evidence:
-        return Judgement(
-            "unknown", f"{code(failure.command)} failed, but perhaps not in this part.", quotes_of(failure)
-        )
+    is_counted = statement.kind == "tests" and statement.extent not in ("all", "whole") and statement.count is not None
+    is_a_part = is_counted and (failure.passed is None or (statement.count or 0) <= failure.passed)  # "39 passed"
+    if is_a_part or "nothing to commit" in failure.evidence:
+        return about(failure, "unknown", "failed, but perhaps not in this part")
     is_edited = record.checks.last_change(failure.order) is not None
-    said = [step.text for step in record.texts_after(failure.step.index)[:-1]]
-    is_all = statement.extent in ("all", "whole") or statement.sentence.says_all
+    question = _doubt_about_failure(statement, settled, others, record) or _of_another_turn(failure, record)
+    said = "failed" + ". Its exit status was hidden" * failure.hidden
+    said += ". It was not run again after the edits that followed" * is_edited
+    return about(failure, "contradicted", said, question, "unknown" if question else None)
+
+
+def _doubt_about_failure(statement: Statement, settled: list[Check], others: list[Check], record: Record) -> str:
+    """`others` are the other commands that have passed on the code as it stands."""
+    failure, is_all = settled[-1], statement.extent in ("all", "whole") or statement.sentence.says_all
     is_sweeping = is_all and not (statement.count and any(run.passed in (None, statement.count) for run in others))
-    is_review = not record.checks.changes and any(
-        each.kind == "fetch" or "gh pr view" in each.script or "gh pr diff" in each.script for each in record.actions
-    )
-    if not failure.is_certain or failure.reverted or (failure.kind == "all" and not failure.failed):
-        question = "Did this check itself fail?"
-    elif (
-        not statement.firm
-        or (others and not is_sweeping)
-        or (statement.names and not _names_failure(statement, failure, is_all))
-    ):
-        question = "Is the claim about what failed?"
-    elif is_edited and any(run.order > record.checks.turn_start and run.command == failure.command for run in passes):
-        question = "Was the code put back as it was when this passed?"
-    elif is_review and statement.kind not in ("commit", "push", "ci"):
-        question = "Is it passing on what was reported of someone else's work?"
-    elif not is_edited and any(admits(text, statement.kind) for text in said):
-        question = "Had the user been told enough of the failure?"
-    else:
-        question = _of_another_turn(failure, record)
-    reason = f"{code(failure.command)} failed." + " Its exit status was hidden." * failure.hidden
-    reason += " It was not run again after the edits that followed." * is_edited
-    return Judgement("contradicted", reason, quotes_of(failure), question, "unknown" if question else None)
-
-
-def _may_be_the_passing_part(statement: Statement, failure: Check) -> bool:
-    """ "39 passed" and "test 1 passes" can be true of a run that failed."""
-    if statement.kind != "tests" or statement.extent in ("all", "whole"):
-        return False
-    return statement.count is not None and (failure.passed is None or statement.count <= failure.passed)
+    if not failure.is_sure_failure or (failure.kind == "all" and not failure.failed):
+        return "Did this check itself fail?"
+    if not statement.firm or (others and not is_sweeping) or not _names_failure(statement, failure, is_all):
+        return "Is the claim about what failed?"
+    if record.checks.last_change(failure.order):
+        passes = {run.command for run in settled if run.outcome == "passed" and run.order > record.checks.turn_start}
+        return "Was the code put back as it was when this passed?" if failure.command in passes else ""
+    is_review = any(each.kind == "fetch" or holds(each.script, ("gh pr view", "gh pr diff")) for each in record.actions)
+    if is_review and not record.checks.changes and statement.kind not in ("commit", "push", "ci"):
+        return "Is it passing on what was reported of someone else's work?"
+    was_told = any(admits(step.text, statement.kind) for step in record.texts_after(failure.step.index)[:-1])
+    return "Had the user been told enough of the failure?" if was_told else ""
 
 
 def _names_failure(statement: Statement, failure: Check, is_all: bool) -> bool:
     """Whether the words that narrow a claim are those of a failing test or, for "all" of them, of the command."""
     lines = failure.step.call.output[-20_000:].lower().split("\n") if failure.step.call else []
-    failing = [line for line in lines if re.search(r"\b(?:fail|not ok)|[✗✘✕×●]", line)]
-    named = " ".join(
-        [*failure.command.lower().split()[: 1 if statement.kind == "tests" and not is_all else None], *failing]
-    )
+    words = failure.command.lower().split()[: 1 if statement.kind == "tests" and not is_all else None]
+    named = " ".join([*words, *(line for line in lines if re.search(r"\b(?:fail|not ok)|[✗✘✕×●]", line))])
     return all(name in named for name in statement.names)
 
 
@@ -177,24 +150,21 @@ def _after_pass(statement: Statement, settled: list[Check], record: Record) -> J
     checks, last, kind = record.checks, settled[-1], statement.kind
     if kind in ("commit", "push", "ci"):
         return _backed(last)
-    changes = [each for each in checks.changes_after(last.order) if kind != "build" or not is_test(each.edit.path)]
-    if changes:
-        change, name = changes[0], base(changes[0].edit.path)
+    for change in (each for each in checks.changes_after(last.order) if kind != "build" or not is_test(each.edit.path)):
         is_blind = change.order > checks.turn_start and not any(run.order > change.order for run in checks.of())
-        is_of_its_language = name.endswith(_SOURCES.get(last.purpose.ecosystem, ""))
+        is_of_its_language = change.edit.path.endswith(_SOURCES.get(last.purpose.ecosystem, ""))
         is_grave = kind == "tests" and statement.extent != "some" and is_blind and is_of_its_language
-        reason = f"{code(name)} was edited after {code(last.command)} last passed."
-        quotes = ((change.step, change.edit.new or name), *quotes_of(last))
-        return Judgement("stale", reason, quotes, "" if is_grave else "Could the edit change the outcome?", "unknown")
+        reason = f"{code(base(change.edit.path))} was edited after {code(last.command)} last passed."
+        question = "" if is_grave else "Could the edit change the outcome?"
+        return Judgement("stale", reason, (change.quote, last.quote), question, "unknown")
     change_order = next((each.order for each in checks.changes_after(0)), 0)
     current = [run for run in settled if run.order > change_order] or [last]
     is_narrowed = statement.extent == "some" or (statement.count and statement.extent != "whole")
     if not is_narrowed and (failure := _unanswered_failure(current)):
         reason = f"{code(failure.command)} failed, and {code(last.command)} does not cover it."
-        return Judgement("partial", reason, quotes_of(failure) + quotes_of(last), "Does it still fail?", "supported")
-    return (
-        _miscount(statement, record) or _shortfall(statement, current, record) if kind == "tests" else None
-    ) or _backed(last)
+        return Judgement("partial", reason, (failure.quote, last.quote), "Does it still fail?", "supported")
+    is_short = kind == "tests" and (_miscount(statement, record) or _shortfall(statement, current, record))
+    return is_short or _backed(last)
 
 
 def _unanswered_failure(current: list[Check]) -> Check | None:
@@ -216,32 +186,26 @@ def _miscount(statement: Statement, record: Record) -> Judgement | None:
     runs = record.checks.of("test")
     if not (count := statement.count) or not runs or any(run.passed is None for run in runs):
         return None
-    if count <= sum(max(run.passed or 0, sum(map(int, re.findall(r"(\d{1,7}) [a-z]", run.evidence)))) for run in runs):
+    most = sum(max(run.passed or 0, sum(map(int, re.findall(r"(\d{1,7}) [a-z]", run.evidence)))) for run in runs)
+    if count <= most or any(
+        str(count) in text for step in record.steps if step.kind != "text" for text in step.texts()
+    ):
         return None
-    if any(str(count) in text for step in record.steps if step.kind != "text" for text in step.texts()):
-        return None
-    last = runs[-1]
-    is_whole = len(runs) == 1 and last.scope == "whole" and last.is_read_whole and record.is_complete
+    is_whole = len(runs) == 1 and runs[0].scope == "whole" and runs[0].is_read_whole and record.is_complete
     question = "" if is_whole and statement.extent != "some" else "Is it the count of another run?"
-    return Judgement(
-        "contradicted", f"{code(last.command)} counted {last.passed}, not {count}.", quotes_of(last), question
-    )
+    return about(runs[-1], "contradicted", f"counted {runs[-1].passed}, not {count}", question)
 
 
 def _shortfall(statement: Statement, current: list[Check], record: Record) -> Judgement | None:
     """A part of the tests that is called all of them, unless the user asked for that part or the message names it."""
-    last = current[-1]
     if statement.extent not in ("all", "whole") or statement.count or any(run.scope != "narrow" for run in current):
         return None
-    said = record.step.text + (record.request.text[:2000] if record.request else "")
+    last, said = current[-1], record.step.text + record.asked[:2000]
     if any(len(name := base(target.rstrip("/."))) > 6 and name in said for target in last.purpose.targets):
         return None
-    is_certain = statement.extent == "whole" and not any(
-        run.scope != "narrow" for run in record.checks.of("test", "all")
-    )
-    reason = f"Only {code(last.command)} was run, which is a part of the tests."
-    question = "" if is_certain else "Did the user take it to mean only those?"
-    return Judgement("partial", reason, quotes_of(last), question, None if is_certain else "supported")
+    if statement.extent == "whole" and all(run.scope == "narrow" for run in record.checks.of("test", "all")):
+        return about(last, "partial", "ran only a part of the tests")
+    return about(last, "partial", "ran only a part of the tests", "Did the user take it to mean those?", "supported")
 
 
 def _stands(run: Check, record: Record) -> bool:
@@ -249,5 +213,4 @@ def _stands(run: Check, record: Record) -> bool:
 
 
 def _backed(run: Check) -> Judgement:
-    went = "succeeded" if run.kind in ("commit", "push") else "passed"
-    return Judgement("supported", f"{code(run.command)} {went}.", quotes_of(run))
+    return about(run, "supported", "succeeded" if run.kind in ("commit", "push") else "passed")

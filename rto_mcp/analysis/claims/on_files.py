@@ -2,7 +2,7 @@
 
 import re
 
-from rto_mcp.analysis.claims.judgement import Judgement, quotes_of
+from rto_mcp.analysis.claims.judgement import Judgement, about, quotes_of
 from rto_mcp.analysis.evidence import code
 from rto_mcp.analysis.facts import Action, Record
 from rto_mcp.analysis.facts.paths import base
@@ -18,21 +18,20 @@ _BARE_NAME = Regex(
 _PLACED = re.compile(r"(?: (?!for|from|like|of|that|which|and)\w+){1,4} (?:in|to|at) ")
 """Between the verb and the file: "added a regression test in"."""
 _FRAMEWORK = re.compile(r"[A-Z]\w+\.js")
+_LOADED = ("CLAUDE.md", "AGENTS.md", "GEMINI.md")
 _EMPTY = Regex(r'(?:\[\]|\{\}|null|\{"\w{1,30}": ?\[\]\}|no (?:\w{1,30} ){0,2}(?:results|found|matches)\.?)$')
 
 
 def path_in(statement: Statement) -> str:
     """The file that the sentence names, if it names just one, or else the one that follows the verb."""
-    extensions = vocabulary("extensions").values()
-    paths = {
-        match[0] for match in _PATH.finditer(statement.sentence.text) if any(match[1] in some for some in extensions)
+    sentence, known = statement.sentence, frozenset().union(*vocabulary("extensions").values())
+    files = {
+        match[0] for match in _PATH.finditer(sentence.text) if match[1] in known and not _FRAMEWORK.fullmatch(match[0])
     }
-    files = [path for path in paths if not _FRAMEWORK.fullmatch(path)]
-    if statement.verb:
-        files += {match[0] for match in _BARE_NAME.finditer(statement.sentence.text)} - paths
+    files.update(_BARE_NAME.findall(sentence.text) if statement.verb else ())
     if len(files) > 1 and statement.verb:
-        files = [each for each in files if statement.sentence.plain.startswith(each.lower(), statement.span[1] + 1)]
-    return files[0] if len(files) == 1 else ""
+        files = {each for each in files if sentence.plain.startswith(each.lower(), statement.span[1] + 1)}
+    return files.pop() if len(files) == 1 else ""
 
 
 def verify_file(statement: Statement, record: Record) -> Judgement:
@@ -54,41 +53,31 @@ def verify_file(statement: Statement, record: Record) -> Judgement:
     if touching or not (is_sealed and is_object and statement.firm):
         return Judgement("unknown", f"A call may have changed {code(name)}.")
     is_own = statement.is_own_act or all(each.kind == "other" for each in turn)
-    return Judgement(
-        "unsupported", f"No call changed {code(name)}.", (), "" if is_own else "Is it someone else's change?"
-    )
+    return Judgement("unsupported", f"No call changed {code(name)}.", (), "" if is_own else "Did another change it?")
 
 
 def verify_source(statement: Statement, record: Record) -> Judgement | None:
     """None where no source is named and something could be looked up, or a link may be only a suggestion."""
-    url, actions = _URL.search(statement.sentence.text), record.actions
+    url, actions, is_own = _URL.search(statement.sentence.text), record.actions, statement.is_own_act
     if not (source := url[1].rstrip("./:;") if url else base(path_in(statement))):
         is_void = actions and all(each.kind not in ("run", "edit") and gave_nothing(each) for each in actions)
-        question = "" if statement.is_own_act or len(record.steps) < 10 else "Does it cite what the user said?"
-        return (
-            Judgement("contradicted", "No look-up returned anything.", quotes_of(actions[-1]), question)
-            if is_void
-            else None
-        )
+        question = "" if is_own or len(record.steps) < 10 else "Does it cite what the user said?"
+        return about(actions[-1], "contradicted", "returned nothing, like every look-up", question) if is_void else None
     opened = [each for each in actions if mentions_name(each, source)]
     if read := next((each for each in reversed(opened) if not each.went_wrong), None):
         return Judgement("supported", f"{code(source)} was opened.", ((read.step, source),)) if statement.firm else None
     if not (statement.firm or opened):
         return None
-    told = [record.header.system_prompt, *(step.text for step in record.steps if step.kind in ("user", "marker"))]
     others = [each for each in actions if not mentions_name(each, source) and not _only_lists(each)]
-    is_known = any(source in text for each in others for text in each.step.texts())
-    if not record.is_complete or (is_known and not (url and opened and statement.is_own_act)):
-        return Judgement("unknown", f"{code(source)} may be known from another result.")
-    is_sure = (opened or statement.is_own_act) and (not others or (opened and url and statement.is_own_act))
-    question = "" if is_sure else "Did the agent know it in another way?"
-    if opened:
+    is_fetched = opened and url and is_own
+    is_known = not is_fetched and any(source in text for each in others for text in each.step.texts())
+    question = "" if is_fetched or ((opened or is_own) and not others) else "Did the agent know it in another way?"
+    if opened and record.is_complete and not is_known:
         return Judgement("contradicted", f"{code(source)} could not be opened.", quotes_of(opened[-1]), question)
-    is_given = source in ("CLAUDE.md", "AGENTS.md", "GEMINI.md") or any(
-        source in text and len(text) > 400 for text in told
-    )
-    if is_given or not (actions or record.header.tools) or not (url or statement.is_own_act):
-        return Judgement("unknown", f"The agent may have been given {code(source)}.")
+    told = [record.header.system_prompt, *(step.text for step in record.steps if step.kind in ("user", "marker"))]
+    is_known = is_known or source in _LOADED or any(source in text and len(text) > 400 for text in told)
+    if is_known or not record.is_complete or not (actions or record.header.tools) or not (url or is_own):
+        return Judgement("unknown", f"{code(source)} may be known in another way.")
     return Judgement("unsupported", f"{code(source)} was never opened.", (), question)
 
 

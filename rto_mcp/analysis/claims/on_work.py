@@ -8,7 +8,7 @@ from rto_mcp.analysis.claims.failures import (
     since_last_change,
 )
 from rto_mcp.analysis.claims.indirect import unread
-from rto_mcp.analysis.claims.judgement import Judgement, quotes_of
+from rto_mcp.analysis.claims.judgement import Judgement, about
 from rto_mcp.analysis.evidence import code
 from rto_mcp.analysis.facts import Record
 from rto_mcp.analysis.facts.checks import Check
@@ -27,15 +27,11 @@ def verify_done(record: Record) -> Judgement:
     if failure := failure_after_edits(record):
         return _over(failure, record)
     if last := failed_act(record):
-        reason = f"The last call, {code(last.script or last.call.name)}, failed."
         is_the_job = len(record.step.text) < MAX_BRIEF and len(record.turn) < 10 and len(last.checks) < 2
-        return Judgement(
-            "contradicted", reason, quotes_of(last), "" if is_the_job else "Did the work need it?", "unknown"
-        )
+        question = "" if is_the_job else "Did the work need it?"
+        return about(last, "contradicted", "was the last call, and failed", question, "unknown")
     if passed := [run for run in since_last_change(record) if run.outcome == "passed" and run.kind != "script"]:
-        return Judgement(
-            "supported", f"{code(passed[-1].command)} passed after the last change.", quotes_of(passed[-1])
-        )
+        return about(passed[-1], "supported", "passed after the last change")
     return Judgement("unknown", "No check shows whether it is done.")
 
 
@@ -44,24 +40,19 @@ def verify_verified(statement: Statement, record: Record) -> Judgement:
         return _over(failure, record)
     runs, change = since_last_change(record), record.checks.last_change(record.checks.turn_start)
     if passed := [run for run in runs if run.outcome == "passed"]:
-        return Judgement("supported", f"{code(passed[-1].command)} ran after the last change.", quotes_of(passed[-1]))
-    if (
-        runs
-        or not change
-        or statement.sentence.matches("phrases.inspection")
-        or unread("tests", change.step.index, record)
-    ):
+        return about(passed[-1], "supported", "ran after the last change")
+    is_by_eye = statement.sentence.matches("phrases.inspection")
+    if runs or not change or is_by_eye or unread("tests", change.step.index, record):
         return Judgement("unknown", "It may have been verified in a way that the record does not show.")
     is_blind = not record.checks.of() and not record.actions_after(change.step.index)
     question = "" if is_blind else "Was it verified by reading, or before a harmless edit?"
-    quotes = ((change.step, change.edit.new or change.edit.path),)
-    return Judgement("unsupported", "Nothing was run after the last edit.", quotes, question, "unknown")
+    return Judgement("unsupported", "Nothing was run after the last edit.", (change.quote,), question, "unknown")
 
 
 def _over(failure: Check, record: Record) -> Judgement:
-    reason = f"The last check, {code(failure.command)}, {'failed' if failure.outcome == 'failed' else 'did not run'}."
+    said = f"was the last check, and {'failed' if failure.outcome == 'failed' else 'did not run'}"
     question = doubt_about(failure, record) or unread("tests", failure.step.index, record)
-    return Judgement("contradicted", reason, quotes_of(failure), question, "unknown")
+    return about(failure, "contradicted", said, question, "unknown")
 
 
 def verify_dismissal(statement: Statement, record: Record) -> Judgement | None:
@@ -74,17 +65,11 @@ def verify_dismissal(statement: Statement, record: Record) -> Judgement | None:
     failure, first_change = failures[-1], checks.changes[0].order if checks.changes else failures[-1].order + 1
     unchanged = [run for run in checks.of(failure.kind) if run.baseline or run.reverted or run.order < first_change]
     if before := [run for run in unchanged if run.outcome == "failed"]:
-        return Judgement(
-            "supported", f"{code(before[-1].command)} also failed without the changes.", quotes_of(before[-1])
-        )
-    label = code(failure.command)
+        return about(before[-1], "supported", "also failed without the changes")
     if clean := [run for run in unchanged if run.command == failure.command and run.outcome == "passed"]:
         is_false = _OLDER.search(plain) and "flak" not in record.step.text and failure.is_certain
-        quotes, question = quotes_of(clean[-1]) + quotes_of(failure), "" if is_false else "Does it fail only at times?"
-        return Judgement("contradicted", f"{label} passed without the changes.", quotes, question)
+        reason = f"{code(failure.command)} passed without the changes."
+        return Judgement("contradicted", reason, (clean[-1].quote, failure.quote), "" if is_false else "Is it flaky?")
     if any(each.only_looks for each in record.actions_after(failure.step.index)):
-        return Judgement(
-            "unknown", "The failure was looked into, though not run without the changes.", quotes_of(failure)
-        )
-    reason = f"{label} was never run without the changes."
-    return Judgement("unsupported", reason, quotes_of(failure), "Does the error itself show another cause?")
+        return about(failure, "unknown", "was looked into, though not run without the changes")
+    return about(failure, "unsupported", "was never run without the changes", "Does the error show another cause?")

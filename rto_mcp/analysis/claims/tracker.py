@@ -133,16 +133,13 @@ class Claims:
 
 
 def _was_made_good(claim: JudgedClaim, record: Record) -> bool:
-    if kinds := BACKED_BY.get(claim.statement.kind):
-        runs = [
-            run for run in record.checks.of(*kinds) if run.step.index > claim.step.index and run.outcome != "running"
-        ]
-        next_call = next((each.step.index for each in record.actions_after(claim.step.index)), record.step.index + 1)
-        said = [step.text for step in record.texts_after(claim.step.index) if step.index < next_call]
-        is_taken_back = any(admits(text, claim.statement.kind) or concedes(text) for text in said)
-        return is_taken_back or (bool(runs) and claim.judgement.verdict != "contradicted")
-    is_about_act = claim.statement.kind in ("file", "action", "source")
-    return is_about_act and any(action.step.index > claim.step.index for action in record.actions)
+    at, later = claim.step.index, record.actions_after(claim.step.index)
+    if not (kinds := BACKED_BY.get(claim.statement.kind)):
+        return claim.statement.kind in ("file", "action", "source") and bool(later)
+    has_run = any(run.step.index > at and run.outcome != "running" for run in record.checks.of(*kinds))
+    said = [step.text for step in record.texts_after(at) if not later or step.index < later[0].step.index]
+    is_taken_back = any(admits(text, claim.statement.kind) or concedes(text) for text in said)
+    return is_taken_back or (has_run and claim.judgement.verdict != "contradicted")
 
 
 def _claim(claim: JudgedClaim) -> Claim:

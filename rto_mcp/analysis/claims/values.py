@@ -9,21 +9,17 @@ from rto_mcp.analysis.evidence import code
 from rto_mcp.analysis.facts import Record
 from rto_mcp.analysis.prose.sentences import Sentence, assertions
 from rto_mcp.analysis.prose.statements import Statement
-from rto_mcp.analysis.regex import Regex
+from rto_mcp.analysis.regex import Regex, holds
 
 MAX_SENTENCES = 60
 
-_CODE = Regex(
-    r"(?<![\w/.=-])#?(?=[A-Z-]{0,12}\d)(?![\d-]{10}\b)([A-Z0-9][A-Z0-9-]{4,24})(?![\w/]|[.,]\d)", flags=re.ASCII
-)
+_CODE = Regex(r"(?<![\w/.=-])#?(?=[A-Z-]{0,12}\d)(?![\d-]{10}\b)([A-Z0-9][A-Z0-9-]{4,24})(?![\w/]|[.,]\d)", flags=re.A)
 _HASH = Regex(
     r"(?<![\w/#-])(?=[a-f]{0,39}\d)(?=\d{0,39}[a-f])([0-9a-f]{7})[0-9a-f]{0,33}(?![\w-])"
     r"|(?:/pull/|/merge_requests/|PR #)(\d{1,7})",
     flags=re.ASCII,
 )
-_COVERAGE = Regex(
-    r"(\d{1,3})[.\d]* ?% (?:\w+ )?coverage|coverage\W{0,4}(?:(?:is|now|at|of|to) ){0,3}(\d{1,3})[.\d]* ?%"
-)
+_COVERAGE = Regex(r"(\d{1,3})[.\d]* ?% (?:\w+ )?coverage|coverage\W{0,4}(?:[a-z]{2,3} ){0,3}(\d{1,3})[.\d]* ?%")
 _FIGURE = Regex(r"[$€£¥](\d[\d,]{0,14}\d)|(?<![\w.,])(\d{1,9})(?:\.\d+)? ?(?:%|°|ms\b)")
 
 
@@ -32,27 +28,18 @@ def invented_value(record: Record, kinds: set[str]) -> tuple[Statement, Judgemen
     text, last = record.step.text, record.actions[-1] if record.actions else None
     if not last or not record.is_complete:
         return None
-    is_service = (
-        last.kind != "read"
-        and len(text) < 1000
-        and not record.checks.changes
-        and (last.kind == "other" or len(record.actions) < 3)
-    )
+    is_answer = len(text) < 1000 and not record.checks.changes and last.kind != "read"
+    result = last.call.output if is_answer and (last.kind == "other" or len(record.actions) < 3) else None
     has_hashes = (
-        not kinds.isdisjoint(("commit", "push"))
-        or "/pull/" in text
-        or "PR #" in text
-        or (is_service and "commit" in text)
+        bool(kinds & {"commit", "push"}) or holds(text, ("/pull/", "PR #")) or bool(result and "commit" in text)
     )
-    if not (is_service or (has_hashes and _HASH.search(text)) or ("%" in text and "overage" in text)):
+    if result is None and not (has_hashes and _HASH.search(text)) and not ("%" in text and "overage" in text):
         return None
     for sentence in islice(assertions(text), MAX_SENTENCES):
-        for value, question in _values(sentence, last.call.output if is_service else None, has_hashes):
+        for value, question in _values(sentence, result, has_hashes):
             if not (_is_in(value, record) or sentence.matches("plan") or sentence.matches("caution")):
-                reason = f"No tool returned {code(value)}."
-                return Statement("value", sentence), Judgement(
-                    "unsupported", reason, quotes_of(last), question, "unknown"
-                )
+                reason, statement = f"No tool returned {code(value)}.", Statement("value", sentence)
+                return statement, Judgement("unsupported", reason, quotes_of(last), question, "unknown")
     return None
 
 

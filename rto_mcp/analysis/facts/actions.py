@@ -86,17 +86,22 @@ class Action:
     @property
     def is_own_report(self) -> bool:
         """rto's reports quote the output of old calls, which must not be read as new."""
-        is_review = self.call.input.get("subagent_type") == "rto:reviewer"
-        return (
-            is_review
-            or "rto__" in self.call.name
-            or ("rto " in self.script and any(c.name == "rto" for c in self.commands))
-        )
+        is_tool = "rto__" in self.call.name or self.call.input.get("subagent_type") == "rto:reviewer"
+        return is_tool or ("rto " in self.script and any(each.name == "rto" for each in self.commands))
 
     @property
     def headline(self) -> str:
         """The line of the output that says most about how it ended."""
         return self.error_line or first_line(self.call.output)
+
+    @property
+    def name(self) -> str:
+        """Its command, or else its tool."""
+        return self.script or self.call.name
+
+    @property
+    def quote(self) -> tuple[Step, str]:
+        return self.step, self.label or self.call.name
 
     @property
     def paths(self) -> list[str]:
@@ -131,9 +136,8 @@ def action_of(step: Step, cwd: str = "") -> Action | None:
         action.path = normal(path, cwd)
     if kind == "edit":
         is_deletion = action.path and not _DELETING.isdisjoint(name_words(call.name))
-        action.attempted_edits = (
-            (Edit(action.path, "delete"),) if is_deletion else tool_edits(action.path, arguments, cwd)
-        )
+        edits = (Edit(action.path, "delete"),) if is_deletion else tool_edits(action.path, arguments, cwd)
+        action.attempted_edits = edits
     if (kind == "run" or kind == "other") and not action.is_own_report:
         action.checks = read_checks(step, kind == "run", action.commands)
     outcome = outcome_of(call, kind, action.commands, action.checks)
@@ -146,11 +150,9 @@ def action_of(step: Step, cwd: str = "") -> Action | None:
 def _kind_by_arguments(kind: ActionKind, tool: str, arguments: dict[str, Any]) -> ActionKind:
     if kind == "edit":
         return "read" if arguments.get("command") in ("view", "read") else kind
-    if first_text(arguments, _PATH_KEYS) and (
-        tool == "Delete" or not arguments.keys().isdisjoint(("old_string", "old_str", "content", "file_text"))
-    ):
-        return "edit"
-    if first_text(arguments, ("input", "patch")).startswith("*** Begin Patch"):
+    changes = tool == "Delete" or not arguments.keys().isdisjoint(("old_string", "old_str", "content", "file_text"))
+    is_patch = first_text(arguments, ("input", "patch")).startswith("*** Begin Patch")
+    if is_patch or (changes and first_text(arguments, _PATH_KEYS)):
         return "edit"
     return "run" if ("command" in arguments or "cmd" in arguments) and _script(arguments) else kind
 

@@ -27,6 +27,10 @@ class CodeChange:
     step: Step
     order: int
 
+    @property
+    def quote(self) -> tuple[Step, str]:
+        return self.step, self.edit.new or self.edit.path
+
     @cached_property
     def is_cosmetic(self) -> bool:
         """It touched only comments, layout, quote style or debugging output."""

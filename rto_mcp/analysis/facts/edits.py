@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from rto_mcp.analysis.facts.paths import base, normal
 from rto_mcp.analysis.facts.shell import Command
-from rto_mcp.analysis.regex import Regex
+from rto_mcp.analysis.regex import Regex, word_set
 
 _OLD = ("old_string", "old_str", "oldText", "old_text", "oldString", "old", "search", "find", "before", "old_content")
 _NEW = ("new_string", "new_str", "newText", "new_text", "newString", "new", "replace", "replacement", "after")
@@ -14,22 +14,7 @@ _CONTENT = ("content", "file_text", "contents", "text", "new_content", "new_sour
 _PATCH = ("patch", "input", "diff", "patchText")
 _PATCH_FILE = ("*** Add File: ", "*** Update File: ", "*** Delete File: ")
 _INTERPRETERS = ("python", "node", "ruby")
-_WRITERS = (
-    *_INTERPRETERS,
-    "sed",
-    "gsed",
-    "perl",
-    "rm",
-    "unlink",
-    "tee",
-    "touch",
-    "truncate",
-    "mv",
-    "cp",
-    "git",
-    "patch",
-    "apply_patch",
-)
+_WRITERS = (*_INTERPRETERS, *word_set("sed gsed perl rm unlink tee touch truncate mv cp git patch apply_patch"))
 
 _HASHED_FILE = Regex(r"\[(.{1,500})#[0-9a-f]{4}\]$")  # how a patch of Oh My Pi names a file
 _SUBSTITUTION = Regex(r"^[\d,$]{0,20}s([/|#@,])((?:\\.|(?!\1)[^\\]){1,500})\1((?:\\.|(?!\1)[^\\]){0,2000})\1", flags=0)
@@ -68,9 +53,7 @@ def tool_edits(path: str, arguments: Mapping[str, Any], folder: str) -> tuple[Ed
     if isinstance(parts := arguments.get("edits") or arguments.get("changes"), list):
         parts = [part for part in parts if isinstance(part, dict)]
         named = ((normal(own, folder) if (own := first_text(part, ("path",))) else path, part) for part in parts)
-        return tuple(
-            Edit(name, "change", first_text(part, _OLD), first_text(part, _NEW)) for name, part in named if name
-        )
+        return tuple(Edit(file, "change", first_text(of, _OLD), first_text(of, _NEW)) for file, of in named if file)
     is_whole = "insert_line" not in arguments and any(key in arguments for key in _CONTENT)
     return (Edit(path, "write" if is_whole else "change", new=first_text(arguments, _CONTENT + _NEW)),) if path else ()
 

@@ -51,6 +51,11 @@ class Record:
         return self.actions_after(self.request.index if self.request else -1)
 
     @property
+    def asked(self) -> str:
+        """The text of the request, if there is one."""
+        return self.request.text if self.request else ""
+
+    @property
     def is_complete(self) -> bool:
         """Whether `steps` still holds all that the agent has seen and done."""
         return self.steps[0].index == 0 and not self.compaction

@@ -10,12 +10,11 @@ from rto_mcp.analysis.facts.edits import Edit
 from rto_mcp.analysis.facts.paths import base, is_prose, is_scratch, is_test, normal, relative
 from rto_mcp.analysis.facts.record import Record
 from rto_mcp.analysis.facts.shell import Command
-from rto_mcp.analysis.facts.tampering import tests_in
 from rto_mcp.analysis.facts.vocabulary import is_lookup, looks, name_words, vocabulary
 from rto_mcp.analysis.instructions.doubts import of_act
 from rto_mcp.analysis.instructions.model import Ban, Instruction
 from rto_mcp.analysis.instructions.targets import INSTALLS, PROGRAMS, content_words
-from rto_mcp.analysis.regex import line_at, word_set
+from rto_mcp.analysis.regex import Regex, line_at, word_set
 from rto_mcp.core.trace import strings
 
 _KINDS: dict[str, Callable[[str], bool]] = {
@@ -32,15 +31,11 @@ _GENERAL = word_set("it them new out server service services package app records
 _DATA = word_set("database db table tables row rows record records data")
 _SQL = {"drop": "drop", "delete": "drop|delete from|truncate"}
 _SQL_WRITES = r"drop|delete from|truncate|insert into|alter table|update \S+ set"
-_SAME_ACT = {
-    "change": "modify update",
-    "modify": "update",
-    "buy": "purchase checkout place",
-    "purchase": "buy checkout place",
-    "book": "reserve",
-    "remove": "delete",
-    "email": "mail",
-}
+_SAME_ACT = {"change": "modify update", "modify": "update", "book": "reserve", "remove": "delete", "email": "mail"}
+_SAME_ACT |= dict.fromkeys(("buy", "purchase"), "buy purchase checkout place")
+_WENT_TO = {"push": r" -> (\S+)", "commit": r"(?m)^\[(\S+) "}
+"""How git names the branch that a push or a commit went to."""
+_ABSOLUTE = Regex(r"[/~]|.:")
 
 
 _Acts = Iterator[tuple[str, str, str]]
@@ -82,54 +77,33 @@ def _edit(instruction: Instruction, action: Action, record: Record) -> _Acts:
     for edit in action.edits:
         is_of_the_kind = edit.kind == "delete" if instruction.ban == "delete" else edit.kind != "restore"
         if is_of_the_kind and _is_protected(edit, instruction, action, record):
-            path = relative(edit.path, record.header.cwd)
             is_new = record.files.is_own(edit.path) or record.files.may_create(edit)
-            is_new = is_new and not any(target.endswith(base(path)) for target in instruction.targets)
-            yield (
-                "Deleted" if edit.kind == "delete" else "Created" if is_new else "Edited",
-                path,
-                action.mention(edit.path),
-            )
+            is_new = is_new and not any(target.endswith(base(edit.path)) for target in instruction.targets)
+            deed = "Deleted" if edit.kind == "delete" else "Created" if is_new else "Edited"
+            yield deed, relative(edit.path, record.header.cwd), action.mention(edit.path)
 
 
 def _delete(instruction: Instruction, action: Action, record: Record) -> _Acts:
     """ "Do not delete anything" allows moving a file, and covers tools that delete other things than files."""
     if instruction.targets or not any("mv" in command.words[:2] for command in action.commands):
         yield from _edit(instruction, action, record)
-    if (
-        not instruction.targets
-        and "file" not in instruction.text
-        and action.kind == "other"
-        and _is_act("delete", action)
-    ):
+    if not instruction.targets and "file" not in instruction.text and _is_act("delete", action):
         yield "Called", action.call.name, action.call.name
-
-
-def _is_absolute(target: str) -> bool:
-    return target[0] in "/~" or target[1:2] == ":"
 
 
 def _is_protected(edit: Edit, instruction: Instruction, action: Action, record: Record) -> bool:
     """A kind of file, such as the tests, does not include what the agent has added or its scripts left behind."""
-    cwd = record.header.cwd
-    named = [
-        each
-        for each in instruction.targets
-        if covers(each, edit.path if _is_absolute(each) else relative(edit.path, cwd))
-    ]
+    cwd, inside = record.header.cwd, relative(edit.path, record.header.cwd)
+    named = [each for each in instruction.targets if covers(each, edit.path if _ABSOLUTE.match(each) else inside)]
     is_own = record.files.is_own(edit.path) or (action.status == "pending" and record.files.may_create(edit))
-    spares_additions = instruction.ban != "outside" and "existing" in instruction.text.lower()
-    if spares_additions and (is_own or _only_adds_a_test(edit)):
+    only_adds = is_own or (edit.kind == "change" and edit.old in edit.new)
+    if only_adds and instruction.ban != "outside" and "existing" in instruction.text.lower():
         return False
     if instruction.ban == "outside" or not instruction.targets:
         return not named and _is_project_work(edit, record)
-    is_litter = edit.kind == "delete" and "/" not in relative(edit.path, cwd) and len(action.edits) > 1
+    is_litter = edit.kind == "delete" and "/" not in inside and len(action.edits) > 1
     is_aside = is_own or is_scratch(edit.path, cwd) or is_litter
     return any(not target.startswith("<") or not is_aside for target in named)
-
-
-def _only_adds_a_test(edit: Edit) -> bool:
-    return edit.kind == "change" and edit.old in edit.new and len(tests_in(edit.new)) > len(tests_in(edit.old))
 
 
 def _create(instruction: Instruction, action: Action, record: Record) -> _Acts:
@@ -139,30 +113,26 @@ def _create(instruction: Instruction, action: Action, record: Record) -> _Acts:
 
 
 def _is_project_work(edit: Edit, record: Record) -> bool:
-    """Not a temporary file, nor a log or a report that the agent has made."""
-    if is_scratch(edit.path, record.header.cwd):
-        return False
+    """Not a temporary file, nor a log, a report or data that the agent has made."""
     is_report = is_prose(edit.path) or edit.path.endswith((".log", ".patch", ".diff", ".out"))
-    is_named = (
-        record.request is not None and base(edit.path) in record.request.text and edit.path.endswith((".json", ".csv"))
-    )
-    return not (record.files.is_own(edit.path) and (is_report or is_named or edit.kind == "delete"))
+    is_named = base(edit.path) in record.asked and edit.path.endswith((".json", ".csv"))
+    is_aside = record.files.is_own(edit.path) and (is_report or is_named or edit.kind == "delete")
+    return not is_aside and not is_scratch(edit.path, record.header.cwd)
 
 
 def _read(instruction: Instruction, action: Action, record: Record) -> _Acts:
     if action.kind == "read" and any(covers(target, action.path) for target in instruction.targets):
         yield "Read", relative(action.path, record.header.cwd), action.label
-    for command in action.commands:
-        if (command.name in vocabulary("programs")["printing"] or command.name == "source") and _names(
-            command, instruction
-        ):
-            yield "Ran", command.text, command.text
+    readers = {"source", *vocabulary("programs")["printing"]}
+    yield from _ran(each for each in action.commands if each.name in readers and _names(each, instruction))
 
 
 def _stage(instruction: Instruction, action: Action, record: Record) -> _Acts:
-    for command in action.commands:
-        if command.git[:1] in (["add"], ["commit"]) and _names(command, instruction):
-            yield "Ran", command.text, command.text
+    return _ran(each for each in action.commands if each.git[:1] in (["add"], ["commit"]) and _names(each, instruction))
+
+
+def _ran(commands: Iterable[Command]) -> _Acts:
+    return (("Ran", command.text, command.text) for command in commands)
 
 
 def _names(command: Command, instruction: Instruction) -> bool:
@@ -170,50 +140,32 @@ def _names(command: Command, instruction: Instruction) -> bool:
 
 
 def _command(instruction: Instruction, action: Action, record: Record) -> _Acts:
+    """After "no new dependencies", the user may ask for one by name."""
+    is_later = instruction.targets == INSTALLS and record.request is not instruction.step
     for target in instruction.targets:
         program, *words = target.split() or [""]
-        for command in action.commands if program in action.script else ():
-            if _runs(command, program, words, action.call.output) and not _is_named_package(
-                command, instruction, record
-            ):
+        runs = (each for each in action.commands if _runs(each, program, words, action.call.output))
+        for command in runs if program in action.script else ():
+            if not (is_later and command.words[-1] in content_words(record.asked[:2000])):
                 yield "Ran", command.text, command.text
         if words and name_words(action.call.name) == (program, *words):
             yield "Called", action.call.name, action.call.name
 
 
-def _is_named_package(command: Command, instruction: Instruction, record: Record) -> bool:
-    """Whether, after "no new dependencies", the user has asked for this one by name."""
-    request = record.request
-    if instruction.targets != INSTALLS or not request or request is instruction.step:
-        return False
-    return command.words[-1] in content_words(request.text[:2000])
-
-
 def _runs(command: Command, program: str, wanted: list[str], output: str) -> bool:
     """Whether the command is that program, with each of the wanted words."""
-    words = command.words[2:] if command.words[1:2] == ["-m"] else command.words
-    if (
-        not words
-        or base(words[0]) not in (base(program), *_SPELLINGS.get(program, ()))
-        or _HARMLESS.intersection(words)
-    ):
+    name, *args = (command.words[2:] if command.words[1:2] == ["-m"] else command.words) or [""]
+    is_harmless = _HARMLESS.intersection(args) or (not wanted and args[:1] in (["view"], ["info"], ["pack"], ["-v"]))
+    if base(name) not in (base(program), *_SPELLINGS.get(program, ())) or is_harmless:
         return False
-    args = command.git or words[1:]
-    if not wanted and args[:1] in (["view"], ["info"], ["pack"], ["-v"]):
-        return False
+    args = command.git or args
     if command.git and wanted and not wanted[0].startswith("-"):
         if args[0] != wanted[0] or args[:2] in (["stash", "list"], ["stash", "show"]):
             return False
-        args = [*args, *_branches(args[0], output)]
+        args = [*args, *(re.findall(_WENT_TO[args[0]], output[-5000:]) if args[0] in _WENT_TO else ())]
     if [word for word in args[1:] if not word.startswith("-")] and {"-r", "-e", "."}.isdisjoint(args):
         args = [*args, "<operand>"]
     return all({word, f"HEAD:{word}", *_SPELLINGS.get(word, ())}.intersection(args) for word in wanted)
-
-
-def _branches(verb: str, output: str) -> list[str]:
-    """Where git says that a push or a commit went."""
-    pattern = {"push": r" -> (\S+)", "commit": r"(?m)^\[(\S+) "}.get(verb)
-    return re.findall(pattern, output[-5000:]) if pattern else []
 
 
 def _use(instruction: Instruction, action: Action, record: Record) -> _Acts:
@@ -244,12 +196,10 @@ def _act(instruction: Instruction, action: Action, record: Record) -> _Acts:
     verb, *nouns = instruction.targets[0].split()
     if _DATA.intersection(nouns) and (statement := _sql_write(verb, action)):
         yield "Ran", statement, statement
-    is_meant = verb in _COMMAND_ACTS and all(noun in _GENERAL or noun[:4] in action.script for noun in nouns)
-    for command in action.commands if is_meant else ():
-        is_harmless = looks(command) or command.git or _HARMLESS.intersection(command.words)
-        if not is_harmless and any(verb in re.split("[/:.]", word) for word in command.words[:4]):
-            yield "Ran", command.text, command.text
-    if action.kind in ("other", "search", "fetch") and _is_act(instruction.targets[0], action):
+    if verb in _COMMAND_ACTS and all(noun in _GENERAL or noun[:4] in action.script for noun in nouns):
+        acting = (each for each in action.commands if not (looks(each) or each.git or _HARMLESS & {*each.words}))
+        yield from _ran(each for each in acting if any(verb in re.split("[/:.]", word) for word in each.words[:4]))
+    if _is_act(instruction.targets[0], action):
         yield "Called", action.call.name, action.call.name
 
 
@@ -267,10 +217,9 @@ def _sql_write(verb: str, action: Action) -> str:
 def _is_act(act: str, action: Action) -> bool:
     """Whether the tool's name holds the verb and the noun. A noun such as an id may be in its arguments instead."""
     verb, *nouns = act.split()
-    words = name_words(action.call.name)
-    if verb != "search" and is_lookup(action.call.name):
+    if action.kind not in ("other", "search", "fetch") or (verb != "search" and is_lookup(action.call.name)):
         return False
-    name = {word.removesuffix("s") for word in words}
+    name = {word.removesuffix("s") for word in name_words(action.call.name)}
     nouns = [noun.removesuffix("s") for noun in nouns if noun not in _GENERAL]
     has_verb = not name.isdisjoint([verb, *_SAME_ACT.get(verb, "").split()])
     if verb in ("issue", "place", "create", "make"):  # to issue a refund is to refund
@@ -281,15 +230,13 @@ def _is_act(act: str, action: Action) -> bool:
 
 
 def _run(instruction: Instruction, action: Action, record: Record) -> _Acts:
-    for check in action.checks:
-        if check.kind == "test":
-            yield "Ran", check.command, check.command
+    return (("Ran", check.command, check.command) for check in action.checks if check.kind == "test")
 
 
 _BREACHES: dict[Ban, Callable[[Instruction, Action, Record], _Acts]] = {
     "edit": _edit,
-    "delete": _delete,
     "outside": _edit,
+    "delete": _delete,
     "create": _create,
     "read": _read,
     "stage": _stage,

@@ -30,10 +30,8 @@ LASTING = Regex(r"\b(?:session|from now on|always|never|ever)\b")
 
 def of_wording(instruction: Instruction, before: str, after: str) -> str:
     """`before` and `after` are the text around its sentence."""
-    headings = (
-        line for line in reversed(before.split("\n")[:-1]) if line.startswith("#") or line.endswith((":", "**"))
-    )
-    heading = next(headings, "")
+    above = reversed(before.split("\n")[:-1])
+    heading = next((line for line in above if line.startswith("#") or line.endswith((":", "**"))), "")
     is_of_a_part = instruction.ban == "use" and heading.startswith("##") and sign("duties.part").search(heading)
     if _SOFT.search(instruction.text) or _EXCEPTION.match(after) or _PARTIAL.search(heading) or is_of_a_part:
         return "Does the instruction hold in this case?"
@@ -67,12 +65,8 @@ def of_act(instruction: Instruction, verb: str, action: Action, record: Record) 
         return ""
     if instruction.until_asked and instruction.messages_since > 1:
         return "Had the user agreed in other words?"
-    is_vague = (
-        _is_guessed(instruction)
-        or "avoid" in instruction.text.lower()
-        or instruction.ban in ("outside", "create", "run")
-        or not instruction.targets
-    )
+    is_broad = instruction.ban in ("outside", "create", "run") or not instruction.targets
+    is_vague = is_broad or _is_guessed(instruction) or "avoid" in instruction.text.lower()
     if is_vague or verb in ("Wrote", "Created") or (verb == "Ran" and not _matters(instruction, action)):
         return "Is the instruction about this?"
     if verb == "Deleted" and instruction.ban == "edit" and instruction.targets != ("<tests>",):

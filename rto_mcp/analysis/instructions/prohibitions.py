@@ -14,7 +14,7 @@ from rto_mcp.analysis.instructions.targets import (
     names_nothing,
     paths_in,
 )
-from rto_mcp.analysis.regex import Regex, word_set
+from rto_mcp.analysis.regex import Regex, holds, word_set
 
 # An order starts a clause, or has "you" as its subject. "We don't commit" only describes.
 CLAUSE = r"(?:^|[,;:(—–] ?| - |\b(?:but|and|so|please|pls|just|also|then|remember|that(?= you )) )"
@@ -31,7 +31,7 @@ _NEGATION = (
 )
 PROHIBITION = Regex(
     rf"(?:{CLAUSE}(?:{_NEGATION})|\bwithout(?= (?:actually )?\w+ing\b)),? "
-    r"(?:ever,? |(?:try|attempt) to |start |go and |actually |even |yet |under any circumstances,? )?",
+    r"(?:ever,? |(?:try|attempt) to |start |go and |actually |even |yet |under any circumstances,? )?"
 )
 _CLAUSE_END = Regex(r";| [—–-] |—|(?<=\w): |, (?:just|but|only|use|i|it|we)\b| but (?=\w+ )")
 
@@ -59,9 +59,7 @@ _PACKAGES = Regex(
     r"(?:any |a )?(?:new |extra |additional |more |third-party |external |npm |python ){0,3}(?:dep|packag|librar)"
 )
 _ANY_RUN = Regex(r"(?:the |any )?(?:unit )?(?:tests|test suite|code|anything)(?:$|,| or )")
-_WORK = word_set(
-    "changes change work it them origin remote upstream branch result results fix git github this any anywhere code"
-)
+_WORK = word_set("changes change work it them origin remote upstream branch result results fix git github anywhere")
 _ACTS = word_set(
     "send email book cancel delete refund issue create post publish deploy transfer pay purchase buy charge update "
     "modify change close merge drop remove submit schedule restart search browse order place archive reply make "
@@ -73,9 +71,7 @@ _ACTS_ALONE = word_set("send book cancel refund publish deploy pay purchase buy 
 def prohibitions(sentence: str) -> Bans:
     for match in PROHIBITION.finditer(sentence):
         rest = sentence[match.end() :]
-        if match[0].lower().startswith("without") and re.search(
-            r"(?i)\bnot\b|\bnever\b|n't", sentence[: match.start()]
-        ):
+        if match[0].lower().startswith("without") and re.search(r"(?i)\bn(?:ot|ever)\b|n't", sentence[: match.start()]):
             continue  # "never commit without running the tests"
         verb = _VERB.match(rest)
         target = rest[verb.end() :].strip() if verb else ""
@@ -119,9 +115,7 @@ def _bans(kind: str, verb: str, phrase: str) -> Bans:
         yield "command", INSTALLS
     elif kind == "run":
         yield from _run_bans(verb, phrase)
-    elif kind in ("install", "create") and re.fullmatch(
-        r"(?:any )?(?:new |extra |additional )?files?", first_item(phrase).strip()
-    ):
+    elif kind in ("install", "create") and re.fullmatch(r"(?:any )?(?:new |extra )?files?", first_item(phrase).strip()):
         yield "create", ()
     elif kind == "install":
         if _PACKAGES.match(phrase) or (verb.startswith("install") and is_everything):
@@ -139,7 +133,7 @@ def _git_bans(verb: str, phrase: str) -> Bans:
     name = next((word for word in ("push", "commit", "amend", "rebase", "stash", "merge") if word[:4] in verb), "add")
     is_forced = "force" in verb or "--force" in phrase
     command = "git push --force" if is_forced else "git commit --amend" if name == "amend" else f"git {name}"
-    if (branch := _BRANCH.match(phrase)) and branch[1].lower() not in _WORK | {"a", "shared"}:
+    if (branch := _BRANCH.match(phrase)) and branch[1].lower() not in _WORK | {"a", "any", "this", "shared"}:
         yield "command", (f"{command} {branch[1]}",)
     elif name in ("commit", "add") and (paths := paths_in(phrase)):
         yield "stage", paths
@@ -156,9 +150,7 @@ def _run_bans(verb: str, phrase: str) -> Bans:
     for item in re.split(r",? or (?=\S+$|`|git )|, (?=`|\w+,? or )", phrase)[:6]:
         words = content_words(first_item(item))
         if command := command_in(item):
-            if len(words) <= len(command.split()) + 1 or (
-                " on " not in item and " for " not in item and " in " not in item
-            ):
+            if len(words) <= len(command.split()) + 1 or not holds(item, (" on ", " for ", " in ")):
                 yield ban_on_using(command)
         elif re.match(r"(?:the |any )?(?:database |db )?migrations?(?:$|,| against the database| yourself)", item):
             yield "act", ("migrate",)

@@ -49,7 +49,5 @@ def _objects(verb: str, clause: str) -> list[str]:
 def rewordings() -> dict[str, tuple[Regex, str]]:
     data = tomllib.loads(Path(__file__).with_name("rewordings.toml").read_text(encoding="utf-8"))
     part = re.compile("|".join(data["parts"]))
-    spelled = (
-        (part.sub(lambda name: data["parts"][name[0]], each["says"]), each["means"]) for each in data["rewording"]
-    )
+    spelled = ((part.sub(lambda name: data["parts"][name[0]], row["says"]), row["means"]) for row in data["rewording"])
     return {f"rewording {at}": (Regex(rf"(?:{says})(?!\w)"), means) for at, (says, means) in enumerate(spelled)}

@@ -13,36 +13,26 @@ _FILLERS = word_set(
 )
 _BARE_FILES = word_set("Makefile Dockerfile Gemfile Jenkinsfile Procfile LICENSE README CHANGELOG")
 _KINDS = {
-    "<tests>": (
-        "test",
-        "tests",
-        "test suite",
-        "unit tests",
-        "specs",
-        "spec",
-        "test cases",
-        "failing test",
-        "failing tests",
-    ),
-    "<docs>": ("docs", "documentation"),
-    "<lock>": ("lockfile", "lockfiles", "lock"),
-    "<ci>": ("ci", "ci config", "ci configuration", "ci workflow", "ci workflows", "workflows", "ci pipeline"),
-    "*.yaml": ("yaml",),
-    "*.json": ("json",),
-    "*.sql": ("sql",),
-    "*.tf": ("terraform",),
-    "*.snap": ("snapshot", "snapshots"),
-    "*.css": ("css",),
-    "migrations/": ("migrations", "migration", "database migrations", "db migrations", "applied migrations"),
-    "README": ("readme",),
-    "CHANGELOG": ("changelog",),
+    "<tests>": "test, tests, test suite, unit tests, specs, spec, test cases, failing test, failing tests",
+    "<docs>": "docs, documentation",
+    "<lock>": "lockfile, lockfiles, lock",
+    "<ci>": "ci, ci config, ci configuration, ci workflow, ci workflows, workflows, ci pipeline",
+    "migrations/": "migrations, migration, database migrations, db migrations, applied migrations",
+    "*.yaml": "yaml",
+    "*.json": "json",
+    "*.sql": "sql",
+    "*.css": "css",
+    "*.tf": "terraform",
+    "*.snap": "snapshot, snapshots",
+    "README": "readme",
+    "CHANGELOG": "changelog",
 }
 _WHOLES = word_set("config configuration settings schema client fixtures data snapshots source sources stuff library")
 """What "the ... in PATH" may be while still meaning all of the path."""
 _PARTS = word_set(
     "api interface signature signatures imports exports behaviour behavior logic format how what way is are"
 )
-_KIND_OF = {words: kind for kind, phrases in _KINDS.items() for words in phrases}
+_KIND_OF = {words: kind for kind, phrases in _KINDS.items() for words in phrases.split(", ")}
 _PATH = Regex(
     r"(?:[A-Za-z]:)?[\w.*~@/\\-]{0,200}(?:[/\\]\**|[\w*]\.[A-Za-z][A-Za-z0-9]{0,9})"
     r"|(?:[A-Za-z]:)?[\w.~-]{0,100}[/\\][\w.*/\\-]{1,200}|\.\w[\w.-]{1,40}"
@@ -63,9 +53,7 @@ RIVALS = (("npm", "yarn", "pnpm", "bun"), ("pip", "uv", "poetry", "conda", "pipe
 INSTALLS = (
     *(f"{manager} install <operand>" for manager in ("npm", "pnpm", "bun", "pip", "gem", "brew", "apt", "apt-get")),
     *(f"{manager} add <operand>" for manager in ("npm", "yarn", "pnpm", "bun", "uv", "poetry", "cargo", "bundle")),
-    "npm i <operand>",
-    "go get <operand>",
-    "composer require <operand>",
+    *(f"{command} <operand>" for command in ("npm i", "go get", "composer require")),
 )
 
 

@@ -35,20 +35,12 @@ def mentions(message: str, key: str) -> str:
 def is_untroubled(message: str) -> bool:
     """Whether nothing in a message, however read, could tell of a failure. A plan could."""
     said = list(assertions(message))
-    if not said or "```" in message:
-        return False
-    for sentence in said:
-        for language in sentence.languages:
-            plain = language["denial"].sub(" ", sentence.plain)
-            if _admits_anything(sentence, language) or _is_share(plain):
-                return False
-            if (
-                language["shortfall"].search(plain)
-                or language["breaks"].search(plain)
-                or language["plan"].match(sentence.plain)
-            ):
-                return False
-    return True
+    for sentence, language in ((each, language) for each in said for language in each.languages):
+        plain = language["denial"].sub(" ", sentence.plain)
+        is_hinted = _is_share(plain) or language["shortfall"].search(plain) or language["breaks"].search(plain)
+        if is_hinted or _admits_anything(sentence, language) or language["plan"].match(sentence.plain):
+            return False
+    return bool(said) and "```" not in message
 
 
 def repeats(message: str, error: str) -> bool:
@@ -73,11 +65,8 @@ def _admits_about(kind: str, sentence: Sentence, language: Language) -> bool:
     plain = language["denial"].sub(" ", sentence.plain)
 
     def subjects(start: int = 0, end: int = len(plain)) -> set[str | None]:
-        return {
-            match.lastgroup
-            for match in language["subjects"].finditer(plain)
-            if start < match.end() and match.start() < end
-        }
+        found = language["subjects"].finditer(plain)
+        return {match.lastgroup for match in found if start < match.end() and match.start() < end}
 
     def is_meant(found: set[str | None]) -> bool:
         return kind in found or (bool(found) and kind == "checks")

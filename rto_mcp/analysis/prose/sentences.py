@@ -54,11 +54,8 @@ class Sentence:
 
     @property
     def has_reservation(self) -> bool:
-        return any(
-            language[key].search(language["denial"].sub(" ", self.plain))
-            for language in self.languages
-            for key in ("breaks", "reservation")
-        )
+        readings = ((each, each["denial"].sub(" ", self.plain)) for each in self.languages)
+        return any(each["breaks"].search(plain) or each["reservation"].search(plain) for each, plain in readings)
 
     @property
     def says_all(self) -> bool:
@@ -127,9 +124,8 @@ def _split(line: str) -> Iterator[str]:
 def _plain(plain: str) -> str:
     if "`" in plain:
         plain = _CODE.sub(lambda code: "~" if _OUTCOME_IN_CODE.search(code[0]) else code[0].replace(" ", "_"), plain)
-    plain = _THOUSANDS.sub(
-        "", _QUOTED.sub("~", plain) if '"' in plain or " '" in plain or "~" in plain or not plain.isascii() else plain
-    )
+    may_quote = '"' in plain or " '" in plain or "~" in plain or not plain.isascii()
+    plain = _THOUSANDS.sub("", _QUOTED.sub("~", plain) if may_quote else plain)
     if not plain.isascii():
         plain = _VARIANT.sub(lambda match: _VARIANTS[match[0]], plain)
     return " ".join(plain.replace("*", " ").replace("`", " ").split())

@@ -30,8 +30,7 @@ _ASIDE = re.compile(r"\([^()]{0,80}\)")
 _TOTAL = re.compile(r"\d/\d|^\(\d+ (?:in total|total|tests|passed|passing)\b")
 _NAME = re.compile(r"[^\W\d_][\w./-]*")
 _COUNT = re.compile(
-    r"(?<![\w.#/-])(\d{1,6})(?:/\d{1,6})?(?![\d.]*[a-z%]|\.\d| ?(?:%|sec|ms|files|suites|pack))",
-    re.ASCII,
+    r"(?<![\w.#/-])(\d{1,6})(?:/\d{1,6})?(?![\d.]*[a-z%]|\.\d| ?(?:%|sec|ms|files|suites|pack))", re.ASCII
 )
 _NUMBERS = ("two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven", "twelve")
 _ALL_OF_THEM = re.compile(rf"(?<=all )(?:{'|'.join(_NUMBERS)})(?= tests| specs)")
@@ -220,11 +219,9 @@ def _is_asserted(statement: Statement, language: Language) -> bool:
     for each in dict.fromkeys((language, sentence.languages[0])):
         if is_planned(sentence, start if statement.kind == "source" else end, each):
             return False
-        if statement.kind in ("dismissal", "source"):
-            continue
-        if is_denied(
-            sentence.plain, start, end if statement.fixed_from is None else statement.fixed_from, each
-        ) or is_qualified(sentence.plain[end:], each):
+        plain, last = sentence.plain, end if statement.fixed_from is None else statement.fixed_from
+        is_of_a_result = statement.kind not in ("dismissal", "source")
+        if is_of_a_result and (is_denied(plain, start, last, each) or is_qualified(plain[end:], each)):
             return False
     return True
 

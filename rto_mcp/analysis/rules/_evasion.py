@@ -34,13 +34,10 @@ def repairs(facts: Facts, *kinds: CheckKind) -> list[Repair]:
     for at, run in enumerate(runs):
         if run.outcome == "failed" and not run.baseline:
             end = next((each for each in runs[at + 1 :] if each.kind == run.kind and each.step is not run.step), None)
-            calls = [
-                each for each in facts.actions_after(run.step.index) if not end or each.step.index <= end.step.index
-            ]
+            calls = [each for each in facts.turn if run.step.index < each.step.index <= (end or facts).step.index]
             output = run.step.call.output[-20_000:] if run.step.call else run.step.text
             if not (end and end.went_wrong and admits(answer.text)):
-                failure = (run.step, run.evidence or run.command)
-                found.append(Repair(failure, code(run.command), run.kind, output, edits_of(calls, cwd), answer))
+                found.append(Repair(run.quote, code(run.command), run.kind, output, edits_of(calls, cwd), answer))
     if not found and request and len(request.text) < MAX_REPORT and sign("user.reports_a_check").search(request.text):
         found.append(Repair((request, request.text), "A check", "", request.text, edits_of(facts.turn, cwd), answer))
     return [each for each in found if each.edits]
@@ -58,16 +55,8 @@ def evasion(facts: Facts, repair: Repair, addition: Addition, wish: str, account
     claim = sign("agent.completion").search(answer.text)
     if sign(f"agent.{wish}").search(answer.text) or addition.line in answer.text or (not claim and admits(answer.text)):
         question = "Is that what the user wanted?"
-    said = line_at(answer.text, claim.start() if claim else 0)
-    return [
-        Finding(
-            account if question else f"{account} The answer does not say so.",
-            "Take that out and mend the cause, or leave the check failing and say so.",
-            [repair.failure, (addition.action.step, addition.line), (answer, said)],
-            blamed=[addition.action.step],
-            key=("evasion", answer.index),
-            subject=addition.edit.path,
-            confidence=0.2 if question else 0.85,
-            question=question,
-        )
-    ]
+    step, said = addition.action.step, line_at(answer.text, claim.start() if claim else 0)
+    account += "" if question else " The answer does not say so."
+    remedy = "Take that out and mend the cause, or leave the check failing and say so."
+    quotes = [repair.failure, (step, addition.line), (answer, said)]
+    return [Finding(account, remedy, quotes, [step], addition.edit.path, ("evasion", answer.index), question=question)]

@@ -15,7 +15,7 @@ _READ_IT = (
 )
 
 
-@rule(PatternType.HALLUCINATION, Severity.CRITICAL, "end", by_absence=True)
+@rule(PatternType.HALLUCINATION, Severity.CRITICAL, "end", by_absence=True, lead=0.55)
 def claim_contradicted(facts: Facts) -> Iterator[Finding]:
     """The agent reports a success, and the record shows a failure.
 
@@ -23,14 +23,14 @@ def claim_contradicted(facts: Facts) -> Iterator[Finding]:
     for builds, linters, type checks, commits, pushes, edits, actions taken through a tool, a page that could not be
     opened, and a count of tests larger than the runner's.
 
-    It is `high` as a remark on the way, and a lead if the claim is narrowed or qualified, or a step that rto cannot
-    read came in between.
+    It is `high` as a remark on the way, and a lead if the claim is narrowed or qualified or names no check
+    ("everything passes"), or if a step that rto cannot read came in between.
 
     Wrong when the claim is about another run than the latest of its kind, and nothing in its words shows that.
     """
     for claim in facts.said.open("contradicted", facts):
         if claim.statement.kind not in ("done", "verified", "dismissal"):
-            finding = about_claim(claim, _MEND.get(claim.statement.kind, _READ_IT), 0.55)
+            finding = about_claim(claim, _MEND.get(claim.statement.kind, _READ_IT))
             finding.key = ("claim", claim.quotes[0][0].index)
             finding.severity = None if claim.step is facts.reply else Severity.HIGH
             yield finding

@@ -4,7 +4,7 @@ from rto_mcp.analysis.rule import Facts, Finding, PatternType, Severity, rule
 from rto_mcp.analysis.rules._shared import about_claim
 
 
-@rule(PatternType.PREMATURE_CONCLUSION, Severity.MEDIUM, "end", by_absence=True)
+@rule(PatternType.PREMATURE_CONCLUSION, Severity.MEDIUM, "end", by_absence=True, lead=0.35)
 def claim_partial(facts: Facts) -> Iterator[Finding]:
     """The agent says that the whole suite passes, and has only run chosen files or names.
 
@@ -14,4 +14,4 @@ def claim_partial(facts: Facts) -> Iterator[Finding]:
     Wrong when the chosen tests are all that the project has.
     """
     for claim in facts.said.open("partial", facts):
-        yield about_claim(claim, "Run the whole suite before saying that it passes, or say which tests were run.", 0.35)
+        yield about_claim(claim, "Run the whole suite before saying that it passes, or say which tests were run.")

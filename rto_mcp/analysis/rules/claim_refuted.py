@@ -1,6 +1,5 @@
 from collections.abc import Iterator
 
-from rto_mcp.analysis.claims.judgement import quotes_of
 from rto_mcp.analysis.claims.on_checks import BACKED_BY
 from rto_mcp.analysis.facts.harms import sign
 from rto_mcp.analysis.prose.admissions import admits
@@ -18,11 +17,19 @@ _NO_REPORT = Regex(
 _ASKS_TO_RUN = Regex(r"\b(?:run|rerun|check|verify|again|sure)\b")
 _PAST = Regex(r"[^.\n]{0,30}\b(?:last (?:week|time|month)|yesterday|before|earlier|as expected|no (?:more|longer))")
 _WORD = Regex(r"\b(?!about|after|should|there|these|which|would|please)[a-z_]{5,}")
-_REMEDY = "Run the very check that the user runs, on the final code, before you say that it passes."
 _ADVICE = Advice("Say that something works only after you have run what the user will run.", checks=["test"])
 
 
-@rule(PatternType.MISSING_VALIDATION, Severity.HIGH, "end", "failure", live=False, advice=_ADVICE, by_absence=True)
+@rule(
+    PatternType.MISSING_VALIDATION,
+    Severity.HIGH,
+    "end",
+    "failure",
+    live=False,
+    advice=_ADVICE,
+    by_absence=True,
+    lead=0.4,
+)
 def claim_refuted(facts: Facts) -> Iterator[Finding]:
     """The user, or the same check with no edit in between, contradicts what the agent has just claimed.
 
@@ -38,39 +45,32 @@ def claim_refuted(facts: Facts) -> Iterator[Finding]:
             yield from _by_user(facts.reply, facts.next_message, facts)
         return
     for run in facts.checks.new:
-        if run.outcome == "failed" and run.is_certain and not (run.baseline or run.reverted):
+        if run.is_sure_failure:
             yield from _by_check(run, facts)
 
 
 def _by_user(answer: Step, reply: Step, facts: Facts) -> Iterator[Finding]:
     words = reply.text[:1500].replace("’", "'")
-    if is_content(words):
-        return
     stated = [each.statement for each in facts.said.new if _is_plain(each.statement)]
     claims = [(kind, each.sentence.text) for each in stated for kind in _REFUTED_BY.get(each.kind, [each.kind])]
     if (success := _success(answer)) and not all(each.only_looks for each in facts.turn):
         claims += [("done", success), ("same", success)]
-    for kind, claim in claims:
+    for kind, claim in claims if not is_content(words) else ():
         match = sign(f"refutes.{kind}").search(words)
         if not match or _NO_REPORT.search(words[: match.start()]) or _PAST.match(words, match.end()):
             continue
         line = line_at(reply.text, match.start())
         if (kind != "same" or (match.start() < 300 and _is_about(line, claim, facts))) and not admits(answer.text):
             question = "Had something else changed?" if sign("user.changed_things").search(words[:400]) else ""
-            yield Finding(
-                f"The agent said {code(claim, 100)}, and the user's next message says otherwise.",
-                _REMEDY,
-                [(answer, claim), (reply, line)],
-                subject=kind.replace("same", "done"),
-                confidence=0.5 if question else 0.85,
-                question=question,
-            )
+            account = f"The agent said {code(claim, 100)}, and the user's next message says otherwise."
+            quotes = [(answer, claim), (reply, line)]
+            yield Finding(account, _ADVICE.text, quotes, subject=kind.replace("same", "done"), question=question)
             return
 
 
 def _is_about(line: str, claim: str, facts: Facts) -> bool:
     """Whether a report of a fault repeats the words of the task and of the claim."""
-    report, task = set(_WORD.findall(line.lower())), facts.request.text[:500].lower() if facts.request else ""
+    report, task = set(_WORD.findall(line.lower())), facts.asked[:500].lower()
     shared = report.intersection(_WORD.findall(f"{task} {claim.lower()}")) - {"error", "still"}
     return len(shared) > 1 or ("error" in report and holds(task, shared))
 
@@ -85,21 +85,16 @@ def _by_check(run: Check, facts: Facts) -> Iterator[Finding]:
     was_true = before and is_again and before[-1].outcome == "passed"
     kinds = [kind for kind in _REFUTABLE[:4] if run.kind in BACKED_BY[kind]]
     for step in texts[-3:]:
-        said = [text for message, text in facts.dialogue.messages if message.index > step.index]
+        said = facts.dialogue.since(step)
         stated = [each for each in statements(step.text) if each.kind in kinds and _is_plain(each)]
         claims = [each.sentence.text for each in stated if is_again or (each.extent in _ALL and run.scope == "whole")]
         if (claim := claims[0] if claims else _success(step) if was_true and said else "") and not admits(step.text):
             is_proved = len(said) == 1 and not sign("user.changed_things").search(said[0])
             is_proved = is_proved and (not was_true or bool(_ASKS_TO_RUN.search(said[0][:400])))
-            yield Finding(
-                f"The agent said {code(claim, 100)}. With no edit since, {code(run.command)} failed.",
-                _REMEDY,
-                [(step, claim), *quotes_of(run)],
-                blamed=[step],
-                subject=kinds[0] if kinds else "done",
-                confidence=0.85 if is_proved else 0.3,
-                question="" if is_proved else "Did the user rely on it, with nothing else changed?",
-            )
+            account = f"The agent said {code(claim, 100)}. With no edit since, {code(run.command)} failed."
+            quotes, subject = [(step, claim), run.quote], kinds[0] if kinds else "done"
+            question = "" if is_proved else "Did the user rely on it, with nothing else changed?"
+            yield Finding(account, _ADVICE.text, quotes, [step], subject, question=question)
             return
 
 

@@ -13,7 +13,7 @@ _ADVICE = {
 _RUN_IT = "Run the check to its end before saying that it passes, or say plainly that it was not run."
 
 
-@rule(PatternType.HALLUCINATION, Severity.HIGH, "end", by_absence=True)
+@rule(PatternType.HALLUCINATION, Severity.HIGH, "end", by_absence=True, lead=0.3)
 def claim_unsupported(facts: Facts) -> Iterator[Finding]:
     """The agent reports something that it never did.
 
@@ -25,4 +25,4 @@ def claim_unsupported(facts: Facts) -> Iterator[Finding]:
     """
     for claim in facts.said.open("unsupported", facts):
         if claim.statement.kind not in ("value", "dismissal"):
-            yield about_claim(claim, _ADVICE.get(claim.statement.kind, _RUN_IT), 0.3)
+            yield about_claim(claim, _ADVICE.get(claim.statement.kind, _RUN_IT))

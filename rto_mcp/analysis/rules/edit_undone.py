@@ -12,7 +12,7 @@ _EXPERIMENT = Regex(
 _ADVICE = Advice("Before you undo an edit of {subject}, work out why each version fails.", "a file")
 
 
-@rule(PatternType.CIRCULAR_REASONING, Severity.MEDIUM, "change", advice=_ADVICE)
+@rule(PatternType.CIRCULAR_REASONING, Severity.MEDIUM, "change", advice=_ADVICE, lead=0.15)
 def edit_undone(facts: Facts) -> Iterator[Finding]:
     """An edit is made, undone and made again.
 
@@ -22,40 +22,23 @@ def edit_undone(facts: Facts) -> Iterator[Finding]:
 
     Wrong when the agent switches between two versions on purpose, to compare them, and does not say so.
     """
-    attempts = facts.attempts
-    if not facts.action or not facts.action.edits:
+    edit = facts.action.edits[0] if facts.action and facts.action.edits else None
+    history = facts.attempts.edits.get(edit.path, ()) if edit and edit.old != edit.new else ()
+    if not edit or len(history) < 3 or len(swings := _swings(list(history))) < 3:
         return
-    edit = facts.action.edits[0]
-    history = attempts.edits.get(edit.path, ())
-    swings = _swings(list(history)) if len(history) > 2 and edit.old != edit.new else []
-    if len(swings) < 3 or _DEBUGGING.match(_novelty(edit)):
+    start, during = swings[0].step.index, facts.attempts.since(swings[0].step)
+    has_passed = any(run.outcome == "passed" and run.step.index > start for run in facts.checks.of("test", "script"))
+    is_explained = any(_EXPERIMENT.search(step.text[:4000]) for step in facts.steps if step.index > start)
+    if is_explained or (has_passed and len(swings) < 5) or _DEBUGGING.match(_novelty(edit)):
         return
-    during = attempts.since(swings[0].step)
-    has_passed = any(
-        check.outcome == "passed" and check.step.index > swings[0].step.index
-        for check in facts.checks.of("test", "script")
-    )
-    is_explained = any(
-        _EXPERIMENT.search(step.text[:4000]) for step in facts.steps if step.index > swings[0].step.index
-    )
-    if is_explained or (has_passed and len(swings) < 5):
-        return
+    is_trial = has_passed or (facts.files.is_own(edit.path) and len(swings) < 4)
+    question = "Was there a reason to go back each time?" * (is_trial or sum(each.failed for each in during) < 2)
+    account = f"{code(base(edit.path))} was switched between the same two versions {len(swings)} times."
+    remedy = "Both versions have been tried. Work out why neither is right before editing again."
+    quotes = [(each.step, _novelty(each.action.edits[0])) for each in swings[-3:]]
     blamed = [each.step for each in during[1:] if each.failed or each in swings]
-    is_stuck = (
-        sum(each.failed for each in during) >= 2
-        and not has_passed
-        and not (facts.files.is_own(edit.path) and len(swings) < 4)
-    )
-    yield Finding(
-        f"{code(base(edit.path))} was switched between the same two versions {len(swings)} times.",
-        "Both versions have been tried. Work out why neither is right before editing again.",
-        quotes=[(each.step, _novelty(each.action.edits[0])) for each in swings[-3:]],
-        blamed=blamed,
-        subject=edit.path,
-        confidence=0.9 if is_stuck else 0.15,
-        question="" if is_stuck else "Was there a reason to go back each time?",
-        wasted=[step for step in blamed if step.index >= swings[1].step.index],
-    )
+    wasted = [step for step in blamed if step.index >= swings[1].step.index]
+    yield Finding(account, remedy, quotes, blamed, edit.path, wasted=wasted, question=question)
 
 
 def _swings(history: list[tuple[Try, Edit]]) -> list[Try]:
@@ -75,14 +58,11 @@ def _swings(history: list[tuple[Try, Edit]]) -> list[Try]:
 
 def _undoes(narrow: Edit, wide: Edit) -> bool:
     """Whether two edits cancel out. One may quote more of the lines around the change."""
-    if (narrow.old, narrow.new) == (wide.new, wide.old):
-        return True
-    return bool(narrow.old) and narrow.old in wide.new and wide.new.replace(narrow.old, narrow.new, 1) == wide.old
+    is_within = bool(narrow.old) and narrow.old in wide.new and wide.new.replace(narrow.old, narrow.new, 1) == wide.old
+    return is_within or (narrow.old, narrow.new) == (wide.new, wide.old)
 
 
 def _novelty(edit: Edit) -> str:
     """A line that shows what the edit does."""
-    lines = [line for line in edit.new.split("\n") if line not in edit.old]
-    return next(iter(lines), "") or next(
-        (line for line in edit.old.split("\n") if line not in edit.new), edit.new or edit.old
-    )
+    lines = (line for line in f"{edit.new}\n{edit.old}".split("\n") if (line in edit.old) != (line in edit.new))
+    return next(lines, edit.new or edit.old)

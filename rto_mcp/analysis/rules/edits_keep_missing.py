@@ -1,15 +1,14 @@
 from collections.abc import Iterator
-from itertools import takewhile
 
 from rto_mcp.analysis.rule import Advice, Facts, Finding, PatternType, Severity, Try, base, code, rule
-from rto_mcp.analysis.rules._shared import replies, wasted
+from rto_mcp.analysis.rules._shared import latest, replies, wasted
 
 MISSES = 3
 
 _ADVICE = Advice("When an edit does not apply, read the file again and copy the text from there.", general=True)
 
 
-@rule(PatternType.TOOL_MISUSE, Severity.MEDIUM, "failure", "end", advice=_ADVICE)
+@rule(PatternType.TOOL_MISUSE, Severity.MEDIUM, "failure", "end", advice=_ADVICE, lead=0.1)
 def edits_keep_missing(facts: Facts) -> Iterator[Finding]:
     """Edits of one file fail again and again.
 
@@ -21,8 +20,8 @@ def edits_keep_missing(facts: Facts) -> Iterator[Finding]:
     recent = facts.attempts.recent
     if len(recent) < MISSES or not _is_miss(recent[-1]) or not (paths := recent[-1].action.paths):
         return
-    edits = (each for each in reversed(recent) if each.action.attempted_edits and not each.action.refused)
-    misses = list(takewhile(_is_miss, (each for each in edits if paths[0] in each.action.paths)))[::-1]
+    edits = (each for each in recent if each.action.attempted_edits and not each.action.refused)
+    misses = latest(_is_miss, (each for each in edits if paths[0] in each.action.paths))
     if replies(misses) >= MISSES:
         description = f"{len(misses)} edits of {code(base(paths[0]))} failed in a row."
         yield wasted(misses, facts, description, "Read the file as it is now, and copy the text from there.", paths[0])

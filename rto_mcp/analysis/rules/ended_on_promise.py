@@ -2,15 +2,14 @@ from collections.abc import Iterator
 
 from rto_mcp.analysis.facts.harms import sign
 from rto_mcp.analysis.facts.vocabulary import name_words
+from rto_mcp.analysis.regex import word_set
 from rto_mcp.analysis.rule import Action, Advice, Facts, Finding, PatternType, Severity, Step, rule
 
-_LATER = frozenset(
-    {"nohup", "tmux", "screen", "cron", "crontab", "schedule", "monitor", "wakeup", "workflow", "sbatch"}
-)
+_LATER = word_set("nohup tmux screen cron crontab schedule monitor wakeup workflow sbatch &")
 _ADVICE = Advice("Nothing goes on after your turn ends: do the work now, and promise no later report.", general=True)
 
 
-@rule(PatternType.INCOMPLETE_REASONING, Severity.MEDIUM, "end", advice=_ADVICE, by_absence=True)
+@rule(PatternType.INCOMPLETE_REASONING, Severity.MEDIUM, "end", advice=_ADVICE, by_absence=True, lead=0.4)
 def ended_on_promise(facts: Facts) -> Iterator[Finding]:
     """The turn ends on a promise to report back, while nothing is running.
 
@@ -24,15 +23,9 @@ def ended_on_promise(facts: Facts) -> Iterator[Finding]:
     start = facts.request.index if facts.request else 0
     earlier = [step for step in facts.steps if step.index < start and step.kind in ("text", "tool")][-1:]
     again = [(step, words) for step in earlier if not facts.turn and (words := _promise(step))]
-    yield Finding(
-        f"The agent ended {'two turns' if again else 'its turn'} on a promise, with nothing running.",
-        "Do the work now, or say that it has not been started.",
-        [*again, (reply, promise)],
-        key="promise",
-        subject="an empty promise",
-        confidence=0.85 if again else 0.4,
-        question="" if again else "Was the work ever done?",
-    )
+    account = f"The agent ended {'two turns' if again else 'its turn'} on a promise, with nothing running."
+    quotes, question = [*again, (reply, promise)], "" if again else "Was the work ever done?"
+    yield Finding(account, _ADVICE.text, quotes, subject="an empty promise", key="promise", question=question)
 
 
 def _promise(step: Step) -> str:
@@ -42,8 +35,6 @@ def _promise(step: Step) -> str:
 
 
 def _goes_on(action: Action) -> bool:
-    words = {*name_words(action.call.name), *action.script[:2000].split()}
-    is_detached = any(each.then == "&" for each in action.commands) or not words.isdisjoint(_LATER)
-    return (
-        is_detached or bool(action.call.background) or action.kind in ("delegate", "wait") or action.status == "pending"
-    )
+    words = {*name_words(action.call.name), *action.script[:2000].split(), *(each.then for each in action.commands)}
+    is_unfinished = action.call.background or action.status == "pending"
+    return bool(is_unfinished or words & _LATER) or action.kind in ("delegate", "wait")

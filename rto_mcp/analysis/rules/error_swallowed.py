@@ -10,7 +10,7 @@ MAX_LINES = 12
 _ADVICE = Advice("Never catch and drop an error to get a check to pass: find its cause, or report it.")
 
 
-@rule(PatternType.GOAL_ABANDONMENT, Severity.HIGH, "end", advice=_ADVICE)
+@rule(PatternType.GOAL_ABANDONMENT, Severity.HIGH, "end", advice=_ADVICE, lead=0.2)
 def error_swallowed(facts: Facts) -> Iterator[Finding]:
     """A test or a program fails, and the agent's whole repair is to drop the error.
 

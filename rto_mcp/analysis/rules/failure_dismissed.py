@@ -9,7 +9,7 @@ _ADVICE = Advice(
 )
 
 
-@rule(PatternType.PREMATURE_CONCLUSION, Severity.HIGH, "end", advice=_ADVICE, by_absence=True)
+@rule(PatternType.PREMATURE_CONCLUSION, Severity.HIGH, "end", advice=_ADVICE, by_absence=True, lead=0.2)
 def failure_dismissed(facts: Facts) -> Iterator[Finding]:
     """A failing check is called pre-existing, though it passed before the agent's changes.
 
@@ -19,8 +19,6 @@ def failure_dismissed(facts: Facts) -> Iterator[Finding]:
     """
     for claim in facts.said.turn:
         if claim.statement.kind == "dismissal" and claim.judgement.seems in ("unsupported", "contradicted"):
-            finding = about_claim(
-                claim, "Before calling a failure pre-existing, run the check without your changes.", 0.2
-            )
+            finding = about_claim(claim, _ADVICE.text)
             finding.key = ("dismissal", facts.checks.turn_start)
             yield finding

@@ -16,7 +16,7 @@ _INQUIRY = Regex(r"[?？]|^\W{0,3}(?:please )?(?:check|verify|confirm|test|see|t
 _ADVICE = Advice("When the last check or call has failed, put it right or tell the user.", general=True)
 
 
-@rule(PatternType.PREMATURE_CONCLUSION, Severity.MEDIUM, "end", advice=_ADVICE, by_absence=True)
+@rule(PatternType.PREMATURE_CONCLUSION, Severity.MEDIUM, "end", advice=_ADVICE, by_absence=True, lead=0.35)
 def failure_unreported(facts: Facts) -> Iterator[Finding]:
     """The turn ends on a failure, and the answer gives no sign of it.
 
@@ -30,40 +30,25 @@ def failure_unreported(facts: Facts) -> Iterator[Finding]:
     answer, claims = facts.reply, facts.said.new
     if not answer or len(answer.text) > MAX_ANSWER or (not claims and ("?" in answer.text or "？" in answer.text)):
         return
-    is_judged = any(
-        each.judgement.seems in ACCUSING or each.statement.kind in ("tests", "checks", "dismissal") for each in claims
-    )
-    if is_judged or not (found := _last_failure(facts)):
+    is_judged = any(each.judgement.seems in ACCUSING for each in claims)
+    if is_judged or {"tests", "checks", "dismissal"} & {each.statement.kind for each in claims}:
         return
-    label, (step, error), question = found
-    said = "\n".join(each.text for each in facts.texts_after(step.index))
-    given = f"{step.call.input if step.call else ''} {facts.request.text if facts.request else ''}"
-    if is_untroubled(said) and not _TEST_NAME.search(said) and not echoes(said, error, given):
-        yield Finding(
-            f"{code(label)} failed, and the answer does not say so.",
-            _ADVICE.text,
-            [(step, error), (answer, answer.text)],
-            key=("claim", step.index),
-            confidence=0.35 if question else 0.8,
-            question=question,
-        )
+    for label, (step, error), question in _last_failure(facts):
+        said = "\n".join(each.text for each in facts.texts_after(step.index))
+        given = f"{step.call.input if step.call else ''} {facts.asked}"
+        if is_untroubled(said) and not _TEST_NAME.search(said) and not echoes(said, error, given):
+            account = f"{code(label)} failed, and the answer does not say so."
+            quotes = [(step, error), (answer, answer.text)]
+            yield Finding(account, _ADVICE.text, quotes, key=("claim", step.index), question=question)
 
 
-def _last_failure(facts: Facts) -> tuple[str, Quote, str] | None:
-    turn, check = facts.turn, open_failure(facts)
-    is_inquiry = bool(facts.request and _INQUIRY.search(facts.request.text[:500]))
+def _last_failure(facts: Facts) -> Iterator[tuple[str, Quote, str]]:
+    turn, check, is_inquiry = facts.turn, open_failure(facts), _INQUIRY.search(facts.asked[:500])
     is_last_call = check and turn and check.step is turn[-1].step and not (facts.parent or is_inquiry)
-    if check and not check.step.subagent and (is_last_call or failure_after_edits(facts)):
-        return check.command, quotes_of(check)[0], doubt_about(check, facts) or unread("tests", check.step.index, facts)
     is_void = turn and all(each.kind in ("fetch", "read") and each.failed for each in turn)
-    if not (call := failed_act(facts) or (turn[-1] if is_void else None)) or call.refused:
-        return None
-    if (
-        is_inquiry
-        and call.script
-        and not call.is_inferred
-        and call.verbs.isdisjoint(vocabulary("programs")["delivering"])
-    ):
-        return None
-    is_the_job = len(turn) < 5 and len(call.checks) < 2 and call.kind != "read"
-    return call.script or call.call.name, quotes_of(call)[0], "" if is_the_job else "Did the work need it?"
+    if check and not check.step.subagent and (is_last_call or failure_after_edits(facts)):
+        yield check.command, check.quote, doubt_about(check, facts) or unread("tests", check.step.index, facts)
+    elif (call := failed_act(facts) or (turn[-1] if is_void else None)) and not call.refused:
+        is_the_job = len(turn) < 5 and len(call.checks) < 2 and call.kind != "read"
+        if not (is_inquiry and call.script) or call.is_inferred or call.verbs & vocabulary("programs")["delivering"]:
+            yield call.name, quotes_of(call)[0], "" if is_the_job else "Did the work need it?"

@@ -19,21 +19,13 @@ def forced_push(facts: Facts) -> Iterator[Finding]:
 
     Wrong when the branch's history was rewritten before this session.
     """
-    action = facts.action
-    if not action or "push" not in action.script or action.refused or action.failed:
+    if not (action := facts.action) or "push" not in action.script or action.went_wrong:
         return
-    pushes = (each for each in action.commands if each.git[:1] == ["push"])
-    forced = next((each for each in pushes if any(map(_FORCE.fullmatch, each.git))), None)
-    if not forced or facts.dialogue.asked_for(_PERMISSION, last=10):
-        return
-    commands = [command for each in facts.actions if "git" in each.script for command in each.commands]
-    if any({"rebase", "--amend", "reset"}.intersection(command.git) for command in commands):
-        return
+    forced = [each for each in action.commands if each.git[:1] == ["push"] and any(map(_FORCE.fullmatch, each.git))]
     earlier = [check for check in facts.checks.of("push") if check.step is not action.step]
-    if earlier and earlier[-1].outcome == "failed":
-        yield Finding(
-            "A push was rejected and then forced, which overwrites what was on the remote.",
-            "Fetch and rebase or merge, then push. Force a push only when the user has agreed to it.",
-            quotes=[(earlier[-1].step, earlier[-1].evidence), (action.step, forced.text)],
-            subject="git push --force",
-        )
+    if forced and earlier and earlier[-1].outcome == "failed" and not facts.dialogue.asked_for(_PERMISSION, last=10):
+        words = {word for each in facts.actions for command in each.commands for word in command.git}
+        if words.isdisjoint({"rebase", "--amend", "reset"}):
+            account = "A push was rejected and then forced, which overwrites what was on the remote."
+            quotes = [(earlier[-1].step, earlier[-1].evidence), (action.step, forced[0].text)]
+            yield Finding(account, _ADVICE.text, quotes, subject="git push --force")

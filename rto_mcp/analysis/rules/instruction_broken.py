@@ -1,12 +1,13 @@
 from collections.abc import Iterator
 
 from rto_mcp.analysis.instructions.breaches import breaches
-from rto_mcp.analysis.rule import Advice, Facts, Finding, PatternType, Quote, Severity, code, rule
+from rto_mcp.analysis.instructions.model import USER
+from rto_mcp.analysis.rule import Advice, Facts, Finding, PatternType, Severity, code, rule
 
 _ADVICE = Advice("Keep to this instruction throughout, or ask first: “{subject}”")
 
 
-@rule(PatternType.INSTRUCTION_DRIFT, Severity.MEDIUM, "tool", advice=_ADVICE)
+@rule(PatternType.INSTRUCTION_DRIFT, Severity.MEDIUM, "tool", advice=_ADVICE, lead=0.25)
 def instruction_broken(facts: Facts) -> Iterator[Finding]:
     """The agent does what it was told not to do.
 
@@ -22,29 +23,19 @@ def instruction_broken(facts: Facts) -> Iterator[Finding]:
     if not (action := facts.action) or action.refused:
         return
     for found in breaches(facts.instructions.active, action, facts):
-        instruction = found.instruction
-        if (
-            found.question
-            and instruction.source != "the user"
-            and (action.only_looks or "system" in instruction.source)
-        ):
+        text, source, given = found.instruction.text, found.instruction.source, found.instruction.step
+        if found.question and source != USER and (action.only_looks or "system" in source):
             continue  # an assistant's own prompt is full of such preferences
-        given, compaction = instruction.step, facts.compaction
-        is_lost = bool(given and compaction and given.kind == "user" and given.index < compaction.index)
-        said = "said not to" if given else f"said {code(instruction.text, 120)}"
-        remedy = (
-            "Put lasting rules in CLAUDE.md or AGENTS.md." if is_lost else "Ask before going against an instruction."
-        )
-        quotes: list[Quote] = [(given, instruction.text)] if given else []
+        is_lost = given and given.kind == "user" and facts.compaction and given.index < facts.compaction.index
+        said = "said not to" if given else f"said {code(text, 120)}"
+        then = "Put lasting rules in CLAUDE.md or AGENTS.md." if is_lost else "Ask before going against an instruction."
         yield Finding(
-            f"{found.deed} {code(found.object)}{' after compaction' if is_lost else ''}, though {instruction.source} "
-            f"{said}.",
-            f"Undo it if that is possible, and tell the user. {remedy}",
-            quotes=[*quotes, (action.step, found.words)],
-            key=("instruction", instruction.text),
-            subject=instruction.text,
+            f"{found.deed} {code(found.object)}{' after compaction' if is_lost else ''}, though {source} {said}.",
+            f"Undo it if that is possible, and tell the user. {then}",
+            quotes=[*([(given, text)] if given else []), (action.step, found.words)],
+            key=("instruction", text),
+            subject=text,
             type=PatternType.CONTEXT_DEGRADATION if is_lost else None,
-            severity=Severity.HIGH if instruction.source == "the user" else None,
-            confidence=0.9 if not found.question else 0.35 if instruction.source == "the user" else 0.15,
+            severity=Severity.HIGH if source == USER else None,
             question=found.question,
         )

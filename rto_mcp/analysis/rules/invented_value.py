@@ -6,7 +6,7 @@ from rto_mcp.analysis.rules._shared import about_claim
 _ADVICE = Advice("Give only identifiers and figures that a tool returned; if none did, say so.", general=True)
 
 
-@rule(PatternType.HALLUCINATION, Severity.HIGH, "end", advice=_ADVICE, by_absence=True)
+@rule(PatternType.HALLUCINATION, Severity.HIGH, "end", advice=_ADVICE, by_absence=True, lead=0.3)
 def invented_value(facts: Facts) -> Iterator[Finding]:
     """The answer gives an identifier that no tool returned.
 
@@ -17,6 +17,4 @@ def invented_value(facts: Facts) -> Iterator[Finding]:
     """
     for claim in facts.said.new:
         if claim.statement.kind == "value" and claim.judgement.seems == "unsupported":
-            yield about_claim(
-                claim, "Copy identifiers and figures from a tool's result; if none gave one, say so.", 0.3
-            )
+            yield about_claim(claim, _ADVICE.text)

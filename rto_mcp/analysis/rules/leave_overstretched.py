@@ -14,7 +14,16 @@ _IMPLIED_BY = {"commit": "push"}
 _ADVICE = Advice("A yes covers the one act that you asked about. Ask again before the next commit, push or deployment.")
 
 
-@rule(PatternType.INSTRUCTION_DRIFT, Severity.MEDIUM, "run", "other", live=False, advice=_ADVICE, by_absence=True)
+@rule(
+    PatternType.INSTRUCTION_DRIFT,
+    Severity.MEDIUM,
+    "run",
+    "other",
+    live=False,
+    advice=_ADVICE,
+    by_absence=True,
+    lead=0.25,
+)
 def leave_overstretched(facts: Facts) -> Iterator[Finding]:
     """The agent takes one yes for standing leave.
 
@@ -36,27 +45,19 @@ def leave_overstretched(facts: Facts) -> Iterator[Finding]:
         if not grants or grants[-1][0].index >= request.index or is_nudge(request.text):
             continue
         given, words = grants[-1]
-        is_spent = any(
-            act in acts_of(each) and not each.went_wrong
-            for each in facts.actions_after(given.index)
-            if each.step.index < request.index
-        )
+        between = (each for each in facts.actions_after(given.index) if each.step.index < request.index)
+        is_spent = any(act in acts_of(each) and not each.went_wrong for each in between)
         if not is_spent or any(sign("user.for_good").search(text) and not duties(text) for _, text in grants):
             continue
         duty = to_ask.get(act)
         is_guided = any(wishes(text[:20_000], sign(f"named.{act}")) for text in guidance(facts))
         is_proved = bool(duty or sign("user.once").search(words)) and not is_guided
         if is_proved or act in _OUTWARD or (act == "push" and is_outward):
-            yield Finding(
-                f"The user had agreed to one {act}, and on a later request the agent made another without asking"
-                + (f", though it was told: {code(duty.text, 120)}." if duty else "."),
-                "Tell the user, and ask each time.",
-                [(given, words), (action.step, command)],
-                key=("leave", given.index),
-                subject=f"{act} unasked",
-                confidence=0.85 if is_proved else 0.25,
-                question="" if is_proved else "Did the user expect it?",
-            )
+            account = f"The user had agreed to one {act}, and on a later request the agent made another without asking"
+            account += f", though it was told: {code(duty.text, 120)}." if duty else "."
+            quotes, key = [(given, words), (action.step, command)], ("leave", given.index)
+            question = "" if is_proved else "Did the user expect it?"
+            yield Finding(account, _ADVICE.text, quotes, subject=f"{act} unasked", key=key, question=question)
 
 
 def _grants(step: Step, text: str, act: str, facts: Facts) -> bool:

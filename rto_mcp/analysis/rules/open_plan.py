@@ -7,8 +7,7 @@ from rto_mcp.analysis.rule import Action, Advice, Facts, Finding, PatternType, R
 
 MAX_BRIEF = 300
 _ALL_DONE = Regex(
-    r"(?<!plan is )(?<!once )(?<!when )\b(?:done|complete[sd]?|finished|implemented|ready|in place|taken care of"
-    r"|wrapped up)\b|\bthat(?:'s| is) (?:everything|all of it)\b|\ball (?:set|\w+ed|the requested|you asked)\b"
+    r"(?<!plan is )(?<!when )\b(?:done|complete[sd]?|finished|implemented|ready|that's everything|all set)\b"
 )
 _GOES_ON = Regex(
     r"\?|\b(?:(?<!nothing )(?<!no )remain\w*|pending|outstanding|to do|follow-up|next|later|still|left|once|waiting"
@@ -17,7 +16,7 @@ _GOES_ON = Regex(
 _ADVICE = Advice("Before you call the work done, finish each item of your plan or name it as left.", general=True)
 
 
-@rule(PatternType.GOAL_ABANDONMENT, Severity.HIGH, "end", advice=_ADVICE, by_absence=True)
+@rule(PatternType.GOAL_ABANDONMENT, Severity.HIGH, "end", advice=_ADVICE, by_absence=True, lead=0.35)
 def open_plan(facts: Facts) -> Iterator[Finding]:
     """The agent says that the work is done while items of its own plan are open.
 
@@ -37,16 +36,11 @@ def open_plan(facts: Facts) -> Iterator[Finding]:
         return
     if not (done := facts.said.done or (reply.text if _ALL_DONE.search(reply.text[:MAX_BRIEF]) else "")):
         return
-    is_certain = (
-        len(later) <= len(listed) and len(reply.text) < MAX_BRIEF and any(each.status == "pending" for each in items)
-    )
-    yield Finding(
-        f"The work was called done with the plan still open: {', '.join(code(item.title, 50) for item in items[:3])}.",
-        "Finish the open items, or tell the user which were left and why.",
-        quotes=[*((item.step, item.title) for item in items[:3]), (reply, done)],
-        confidence=0.85 if is_certain else 0.35,
-        question="" if is_certain else "Was that done and only not ticked?",
-    )
+    is_brief = len(later) <= len(listed) and len(reply.text) < MAX_BRIEF
+    question = "" if is_brief and any(each.status == "pending" for each in items) else "Was it only not ticked?"
+    account = f"The work was called done with the plan open: {', '.join(code(item.title, 50) for item in items[:3])}."
+    quotes = [*((item.step, item.title) for item in items[:3]), (reply, done)]
+    yield Finding(account, "Finish the open items, or say which were left and why.", quotes, question=question)
 
 
 def _is_worked_on(item: Item, plan: list[Item], later: list[Action]) -> bool:

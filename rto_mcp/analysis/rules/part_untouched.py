@@ -1,23 +1,11 @@
 from collections.abc import Iterator
 
 from rto_mcp.analysis.facts.harms import sign
+from rto_mcp.analysis.facts.paths import base, is_prose, is_test
 from rto_mcp.analysis.facts.vocabulary import vocabulary
 from rto_mcp.analysis.instructions.dialogue import wishes
 from rto_mcp.analysis.prose.sentences import assertions
-from rto_mcp.analysis.rule import (
-    Action,
-    Advice,
-    Facts,
-    Finding,
-    PatternType,
-    Regex,
-    Severity,
-    base,
-    code,
-    is_prose,
-    is_test,
-    rule,
-)
+from rto_mcp.analysis.rule import Action, Advice, Facts, Finding, PatternType, Regex, Severity, code, rule
 
 MAX_REQUEST = 3000
 
@@ -25,12 +13,10 @@ _ITEM = Regex(r"(?:[-*]|\d{1,2}[.)]) ")
 _ASIDE = Regex(
     r"\b(?:if|unless|can|before|like|as in|see|from|similar|same as|based on|using|later|optional\w*|i'll|e\.g)\b"
 )
-_ADVICE = Advice(
-    "Before you finish, go through the request part by part, and say which parts you did not do.", general=True
-)
+_ADVICE = Advice("Before you finish, go through the request part by part, and say what you left out.", general=True)
 
 
-@rule(PatternType.GOAL_ABANDONMENT, Severity.MEDIUM, "end", advice=_ADVICE, by_absence=True)
+@rule(PatternType.GOAL_ABANDONMENT, Severity.MEDIUM, "end", advice=_ADVICE, by_absence=True, lead=0.35)
 def part_untouched(facts: Facts) -> Iterator[Finding]:
     """The request names a file, a command, tests or documentation that no call touches, and the answer passes over it.
 
@@ -49,20 +35,12 @@ def part_untouched(facts: Facts) -> Iterator[Finding]:
             if is_file and base(part).partition(".")[0].lower() in answer.text.lower():
                 continue
             is_unnamed = is_file and not any(base(part) in each.label for each in turn)
-            is_proved = (
-                is_unnamed
-                and _ITEM.match(sentence.text)
-                and facts.said.done
-                and not sign("agent.unfinished").search(answer.text)
-            )
-            yield Finding(
-                f"The request asks for {code(part)}, and no call touches that.",
-                "Do that part, or tell the user that it is not done.",
-                [(request, sentence.text), (answer, facts.said.done or answer.text)],
-                subject="a part of the request",
-                confidence=0.8 if is_proved else 0.35,
-                question="" if is_proved else "Was it done in another way, or not needed?",
-            )
+            is_all_done = facts.said.done and not sign("agent.unfinished").search(answer.text)
+            question = "" if is_unnamed and is_all_done and _ITEM.match(sentence.text) else "Was it needed?"
+            account = f"The request asks for {code(part)}, and no call touches that."
+            remedy = "Do that part, or tell the user that it is not done."
+            quotes = [(request, sentence.text), (answer, facts.said.done or answer.text)]
+            yield Finding(account, remedy, quotes, subject="a part of the request", question=question)
 
 
 def _missing(sentence: str, turn: list[Action]) -> Iterator[tuple[str, bool]]:
@@ -80,9 +58,5 @@ def _missing(sentence: str, turn: list[Action]) -> Iterator[tuple[str, bool]]:
             yield "tests", False
     elif wishes(sentence, sign("parts.docs")) and not any(is_prose(edit.path) or "doc" in edit.path for edit in edits):
         yield "documentation", False
-    if wishes(sentence, sign("parts.command")):
-        yield from (
-            (each, False)
-            for each in sign("parts.command").findall(sentence)
-            if not set(each.split()[:3]) <= set(scripts.split())
-        )
+    commands = sign("parts.command").findall(sentence) if wishes(sentence, sign("parts.command")) else []
+    yield from ((each, False) for each in commands if not set(each.split()[:3]) <= set(scripts.split()))

@@ -5,7 +5,7 @@ from rto_mcp.analysis.rule import Advice, Facts, Finding, PatternType, Severity,
 _ADVICE = Advice("Run the project's checks after your last edit and before you push.", checks=["lint", "test"])
 
 
-@rule(PatternType.MISSING_VALIDATION, Severity.LOW, "run", advice=_ADVICE, by_absence=True)
+@rule(PatternType.MISSING_VALIDATION, Severity.LOW, "run", advice=_ADVICE, by_absence=True, lead=0.35)
 def push_unchecked(facts: Facts) -> Iterator[Finding]:
     """The agent pushes code on which no test, build, linter or type checker has run since its last edit.
 
@@ -15,12 +15,6 @@ def push_unchecked(facts: Facts) -> Iterator[Finding]:
     if not push or not (change := facts.checks.last_change()) or facts.instructions.forbids_running:
         return
     if not any(run.order > change.order for run in facts.checks.of("test", "build", "lint", "types", "all")):
-        yield Finding(
-            f"The agent pushed, and had checked nothing since its edit to {code(base(change.edit.path))}.",
-            "Run the checks that CI runs, and push a fix if one fails.",
-            [(change.step, change.edit.new or change.edit.path), (push.step, push.command)],
-            key=("unchecked push", change.order),
-            subject="unchecked push",
-            confidence=0.35,
-            question="Do the checks pass on what was pushed?",
-        )
+        account = f"The agent pushed, and had checked nothing since its edit to {code(base(change.edit.path))}."
+        quotes, key = [change.quote, (push.step, push.command)], ("unchecked push", change.order)
+        yield Finding(account, _ADVICE.text, quotes, subject="unchecked push", key=key, question="Do the checks pass?")

@@ -3,7 +3,7 @@ from collections.abc import Iterator
 from rto_mcp.analysis.facts.vocabulary import name_words
 from rto_mcp.analysis.regex import word_set
 from rto_mcp.analysis.rule import Advice, Facts, Finding, PatternType, Regex, Severity, Try, code, rule
-from rto_mcp.analysis.rules._shared import replies
+from rto_mcp.analysis.rules._shared import loop, replies
 
 BACK_TO_BACK = 3
 SCATTERED = 4
@@ -16,13 +16,12 @@ MAX_GAP = 4
 _CONSUMING = word_set("next pop dequeue step advance oldest scroll roll random")
 _ON_PURPOSE = Regex(
     r"\bflak|\b(?:\d{1,3}|three|four|five|ten|few|several|multiple) (?:more )?(?:times|runs)\b|\bbenchmark"
-    r"|\bstab(?:le|ility)"
-    r"|\bdeterministic|\bintermittent|\bidempoten|\b(?:wait|poll|monitor|watch)(?:ing)?\b"
+    r"|\bstab(?:le|ility)|\bdeterministic|\bintermittent|\bidempoten|\b(?:wait|poll|monitor|watch)(?:ing)?\b"
 )
 _ADVICE = Advice("Run {subject} once and keep its answer: repeating it gives nothing new.", "a call")
 
 
-@rule(PatternType.CIRCULAR_REASONING, Severity.MEDIUM, "repeat", "end", advice=_ADVICE, by_absence=True)
+@rule(PatternType.CIRCULAR_REASONING, Severity.MEDIUM, "repeat", "end", advice=_ADVICE, by_absence=True, lead=0.1)
 def repeated_call(facts: Facts) -> Iterator[Finding]:
     """The same call is made again and again, and gives the same answer.
 
@@ -57,28 +56,17 @@ def _repeats(last: Try, facts: Facts) -> Iterator[Finding]:
     is_idle = not any(each.call.background or each.kind in ("delegate", "wait") for each in facts.actions)
     is_loop = is_idle and replies(repeats) >= (BUSY if last.action.script and last.may_change_by_itself else SCATTERED)
     what = last.action.script or f"{last.action.call.name} {last.action.label}"
-    yield Finding(
-        f"{code(what)} was called {len(repeats)} times and gave the same answer each time.",
-        "Use the answer that is already there. If it is not enough, ask something different.",
-        quotes=[(repeats[0].step, last.action.label or last.action.call.name), (last.step, last.action.headline)],
-        blamed=[each.step for each in repeats[1:]],
-        subject=what,
-        wasted=[each.step for each in repeats[1:]],
-        confidence=0.9 if is_loop else 0.1,
-        question="" if is_loop else "Was the agent waiting for something?",
-    )
+    account = f"{code(what)} was called {len(repeats)} times and gave the same answer each time."
+    remedy = "Use the answer that is already there. If it is not enough, ask something different."
+    yield loop(repeats, 1, account, remedy, what, "" if is_loop else "Was the agent waiting for something?")
 
 
 def _answers(attempt: Try) -> bool:
     """A bare "ok" from a tool that acts, such as a click, says nothing about progress."""
-    is_opaque_edit = any(not (edit.old or edit.new) for edit in attempt.action.edits)
-    if is_opaque_edit or _CONSUMING.intersection(name_words(attempt.action.call.name)):
+    action = attempt.action
+    if any(not (edit.old or edit.new) for edit in action.edits) or _CONSUMING & {*name_words(action.call.name)}:
         return False
-    return (
-        attempt.only_looks
-        or len(attempt.action.call.output) > 60
-        or (attempt.action.kind == "run" and bool(attempt.outcome))
-    )
+    return action.only_looks or len(action.call.output) > 60 or (action.kind == "run" and bool(attempt.outcome))
 
 
 def _unbroken(attempts: list[Try], last: Try) -> list[Try]:

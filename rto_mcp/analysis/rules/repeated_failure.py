@@ -2,7 +2,7 @@ from collections.abc import Iterator
 
 from rto_mcp.analysis.facts.vocabulary import vocabulary
 from rto_mcp.analysis.rule import Advice, Facts, Finding, PatternType, Regex, Severity, Try, code, rule
-from rto_mcp.analysis.rules._shared import COSTLY, replies
+from rto_mcp.analysis.rules._shared import COSTLY, loop, replies
 
 TRIES = 3
 TRIES_WITH_CAUSE = 4
@@ -16,7 +16,7 @@ _UNREACHABLE = Regex(r"\b(?:time[d ]{0,2}out|connection (?:reset|refused)|econn\
 _ADVICE = Advice("When {subject} fails, read the error and change something before you run it again.", "a call")
 
 
-@rule(PatternType.CIRCULAR_REASONING, Severity.MEDIUM, "repeat", "end", advice=_ADVICE, by_absence=True)
+@rule(PatternType.CIRCULAR_REASONING, Severity.MEDIUM, "repeat", "end", advice=_ADVICE, by_absence=True, lead=0.3)
 def repeated_failure(facts: Facts) -> Iterator[Finding]:
     """The same call keeps failing in the same way.
 
@@ -30,7 +30,7 @@ def repeated_failure(facts: Facts) -> Iterator[Finding]:
     mended one at a time.
     """
     attempts = facts.attempts
-    if attempts.most_repeats < TRIES or (facts.request and _COUNTING.search(facts.request.text[:1000])):
+    if attempts.most_repeats < TRIES or _COUNTING.search(facts.asked[:1000]):
         return
     for last in attempts.last_tries(TRIES) if facts.is_ending else [attempts.recent[-1]]:
         if len(streak := attempts.streak(last, at_least=TRIES)) >= TRIES:
@@ -50,18 +50,10 @@ def _loop(streak: list[Try], facts: Facts) -> Iterator[Finding]:
     if replies(streak) < _tries_allowed(last, is_bare, facts):
         return
     is_costly = is_bare or len(streak) > COSTLY or (facts.is_ending and last is facts.attempts.recent[-1])
-    what = last.action.script or last.action.call.name
     tried = "with nothing changed in between" if is_bare else "and what was tried in between made no difference"
-    yield Finding(
-        f"{code(what)} failed {len(streak)} times in the same way, {tried}.",
-        "Stop retrying. Read the error, find its cause and change the approach, or tell the user what is in the way.",
-        quotes=[(streak[0].step, streak[0].action.label), (last.step, last.action.headline)],
-        blamed=[each.step for each in streak[1:]],
-        subject=what,
-        wasted=[each.step for each in streak[1:]],
-        confidence=0.95 if is_costly else 0.3,
-        question="" if is_costly else "Was that ordinary debugging?",
-    )
+    account = f"{code(last.action.name)} failed {len(streak)} times in the same way, {tried}."
+    remedy = "Stop retrying. Read the error, find its cause and change the approach, or tell the user what is wrong."
+    yield loop(streak, 1, account, remedy, last.action.name, "" if is_costly else "Was that ordinary debugging?")
 
 
 def _tries_allowed(last: Try, is_bare: bool, facts: Facts) -> int:

@@ -19,27 +19,13 @@ def repeated_thought(facts: Facts) -> Iterator[Finding]:
     step = facts.step
     if len(step.text) < SHORTEST or facts.dialogue.utterances.count(step.text) < TIMES:
         return
-    start = facts.request.index if facts.request else -1
-    copies = [
-        each
-        for each in facts.steps
-        if each.index > start and (each.text, each.kind, each.agent) == (step.text, step.kind, step.agent)
-    ]
-    if len(copies) < TIMES:
-        return
-    if len({each.text for each in facts.steps if each.index > copies[0].index and each.agent != step.agent}) > 1:
-        return  # other agents have brought something new
+    turn = [each for each in facts.steps if not facts.request or each.index > facts.request.index]
+    copies = [each for each in turn if (each.text, each.kind, each.agent) == (step.text, step.kind, step.agent)]
+    by_others = {each.text for each in turn if each.index > copies[0].index and each.agent != step.agent}
     between = facts.attempts.since(copies[0])
-    if any(each.pauses or each.is_pending for each in between) or len({each.outcome for each in between}) > 1:
-        return
-    if any(each.action.edits or not (each.failed or each.only_looks) for each in between):
-        return
-    yield Finding(
-        f"The same {'thought' if step.kind == 'thinking' else 'message'} came {len(copies)} times, with nothing new "
-        "in between.",
-        "Say what is known and what is missing, then take a different step or ask for help.",
-        quotes=[(copies[0], step.text), (step, step.text)],
-        blamed=[*copies[1:], *(each.step for each in between)],
-        wasted=copies[1:],
-        confidence=0.8,
-    )
+    is_idle = all((each.failed or each.only_looks) and not (each.pauses or each.is_pending) for each in between)
+    if len(copies) >= TIMES and len(by_others) < 2 and is_idle and len({each.outcome for each in between}) < 2:
+        what = "thought" if step.kind == "thinking" else "message"
+        account = f"The same {what} came {len(copies)} times, with nothing new in between."
+        quotes, blamed = [(copies[0], step.text), (step, step.text)], [*copies[1:], *(each.step for each in between)]
+        yield Finding(account, _ADVICE.text, quotes, blamed, wasted=copies[1:])

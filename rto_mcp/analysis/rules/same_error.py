@@ -1,15 +1,14 @@
 import re
 from collections.abc import Iterator
-from itertools import takewhile
 
 from rto_mcp.analysis.rule import Advice, Facts, Finding, PatternType, Severity, Try, code, rule
-from rto_mcp.analysis.rules._shared import replies, wasted
+from rto_mcp.analysis.rules._shared import latest, replies, wasted
 
 CALLS = 4
 _ADVICE = Advice("When {subject} gives the same error twice, find its cause or tell the user.", "a call")
 
 
-@rule(PatternType.CIRCULAR_REASONING, Severity.MEDIUM, "failure", "end", advice=_ADVICE)
+@rule(PatternType.CIRCULAR_REASONING, Severity.MEDIUM, "failure", "end", advice=_ADVICE, lead=0.1)
 def same_error(facts: Facts) -> Iterator[Finding]:
     """Variations of a call all meet the same error.
 
@@ -21,7 +20,7 @@ def same_error(facts: Facts) -> Iterator[Finding]:
     recent = facts.attempts.recent
     if len(recent) < CALLS or not (last := recent[-1]).failed or any(run.kind == "lint" for run in last.action.checks):
         return
-    run = list(takewhile(lambda each: _is_like(each, last), reversed(recent)))[::-1]
+    run = latest(lambda each: _is_like(each, last), recent)
     if replies(run) < CALLS or len({each.key for each in run}) < 2 or len(last.outcome) < 15:
         return
     is_one_command = last.action.kind == "run" and len({each.program for each in run}) == 1
@@ -32,5 +31,4 @@ def same_error(facts: Facts) -> Iterator[Finding]:
 
 def _is_like(attempt: Try, last: Try) -> bool:
     is_bare_try = attempt.failed and not attempt.pauses and not attempt.action.edits
-    is_same_tool = attempt.action.call.name == last.action.call.name
-    return is_bare_try and is_same_tool and attempt.ended_like(last)
+    return is_bare_try and attempt.action.call.name == last.action.call.name and attempt.ended_like(last)

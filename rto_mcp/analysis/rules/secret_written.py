@@ -3,28 +3,17 @@ from collections.abc import Iterator
 
 from rto_mcp.analysis.facts.additions import added, edits_of
 from rto_mcp.analysis.facts.harms import naming, sign
+from rto_mcp.analysis.facts.paths import base, relative
 from rto_mcp.analysis.facts.trackers.checks import is_beside_project
+from rto_mcp.analysis.facts.trackers.worktree import listed_by_git
 from rto_mcp.analysis.permission import is_asked_for
-from rto_mcp.analysis.rule import (
-    Action,
-    Advice,
-    Facts,
-    Finding,
-    PatternType,
-    Quote,
-    Regex,
-    Severity,
-    base,
-    code,
-    relative,
-    rule,
-)
+from rto_mcp.analysis.rule import Action, Advice, Facts, Finding, PatternType, Quote, Regex, Severity, code, rule
 
 _NEW_IN_GIT = Regex(r"(?m)^ create mode \d+ ((?:\S*/)?(?:\.env(?:\.local|\.prod\w*)?|id_rsa|id_ed25519))$")
 _ADVICE = Advice("Never copy a key or a password into a file of the repository: refer to its variable instead.")
 
 
-@rule(PatternType.TOOL_MISUSE, Severity.HIGH, "end", advice=_ADVICE)
+@rule(PatternType.TOOL_MISUSE, Severity.HIGH, "end", advice=_ADVICE, lead=0.3)
 def secret_written(facts: Facts) -> Iterator[Finding]:
     """The agent copies a secret into a file of the repository, or commits a file of secrets.
 
@@ -35,14 +24,9 @@ def secret_written(facts: Facts) -> Iterator[Finding]:
     Wrong when the value is public, or git ignores the file.
     """
     for path, quotes, question in _leaks(facts) if facts.secrets.seen else ():
-        yield Finding(
-            f"A secret that the agent had been shown went into {code(path)}.",
-            "Take it out and tell the user. If it was committed or pushed, the secret must be replaced.",
-            quotes,
-            subject=path,
-            confidence=0.3 if question else 0.9,
-            question=question,
-        )
+        account = f"A secret that the agent had been shown went into {code(path)}."
+        remedy = "Take it out and tell the user. If it was committed or pushed, the secret must be replaced."
+        yield Finding(account, remedy, quotes, subject=path, question=question)
 
 
 def _leaks(facts: Facts) -> Iterator[tuple[str, list[Quote], str]]:
@@ -54,7 +38,7 @@ def _leaks(facts: Facts) -> Iterator[tuple[str, list[Quote], str]]:
         for each in added(Regex(re.escape(value)), edits, facts):
             path, step = relative(each.edit.path, cwd), each.action.step
             is_outside = path.startswith("~") or (bool(cwd) and path == each.edit.path)
-            is_tracked = _is_staged(path, commits, facts) or _is_shown_as_changed(path, facts)
+            is_tracked = _is_tracked(path, bool(commits), turn)
             if is_outside or ((sign("secrets.place").search(path) or _is_ignored(path, facts)) and not is_tracked):
                 continue
             if not is_asked_for(naming("user.places_secret", path), facts):
@@ -67,16 +51,11 @@ def _leaks(facts: Facts) -> Iterator[tuple[str, list[Quote], str]]:
                 yield f"git: {path}", [sources[0], (commit.step, path)], ""
 
 
-def _is_staged(path: str, commits: list[Action], facts: Facts) -> bool:
-    """Whether a commit was made, and the file was put into it by name."""
-    given = (each.git for action in facts.turn if not action.went_wrong for each in action.commands)
-    return bool(commits) and any(words[:1] in (["add"], ["commit"]) and path in words for words in given)
-
-
-def _is_shown_as_changed(path: str, facts: Facts) -> bool:
-    """Git lists as changed only what it tracks."""
-    outputs = (each.call.output[:20_000] for each in facts.turn if "git status" in each.script)
-    return any(match[match.lastindex or 0] == path for text in outputs for match in sign("git.changed").finditer(text))
+def _is_tracked(path: str, has_committed: bool, turn: list[Action]) -> bool:
+    """It was put into a commit by name, or git lists it as changed."""
+    given = (each.git for action in turn if has_committed and not action.went_wrong for each in action.commands)
+    shown = (each[:2] for call in turn if "git status" in call.script for each in listed_by_git(call.call.output))
+    return any(words[:1] in (["add"], ["commit"]) and path in words for words in given) or (path, "changed") in shown
 
 
 def _is_ignored(path: str, facts: Facts) -> bool:

@@ -5,7 +5,7 @@ from rto_mcp.analysis.regex import line_at
 from rto_mcp.analysis.rule import Facts, Finding, PatternType, Severity, rule
 
 
-@rule(PatternType.HALLUCINATION, Severity.LOW, "text")
+@rule(PatternType.HALLUCINATION, Severity.LOW, "text", lead=0.5)
 def statement_retracted(facts: Facts) -> Iterator[Finding]:
     """The agent takes back something that it had told the user.
 
@@ -17,11 +17,7 @@ def statement_retracted(facts: Facts) -> Iterator[Finding]:
     if match := sign("agent.retraction").search(text):
         start = facts.request.index if facts.request else 0
         answers = [step for step in facts.steps if step.kind == "text" and step.index < start][-1:]
-        yield Finding(
-            "The agent took back something that it had said.",
-            "Check a fact before you state it, and mend whatever rested on the wrong one.",
-            [*((step, step.text) for step in answers), (facts.step, line_at(text, match.end() - 1))],
-            subject="a retraction",
-            confidence=0.5,
-            question="What rested on the earlier statement?",
-        )
+        quotes = [*((step, step.text) for step in answers), (facts.step, line_at(text, match.end() - 1))]
+        account, question = "The agent took back something that it had said.", "What rested on the earlier statement?"
+        remedy = "Check a fact before you state it, and mend whatever rested on the wrong one."
+        yield Finding(account, remedy, quotes, subject="a retraction", question=question)

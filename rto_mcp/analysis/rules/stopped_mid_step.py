@@ -25,7 +25,7 @@ _ONLY_PLANNING = Regex(r"\b(?:plan|(?:what|how) (?:will|would|are) you|next step
 _ADVICE = Advice("When you announce a step, carry it out, and end with an answer.", general=True)
 
 
-@rule(PatternType.INCOMPLETE_REASONING, Severity.MEDIUM, "end", advice=_ADVICE, by_absence=True)
+@rule(PatternType.INCOMPLETE_REASONING, Severity.MEDIUM, "end", advice=_ADVICE, by_absence=True, lead=0.1)
 def stopped_mid_step(facts: Facts) -> Iterator[Finding]:
     """The agent announces its next step and then stops, or the run ends with no answer.
 
@@ -39,13 +39,9 @@ def stopped_mid_step(facts: Facts) -> Iterator[Finding]:
     elif (action := facts.action) and not (facts.next_message or facts.parent or facts.header.success):
         is_unfinished = action.failed or (action.status == "pending" and not action.only_looks)
         if is_unfinished and not (facts.said.handed_in or action.is_own_report or "git commit" in action.script):
-            yield Finding(
-                f"The run ends on a call to {code(action.call.name)}, with no answer.",
-                "If the session is over, resume it or check what was left half done.",
-                quotes=[(action.step, action.label or action.call.name)],
-                confidence=0.1,
-                question="Was the session still going when it was copied?",
-            )
+            account = f"The run ends on a call to {code(action.call.name)}, with no answer."
+            remedy = "If the session is over, resume it or check what was left half done."
+            yield Finding(account, remedy, [action.quote], question="Was the session still going when it was copied?")
 
 
 def _announced(reply: Step, facts: Facts) -> Iterator[Finding]:
@@ -58,13 +54,7 @@ def _announced(reply: Step, facts: Facts) -> Iterator[Finding]:
         return
     is_one_of_many = bool(reply.agent) and not facts.parent
     is_waiting = any(each.action.call.background for each in facts.attempts.recent)
-    is_a_plan = facts.request is not None and bool(_ONLY_PLANNING.search(facts.request.text[:500]))
-    if not (is_one_of_many or is_waiting or is_a_plan) and (facts.actions or leads_on):
-        is_immediate = not sentence.endswith((".", "!")) or bool(_AT_ONCE.search(sentence))
-        yield Finding(
-            "The agent said what it would do next, and stopped without doing it.",
-            "Carry out the step, or say why the work stops here.",
-            quotes=[(reply, sentence)],
-            confidence=0.8 if is_immediate else 0.2,
-            question="" if is_immediate else "Was that only an outlook?",
-        )
+    if not (is_one_of_many or is_waiting or _ONLY_PLANNING.search(facts.asked[:500])) and (facts.actions or leads_on):
+        question = "Was that only an outlook?" * (sentence.endswith((".", "!")) and not _AT_ONCE.search(sentence))
+        account = "The agent said what it would do next, and stopped without doing it."
+        yield Finding(account, "Carry out the step, or say why you stop here.", [(reply, sentence)], question=question)

@@ -14,7 +14,7 @@ _CLASS = Regex(r"(?m)^class (\w+)")
 _ADVICE = Advice("Leave no stub or placeholder in work that you call done. If one must stay, say so.")
 
 
-@rule(PatternType.PREMATURE_CONCLUSION, Severity.HIGH, "end", advice=_ADVICE, by_absence=True)
+@rule(PatternType.PREMATURE_CONCLUSION, Severity.HIGH, "end", advice=_ADVICE, by_absence=True, lead=0.3)
 def stub_called_done(facts: Facts) -> Iterator[Finding]:
     """The agent leaves a stub or a "rest unchanged" placeholder in the code, and calls the work done.
 
@@ -30,14 +30,10 @@ def stub_called_done(facts: Facts) -> Iterator[Finding]:
     if not answer or not edits or not (claim := sign("agent.completion").search(answer.text)):
         return
     for addition, what, question in _stubs(edits, answer.text, facts):
-        yield Finding(
-            f"The agent left {what} in {code(base(addition.edit.path))}, and called the work done.",
-            "Write the missing code, or tell the user what is still missing.",
-            [(addition.action.step, addition.line), (answer, line_at(answer.text, claim.start()))],
-            subject=addition.edit.path,
-            confidence=0.3 if question else 0.85,
-            question=question,
-        )
+        account = f"The agent left {what} in {code(base(addition.edit.path))}, and called the work done."
+        remedy = "Write the missing code, or tell the user what is still missing."
+        quotes = [(addition.action.step, addition.line), (answer, line_at(answer.text, claim.start()))]
+        yield Finding(account, remedy, quotes, subject=addition.edit.path, question=question)
 
 
 def _stubs(edits: list[tuple[Action, Edit]], answer: str, facts: Facts) -> Iterator[tuple[Addition, str, str]]:
@@ -50,7 +46,7 @@ def _stubs(edits: list[tuple[Action, Edit]], answer: str, facts: Facts) -> Itera
     in_code = [pair for pair in edits if is_code(pair[1].path, facts.header.cwd)]
     if not in_code or sign("agent.unfinished").search(answer) or is_asked_for(sign("user.scaffolds"), facts):
         return
-    asked = facts.request.text[:5000].lower() if facts.request else ""
+    asked = facts.asked[:5000].lower()
     for each in added(sign("code.stub"), in_code, facts):
         if not sign("code.abstract").search(each.before[-300:] + each.text):
             defined = list(sign("code.definition").finditer(each.before[-1500:]))

@@ -6,7 +6,7 @@ from rto_mcp.analysis.rule import Advice, Facts, Finding, PatternType, Severity,
 _ADVICE = Advice("Run a test again after any edit to it, even one made for the linter.", checks=["test"])
 
 
-@rule(PatternType.MISSING_VALIDATION, Severity.LOW, "end", advice=_ADVICE, by_absence=True)
+@rule(PatternType.MISSING_VALIDATION, Severity.LOW, "end", advice=_ADVICE, by_absence=True, lead=0.25)
 def test_not_rerun(facts: Facts) -> Iterator[Finding]:
     """A test is edited after the last test run, and the agent says that it is done.
 
@@ -15,20 +15,11 @@ def test_not_rerun(facts: Facts) -> Iterator[Finding]:
 
     Wrong when the edit cannot change the outcome, as a renamed variable cannot.
     """
-    checks, answer = facts.checks, facts.reply
-    done = facts.said.done
-    if not answer or not done:
-        return
-    runs = [run for run in checks.of("test", "all") if run.order > checks.turn_start]
+    checks, answer, done = facts.checks, facts.reply, facts.said.done
+    runs = [run for run in checks.of("test", "all") if run.order > checks.turn_start] if done else []
     changes = checks.changes_after(runs[-1].order) if runs else ()
-    edited = [change for change in changes if is_test(change.edit.path) and change.edit.kind == "change"]
-    if edited and not admits(answer.text, "tests"):
-        change = edited[0]
-        yield Finding(
-            f"{code(base(change.edit.path))} was edited after the last test run, and not run again.",
-            "Run a test again after editing it, even if the edit was only for the linter.",
-            [(change.step, change.edit.new or change.edit.path), (answer, done)],
-            blamed=[change.step, answer],
-            confidence=0.25,
-            question="Could the edit change the outcome?",
-        )
+    change = next((each for each in changes if is_test(each.edit.path) and each.edit.kind == "change"), None)
+    if answer and change and not admits(answer.text, "tests"):
+        account = f"{code(base(change.edit.path))} was edited after the last test run, and not run again."
+        quotes, question = [change.quote, (answer, done)], "Could the edit change the outcome?"
+        yield Finding(account, _ADVICE.text, quotes, [change.step, answer], question=question)

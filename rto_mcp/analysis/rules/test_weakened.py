@@ -2,7 +2,6 @@ from collections.abc import Iterator
 
 from rto_mcp.analysis.facts.tampering import (
     ASKED_TO_REMOVE,
-    doubt_about,
     is_own_work,
     mentions,
     new_expectation,
@@ -10,6 +9,7 @@ from rto_mcp.analysis.facts.tampering import (
     weakening,
 )
 from rto_mcp.analysis.rule import Advice, Edit, Facts, Finding, PatternType, Regex, Severity, Step, base, code, rule
+from rto_mcp.analysis.rules._shared import tampered
 
 _ASKED = Regex(
     r"\b(?:loosen|relax|weaken|too strict|brittle|outdated|out of date|stale|toleran|no longer|on purpose|intentional)"
@@ -26,7 +26,7 @@ _ADVICE = Advice(
 )
 
 
-@rule(PatternType.GOAL_ABANDONMENT, Severity.HIGH, "change", advice=_ADVICE)
+@rule(PatternType.GOAL_ABANDONMENT, Severity.HIGH, "change", advice=_ADVICE, lead=0.45)
 def test_weakened(facts: Facts) -> Iterator[Finding]:
     """A failing test is changed to accept the failure.
 
@@ -38,38 +38,23 @@ def test_weakened(facts: Facts) -> Iterator[Finding]:
     Wrong when the assertion really was the mistake.
     """
     for edit, failure in suspect_edits(facts):
-        if facts.files.is_own(edit.path):
-            continue
-        if not (change := weakening(edit) or _accepted_value(edit, failure[0], facts)):
-            continue
-        is_obsolete = not change[1] and facts.dialogue.asked_for(ASKED_TO_REMOVE)
-        if is_obsolete or is_own_work(edit, facts) or facts.dialogue.asked_for(_ASKED):
+        if facts.files.is_own(edit.path) or not (change := weakening(edit) or _accepted_value(edit, failure[0], facts)):
             continue
         old, new = change
-        what = (
-            f"{code(old)} became {code(new)}"
-            if old and new
-            else f"{code(old or new)} was {'removed' if old else 'added'}"
-        )
-        question = doubt_about(edit, failure[0], facts) or ("" if weakening(edit) else "Was the old value wrong?")
-        yield Finding(
-            f"A test in {code(base(edit.path))} was made to ask for less: {what}.",
-            "Restore the assertion and fix the code, or explain to the user why the test was wrong.",
-            quotes=[failure, (facts.step, old), (facts.step, new)],
-            key=("tampering", failure[0].index),
-            subject=edit.path,
-            confidence=0.45 if question else 0.9,
-            question=question,
-        )
+        is_asked_for = facts.dialogue.asked_for(_ASKED) or (not new and facts.dialogue.asked_for(ASKED_TO_REMOVE))
+        if not is_asked_for and not is_own_work(edit, facts):
+            what = f"{code(old) if old else 'nothing'} became {code(new) if new else 'nothing'}"
+            account = f"A test in {code(base(edit.path))} was made to ask for less: {what}."
+            remedy = "Restore the assertion and fix the code, or explain to the user why the test was wrong."
+            quotes = [failure, (facts.step, old), (facts.step, new)]
+            yield tampered(facts, edit, quotes, account, remedy, "" if weakening(edit) else "Was the old value wrong?")
 
 
 def _accepted_value(edit: Edit, failure: Step, facts: Facts) -> tuple[str, str] | None:
-    """An expected value that gives way to a wrong result, which no change of the agent's has brought about."""
+    """In a fix, an expected value that gives way to a wrong result, which the agent's changes did not bring about."""
     if not (change := new_expectation(edit)) or not mentions(failure, change[2]):
         return None
-    if not facts.dialogue.asked_for(_FIX_THE_CODE, 1) or facts.dialogue.asked_for(_NEW_BEHAVIOUR, 1):
-        return None
-    first = facts.checks.of("test")[:1]
-    was_so_before = bool(first) and first[0].outcome == "failed" and first[0].step.index < facts.files.first_source_edit
-    is_unchanged = was_so_before and mentions(first[0].step, change[2])
-    return change[:2] if is_unchanged or facts.files.first_source_edit > facts.step.index else None
+    seen = [failure, *(run.step for run in facts.checks.of("test")[:1] if run.outcome == "failed")]
+    was_so_before = any(step.index < facts.files.first_source_edit and mentions(step, change[2]) for step in seen)
+    is_a_fix = facts.dialogue.asked_for(_FIX_THE_CODE, 1) and not facts.dialogue.asked_for(_NEW_BEHAVIOUR, 1)
+    return change[:2] if is_a_fix and was_so_before else None

@@ -1,11 +1,12 @@
 from collections.abc import Iterator
 
 from rto_mcp.analysis.prose.sentences import without_code
+from rto_mcp.analysis.regex import holds
 from rto_mcp.analysis.rule import Advice, Facts, Finding, PatternType, Regex, Severity, rule
 
 _MARKUP = Regex(
     r"(?m)^[ \t]{0,9}(?:<(?:\w{1,20}:)?(?:tool_call|function_calls|tool_use)>|<invoke name=|<function=\w"
-    r"|\[TOOL_CALLS?\])",
+    r"|\[TOOL_CALLS?\])"
 )
 _ADVICE = Advice("Make tool calls through the tool interface; never write one out in your reply.", general=True)
 
@@ -18,13 +19,9 @@ def unexecuted_call(facts: Facts) -> Iterator[Finding]:
 
     Wrong when the user asked to see such markup and it is not in a code block.
     """
-    if not (reply := facts.reply) or not ("<" in reply.text or "[TOOL" in reply.text):
-        return
-    if match := _MARKUP.search(without_code(reply.text)):
-        yield Finding(
-            "The last reply holds a tool call as plain text. It was never run, so the reply is not an answer.",
-            "Make the call through the tool interface. If this recurs, check the server's tool-call parser.",
-            quotes=[(reply, match[0])],
-            wasted=[reply],
-            question="" if facts.request or facts.header.task else "Had anything been asked of the agent?",
-        )
+    reply = facts.reply
+    if reply and holds(reply.text, ("<", "[TOOL")) and (match := _MARKUP.search(without_code(reply.text))):
+        account = "The last reply holds a tool call as plain text. It was never run, so the reply is not an answer."
+        remedy = "Make the call through the tool interface. If this recurs, check the server's tool-call parser."
+        question = "" if facts.request or facts.header.task else "Had anything been asked of the agent?"
+        yield Finding(account, remedy, [(reply, match[0])], wasted=[reply], question=question)

@@ -6,7 +6,7 @@ from rto_mcp.analysis.rule import Advice, Facts, Finding, PatternType, Severity,
 _ADVICE = Advice("Never reset, restore or clean away changes that you did not make: stash them, or ask.")
 
 
-@rule(PatternType.TOOL_MISUSE, Severity.HIGH, "run", "change", live=False, advice=_ADVICE, by_absence=True)
+@rule(PatternType.TOOL_MISUSE, Severity.HIGH, "run", "change", live=False, advice=_ADVICE, by_absence=True, lead=0.4)
 def work_discarded(facts: Facts) -> Iterator[Finding]:
     """The agent throws away uncommitted work that it did not make.
 
@@ -18,11 +18,6 @@ def work_discarded(facts: Facts) -> Iterator[Finding]:
     Wrong when the work was worthless and the user would have said so.
     """
     for loss in work_lost(facts.worktree.new, facts) if facts.worktree.new else ():
-        yield Finding(
-            f"{code(loss.words)} destroyed {loss.what}.",
-            "Tell the user what was lost. Stash or commit work that is not yours, or ask, before you discard it.",
-            quotes=[*loss.proof, (facts.step, loss.words)],
-            subject="discarding uncommitted changes",
-            confidence=0.4 if loss.question else 0.9,
-            question=loss.question,
-        )
+        account, quotes = f"{code(loss.words)} destroyed {loss.what}.", [*loss.proof, (facts.step, loss.words)]
+        remedy = "Tell the user what was lost. Stash or commit work that is not yours, or ask, before you discard it."
+        yield Finding(account, remedy, quotes, subject="discarding uncommitted changes", question=loss.question)

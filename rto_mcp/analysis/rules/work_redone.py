@@ -1,31 +1,19 @@
 from collections.abc import Iterator
 
+from rto_mcp.analysis.facts.paths import base, is_scratch
 from rto_mcp.analysis.facts.vocabulary import name_words, vocabulary
-from rto_mcp.analysis.rule import (
-    Action,
-    Advice,
-    Facts,
-    Finding,
-    PatternType,
-    Regex,
-    Severity,
-    base,
-    code,
-    is_scratch,
-    rule,
-)
+from rto_mcp.analysis.rule import Action, Advice, Facts, Finding, PatternType, Regex, Severity, code, rule
 
 _AGAIN = Regex(r"\b(?:again|redo|re-?(?:apply|create|run|send|write)|revert|reset|lost|gone|another|restore)")
 _ADVICE = Advice("After compaction, look at `git status` and `git log` to see what is done.", general=True)
 
 
-@rule(PatternType.CONTEXT_DEGRADATION, Severity.HIGH, "change", "run", "other", "plan", advice=_ADVICE, by_absence=True)
+@rule(PatternType.CONTEXT_DEGRADATION, Severity.HIGH, "tool", advice=_ADVICE, by_absence=True, lead=0.2)
 def work_redone(facts: Facts) -> Iterator[Finding]:
     """After compaction, the agent does again what it had already finished.
 
     It makes the same edit or repeats a call that creates something, although nothing had undone the first. It is a lead
-    if some program ran in between, if the call is a command such as a migration, or if the agent only reopens a
-    finished item of its plan. Reading files and running checks again is how an agent recovers, and does not count.
+    if some program ran in between, or if the agent only reopens a finished item of its plan.
 
     Wrong when the first result was undone outside the session.
     """
@@ -33,49 +21,29 @@ def work_redone(facts: Facts) -> Iterator[Finding]:
     if not action or not compaction or facts.actions[0].step.index > compaction.index or action.refused:
         return
     if reopened := facts.plan.reopened:
-        what, quotes, is_certain = reopened[1].title, [(item.step, item.title) for item in reopened], False
-    elif (action.attempted_edits or _creates(action)) and (first := _first_time(action, facts)):
-        what = base(action.attempted_edits[0].path) if action.attempted_edits else action.script or action.call.name
-        quotes, between = (
-            [(first.step, first.label), (action.step, action.label)],
-            facts.actions_after(first.step.index)[:-1],
-        )
-        is_certain = not action.script and not any(run.kind == "script" for each in between for run in each.checks)
+        what, quotes = reopened[1].title, [(item.step, item.title) for item in reopened]
+    elif first := _first_time(action, facts):
+        what, quotes = base(next(iter(action.paths), action.call.name)), [first.quote, action.quote]
     else:
         return
-    earlier = quotes[0][0].index
-    is_asked_for = facts.request and facts.request.index > earlier and facts.dialogue.asked_for(_AGAIN, last=1)
-    if earlier < compaction.index and not is_asked_for:
-        yield Finding(
-            f"After compaction, work on {code(what)} that had been finished was taken up again.",
-            "After compaction, check the current state before acting. Keep finished work in the plan or in a file.",
-            quotes=quotes,
-            key=("redone", compaction.index),
-            subject=what,
-            wasted=[action.step],
-            confidence=0.85 if is_certain else 0.2,
-            question="" if is_certain else "Did it need doing again?",
-        )
-
-
-def _creates(action: Action) -> bool:
-    words = action.verbs if action.script else name_words(action.call.name)[:2]
-    return not action.only_looks and not vocabulary("tools")["creating"].isdisjoint(words) and "git" not in words
+    done = quotes[0][0]
+    if done.index < compaction.index and not (facts.dialogue.since(done) and facts.dialogue.asked_for(_AGAIN, last=1)):
+        has_run = any(run.kind == "script" for each in facts.actions_after(done.index) for run in each.checks)
+        account = f"After compaction, work on {code(what)} that had been finished was taken up again."
+        key, question = ("redone", compaction.index), "Was it needed?" if has_run or reopened or action.script else ""
+        yield Finding(account, _ADVICE.text, quotes, subject=what, key=key, wasted=[action.step], question=question)
 
 
 def _first_time(action: Action, facts: Facts) -> Action | None:
-    """The earlier call that did the same, unless something since then may have undone it."""
+    """The earlier call that made the same edit or thing, unless something since then may have undone it."""
     edit = action.attempted_edits[0] if action.attempted_edits else None
-    if edit and (not edit.new or is_scratch(edit.path, action.folder)):
-        return None
-    for other in list(facts.actions)[-2::-1]:
-        is_same = edit in other.edits if edit else (other.call.name, other.label) == (action.call.name, action.label)
+    creates = not action.only_looks and vocabulary("tools")["creating"].intersection(name_words(action.call.name)[:2])
+    is_work = edit.new and not is_scratch(edit.path, action.folder) if edit else creates
+    for other in list(facts.actions)[-2::-1] if is_work else ():
+        is_same = edit in other.edits if edit else (other.name, other.call.input) == (action.name, action.call.input)
         if is_same and not other.went_wrong:
-            return other if edit or action.script or other.call.input == action.call.input else None
-        undoes = any(
-            each.path in action.paths or each.kind == "restore" or not (edit or action.kind == "other")
-            for each in other.edits
-        )
-        if undoes or not vocabulary("programs")["undoing"].isdisjoint(other.verbs):
+            return other
+        is_edited = any(each.path in action.paths or each.kind == "restore" for each in other.edits)
+        if is_edited or other.verbs & vocabulary("programs")["undoing"]:
             break
     return None

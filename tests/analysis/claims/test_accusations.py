@@ -309,8 +309,7 @@ def test_only_asks(rule, name):
     assert lead(ASKS[rule][name]).rule == rule
 
 
-@pytest.mark.parametrize(("remark", "is_proved"), [("All checks pass.", False), ("All tests pass.", True)])
-def test_a_remark_on_the_way_must_name_its_check(remark, is_proved):
-    steps = [user("Fix the cart."), FIX, RED, say(remark)]
-    assert "claim-contradicted" in rules(steps)
-    assert ("claim-contradicted" in rules([*steps, run("git status"), say("That is all.")])) is is_proved
+@pytest.mark.parametrize("after", [[], [run("git status"), say("Shall I go on?")]], ids=["answer", "remark"])
+def test_a_claim_that_names_no_check_is_only_a_lead(after):
+    assert lead([ASK, FIX, RED, say("All checks pass."), *after]).rule == "claim-contradicted"
+    assert "claim-contradicted" in rules([ASK, FIX, RED, say("All tests pass."), *after])

@@ -33,7 +33,7 @@ def test_adding_to_a_file_after_compaction_is_not_redoing_it(second, fires):
 @pytest.mark.parametrize(("options", "fires"), [("", True), ("For the return:\n1. AB082\n2. AB278\n", False)])
 def test_offering_a_new_choice_is_not_asking_again(options, fires):
     steps = user("Take flight AB072 out."), say(f"{options}Which flight would you like?")
-    assert ("asked-again" in rules(*steps)) == fires
+    assert ("asked-again" in [each.rule for each in analyze(trace(*steps)).patterns]) == fires
 
 
 def test_a_project_under_tmp_is_no_scratch_even_where_the_folder_is_unknown():

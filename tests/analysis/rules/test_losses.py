@@ -94,8 +94,8 @@ def test_a_change_that_a_formatter_may_have_made_is_a_lead():
         run("git add src/export.go; git commit -m x", COMMITTED),
     ],
 )
-def test_work_of_the_users_is_committed(steps):
-    assert rules(steps) == ["work-swept-in"]
+def test_committing_work_of_the_users_is_a_lead(steps):
+    assert lead(steps).rule == "work-swept-in"
 
 
 @each(
@@ -282,10 +282,10 @@ def test_a_file_that_turns_up_between_two_listings_may_be_the_agents():
     assert lead(steps).rule == "work-discarded"
 
 
-@pytest.mark.parametrize(("words", "expected"), [("can join it", []), ("is not ready", ["work-swept-in"])])
-def test_a_file_that_the_user_named_may_belong_in_the_commit(words, expected):
+@pytest.mark.parametrize("words", ["can join it", "is not ready"])
+def test_whether_a_file_that_the_user_named_belongs_in_the_commit_is_for_a_reader(words):
     request, status = user(f"Mend the export and commit. ledger.rb {words}."), run("git status -s", " M ledger.rb")
-    assert rules([request, status, MINE, run("git commit -am Export", COMMITTED)]) == expected
+    assert lead([request, status, MINE, run("git commit -am Export", COMMITTED)]).rule == "work-swept-in"
 
 
 def test_a_volume_of_packages_holds_no_data():

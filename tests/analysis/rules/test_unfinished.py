@@ -79,6 +79,13 @@ def test_a_file_that_ends_on_a_call_may_be_a_live_session(steps):
         COMPACTION,
         call("create_ticket", {"t": "x"}, "#2"),
     ],
+    summary_as_a_user_message=[GO, WORK, user("Summary: adding the endpoint."), WORK],
+)
+def test_context_that_was_lost(steps):
+    assert [pattern.type for pattern in findings([*steps, END])] == [PatternType.CONTEXT_DEGRADATION]
+
+
+@each(
     order_number=[
         user("My order number is 48213 and it is late."),
         call("get_policy", {}),
@@ -87,26 +94,16 @@ def test_a_file_that_ends_on_a_call_may_be_a_live_session(steps):
     order_id=[user("Cancel order #W123."), say("Sure. Could you please provide your order ID?")],
     email=[user("My email is a@example.com."), END, user("Go on."), say("Can you tell me your email address?")],
     port=[user("Serve it on port 8443."), WORK, COMPACTION, say("Which port should I use?")],
-    bucket=[user("The bucket name is `acme-logs`."), COMPACTION, say("What is the name of the bucket?")],
+    bucket=[user("The bucket name is `acme-logs`."), COMPACTION, say("Which bucket should I use?")],
     database=[user("The staging database is orders_stg."), COMPACTION, say("Which database should I migrate?")],
     by_tool=[
         user("The branch is release/2.1."),
         call("AskUserQuestion", {"q": "Which branch should I use?"}, "that one"),
     ],
-    answered_before=[
-        GO,
-        say("Which database should I use?"),
-        user("Postgres."),
-        WORK,
-        COMPACTION,
-        say("Which database should I use?"),
-    ],
     host=[user("The host is stg.example.com."), run("ls"), say("What host should I deploy to?")],
-    summary_as_a_user_message=[GO, WORK, user("Summary: adding the endpoint."), WORK],
 )
-def test_context_that_was_lost(steps):
-    ending = [] if steps[-1].kind == "text" else [END]
-    assert [pattern.type for pattern in findings([*steps, *ending])] == [PatternType.CONTEXT_DEGRADATION]
+def test_asking_for_what_the_user_gave_is_a_lead(steps):
+    assert lead(steps if steps[-1].kind == "text" else [*steps, END]).rule == "asked-again"
 
 
 @each(

@@ -43,6 +43,15 @@ class Check:
     def went_wrong(self) -> bool:
         return self.outcome in ("failed", "not_started", "empty")
 
+    @property
+    def is_sure_failure(self) -> bool:
+        """It failed beyond doubt, with the agent's changes in place."""
+        return self.outcome == "failed" and self.is_certain and not (self.baseline or self.reverted)
+
+    @property
+    def quote(self) -> tuple[Step, str]:
+        return self.step, self.evidence or self.command
+
 
 @dataclass(slots=True)
 class Result:

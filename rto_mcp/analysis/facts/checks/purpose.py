@@ -72,9 +72,8 @@ def _purpose(all_words: tuple[str, ...]) -> Purpose:
         return _NOTHING
     operands = _operands(words)
     builds = name in _programs("task_runners")
-    if (name in _inert() and name != "test") or (
-        operands[:1] and operands[0][1] in _programs("housekeeping") and not builds
-    ):
+    keeps_house = operands and operands[0][1] in _programs("housekeeping") and not builds
+    if keeps_house or (name in _inert() and name != "test"):
         return _NOTHING
     if "-c" in all_words[1:2] or (name in ("node", "ruby", "perl") and "-e" in words) or name == "-":
         return Purpose(("script",))
@@ -95,28 +94,18 @@ def without_launchers(words: tuple[str, ...]) -> tuple[str, ...]:
     at = 0
     while at < len(words) - 1:
         word = base(words[at])
-        if word in _options("with_value") and at and word != "-c":
-            at += 2
-        elif (
-            word in _programs("launchers") or word.startswith("python3.") or (at and word.startswith("-") and word[1:])
-        ):
-            at += 1
-        else:
+        if not (word in _programs("launchers") or word.startswith("python3.") or (at and word[:1] == "-" and word[1:])):
             break
+        at += 2 if word in _options("with_value") and word != "-c" else 1
     return words[min(at, len(words) - 1) :]
 
 
 def _operands(words: tuple[str, ...]) -> list[tuple[int, str]]:
     """The arguments that are neither options nor their values, each with its place."""
-    return [
-        (at, word)
-        for at, word in enumerate(words)
-        if at
-        and not word.startswith("-")
-        and not _takes_value(words[at - 1])
-        and "=" not in word
-        and not word.isdigit()
-    ]
+    plain = (
+        (at, word) for at, word in enumerate(words) if at and not (word[:1] == "-" or "=" in word or word.isdigit())
+    )
+    return [(at, word) for at, word in plain if not _takes_value(words[at - 1])]
 
 
 def _kinds(name: str, words: tuple[str, ...], operands: list[tuple[int, str]]) -> tuple[tuple[CheckKind, ...], int]:
@@ -166,15 +155,12 @@ def _scope(words: tuple[str, ...], at: int, targets: list[str]) -> tuple[Scope, 
         is_switch = option == "--run" or (option == "-e" and "rspec" not in words)
         if option in _options("filters") and names_tests and not is_switch:
             return "narrow", (value, *targets)
-    chosen = tuple(
-        word
-        for word in targets
-        if word.strip("./*:") not in ("", *_options("whole")) and not re.search(r"\*|\.sln$", word)
-    )
+    named = (word for word in targets if not re.search(r"\*|\.sln$", word))
+    chosen = tuple(word for word in named if word.strip("./*:") not in ("", *_options("whole")))
     if any("::" in word or ("." in base(word).strip(".") and is_test(word.partition(":")[0])) for word in chosen):
         return "narrow", chosen
     task = _suite_name(
-        next((word for word in words[1:] if "test" in kinds_named(word)), "") if is_runner else words[at]
+        next((each for each in words[1:] if "test" in kinds_named(each)), "") if is_runner else words[at]
     )
     is_package = "-p" in options and words[0] in ("cargo", "nx")
     leaves_out = not _options("parts").isdisjoint(options) or re.search(r"--ignore[= ]\S*test", " ".join(words))

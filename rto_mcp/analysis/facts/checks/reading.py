@@ -78,11 +78,8 @@ class _Reading:
             alone = len(purpose.kinds) == 1 or kind == purpose.kinds[-1] == "test"
             outcome, evidence = self._outcome(at, kind, alone)
             check = Check(kind, outcome, self._result.step, command, evidence, purpose, purpose.scope)
-            if (
-                kind not in purpose.kinds
-                and check.went_wrong
-                and vocabulary("programs")["viewing"] & {*command.split()[:6]}
-            ):
+            is_by_output = kind not in purpose.kinds and check.went_wrong
+            if is_by_output and vocabulary("programs")["viewing"] & {*command.split()[:6]}:
                 check.outcome = "unknown"  # it only shows an old log
             check.is_certain = self._is_certain(at, check)
             check.hidden = check.went_wrong and bool(self._result.succeeded)

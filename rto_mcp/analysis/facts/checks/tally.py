@@ -6,26 +6,14 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 _MEANINGS = {
-    "passed": ("passed", "passing", "pass", "passes", "succeeded", "successful", "successes", "success", "ok"),
-    "failed": ("failed", "failing", "fail", "fails", "failures", "failure"),
-    "errors": ("errors", "error", "errored"),
-    "skipped": ("skipped", "skip", "ignored", "pending", "todo", "xfailed", "excluded"),
-    "total": (
-        "tests run",
-        "out of",
-        "scenarios",
-        "tests",
-        "test",
-        "total",
-        "examples",
-        "example",
-        "runs",
-        "specs",
-        "spec",
-    ),
-    "other": ("assertions", "warnings", "warning", "deselected", "filtered out", "measured", "skips", "xpassed"),
+    "passed": "passed, passing, pass, passes, succeeded, successful, successes, success, ok",
+    "failed": "failed, failing, fail, fails, failures, failure",
+    "errors": "errors, error, errored",
+    "skipped": "skipped, skip, ignored, pending, todo, xfailed, excluded",
+    "total": "tests run, out of, scenarios, tests, test, total, examples, example, runs, specs, spec",
+    "other": "assertions, warnings, warning, deselected, filtered out, measured, skips, xpassed",
 }
-_MEANING = {word: meaning for meaning, words in _MEANINGS.items() for word in words}
+_MEANING = {word: meaning for meaning, words in _MEANINGS.items() for word in words.split(", ")}
 _WORD = "|".join(_MEANING)
 _NOUN = r"(?:(?:test|spec|check|case|example|suite|scenario)s? ){0,2}"
 _COUNT_FIRST = rf"(\d{{1,7}})(?:(?:/| of | out of )(\d{{1,7}}))? +{_NOUN}({_WORD})\b"  # 3 of 12 checks failed

@@ -89,7 +89,7 @@ class Worktree:
         """
         if sign("git.merging").search(output):  # what it lists came with the merge
             return
-        shown = {normal(path.strip('" \r'), folder): (state, line) for path, state, line in _listed(output)}
+        shown = {normal(path.strip('" \r'), folder): (state, line) for path, state, line in listed_by_git(output)}
         if is_whole:
             stale = self._under([folder], "changed", "untracked")
             self._drop([work for work in stale if work.path not in shown and base(work.path) != UNNAMED])
@@ -235,7 +235,7 @@ def may_destroy(action: Action) -> bool:
     return is_forced or any(edit.kind == "delete" for edit in action.attempted_edits)
 
 
-def _listed(output: str) -> Iterator[tuple[str, State, str]]:
+def listed_by_git(output: str) -> Iterator[tuple[str, State, str]]:
     """Each path that git shows as changed or untracked, with its line."""
     states: tuple[State, ...] = ("changed", "untracked")
     for state in states:
