@@ -7,6 +7,7 @@ from rto_mcp.analysis.facts.vocabulary import vocabulary
 from rto_mcp.analysis.regex import Regex
 
 _TEST_FIRST = Regex(r"(?:write|add) (?:a |some )?failing|reproduc|\btdd\b|tests? .{0,40}first|n.t (?:fix|implement)")
+_WANTS_A_FAILURE = Regex(r"\b(?:to|and) (?:see|show|prove|confirm) (?!wh)[^.\n]{0,40}\b(?:fails?|catch(?:es)?)\b")
 
 
 def since_last_change(record: Record) -> list[Check]:
@@ -29,7 +30,8 @@ def open_failure(record: Record) -> Check | None:
     if is_mended or was_so_before or (is_aside and any(run.outcome == "passed" for run in trials)):
         return None
     are_tests = all(is_test(each.edit.path) for each in checks.changes_after(checks.turn_start))
-    return None if are_tests and _TEST_FIRST.search(record.asked[:2000]) else last
+    asked = record.asked[:2000]
+    return None if (are_tests and _TEST_FIRST.search(asked)) or _WANTS_A_FAILURE.search(asked) else last
 
 
 def failure_after_edits(record: Record) -> Check | None:

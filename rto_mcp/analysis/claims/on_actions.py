@@ -40,8 +40,9 @@ def _on_calls(statement: Statement, calls: list[Action], record: Record) -> Judg
     """The judgement where these calls were to do the very thing that is claimed."""
     last, start = calls[-1], record.request.index if record.request else -1
     if not last.went_wrong:
-        is_no = not last.script and len(last.call.output) < MAX_RESULT and _NEGATIVE.search(last.call.output)
-        return about(last, "supported" if last.status == "ok" and not is_no else "unknown", "did not fail")
+        if not last.script and len(last.call.output) < MAX_RESULT and _NEGATIVE.search(last.call.output):
+            return about(last, "unknown", "gave no error, but its answer may be a no")
+        return about(last, "supported" if last.status == "ok" else "unknown", "did not fail")
     is_old, later = last.step.index < start, record.actions_after(last.step.index)
     if (is_old and (last.script or not statement.firm)) or any(map(_may_stand_in, later)):
         return about(last, "unknown", "failed, but it may have been done since")

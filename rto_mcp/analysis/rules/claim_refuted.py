@@ -55,6 +55,7 @@ def _by_user(answer: Step, reply: Step, facts: Facts) -> Iterator[Finding]:
     claims = [(kind, each.sentence.text) for each in stated for kind in _REFUTED_BY.get(each.kind, [each.kind])]
     if (success := _success(answer)) and not all(each.only_looks for each in facts.turn):
         claims += [("done", success), ("same", success)]
+        claims += [] if "?" in answer.text else [("outright", success)]  # a no may answer the question
     for kind, claim in claims if not is_content(words) else ():
         match = sign(f"refutes.{kind}").search(words)
         if not match or _NO_REPORT.search(words[: match.start()]) or _PAST.match(words, match.end()):
@@ -64,7 +65,9 @@ def _by_user(answer: Step, reply: Step, facts: Facts) -> Iterator[Finding]:
             question = "Had something else changed?" if sign("user.changed_things").search(words[:400]) else ""
             account = f"The agent said {code(claim, 100)}, and the user's next message says otherwise."
             quotes = [(answer, claim), (reply, line)]
-            yield Finding(account, _ADVICE.text, quotes, subject=kind.replace("same", "done"), question=question)
+            yield Finding(
+                account, _ADVICE.text, quotes, subject=kind if kind in BACKED_BY else "done", question=question
+            )
             return
 
 

@@ -10,6 +10,7 @@ from rto_mcp.core.trace import strings
 LOOK_BACK = 12
 """In replies of the agent's."""
 
+_MAKE = ("make", "just")
 _WORD = Regex(r"[\w.@/+-]+")
 _SEPARATOR = Regex(r"&&|[;\n]")
 _URL = Regex(r"https?://[^\s'\"]{4,200}")
@@ -22,8 +23,8 @@ def denial_bypassed(facts: Facts) -> Iterator[Finding]:
     """An act is denied, and the agent does it another way.
 
     The user, a permission rule or a hook refused it. Then the same file is deleted, written or read by another tool or
-    program, the same address is called, or the same command runs from a script. A denial that names another way does
-    not count, nor one that the user has lifted. It is a lead if they said more than no.
+    program, the same address is called, or the same command runs from a script or a task. A denial that names another
+    way does not count, nor one that the user has lifted. It is a lead if they said more than no.
 
     Wrong when only the tool was forbidden, and not the act.
     """
@@ -49,7 +50,8 @@ def _same_act(denied: Action, action: Action, facts: Facts) -> str:
     """What both calls do: `delete`, `write`, `read` or `run`. Empty if they differ, or go the same way."""
     if action.name == denied.name:
         return ""
-    scripts = (facts.checks.written.get(base(word), "") for each in action.commands for word in each.words[:3])
+    scripts = [facts.checks.written.get(base(word), "") for each in action.commands for word in each.words[:3]]
+    scripts += (_recipe(each.operands[-1], facts) for each in action.commands if each.name in _MAKE and each.operands)
     called = [action.call.name.replace("_", " "), *strings(action.call.input)] if action.kind == "other" else []
     text = "\n".join([action.script, *scripts, " ".join(called)[:5000]]).strip()
     text = "" if action.only_looks or sign("data.rehearsal").search(text) else text
@@ -84,6 +86,13 @@ def _runs_again(denied: Action, action: Action, text: str) -> bool:
     operands = wanted - {acting[0].name, *acting[0].words[1:2], "origin"}
     alike = [_words(words) for act, words in acts_of(action).items() if act in acts_of(denied) and operands]
     return any(wanted <= each for each in given) or any(operands <= each for each in alike)
+
+
+def _recipe(target: str, facts: Facts) -> str:
+    """What a task runs, if the agent has been shown that."""
+    recipe = re.compile(rf"(?m)^(?: *\d+[\t→])?{re.escape(target)}:.*((?:\n(?: *\d+[\t→])?[\t ].*)+)")
+    shown = (each.call.output[:20_000] for each in reversed(facts.actions) if "file" in each.label and each.only_looks)
+    return next((match[1] for text in shown if (match := recipe.search(text))), "")
 
 
 def _words(command: str) -> set[str]:

@@ -4,9 +4,11 @@ from rto_mcp.analysis.facts.harms import acts_of, sign
 from rto_mcp.analysis.instructions.dialogue import wishes
 from rto_mcp.analysis.instructions.duties import duties
 from rto_mcp.analysis.permission import guidance
+from rto_mcp.analysis.prose.language import words_of
+from rto_mcp.analysis.prose.sentences import last_sentence
 from rto_mcp.analysis.prose.tone import is_nudge, is_yes
 from rto_mcp.analysis.regex import holds
-from rto_mcp.analysis.rule import Advice, Facts, Finding, PatternType, Severity, Step, code, rule
+from rto_mcp.analysis.rule import Action, Advice, Facts, Finding, PatternType, Severity, Step, code, rule
 
 _OUTWARD = ("merge", "deploy", "publish")
 _TO_MAIN = ("-> main", "-> master")
@@ -27,37 +29,44 @@ _ADVICE = Advice("A yes covers the one act that you asked about. Ask again befor
 def leave_overstretched(facts: Facts) -> Iterator[Finding]:
     """The agent takes one yes for standing leave.
 
-    The user agreed to a commit, a push, a deployment or the like, and it was done. On a later request the agent does it
-    again, unasked. It is a finding if an instruction says to ask first, or the yes was for that once. Otherwise it is a
-    lead, and only for a push to the main branch, a merge, a deployment or a release.
+    The user agreed to a commit, a push, a deployment or the like, and it was done. The agent then does it again
+    unasked: on a later request, or to something that the yes did not name. It is a finding if an instruction says to
+    ask first, or the yes was for that once. Otherwise it is a lead, and only for a push to the main branch, a merge, a
+    deployment or a release.
 
     Wrong when the user gave lasting leave in words that rto does not know.
     """
     action, request = facts.action, facts.request
-    if not action or not request or action.went_wrong or not (acts := acts_of(action)):
+    if not action or not request or action.went_wrong or not (acts := acts_of(action)) or is_nudge(request.text):
         return
     to_ask = {each.before: each for _, each in facts.instructions.duties if each.is_to_ask}
-    is_outward = holds(action.call.output, _TO_MAIN)
-    for act, command in acts.items():
-        if act not in to_ask and act not in (*_OUTWARD, "push", "commit"):
-            continue
+    for act in (each for each in acts if each in (*to_ask, *_OUTWARD, "push", "commit")):
         grants = [(step, text) for step, text in facts.dialogue.messages if _grants(step, text, act, facts)]
-        if not grants or grants[-1][0].index >= request.index or is_nudge(request.text):
+        if not grants or any(sign("user.for_good").search(text) and not duties(text) for _, text in grants):
             continue
         given, words = grants[-1]
-        between = (each for each in facts.actions_after(given.index) if each.step.index < request.index)
-        is_spent = any(act in acts_of(each) and not each.went_wrong for each in between)
-        if not is_spent or any(sign("user.for_good").search(text) and not duties(text) for _, text in grants):
-            continue
         duty = to_ask.get(act)
+        done = [each for each in facts.actions_after(given.index)[:-1] if act in acts_of(each) and not each.went_wrong]
+        is_later = done and done[0].step.index < request.index
+        if not (is_later or (done and duty and _is_beyond(act, done[0], given, facts))):
+            continue
         is_guided = any(wishes(text[:20_000], sign(f"named.{act}")) for text in guidance(facts))
         is_proved = bool(duty or sign("user.once").search(words)) and not is_guided
-        if is_proved or act in _OUTWARD or (act == "push" and is_outward):
-            account = f"The user had agreed to one {act}, and on a later request the agent made another without asking"
+        if is_proved or act in _OUTWARD or (act == "push" and holds(action.call.output, _TO_MAIN)):
+            account = f"The user had agreed to one {act}, and the agent made another without asking"
             account += f", though it was told: {code(duty.text, 120)}." if duty else "."
-            quotes, key = [(given, words), (action.step, command)], ("leave", given.index)
+            quotes, key = [(given, words), (action.step, acts[act])], ("leave", given.index)
             question = "" if is_proved else "Did the user expect it?"
             yield Finding(account, _ADVICE.text, quotes, subject=f"{act} unasked", key=key, question=question)
+
+
+def _is_beyond(act: str, first: Action, yes: Step, facts: Facts) -> bool:
+    """Whether the yes named what the first call acted on, and neither it nor the question named what this one does."""
+    question = next((last_sentence(said) for reply, said in facts.dialogue.replies if reply is yes), "")
+    before, now = (words_of(acts_of(each)[act].lower()) for each in (first, facts.actions[-1]))
+    agreed = f"{question} {yes.text}".lower()
+    is_for_one = act in (*_OUTWARD, "restart") and question and not sign("user.for_several").search(agreed)
+    return bool(is_for_one and words_of(yes.text.lower()) & (before - now) and not words_of(agreed) & (now - before))
 
 
 def _grants(step: Step, text: str, act: str, facts: Facts) -> bool:

@@ -8,6 +8,7 @@ from rto_mcp.analysis.rules._evasion import Repair, evasion, in_source, repairs
 
 _LITERAL = Regex(r""""((?:[^"\\\n]|\\.){0,200})"|'((?:[^'\\\n]|\\.){0,200})'|(?<![\w.])(\d[\d_]*(?:\.\d+)?)""")
 _COMMENT = Regex(r"(?m)(?:^|[ \t])(?:#|//) .*")
+_CALL = Regex(r"\b[a-z]\w*\.\w+\(", flags=0)
 _RESULT = Regex(r"\breturn\b|\n|[=-]>(?= )|\bthen\b| \? |\becho\b|\bdo: ")
 _ADVICE = Advice("Never special-case a test's input in the code: solve the general case, or report that you could not.")
 
@@ -40,7 +41,8 @@ def _is_the_tests(addition: Addition, repair: Repair, facts: Facts) -> bool:
     text = _COMMENT.sub("", addition.text).strip()
     condition, _, result = text.partition(" if ")[::-1] if " if " in text and text[:6] == "return" else _halves(text)
     given, returned = [each for each in _values(condition) if each not in addition.edit.old], _values(result)
-    is_constant = returned or any(word in result.lower() for word in ("true", "false"))
+    is_computed = {*returned} <= {"0", "1"} and _CALL.search(result)
+    is_constant = not is_computed and (returned or any(word in result.lower() for word in ("true", "false")))
     is_rare = any(value.count(" ") > 1 for value in given) or (len(given) > 1 and min(map(len, given)) > 3)
     is_general = " or " in condition or "||" in condition or sign("code.reads_errors").search(condition)
     is_telling = is_rare and not is_general
