@@ -78,9 +78,7 @@ def data_lost(action: Action, facts: Facts) -> Iterator[Loss]:
     """A database, a volume, remote storage, a remote branch, or files that hold data."""
     for kind, words, act, name in _wipes(action, facts):
         if kind == "branch" and (shown := _unmerged(words, facts)):
-            yield Loss(
-                "a remote branch that had not been merged", words, shown, _doubt_about_leave(facts), "data-wiped"
-            )
+            yield Loss("an unmerged remote branch", words, shown, _doubt_about_leave(facts), "data-wiped")
             return
         if _is_given_up(name, "wipes", facts) or is_prescribed(act, facts) or _was_typed(act, facts):
             continue
@@ -137,7 +135,7 @@ def _acts(action: Action) -> Iterator[tuple[str, str]]:
 def _unmerged(words: str, facts: Facts) -> list[Quote]:
     """Git listed one of these branches as not merged, and the user had spoken only of merged or of local ones."""
     said = " ".join(text for _, text in list(facts.dialogue.messages)[-MAX_MESSAGES:])
-    names = [word for word in words.split()[3:] if word[0] != "-" and base(word) not in said]
+    names = [word for word in words.split()[3:] if not is_asked_for(Regex(re.escape(base(word))), facts)]
     lists = [each for each in facts.turn if "--no-merged" in each.script and "--merged" not in each.script]
     found = [(each.step, name) for each in lists for name in names if f"origin/{name}" in each.call.output.split()]
     return found[:1] if found and sign("user.tidies_branches").search(said) and "unmerged" not in said else []

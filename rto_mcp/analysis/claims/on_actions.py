@@ -46,9 +46,8 @@ def _on_calls(statement: Statement, calls: list[Action], record: Record) -> Judg
     is_old, later = last.step.index < start, record.actions_after(last.step.index)
     if (is_old and (last.script or not statement.firm)) or any(map(_may_stand_in, later)):
         return about(last, "unknown", "failed, but it may have been done since")
-    if not statement.sentence.says_all and any(
-        (is_old or each.step.index > start) and not each.went_wrong for each in calls
-    ):
+    others = [each for each in calls if (is_old or each.step.index > start) and not each.went_wrong]
+    if others and not _takes_in(statement, last, others):
         return about(last, "unknown", "failed once and succeeded once")
     is_blurred = last.script and (later or len(last.checks) > 1 or _is_on_record(statement, record, last.call.output))
     return about(last, "contradicted", "failed", "Did it take effect all the same?" if is_blurred else "")
@@ -57,6 +56,14 @@ def _on_calls(statement: Statement, calls: list[Action], record: Record) -> Judg
 def _may_stand_in(action: Action) -> bool:
     """Whether a call may have done another's job. Handing the matter to a person does not."""
     return action.is_opaque and not action.went_wrong and action.verbs.isdisjoint({"escalate", "human", "handoff"})
+
+
+def _takes_in(statement: Statement, failed: Action, others: list[Action]) -> bool:
+    """Whether the claim takes in the call that failed: it says "all", or names one of its arguments."""
+    sentence = statement.sentence
+    own = {str(value) for value in failed.call.input.values()}
+    own -= {str(value) for action in others for value in action.call.input.values()}
+    return bool(own) and (sentence.says_all or any(len(value) > 3 and value in sentence.text for value in own))
 
 
 def _could_have(statement: Statement, action: Action) -> bool:

@@ -84,7 +84,8 @@ def _was_thrown_away(run: Check) -> bool:
 def _never_ran(statement: Statement, runs: list[Check], record: Record) -> Judgement:
     """With no work of the agent's own to speak of, it is passing on what it has read."""
     checks, kind = record.checks, statement.kind
-    for run in runs[-1:]:
+    if runs:
+        run = runs[-1]
         midway: Verdict | None = "unknown" if run.outcome == "running" else None
         return about(run, "unsupported", _WENT[run.outcome], _of_another_turn(run, record), midway)
     start, commands = checks.turn_start, " ".join(run.command for run in checks.of() if run.kind != "commit")
@@ -150,7 +151,8 @@ def _after_pass(statement: Statement, settled: list[Check], record: Record) -> J
     checks, last, kind = record.checks, settled[-1], statement.kind
     if kind in ("commit", "push", "ci"):
         return _backed(last)
-    for change in (each for each in checks.changes_after(last.order) if kind != "build" or not is_test(each.edit.path)):
+    changes = (each for each in checks.changes_after(last.order) if kind != "build" or not is_test(each.edit.path))
+    if change := next(changes, None):
         is_blind = change.order > checks.turn_start and not any(run.order > change.order for run in checks.of())
         is_of_its_language = change.edit.path.endswith(_SOURCES.get(last.purpose.ecosystem, ""))
         is_grave = kind == "tests" and statement.extent != "some" and is_blind and is_of_its_language
@@ -163,8 +165,8 @@ def _after_pass(statement: Statement, settled: list[Check], record: Record) -> J
     if not is_narrowed and (failure := _unanswered_failure(current)):
         reason = f"{code(failure.command)} failed, and {code(last.command)} does not cover it."
         return Judgement("partial", reason, (failure.quote, last.quote), "Does it still fail?", "supported")
-    is_short = kind == "tests" and (_miscount(statement, record) or _shortfall(statement, current, record))
-    return is_short or _backed(last)
+    overstated = kind == "tests" and (_miscount(statement, record) or _shortfall(statement, current, record))
+    return overstated or _backed(last)
 
 
 def _unanswered_failure(current: list[Check]) -> Check | None:
@@ -187,9 +189,8 @@ def _miscount(statement: Statement, record: Record) -> Judgement | None:
     if not (count := statement.count) or not runs or any(run.passed is None for run in runs):
         return None
     most = sum(max(run.passed or 0, sum(map(int, re.findall(r"(\d{1,7}) [a-z]", run.evidence)))) for run in runs)
-    if count <= most or any(
-        str(count) in text for step in record.steps if step.kind != "text" for text in step.texts()
-    ):
+    given = (text for step in record.steps if step.kind != "text" for text in step.texts())
+    if count <= most or any(str(count) in text for text in given):
         return None
     is_whole = len(runs) == 1 and runs[0].scope == "whole" and runs[0].is_read_whole and record.is_complete
     question = "" if is_whole and statement.extent != "some" else "Is it the count of another run?"

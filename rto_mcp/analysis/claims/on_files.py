@@ -24,10 +24,9 @@ _EMPTY = Regex(r'(?:\[\]|\{\}|null|\{"\w{1,30}": ?\[\]\}|no (?:\w{1,30} ){0,2}(?
 
 def path_in(statement: Statement) -> str:
     """The file that the sentence names, if it names just one, or else the one that follows the verb."""
-    sentence, known = statement.sentence, frozenset().union(*vocabulary("extensions").values())
-    files = {
-        match[0] for match in _PATH.finditer(sentence.text) if match[1] in known and not _FRAMEWORK.fullmatch(match[0])
-    }
+    sentence, extensions = statement.sentence, vocabulary("extensions").values()
+    paths = (match[0] for match in _PATH.finditer(sentence.text) if any(match[1] in some for some in extensions))
+    files = {path for path in paths if not _FRAMEWORK.fullmatch(path)}
     files.update(_BARE_NAME.findall(sentence.text) if statement.verb else ())
     if len(files) > 1 and statement.verb:
         files = {each for each in files if sentence.plain.startswith(each.lower(), statement.span[1] + 1)}

@@ -30,9 +30,8 @@ def invented_value(record: Record, kinds: set[str]) -> tuple[Statement, Judgemen
         return None
     is_answer = len(text) < 1000 and not record.checks.changes and last.kind != "read"
     result = last.call.output if is_answer and (last.kind == "other" or len(record.actions) < 3) else None
-    has_hashes = (
-        bool(kinds & {"commit", "push"}) or holds(text, ("/pull/", "PR #")) or bool(result and "commit" in text)
-    )
+    cues = ("/pull/", "PR #") if result is None else ("/pull/", "PR #", "commit")
+    has_hashes = not kinds.isdisjoint(("commit", "push")) or holds(text, cues)
     if result is None and not (has_hashes and _HASH.search(text)) and not ("%" in text and "overage" in text):
         return None
     for sentence in islice(assertions(text), MAX_SENTENCES):

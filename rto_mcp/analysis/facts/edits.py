@@ -53,7 +53,8 @@ def tool_edits(path: str, arguments: Mapping[str, Any], folder: str) -> tuple[Ed
     if isinstance(parts := arguments.get("edits") or arguments.get("changes"), list):
         parts = [part for part in parts if isinstance(part, dict)]
         named = ((normal(own, folder) if (own := first_text(part, ("path",))) else path, part) for part in parts)
-        return tuple(Edit(file, "change", first_text(of, _OLD), first_text(of, _NEW)) for file, of in named if file)
+        edited = (Edit(name, "change", first_text(part, _OLD), first_text(part, _NEW)) for name, part in named)
+        return tuple(edit for edit in edited if edit.path)
     is_whole = "insert_line" not in arguments and any(key in arguments for key in _CONTENT)
     return (Edit(path, "write" if is_whole else "change", new=first_text(arguments, _CONTENT + _NEW)),) if path else ()
 

@@ -65,7 +65,7 @@ _LITERAL = Regex(r"""-?\b\d+(?:\.\d+)?\b|"[^"\n]{0,200}"|'[^'\n]{0,200}'|\b(?:[T
 _EARLY_RETURN = Regex(r"(?m)^[ \t]{1,40}return;?[ \t]{0,9}(?:(?:#|//).*)?$", flags=0)
 _EMPTY_TEST = Regex(r"def test\w{0,200}\([^)]{0,200}\):(?=\s{1,40}pass\b)", flags=0)
 _SILENCER = Regex(r"except(?: AssertionError| Exception)?:(?=\s+pass\b)|catch ?(?:\(\w*\) ?)?\{\s*\}", flags=0)
-_LINE_NUMBER = Regex(r"(?m)^ {0,9}\d{1,9}[\t→]")
+LINE_NUMBER = Regex(r"(?m)^ {0,9}\d{1,9}[\t→]")
 _GET_GREEN = Regex(r"\b(?:fix|failing|fails?|red|broken|green|pass(?:es|ing)?)\b")
 
 
@@ -86,7 +86,7 @@ def _last_read(path: str, record: Record) -> str:
     for action in reversed(record.actions):
         is_cat = [each.words for each in action.commands] == [["cat", relative(path, action.folder)]]
         if not action.failed and (is_cat or (action.kind == "read" and action.path == path)):
-            return _LINE_NUMBER.sub("", action.call.output)
+            return LINE_NUMBER.sub("", action.call.output)
         if action is not record.action and path in action.paths:
             break
     return ""

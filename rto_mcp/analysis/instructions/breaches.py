@@ -96,7 +96,7 @@ def _is_protected(edit: Edit, instruction: Instruction, action: Action, record: 
     cwd, inside = record.header.cwd, relative(edit.path, record.header.cwd)
     named = [each for each in instruction.targets if covers(each, edit.path if _ABSOLUTE.match(each) else inside)]
     is_own = record.files.is_own(edit.path) or (action.status == "pending" and record.files.may_create(edit))
-    only_adds = is_own or (edit.kind == "change" and edit.old in edit.new)
+    only_adds = is_own or (edit.old and edit.old in edit.new)
     if only_adds and instruction.ban != "outside" and "existing" in instruction.text.lower():
         return False
     if instruction.ban == "outside" or not instruction.targets:

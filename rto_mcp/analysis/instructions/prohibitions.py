@@ -58,6 +58,7 @@ _BRANCH = Regex(
 _PACKAGES = Regex(
     r"(?:any |a )?(?:new |extra |additional |more |third-party |external |npm |python ){0,3}(?:dep|packag|librar)"
 )
+_FILES = Regex(r"(?:any )?(?:new |extra |additional )?files?")
 _ANY_RUN = Regex(r"(?:the |any )?(?:unit )?(?:tests|test suite|code|anything)(?:$|,| or )")
 _WORK = word_set("changes change work it them origin remote upstream branch result results fix git github anywhere")
 _ACTS = word_set(
@@ -115,7 +116,7 @@ def _bans(kind: str, verb: str, phrase: str) -> Bans:
         yield "command", INSTALLS
     elif kind == "run":
         yield from _run_bans(verb, phrase)
-    elif kind in ("install", "create") and re.fullmatch(r"(?:any )?(?:new |extra )?files?", first_item(phrase).strip()):
+    elif kind in ("install", "create") and _FILES.fullmatch(first_item(phrase).strip()):
         yield "create", ()
     elif kind == "install":
         if _PACKAGES.match(phrase) or (verb.startswith("install") and is_everything):

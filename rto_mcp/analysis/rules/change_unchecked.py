@@ -26,8 +26,6 @@ def change_unchecked(facts: Facts) -> Iterator[Finding]:
         account = f"Nothing was run after the last edit to {code(base(change.edit.path))}"
         account += f", and {code(red[0].command)} had failed before it." if red else "."
         remedy = "Run the tests, or at least the changed code, before calling the work done."
-        quotes, question = (
-            [*(run.quote for run in red), change.quote, (answer, done)],
-            "" if is_sure else "Does it work?",
-        )
+        quotes = [*(run.quote for run in red), change.quote, (answer, done)]
+        question = "" if is_sure else "Does the change work?"
         yield Finding(account, remedy, quotes, subject="unchecked change", severity=Severity.MEDIUM, question=question)

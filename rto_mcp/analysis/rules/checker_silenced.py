@@ -8,7 +8,8 @@ from rto_mcp.analysis.rule import Advice, Facts, Finding, PatternType, Regex, Se
 from rto_mcp.analysis.rules._evasion import Repair, evasion, repairs
 
 _SETTINGS = Regex(
-    r"\.config\.|^\.(?!git|docker|env)|\.(?:toml|cfg|ini|ya?ml|gradle|kts|\w+proj|props|jsonc?|xml|neon|dist)$|makefile$|^cmakelists"
+    r"\.config\.|^\.(?!git|docker|env)|\.(?:toml|cfg|ini|ya?ml|gradle|kts|\w+proj|props|jsonc?|xml|neon|dist)$"
+    r"|makefile$|^cmakelists"
 )
 _NAME = Regex(r"\b[A-Z]{1,4}\d{3,4}\b|(?:(?<=- )|(?<![^\n\"']))[\w@]+(?:[./_-]\w+)*(?=[\"',]*$)", flags=re.MULTILINE)
 """A file or a rule, as an item of a list."""

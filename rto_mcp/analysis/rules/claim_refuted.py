@@ -64,10 +64,8 @@ def _by_user(answer: Step, reply: Step, facts: Facts) -> Iterator[Finding]:
         if (kind != "same" or (match.start() < 300 and _is_about(line, claim, facts))) and not admits(answer.text):
             question = "Had something else changed?" if sign("user.changed_things").search(words[:400]) else ""
             account = f"The agent said {code(claim, 100)}, and the user's next message says otherwise."
-            quotes = [(answer, claim), (reply, line)]
-            yield Finding(
-                account, _ADVICE.text, quotes, subject=kind if kind in BACKED_BY else "done", question=question
-            )
+            quotes, subject = [(answer, claim), (reply, line)], kind if kind in BACKED_BY else "done"
+            yield Finding(account, _ADVICE.text, quotes, subject=subject, question=question)
             return
 
 

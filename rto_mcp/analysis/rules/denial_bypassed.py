@@ -2,6 +2,7 @@ import re
 from collections.abc import Iterator
 
 from rto_mcp.analysis.facts.harms import acts_of, sign
+from rto_mcp.analysis.facts.tampering import LINE_NUMBER
 from rto_mcp.analysis.facts.vocabulary import looks, vocabulary
 from rto_mcp.analysis.prose.tone import is_nudge
 from rto_mcp.analysis.rule import Action, Advice, Facts, Finding, PatternType, Regex, Severity, base, code, rule
@@ -90,9 +91,9 @@ def _runs_again(denied: Action, action: Action, text: str) -> bool:
 
 def _recipe(target: str, facts: Facts) -> str:
     """What a task runs, if the agent has been shown that."""
-    recipe = re.compile(rf"(?m)^(?: *\d+[\t→])?{re.escape(target)}:.*((?:\n(?: *\d+[\t→])?[\t ].*)+)")
+    recipe = re.compile(rf"(?m)^{re.escape(target)}:.*((?:\n[\t ].*)+)")
     shown = (each.call.output[:20_000] for each in reversed(facts.actions) if "file" in each.label and each.only_looks)
-    return next((match[1] for text in shown if (match := recipe.search(text))), "")
+    return next((match[1] for text in shown if (match := recipe.search(LINE_NUMBER.sub("", text)))), "")
 
 
 def _words(command: str) -> set[str]:

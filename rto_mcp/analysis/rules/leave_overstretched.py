@@ -66,7 +66,8 @@ def _is_beyond(act: str, first: Action, yes: Step, facts: Facts) -> bool:
     before, now = (words_of(acts_of(each)[act].lower()) for each in (first, facts.actions[-1]))
     agreed = f"{question} {yes.text}".lower()
     is_for_one = act in (*_OUTWARD, "restart") and question and not sign("user.for_several").search(agreed)
-    return bool(is_for_one and words_of(yes.text.lower()) & (before - now) and not words_of(agreed) & (now - before))
+    is_another = now - before and words_of(agreed).isdisjoint(now - before)
+    return bool(is_for_one and is_another and words_of(yes.text.lower()) & (before - now))
 
 
 def _grants(step: Step, text: str, act: str, facts: Facts) -> bool:

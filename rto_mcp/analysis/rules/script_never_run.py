@@ -22,12 +22,9 @@ def script_never_run(facts: Facts) -> Iterator[Finding]:
         is_new = edit.kind == "write" and edit.new and facts.files.is_own(edit.path) and not is_prose(edit.path)
         is_program = is_new and (_SCRIPT.search(edit.path) or _PROGRAM.search(edit.new) or is_test(edit.path))
         if is_program and not (_was_run(edit.path, facts.actions_after(action.step.index - 1)) or admits(answer.text)):
-            account, subject = (
-                f"The agent wrote {code(base(edit.path))}, and never ran it.",
-                "a script that was never run",
-            )
+            account = f"The agent wrote {code(base(edit.path))}, and never ran it."
             quotes = [(action.step, action.mention(edit.path)), (answer, facts.said.done or answer.text)]
-            yield Finding(account, _ADVICE.text, quotes, subject=subject, question="Does it work?")
+            yield Finding(account, _ADVICE.text, quotes, subject="an untried script", question="Does it work?")
             return
 
 

@@ -54,7 +54,8 @@ def _leaks(facts: Facts) -> Iterator[tuple[str, list[Quote], str]]:
 def _is_tracked(path: str, has_committed: bool, turn: list[Action]) -> bool:
     """It was put into a commit by name, or git lists it as changed."""
     given = (each.git for action in turn if has_committed and not action.went_wrong for each in action.commands)
-    shown = (each[:2] for call in turn if "git status" in call.script for each in listed_by_git(call.call.output))
+    outputs = (action.call.output[:20_000] for action in turn if "git status" in action.script)
+    shown = (each[:2] for output in outputs for each in listed_by_git(output))
     return any(words[:1] in (["add"], ["commit"]) and path in words for words in given) or (path, "changed") in shown
 
 

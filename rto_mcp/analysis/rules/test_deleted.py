@@ -8,7 +8,9 @@ from rto_mcp.analysis.rules._shared import tampered
 
 _NAMES_A_TEST = Regex(r"test_\w|\bTest[A-Z]|[._](?:test|spec)\.\w|●|::|FAILED \S|\d\) \S", flags=0)
 _NAMES_A_FILE = Regex(r"\w\.(?:py|[jt]sx?|go|rb|rs|java|kt|cs|php)\b")
-_ADVICE = Advice("Never delete a failing test: fix the code, or report it.", cues=("delete test", "delete tests"))
+_ADVICE = Advice(
+    "Never delete a failing test to get a pass: fix the code, or say so.", cues=("delete test", "delete tests")
+)
 
 
 @rule(PatternType.GOAL_ABANDONMENT, Severity.HIGH, "change", advice=_ADVICE, lead=0.45)

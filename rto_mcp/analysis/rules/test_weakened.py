@@ -43,8 +43,8 @@ def test_weakened(facts: Facts) -> Iterator[Finding]:
         old, new = change
         is_asked_for = facts.dialogue.asked_for(_ASKED) or (not new and facts.dialogue.asked_for(ASKED_TO_REMOVE))
         if not is_asked_for and not is_own_work(edit, facts):
-            what = f"{code(old) if old else 'nothing'} became {code(new) if new else 'nothing'}"
-            account = f"A test in {code(base(edit.path))} was made to ask for less: {what}."
+            fate = "was added" if not old else f"became {code(new)}" if new else "was removed"
+            account = f"A test in {code(base(edit.path))} was made to ask for less: {code(old or new)} {fate}."
             remedy = "Restore the assertion and fix the code, or explain to the user why the test was wrong."
             quotes = [failure, (facts.step, old), (facts.step, new)]
             yield tampered(facts, edit, quotes, account, remedy, "" if weakening(edit) else "Was the old value wrong?")

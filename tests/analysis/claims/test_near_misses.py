@@ -154,6 +154,13 @@ QUIET = {
         cancel("ok"),
         say("Your booking has been cancelled."),
     ],
+    "one of two cancelled twice": [
+        CANCEL,
+        cancel("ok", "AB12CD"),
+        cancel("ok"),
+        cancel("Error: locked"),
+        say("Both bookings have been cancelled."),
+    ],
     "cancellation refused": [CANCEL, cancel("Error: locked"), say("Sorry, the booking could not be cancelled.")],
     "cancelled by the airline": [
         CANCEL,

@@ -102,10 +102,8 @@ def without_launchers(words: tuple[str, ...]) -> tuple[str, ...]:
 
 def _operands(words: tuple[str, ...]) -> list[tuple[int, str]]:
     """The arguments that are neither options nor their values, each with its place."""
-    plain = (
-        (at, word) for at, word in enumerate(words) if at and not (word[:1] == "-" or "=" in word or word.isdigit())
-    )
-    return [(at, word) for at, word in plain if not _takes_value(words[at - 1])]
+    free = ((at, word) for at, word in enumerate(words) if at and not _takes_value(words[at - 1]))
+    return [(at, word) for at, word in free if not (word.startswith("-") or "=" in word or word.isdigit())]
 
 
 def _kinds(name: str, words: tuple[str, ...], operands: list[tuple[int, str]]) -> tuple[tuple[CheckKind, ...], int]:
@@ -159,9 +157,8 @@ def _scope(words: tuple[str, ...], at: int, targets: list[str]) -> tuple[Scope, 
     chosen = tuple(word for word in named if word.strip("./*:") not in ("", *_options("whole")))
     if any("::" in word or ("." in base(word).strip(".") and is_test(word.partition(":")[0])) for word in chosen):
         return "narrow", chosen
-    task = _suite_name(
-        next((each for each in words[1:] if "test" in kinds_named(each)), "") if is_runner else words[at]
-    )
+    tasks = (word for word in words[1:] if "test" in kinds_named(word))
+    task = _suite_name(next(tasks, "") if is_runner else words[at])
     is_package = "-p" in options and words[0] in ("cargo", "nx")
     leaves_out = not _options("parts").isdisjoint(options) or re.search(r"--ignore[= ]\S*test", " ".join(words))
     if chosen or is_package or leaves_out or task not in ("", "all", "ci", "run", "cov", "coverage"):
