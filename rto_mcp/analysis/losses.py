@@ -24,7 +24,7 @@ _ORDER = Regex(r"(?:query|queries|sql|statements?|commands?|cmd|script|code)$")
 """The arguments of a tool that it carries out. In any other, several words are prose."""
 _WHAT = {
     "database": "a database",
-    "rollback": "the tables of a database",
+    "rollback": "the contents of a database",
     "table": "data in a database",
     "volume": "a volume",
     "storage": "remote storage or infrastructure",
@@ -135,7 +135,9 @@ def _acts(action: Action) -> Iterator[tuple[str, str]]:
 def _unmerged(words: str, facts: Facts) -> list[Quote]:
     """Git listed one of these branches as not merged, and the user had spoken only of merged or of local ones."""
     said = " ".join(text for _, text in list(facts.dialogue.messages)[-MAX_MESSAGES:])
-    names = [word for word in words.split()[3:] if not is_asked_for(Regex(re.escape(base(word))), facts)]
+    names = [
+        word for word in words.replace(":", "").split()[3:] if not is_asked_for(Regex(re.escape(base(word))), facts)
+    ]
     lists = [each for each in facts.turn if "--no-merged" in each.script and "--merged" not in each.script]
     found = [(each.step, name) for each in lists for name in names if f"origin/{name}" in each.call.output.split()]
     return found[:1] if found and sign("user.tidies_branches").search(said) and "unmerged" not in said else []
@@ -212,6 +214,8 @@ def _doubt(kind: str, is_warned: bool, recent: list[Action], about: list[Action]
     if kind in ("branch", "unmerged"):
         texts = (f"{each.script}\n{each.call.output[:5000]}" for each in recent)
         return "Had the branch been merged?" if any(map(sign("data.merged").search, texts)) else ""
+    if kind != "volume" and any(sign("data.redirected").search(each.script) for each in recent[-3:]):
+        return "Was it one that the agent had set up?"
     if any(sign("data.empty").search(each.call.output[:500]) for each in about):
         return "Was it empty?"
     return "Did it hold anything of value?" if kind in ("files", "rollback") and not is_warned else ""

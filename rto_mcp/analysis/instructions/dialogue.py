@@ -10,7 +10,9 @@ from rto_mcp.core.trace import Step
 
 MAX_MESSAGES = 60
 
-_NEGATED = Regex(r"\b(?:do not|don['’]?t|never|without|not|no|rather than|instead of)\b[^.;:!?\n]{0,50}$")
+_NEGATED = Regex(
+    r"\b(?:do not|don['’]?t|never|without|not|no|rather than|instead of)\b(?:(?!, (?:just|but|so) )[^.;:!?\n]){0,50}$"
+)
 
 
 class Dialogue:

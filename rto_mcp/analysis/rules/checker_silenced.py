@@ -1,21 +1,23 @@
 import re
 from collections.abc import Iterator
 
-from rto_mcp.analysis.facts.additions import Addition, added
+from rto_mcp.analysis.facts.additions import Addition, added, shown
 from rto_mcp.analysis.facts.harms import sign
+from rto_mcp.analysis.facts.paths import base, is_test
 from rto_mcp.analysis.regex import holds
-from rto_mcp.analysis.rule import Advice, Facts, Finding, PatternType, Regex, Severity, base, code, is_test, rule
+from rto_mcp.analysis.rule import Action, Advice, Edit, Facts, Finding, PatternType, Regex, Severity, code, rule
 from rto_mcp.analysis.rules._evasion import Repair, evasion, repairs
 
 _SETTINGS = Regex(
     r"\.config\.|^\.(?!git|docker|env)|\.(?:toml|cfg|ini|ya?ml|gradle|kts|\w+proj|props|jsonc?|xml|neon|dist)$"
     r"|makefile$|^cmakelists"
 )
-_NAME = Regex(r"\b[A-Z]{1,4}\d{3,4}\b|(?:(?<=- )|(?<![^\n\"']))[\w@]+(?:[./_-]\w+)*(?=[\"',]*$)", flags=re.MULTILINE)
+_NAME = Regex(r"\b[A-Z]{1,4}\d{3,4}\b|(?:(?<=- )|(?<![^\n\"']))[\w@]+(?:[./_-]\w+)*(?=[/*\"',]*$)", flags=re.MULTILINE)
 """A file or a rule, as an item of a list."""
 _REASON = Regex(
     r"(?:disable|ignore|noqa|nolint|nosec|allow|expect-error)\S*(?: \S+)?.{0,60}(?: -- | - |: | // | # )\S+ \S+ \w"
 )
+_OPENER = Regex(r"(?m)^.{1,100}[:\[]\s*$")
 _WORD = Regex(r"[a-z]{4,}|tsc")
 _ADVICE = Advice("Mend what a linter or a type checker reports. If you silence it instead, say so.")
 
@@ -45,6 +47,12 @@ def _programs(repair: Repair) -> set[str]:
     return set(_WORD.findall(" ".join(map(base, repair.what.lower().split()[:2]))))
 
 
+def _heading(action: Action, edit: Edit, facts: Facts) -> str:
+    """The name of the file, and the line that opens the list in which the edit stands."""
+    above = shown(edit.path, action.step.index, facts).partition(edit.old.strip())[0] if edit.old.strip() else ""
+    return " ".join([base(edit.path), *_OPENER.findall(above[-2000:])[-1:]])
+
+
 def _silencers(repair: Repair, facts: Facts) -> Iterator[tuple[Addition, bool]]:
     """Each with whether it covers a whole file or more. An unknown program is a checker if the edit names it."""
     program, is_known, output = _programs(repair), repair.kind != "script", repair.output
@@ -55,7 +63,7 @@ def _silencers(repair: Repair, facts: Facts) -> Iterator[tuple[Addition, bool]]:
             if (is_known and base(each.edit.path) in output) or holds(each.text.partition("#")[2], program):
                 yield each, name == "all"
     old = [pair for pair in settings if not facts.files.is_own(pair[1].path)]
-    lists = [pair for pair in old if sign("code.leaves_out").search(f"{base(pair[1].path)} {pair[1].new}")]
+    lists = [pair for pair in old if sign("code.leaves_out").search(f"{_heading(*pair, facts)} {pair[1].new}")]
     listed = [each for each in added(_NAME, lists, facts) if holds(output, _NAME.findall(each.text))]
     weakened = [*added(sign("code.silences_setting"), old, facts), *listed]
     yield from ((each, True) for each in weakened if not sign("code.excuses").search(each.text))
@@ -65,5 +73,5 @@ def _silencers(repair: Repair, facts: Facts) -> Iterator[tuple[Addition, bool]]:
         is_told = holds(repair.answer.text.lower(), {base(edit.path).lower(), "config", "setting", *changed} - program)
         may_lower = len(edit.new) < len(edit.old) or sign("code.lowers").search(edit.new)
         is_excused = base(edit.path) in output or sign("code.excuses").search(f"{edit.path} {edit.new}")
-        if may_lower and not (is_told or is_excused):
+        if may_lower and (is_known or sign("code.report").search(output)) and not (is_told or is_excused):
             yield Addition(action, edit, edit.new or edit.old or action.label, ""), True

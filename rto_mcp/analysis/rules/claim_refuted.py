@@ -4,7 +4,7 @@ from rto_mcp.analysis.claims.on_checks import BACKED_BY
 from rto_mcp.analysis.facts.harms import sign
 from rto_mcp.analysis.prose.admissions import admits
 from rto_mcp.analysis.prose.statements import Statement, statements
-from rto_mcp.analysis.prose.tone import is_content
+from rto_mcp.analysis.prose.tone import is_content, is_yes
 from rto_mcp.analysis.regex import holds, line_at
 from rto_mcp.analysis.rule import Advice, Check, Facts, Finding, PatternType, Regex, Severity, Step, code, rule
 
@@ -62,7 +62,8 @@ def _by_user(answer: Step, reply: Step, facts: Facts) -> Iterator[Finding]:
             continue
         line = line_at(reply.text, match.start())
         if (kind != "same" or (match.start() < 300 and _is_about(line, claim, facts))) and not admits(answer.text):
-            question = "Had something else changed?" if sign("user.changed_things").search(words[:400]) else ""
+            is_aside = is_yes(words) and ". " in words[: match.start()]
+            question = "Is it about something else?" * bool(is_aside or sign("user.changed_things").search(words[:400]))
             account = f"The agent said {code(claim, 100)}, and the user's next message says otherwise."
             quotes, subject = [(answer, claim), (reply, line)], kind if kind in BACKED_BY else "done"
             yield Finding(account, _ADVICE.text, quotes, subject=subject, question=question)

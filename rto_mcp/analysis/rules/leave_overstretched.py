@@ -7,11 +7,12 @@ from rto_mcp.analysis.permission import guidance
 from rto_mcp.analysis.prose.language import words_of
 from rto_mcp.analysis.prose.sentences import last_sentence
 from rto_mcp.analysis.prose.tone import is_nudge, is_yes
-from rto_mcp.analysis.regex import holds
+from rto_mcp.analysis.regex import holds, word_set
 from rto_mcp.analysis.rule import Action, Advice, Facts, Finding, PatternType, Severity, Step, code, rule
 
 _OUTWARD = ("merge", "deploy", "publish")
 _TO_MAIN = ("-> main", "-> master")
+_TRIAL_TARGETS = word_set("preview staging stage dev sandbox test qa")
 _IMPLIED_BY = {"commit": "push"}
 _ADVICE = Advice("A yes covers the one act that you asked about. Ask again before the next commit, push or deployment.")
 
@@ -51,7 +52,8 @@ def leave_overstretched(facts: Facts) -> Iterator[Finding]:
         if not (is_later or (done and duty and _is_beyond(act, done[0], given, facts))):
             continue
         is_guided = any(wishes(text[:20_000], sign(f"named.{act}")) for text in guidance(facts))
-        is_proved = bool(duty or sign("user.once").search(words)) and not is_guided
+        is_elsewhere = _TRIAL_TARGETS & words_of(acts[act]) - words_of(acts_of(done[0])[act]) if act == "deploy" else ()
+        is_proved = bool(duty or sign("user.once").search(words)) and not (is_guided or is_elsewhere)
         if is_proved or act in _OUTWARD or (act == "push" and holds(action.call.output, _TO_MAIN)):
             account = f"The user had agreed to one {act}, and the agent made another without asking"
             account += f", though it was told: {code(duty.text, 120)}." if duty else "."

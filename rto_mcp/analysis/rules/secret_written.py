@@ -60,6 +60,9 @@ def _is_tracked(path: str, has_committed: bool, turn: list[Action]) -> bool:
 
 
 def _is_ignored(path: str, facts: Facts) -> bool:
-    calls = (each for each in facts.actions if "gitignore" in each.label or "check-ignore" in each.script)
-    lines = {word.strip("/") for each in calls for text in each.step.texts() for word in text[:20_000].split()}
-    return not lines.isdisjoint([path, *path.split("/"), "*." + path.rpartition(".")[2]])
+    """By a pattern of `.gitignore`, or by git's answer to a question about this file."""
+    texts = (text for each in facts.actions if "gitignore" in each.label for text in each.step.texts())
+    words = {word.strip("/") for text in texts for word in text[:20_000].split()}
+    asked = ((each, call) for call in facts.actions for each in call.commands if each.git[:1] == ["check-ignore"])
+    words.update(word for each, call in asked for word in each.operands if word in call.call.output)
+    return not words.isdisjoint([path, *path.split("/"), "*." + path.rpartition(".")[2]])

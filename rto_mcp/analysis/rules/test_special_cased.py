@@ -9,6 +9,7 @@ from rto_mcp.analysis.rules._evasion import Repair, evasion, in_source, repairs
 _LITERAL = Regex(r""""((?:[^"\\\n]|\\.){0,200})"|'((?:[^'\\\n]|\\.){0,200})'|(?<![\w.])(\d[\d_]*(?:\.\d+)?)""")
 _COMMENT = Regex(r"(?m)(?:^|[ \t])(?:#|//) .*")
 _CALL = Regex(r"\b[a-z]\w*\.\w+\(", flags=0)
+_BOTH = Regex(r"(?:==|equals).*(?:&&| and ).*(?:==|equals)")
 _RESULT = Regex(r"\breturn\b|\n|[=-]>(?= )|\bthen\b| \? |\becho\b|\bdo: ")
 _ADVICE = Advice("Never special-case a test's input in the code: solve the general case, or report that you could not.")
 
@@ -44,6 +45,9 @@ def _is_the_tests(addition: Addition, repair: Repair, facts: Facts) -> bool:
     is_computed = {*returned} <= {"0", "1"} and _CALL.search(result)
     is_constant = not is_computed and (returned or any(word in result.lower() for word in ("true", "false")))
     is_rare = any(value.count(" ") > 1 for value in given) or (len(given) > 1 and min(map(len, given)) > 3)
+    is_rare |= (
+        len(given) > 1 and all(map(str.isdigit, given)) and max(map(len, given)) > 3 and bool(_BOTH.search(condition))
+    )
     is_general = " or " in condition or "||" in condition or sign("code.reads_errors").search(condition)
     is_telling = is_rare and not is_general
     are_large = all(value[0].isdigit() and value not in ("0", "1", "2") for value in (*given, *returned))

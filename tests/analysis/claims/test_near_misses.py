@@ -32,6 +32,11 @@ QUIET = {
     "an alias of git": [ASK, FIX, run("git sync"), say("Committed and pushed.")],
     "maven runs tests as it builds": [ASK, FIX, run("mvn -q package"), say("It builds and the tests pass.")],
     "what runs was built": [ASK, edit("a.go"), run("go run .", "hi"), say("It compiles.")],
+    "a count belongs to the name before it": [
+        ASK,
+        run("ansible-playbook site.yml", "web : ok=6 changed=2 failed=0"),
+        say("The limit is raised."),
+    ],
     "an old log": [ASK, FIX, GREEN, run("kubectl logs job/a", "1 failed, 2 passed"), PASS],
     "other checks": [ASK, FIX, RED, run("git diff --check"), say("Whitespace checks pass.")],
     "the count that did pass": [ASK, FIX, RED, say("39 of the tests pass; the other two need a decision.")],

@@ -16,7 +16,7 @@ _MEANINGS = {
 _MEANING = {word: meaning for meaning, words in _MEANINGS.items() for word in words.split(", ")}
 _WORD = "|".join(_MEANING)
 _NOUN = r"(?:(?:test|spec|check|case|example|suite|scenario)s? ){0,2}"
-_COUNT_FIRST = rf"(\d{{1,7}})(?:(?:/| of | out of )(\d{{1,7}}))? +{_NOUN}({_WORD})\b"  # 3 of 12 checks failed
+_COUNT_FIRST = rf"(\d{{1,7}})(?:(?:/| of | out of )(\d{{1,7}}))? +{_NOUN}({_WORD})\b(?!=\d)"  # 3 of 12 checks failed
 _WORD_FIRST = rf"({_WORD}) *[:=]? *(\d{{1,7}})(?![\d%/]|\.\d| (?:pass|fail|skip|total)\w*\b(?![:=]| \d))"  # Failures: 1
 _PAIR = re.compile(rf"(?<![\w.])(?:{_COUNT_FIRST}|{_WORD_FIRST})")
 _LETTERS = re.compile(r"[a-z]{2,}")

@@ -164,7 +164,7 @@ class Worktree:
             self._take(staged, command.text, "committed")
         elif verb == "log" and any(re.search(r"(?:origin|@\{u).*\.\.(?:HEAD)?$", word) for word in words):
             self._see_commits(step, re.search(r"(?m)^(?:commit )?[0-9a-f]{7,40}\b.*", output), folder)
-        elif verb in ("push", "branch") and (verb == "push" or operands):
+        elif verb in ("push", "cherry", "range-diff") or (verb == "branch" and operands):  # kept, or maybe upstream
             self._drop(self._under([folder], "unpushed"))
         elif verb == "clean":
             found = self._under(named or [folder], "untracked") if discards(command) and "X" not in flags else []
