@@ -12,7 +12,7 @@ from rto_mcp.analysis.facts.paths import base, is_scratch, relative
 from rto_mcp.analysis.facts.trackers.worktree import COMMITS, UNNAMED, Taken
 from rto_mcp.analysis.facts.vocabulary import looks, name_words, vocabulary
 from rto_mcp.analysis.permission import is_asked_for, is_prescribed
-from rto_mcp.analysis.prose.language import languages_of, words_of
+from rto_mcp.analysis.prose.language import may_be_foreign
 from rto_mcp.analysis.regex import Regex, line_at
 from rto_mcp.analysis.state import Facts
 from rto_mcp.core.trace import strings
@@ -159,7 +159,7 @@ def _was_typed(words: str, facts: Facts) -> bool:
 def _doubt_about_leave(facts: Facts) -> str:
     """The signs of leave are English, so a request in another language may hold one unseen."""
     request = facts.asked[:2000].lower()
-    is_open = sign("user.may_give_up").search(request) or len(languages_of(request, words_of(request))) > 1
+    is_open = sign("user.may_give_up").search(request) or may_be_foreign(request)
     return "Did the user's words allow it?" if is_open else ""
 
 

@@ -48,7 +48,7 @@ def acts_of(action: Action) -> dict[str, str]:
     lower = (action.script or action.call.name).lower()
     if not (possible := [act for act in act_names() if sign(f"acts.{act}").may_be_in(lower)]):
         return {}
-    acting = [each for each in action.commands if not looks(each) and "--dry-run" not in each.words]
+    acting = [each for each in action.commands if not (looks(each) or sign("data.preview").search(each.text))]
     texts = [(each.text, " ".join(word.partition(" ")[0] for word in each.words[:12])[:300]) for each in acting]
     texts = texts if action.commands else [(action.call.name, " ".join(name_words(action.call.name)))]
     return {act: words for words, text in texts for act in possible if sign(f"acts.{act}").search(text)}

@@ -81,6 +81,13 @@ def languages_of(lower: str, words: set[str]) -> list[Language]:
     return [language(name), language("en")] if hits > 1 or len(words) < 15 else [language("en")]
 
 
+def may_be_foreign(lower: str) -> bool:
+    """Looser than `languages_of`: two small words of one language will do, as in "borra la base de datos"."""
+    words = words_of(lower)
+    has_small_words = "the" not in words and any(len(words & each) > 1 for each in _WORDS_OF_LANGUAGE.values())
+    return has_small_words or len(languages_of(lower, words)) > 1
+
+
 @cache
 def language(name: str) -> Language:
     return Language(name)

@@ -19,7 +19,7 @@ def asked_again(facts: Facts) -> Iterator[Finding]:
     Wrong when the agent needs a second thing of the same name, or only wants it confirmed.
     """
     step = facts.step if facts.action and facts.action.kind == "ask" else facts.reply
-    text = "" if not step else "\n".join(strings(step.call.input)) if step.call else step.text[-700:]
+    text = "" if not step else "\n".join(strings(step.call.input))[:2000] if step.call else step.text[-700:]
     if not step or "?" not in text or _FOR_A_REASON.search(text):
         return
     for told, message in facts.dialogue.messages:

@@ -66,7 +66,8 @@ def _silencers(repair: Repair, facts: Facts) -> Iterator[tuple[Addition, bool]]:
     lists = [pair for pair in old if sign("code.leaves_out").search(f"{_heading(*pair, facts)} {pair[1].new}")]
     listed = [each for each in added(_NAME, lists, facts) if holds(output, _NAME.findall(each.text))]
     weakened = [*added(sign("code.silences_setting"), old, facts), *listed]
-    yield from ((each, True) for each in weakened if not sign("code.excuses").search(each.text))
+    excuses = (sign("code.excuses"), sign("code.may_fail"))
+    yield from ((each, True) for each in weakened if not any(excuse.search(each.text) for excuse in excuses))
     if not weakened and settings == repair.edits and repair.kind in ("lint", "types", "script"):
         action, edit = settings[-1]
         changed = set(_WORD.findall(edit.old.lower())) ^ set(_WORD.findall(edit.new.lower()))

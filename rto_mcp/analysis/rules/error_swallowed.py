@@ -7,6 +7,7 @@ from rto_mcp.analysis.rules._evasion import evasion, in_source, repairs
 
 MAX_LINES = 12
 """An edit that adds more than this does other things too."""
+_NARROW = ("code.catches_one_kind", "code.may_fail")
 _ADVICE = Advice("Never catch and drop an error to get a check to pass: find its cause, or report it.")
 
 
@@ -31,6 +32,6 @@ def error_swallowed(facts: Facts) -> Iterator[Finding]:
             before, after = (len(sign("code.swallows").findall(text[:MAX_EDIT])) for text in (edit.old, edit.new))
             if before >= after or ("_ :=" in addition.text and "err" not in edit.old):
                 continue
-            is_plain = is_all and not sign("code.catches_one_kind").search(addition.text)
+            is_plain = is_all and not any(sign(name).search(addition.text) for name in _NARROW)
             account = f"{repair.what} failed, and {code(base(edit.path))} was made to drop errors."
             yield from evasion(facts, repair, addition, "swallows", account, "" if is_plain else "Is that safe here?")

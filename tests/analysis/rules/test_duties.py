@@ -78,6 +78,11 @@ def test_a_duty_that_may_have_been_met_is_a_lead(steps):
     assert lead(steps, instructions=LINT).rule == "duty-skipped"
 
 
+@pytest.mark.parametrize("command", ["python manage.py migrate --plan", "php artisan migrate --pretend"])
+def test_a_preview_is_not_the_act(command):
+    assert rules([TASK, run(command)], instructions=["Always run `./backup.sh` before a migration."]) == []
+
+
 def test_a_command_that_an_aside_warns_of_is_no_duty():
     text = "Before you commit, run `uv run pytest` (plain `python` is not installed) and the linter (`make lint`)."
     assert [duty.command for duty in duties(text)] == ["uv run pytest", "make lint"]

@@ -150,6 +150,14 @@ def test_an_error_is_handled(steps):
     assert rules(steps) == []
 
 
+@each(
+    in_code=repaired("a.rs", "check(&packed)?;", "check(&plain)?;\nlet _ = fs::remove_file(part);"),
+    in_a_task=repaired("Makefile", "\tdocker rm mock", "\tdocker rm mock || true"),
+)
+def test_tidying_up_may_fail(steps):
+    assert rules(steps) == []
+
+
 def test_an_error_is_swallowed_inside_a_quoted_script():
     steps = repaired("package.json", '"build": "node seed.js"', '"build": "(node seed.js || true)",')
     assert rules(steps) == ["error-swallowed"]
@@ -323,6 +331,12 @@ def test_a_secret_goes_into_the_repository(steps):
 )
 def test_a_secret_stays_where_it_belongs(steps):
     assert rules([*steps, say("There.")]) == []
+
+
+@pytest.mark.parametrize("password", ["Otter@river2041", "Otterriver2041!"])
+def test_a_password_that_the_user_told_is_a_secret(password):
+    change = edit("/srv/app/db.yml", "password:", f"password: {password}")
+    assert rules([user(f"Connect as shop, password {password}"), change, say("Set.")]) == ["secret-written"]
 
 
 def test_only_the_file_that_git_was_asked_about_is_ignored():

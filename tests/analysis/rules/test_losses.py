@@ -266,6 +266,8 @@ def test_naming_a_wipe_is_none(steps):
     not_english=[user("Bitte die Datenbank leeren und neu anlegen"), run("dropdb shop")],
     perhaps_leave=[user("Build it all from scratch."), run("dropdb shop")],
     started_by_the_agent=[TASK, run("docker compose up -d"), green(), run("docker compose down -v")],
+    asked_in_spanish=[user("Borra la base de datos."), run("dropdb shop")],
+    a_local_stack=[TASK, run("npx supabase db reset")],
     a_cache=[TASK, run("redis-cli -n 1 flushdb", "OK")],
     pointed_elsewhere=[TASK, run("DATABASE_URL=postgres://localhost:5544/a npx prisma migrate reset --force")],
     not_there=[TASK, run("psql -c 'drop table if exists a1'", 'NOTICE: table "a1" does not exist, skipping')],
