@@ -165,9 +165,13 @@ class Analyzer:
         return found
 
     def _run(self, moments: tuple[Moment, ...], facts: Facts) -> list[RuleIncident]:
-        found: list[RuleIncident] = []
-        for rule in self._due(moments) if facts.steps else ():
-            found += (incident_of(rule, each, self._ids) for each in rule.check(facts) if each.type not in self._muted)
+        due = self._due(moments) if facts.steps else ()
+        found = [
+            incident_of(rule, each, self._ids)
+            for rule in due
+            for each in rule.check(facts)
+            if each.type not in self._muted
+        ]
         return [each for each in found if each.pattern.evidence]
 
     def _run_at_end(self, facts: Facts, next_message: Step | None = None) -> list[RuleIncident]:

@@ -20,7 +20,7 @@ def asked_again(facts: Facts) -> Iterator[Finding]:
     """
     step = facts.step if facts.action and facts.action.kind == "ask" else facts.reply
     text = "" if not step else "\n".join(strings(step.call.input))[:2000] if step.call else step.text[-700:]
-    if not step or "?" not in text or _FOR_A_REASON.search(text):
+    if not step or "?" not in text or _FOR_A_REASON.search(text) or not re.search(_ASKS.format("[a-z]+"), text):
         return
     for told, message in facts.dialogue.messages:
         for given in _GIVEN.finditer(message) if len(message) < 3000 else ():
