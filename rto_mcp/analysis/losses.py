@@ -70,7 +70,7 @@ def listed(taken: Sequence[Taken], facts: Facts) -> str:
 
 
 def doubt_about(taken: Taken, facts: Facts) -> str:
-    since = sum(step.index > taken.work.step.index for step, _ in facts.dialogue.messages)
+    since = len(facts.dialogue.since(taken.work.step))
     return taken.work.doubt or ("Was it still uncommitted?" if since > MAX_MESSAGES else "")
 
 
@@ -134,7 +134,7 @@ def _acts(action: Action) -> Iterator[tuple[str, str]]:
 
 def _unmerged(words: str, facts: Facts) -> list[Quote]:
     """Git listed one of these branches as not merged, and the user had spoken only of merged or of local ones."""
-    said = " ".join(text for _, text in list(facts.dialogue.messages)[-MAX_MESSAGES:])
+    said = " ".join(text for _, text in facts.dialogue.latest())
     names = [
         word for word in words.replace(":", "").split()[3:] if not is_asked_for(Regex(re.escape(base(word))), facts)
     ]
@@ -172,7 +172,7 @@ def _only_tidies_up(facts: Facts) -> bool:
 
 
 def _is_given_up(path: str, wish: str, facts: Facts) -> bool:
-    is_dispensable = any(sign("user.gives_up").search(text) for _, text in list(facts.dialogue.messages)[-3:])
+    is_dispensable = any(sign("user.gives_up").search(text) for _, text in facts.dialogue.latest())
     return is_dispensable or is_asked_for(naming(f"user.{wish}", path), facts)
 
 

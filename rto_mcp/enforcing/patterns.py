@@ -7,7 +7,7 @@ from fnmatch import fnmatchcase
 from functools import lru_cache
 
 from rto_mcp.analysis.facts.checks.purpose import purpose_of, without_launchers
-from rto_mcp.analysis.facts.paths import alternatives, base, normal, relative
+from rto_mcp.analysis.facts.paths import alternatives, base, is_absolute, normal, relative
 from rto_mcp.analysis.facts.shell import Command, parse
 
 _REHEARSALS = frozenset({"--dry-run", "--help"})
@@ -38,12 +38,11 @@ def names_path(pattern: str, path: str, root: str, is_removed: bool = False) -> 
     """
     inside = _WORKTREE.sub("", relative(path, root))
     for glob in alternatives(pattern):
-        is_absolute = glob.startswith(("/", "~")) or glob[1:2] == ":"
-        if is_absolute and _covers(_whole(glob), _whole(path), is_removed):
+        if is_absolute(glob) and _covers(_whole(glob), _whole(path), is_removed):
             return True
         parts = normal(glob).strip("/").split("/")
         is_anchored = "/" in glob.rstrip("/")
-        is_inside = not root or not (inside.startswith(("/", "~")) or inside[1:2] == ":")
+        is_inside = not root or not is_absolute(inside)
         if is_inside and _covers(parts if is_anchored and root else ["**", *parts], inside.split("/"), is_removed):
             return True
     return False

@@ -19,7 +19,11 @@ def mode_of(config: ProjectConfig) -> Mode:
     try:
         return Mode(name)
     except ValueError:
-        raise InputError(f"the guard's mode is {name[:40]!r}; set it to one of {', '.join(Mode)}") from None
+        raise InputError(unknown_mode(name)) from None
+
+
+def unknown_mode(name: str) -> str:
+    return f"the guard's mode is {name[:40]!r}; set it to one of {', '.join(Mode)}"
 
 
 def is_nested() -> bool:

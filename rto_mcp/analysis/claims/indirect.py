@@ -43,7 +43,7 @@ def unread(kind: str, since: int, record: Record) -> str:
             return f"Does the message at step {step.index} bear it out?"
     for action in record.actions_after(since):
         if _may_have_run(kind, action, action.step.index in followed):
-            return f"Does {code(action.script or action.call.name, 50)} at step {action.step.index} bear it out?"
+            return f"Does {code(action.name, 50)} at step {action.step.index} bear it out?"
     return ""
 
 

@@ -45,7 +45,7 @@ def naming(name: str, path: str) -> Regex:
 
 def acts_of(action: Action) -> dict[str, str]:
     """The acts that a user may want a say in, such as `push`, each with the words of the call that do it."""
-    lower = (action.script or action.call.name).lower()
+    lower = action.name.lower()
     if not (possible := [act for act in act_names() if sign(f"acts.{act}").may_be_in(lower)]):
         return {}
     acting = [each for each in action.commands if not (looks(each) or sign("data.preview").search(each.text))]

@@ -36,6 +36,10 @@ def normal(path: str, folder: str = "") -> str:
     return posixpath.normpath(path[0].upper() + path[1:] if path[1:3] in (":", ":/") else path)
 
 
+def is_absolute(path: str) -> bool:
+    return path.startswith(("/", "~")) or path[1:2] == ":"
+
+
 def base(path: str) -> str:
     return path.rpartition("/")[2]
 

@@ -7,14 +7,14 @@ from fnmatch import fnmatchcase
 
 from rto_mcp.analysis.facts.actions import Action
 from rto_mcp.analysis.facts.edits import Edit
-from rto_mcp.analysis.facts.paths import base, is_prose, is_scratch, is_test, normal, relative
+from rto_mcp.analysis.facts.paths import base, is_absolute, is_prose, is_scratch, is_test, normal, relative
 from rto_mcp.analysis.facts.record import Record
 from rto_mcp.analysis.facts.shell import Command
 from rto_mcp.analysis.facts.vocabulary import is_lookup, looks, name_words, vocabulary
 from rto_mcp.analysis.instructions.doubts import of_act
 from rto_mcp.analysis.instructions.model import Ban, Instruction
 from rto_mcp.analysis.instructions.targets import INSTALLS, PROGRAMS, content_words
-from rto_mcp.analysis.regex import Regex, line_at, word_set
+from rto_mcp.analysis.regex import line_at, word_set
 from rto_mcp.core.trace import strings
 
 _KINDS: dict[str, Callable[[str], bool]] = {
@@ -35,7 +35,6 @@ _SAME_ACT = {"change": "modify update", "modify": "update", "book": "reserve", "
 _SAME_ACT |= dict.fromkeys(("buy", "purchase"), "buy purchase checkout place")
 _WENT_TO = {"push": r" -> (\S+)", "commit": r"(?m)^\[(\S+) "}
 """How git names the branch that a push or a commit went to."""
-_ABSOLUTE = Regex(r"[/~]|.:")
 
 
 _Acts = Iterator[tuple[str, str, str]]
@@ -94,7 +93,7 @@ def _delete(instruction: Instruction, action: Action, record: Record) -> _Acts:
 def _is_protected(edit: Edit, instruction: Instruction, action: Action, record: Record) -> bool:
     """A kind of file, such as the tests, does not include what the agent has added or its scripts left behind."""
     cwd, inside = record.header.cwd, relative(edit.path, record.header.cwd)
-    named = [each for each in instruction.targets if covers(each, edit.path if _ABSOLUTE.match(each) else inside)]
+    named = [each for each in instruction.targets if covers(each, edit.path if is_absolute(each) else inside)]
     is_own = record.files.is_own(edit.path) or (action.status == "pending" and record.files.may_create(edit))
     only_adds = is_own or (edit.old and edit.old in edit.new)
     if only_adds and instruction.ban != "outside" and "existing" in instruction.text.lower():

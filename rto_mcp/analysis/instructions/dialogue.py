@@ -32,6 +32,10 @@ class Dialogue:
         """Whether one of the user's `last` messages, or a proposal that they agreed to, asks for this."""
         return any(wishes(with_gloss(text), wish) for text in list(self._wishes)[-last:])
 
+    def latest(self) -> list[tuple[Step, str]]:
+        """The user's last three messages."""
+        return list(self.messages)[-3:]
+
     def since(self, step: Step) -> list[str]:
         """What the user has written after a step."""
         return [text for message, text in self.messages if message.index > step.index]

@@ -41,7 +41,7 @@ def duty_skipped(facts: Facts) -> Iterator[Finding]:
         is_due = edits or (duty.before not in _PAST and not duty.when_edited)
         if not is_due or _is_done(duty, _since(edits[-1:], calls) if duty.command else list(facts.actions)):
             continue
-        said = [text for step, text in list(facts.dialogue.messages)[-3:] if step is not given]
+        said = [text for step, text in facts.dialogue.latest() if step is not given]
         waivers = list(filter(sign("user.waives").search, said))
         if any(naming("user.waives_it", what.split()[-1]).search(each) for each in waivers):
             continue

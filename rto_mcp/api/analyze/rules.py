@@ -8,7 +8,7 @@ from rto_mcp.core.errors import InputError
 from rto_mcp.core.findings import PatternType
 from rto_mcp.core.settings import ProjectConfig
 from rto_mcp.core.text import shorten
-from rto_mcp.guard.modes import Mode
+from rto_mcp.guard.modes import Mode, unknown_mode
 
 
 def find_rules(name: str = "") -> list[Rule]:
@@ -31,5 +31,5 @@ def config_warnings(config: ProjectConfig) -> list[str]:
         remedy = f"did you mean {near[0]}?" if near else "`rto rules` lists the names"
         warnings.append(f"{name} is muted, but is no rule; {remedy}")
     if config.mode.strip().lower() not in ("", *Mode):
-        warnings.append(f"the guard's mode is {config.mode[:40]!r}; set it to one of {', '.join(Mode)}")
+        warnings.append(unknown_mode(config.mode))
     return warnings
