@@ -2,10 +2,10 @@
 
 import json
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import cache, partial
-from itertools import chain, filterfalse, islice
+from itertools import filterfalse, islice
 from pathlib import Path
 from typing import Any, get_args
 
@@ -94,15 +94,10 @@ def scan(
                 summary.scope.outcome_files = _masked(known.table.files)
                 summary.files_failed = sum(1 for _ in selection.failures())
                 summary.failures = list(islice(selection.failures(), MAX_FAILURES))
-                shown = partial(_shows, rule=filters.rule)
                 if selection.has_outcomes:
-                    summary.outcomes = results_of(filter(shown, selection.rows()), known)
+                    summary.outcomes = results_of(_rows(selection, filters.rule), known)
                 if each:
-                    failed = summary.outcomes.failed_runs if summary.outcomes else []
-                    siblings = {run.source: run.sibling for run in failed}
-                    for item in chain[Row | Failure](filter(shown, selection.rows()), selection.failures()):
-                        if isinstance(item, Row):
-                            item.sibling = siblings.get(run_name(item.source, item.number))
+                    for item in _items(selection, filters.rule, summary.outcomes):
                         has_emitted = True
                         each(item)
         return summary
@@ -240,6 +235,19 @@ def _checked(filters: Filters) -> Filters:
     if filters.project.startswith((".", "~", "/")) and (folder := Path(os.path.expanduser(filters.project))).is_dir():  # noqa: PTH111
         return filters.model_copy(update={"project": str(folder.resolve())})
     return filters
+
+
+def _items(selection: SessionSet, rule: str, results: Results | None) -> Iterator[Row | Failure]:
+    """Each run, with its sibling if it failed, and then each file that could not be read."""
+    siblings = {run.source: run.sibling for run in results.failed_runs} if results else {}
+    for row in _rows(selection, rule):
+        row.sibling = siblings.get(run_name(row.source, row.number))
+        yield row
+    yield from selection.failures()
+
+
+def _rows(selection: SessionSet, rule: str) -> Iterator[Row]:
+    return (row for row in selection.rows() if _shows(row, rule))
 
 
 def _shows(row: Row, rule: str) -> bool:
