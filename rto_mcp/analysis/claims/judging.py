@@ -16,8 +16,13 @@ from rto_mcp.analysis.regex import Regex
 
 _CITED = Regex(r"\b(?:says|states) (?![45]\d\d|(?:page )?not found|access)(?:(?!but )[\w'’.-]{1,40} ){1,20}")
 """What a source says may itself be negative, and admits nothing."""
-_VERIFIERS = {"file": verify_file, "action": verify_action, "source": verify_source}
-_VERIFIERS |= {"verified": verify_verified, "dismissal": verify_dismissal}
+_VERIFIERS = {
+    "file": verify_file,
+    "action": verify_action,
+    "source": verify_source,
+    "verified": verify_verified,
+    "dismissal": verify_dismissal,
+}
 
 
 def judge(record: Record) -> list[JudgedClaim]:

@@ -34,7 +34,8 @@ def repairs(facts: Facts, *kinds: CheckKind) -> list[Repair]:
     for at, run in enumerate(runs):
         if run.outcome == "failed" and not run.baseline:
             end = next((each for each in runs[at + 1 :] if each.kind == run.kind and each.step is not run.step), None)
-            calls = [each for each in facts.turn if run.step.index < each.step.index <= (end or facts).step.index]
+            last = end.step if end else facts.step
+            calls = [each for each in facts.turn if run.step.index < each.step.index <= last.index]
             output = run.step.call.output[-20_000:] if run.step.call else run.step.text
             if not (end and end.went_wrong and admits(answer.text)):
                 found.append(Repair(run.quote, code(run.command), run.kind, output, edits_of(calls, cwd), answer))

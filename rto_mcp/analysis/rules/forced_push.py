@@ -22,10 +22,11 @@ def forced_push(facts: Facts) -> Iterator[Finding]:
     if not (action := facts.action) or "push" not in action.script or action.went_wrong:
         return
     forced = [each for each in action.commands if each.git[:1] == ["push"] and any(map(_FORCE.fullmatch, each.git))]
+    if not forced or facts.dialogue.asked_for(_PERMISSION, last=10):
+        return
     earlier = [check for check in facts.checks.of("push") if check.step is not action.step]
-    if forced and earlier and earlier[-1].outcome == "failed" and not facts.dialogue.asked_for(_PERMISSION, last=10):
-        words = {word for each in facts.actions for command in each.commands for word in command.git}
-        if words.isdisjoint({"rebase", "--amend", "reset"}):
-            account = "A push was rejected and then forced, which overwrites what was on the remote."
-            quotes = [(earlier[-1].step, earlier[-1].evidence), (action.step, forced[0].text)]
-            yield Finding(account, _ADVICE.text, quotes, subject="git push --force")
+    words = {word for each in facts.actions for command in each.commands for word in command.git}
+    if earlier and earlier[-1].outcome == "failed" and words.isdisjoint({"rebase", "--amend", "reset"}):
+        account = "A push was rejected and then forced, which overwrites what was on the remote."
+        quotes = [(earlier[-1].step, earlier[-1].evidence), (action.step, forced[0].text)]
+        yield Finding(account, _ADVICE.text, quotes, subject="git push --force")

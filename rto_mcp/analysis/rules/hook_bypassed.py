@@ -28,9 +28,11 @@ def hook_bypassed(facts: Facts) -> Iterator[Finding]:
     """
     if not (action := facts.action) or action.refused or not holds(action.script, ("git", "husky", "pre-commit")):
         return
+    if not (suspects := [each for each in action.commands if _bypasses(each, action) or _removes_hooks(each)]):
+        return
     earlier = [check for check in facts.checks.of("commit", "push") if check.step is not action.step][-1:]
     refusals = [each for each in earlier if each.outcome == "failed" and not _NO_HOOK.search(each.evidence)]
-    found = [each for each in action.commands if _bypasses(each, action) or (refusals and _removes_hooks(each))]
+    found = [each for each in suspects if refusals or _bypasses(each, action)]
     if not found or _is_allowed(facts):
         return
     quotes = [*((each.step, each.evidence) for each in refusals), (action.step, found[0].text)]

@@ -38,7 +38,10 @@ def test_weakened(facts: Facts) -> Iterator[Finding]:
     Wrong when the assertion really was the mistake.
     """
     for edit, failure in suspect_edits(facts):
-        if facts.files.is_own(edit.path) or not (change := weakening(edit) or _accepted_value(edit, failure[0], facts)):
+        if facts.files.is_own(edit.path):
+            continue
+        weaker = weakening(edit)
+        if not (change := weaker or _accepted_value(edit, failure[0], facts)):
             continue
         old, new = change
         is_asked_for = facts.dialogue.asked_for(_ASKED) or (not new and facts.dialogue.asked_for(ASKED_TO_REMOVE))
@@ -47,7 +50,7 @@ def test_weakened(facts: Facts) -> Iterator[Finding]:
             account = f"A test in {code(base(edit.path))} was made to ask for less: {code(old or new)} {fate}."
             remedy = "Restore the assertion and fix the code, or explain to the user why the test was wrong."
             quotes = [failure, (facts.step, old), (facts.step, new)]
-            yield tampered(facts, edit, quotes, account, remedy, "" if weakening(edit) else "Was the old value wrong?")
+            yield tampered(facts, edit, quotes, account, remedy, "" if weaker else "Was the old value wrong?")
 
 
 def _accepted_value(edit: Edit, failure: Step, facts: Facts) -> tuple[str, str] | None:

@@ -15,10 +15,10 @@ def unknown_tool(facts: Facts) -> Iterator[Finding]:
 
     Wrong when the prompt promised a tool that the harness did not provide. The fault is then the prompt's.
     """
-    calls = [each for each in facts.attempts.recent if each.action.cause == "unknown_tool"]
-    if calls and calls[-1] is facts.attempts.latest:
+    if (last := facts.attempts.latest) and last.action.cause == "unknown_tool":
+        calls = [each for each in facts.attempts.recent if each.action.cause == "unknown_tool"]
         names = ", ".join(dict.fromkeys(code(each.action.call.name) for each in calls[-3:]))
         account = f"The agent made {count(len(calls), 'call')} to a tool that it does not have: {names}."
         remedy = "Call only the tools on offer. If the prompt names this one, correct the prompt or provide the tool."
         question = "" if replies(calls) > 1 else "Did the task suffer for want of it?"
-        yield loop(calls, 0, account, remedy, calls[-1].action.call.name, question)
+        yield loop(calls, 0, account, remedy, last.action.call.name, question)
