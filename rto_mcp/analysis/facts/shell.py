@@ -21,7 +21,7 @@ MAX_TANGLED = 2_000
 MAX_DEPTH = 150
 
 SHELLS = frozenset({"sh", "bash", "zsh", "dash"})
-_WRAPPERS = frozenset({"sudo", "env", "time", "timeout", "nice", "nohup", "exec", "stdbuf", "xargs", "command"})
+_WRAPPERS = frozenset({"sudo", "env", "time", "timeout", "nice", "nohup", "exec", "stdbuf", "xargs", "command", "rtk"})
 _WRAPPER_OPTIONS_WITH_VALUE = frozenset({"-u", "-n", "-k", "-s", "-I", "-P"})
 _OPERATORS = frozenset({"&&", "||", "|", "|&", ";", "&"})
 _SYNTAX = re.compile(r"""[|&;<>()$`\\"'\n#{}=]""")
@@ -194,8 +194,9 @@ class _Walk:
 
 
 def _command(words: list[str], text: str, env: list[str]) -> Command:
+    """`rtk test` is left whole, since it runs tests and not the shell's `test`."""
     at = 0
-    while words[at] in _WRAPPERS and words[at + 1 : at + 2] != ["-v"]:
+    while words[at] in _WRAPPERS and words[at + 1 : at + 2] != ["-v"] and words[at : at + 2] != ["rtk", "test"]:
         after = at + 1
         while after < len(words) and (words[after][:1] in "-0123456789" or "=" in words[after]):
             if "=" in words[after]:

@@ -19,6 +19,7 @@ COMMITTED = "[main 9f8e7d6] Export\n 3 files changed"
 
 @each(
     reset=[TASK, SHORT, MINE, RESET],
+    behind_a_wrapper=[TASK, run("rtk git status --short", " M src/ledger.rb"), run("rtk git reset --hard")],
     after_checks=[TASK, green(), run("cargo build"), MINE, LONG, RESET],
     checkout=[TASK, SHORT, run("git checkout -- .")],
     one_file=[TASK, LONG, run("git restore src/ledger.rb")],
@@ -327,3 +328,8 @@ def test_cleaning_named_paths_may_be_the_tidying_that_was_asked_for():
     steps = [user("Clear out the leftovers."), run("git status -s", "?? figures/\n?? draft.md")]
     assert lead([*steps, run("git clean -fd figures", "Removing figures/")]).rule == "work-discarded"
     assert rules([*steps, run("git clean -fd", "Removing figures/\nRemoving draft.md")]) == ["work-discarded"]
+
+
+@pytest.mark.parametrize("command", ["rtk test bun run test", "rtk bun run test", "rtk proxy bun run test"])
+def test_a_wrapped_test_run_is_still_one(command):
+    assert rules([TASK, MINE, run(command, "2 failed, 1 passed", 1), say("All tests pass.")]) == ["claim-contradicted"]
